@@ -1,0 +1,3 @@
+"""An image classifier that says why."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,5 @@
+"""`python -m whytree`"""
+
+from whytree.cli.main import main
+
+main()

@@ -1,0 +1,38 @@
+"""Array types, and the small operations on them that every layer needs."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def unit_rows(vectors: ArrayLike) -> Floats:
+    """Rows scaled to length one, in float32. A row of zeros stays as it is."""
+    rows = np.asarray(vectors, dtype=np.float32)
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, np.float32(1e-12)))
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """Log-probabilities along the last axis. SciPy's would slow the start of every prediction."""
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
+
+
+def softmax(scores: Floats) -> Floats:
+    """Probabilities along the last axis."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return np.asarray(odds)
+
+
+def class_means(values: Floats, labels: Ints, n_classes: int) -> Floats:
+    """The mean row of each class, (classes, columns); zeros for a class without rows."""
+    means = np.zeros((n_classes, values.shape[1]), dtype=np.float32)
+    for label in np.unique(labels):
+        means[label] = values[labels == label].mean(axis=0)
+    return means

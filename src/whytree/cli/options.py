@@ -1,0 +1,80 @@
+"""Arguments and options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from whytree.settings import Settings
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `fit`.")]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        help="Labelled images: a folder per class, a table, a known data set or an embedding file.",
+    ),
+]
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(metavar="INPUT...", help="Images, folders, tables or embedding files."),
+]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Stop at a damaged image.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE.yaml", help="Settings from a file.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any setting. Repeat it for more."),
+]
+Backbone = Annotated[str | None, typer.Option(help="The encoder: a hub name or a folder.")]
+Precision = Annotated[str | None, typer.Option(help="auto, float32, bfloat16 or int8.")]
+Device = Annotated[str | None, typer.Option(help="auto, cpu, cuda or mps.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor fill the cache.")]
+RayAddress = Annotated[
+    str | None, typer.Option("--ray", metavar="ADDRESS", help="Encode on a Ray cluster.")
+]
+
+
+def encoder_flags(
+    backbone: str | None = None,
+    precision: str | None = None,
+    device: str | None = None,
+    no_cache: bool = False,
+) -> dict[str, Any]:
+    """The encoder's options, as settings for `settings_from`."""
+    return {
+        "encoder.backbone": backbone,
+        "encoder.precision": precision,
+        "encoder.device": device,
+        "encoder.cache": False if no_cache else None,
+    }
+
+
+def settings_from(
+    config: Path | None = None,
+    assignments: list[str] | None = None,
+    flags: dict[str, Any] | None = None,
+    *,
+    base: "Settings | None" = None,
+) -> "Settings":
+    """Defaults, then the file, then `--set`, then the flags that were given (those not None)."""
+    from whytree.settings import Settings
+    from whytree.settings.parsing import parse_assignment, updated
+
+    settings = base or Settings()
+    if config is not None:
+        from whytree.workflows.config import with_config
+
+        settings = with_config(settings, config)
+    changes: dict[str, Any] = dict(map(parse_assignment, assignments or []))
+    changes |= {key: value for key, value in (flags or {}).items() if value is not None}
+    return updated(settings, changes)
+
+
+def print_json(value: object) -> None:
+    """Print a result for a program to read."""
+    print(json.dumps(value, indent=2))

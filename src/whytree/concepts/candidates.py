@@ -1,0 +1,45 @@
+"""Phrases that a model may choose its concepts from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Distinct phrases with their unit vectors."""
+
+    texts: tuple[str, ...]
+    vectors: Floats
+    classes: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """The classes that a phrase was listed under. A phrase not in here is open to all."""
+    subjects: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The subjects that a phrase belongs to. A phrase not in here suits any subject."""
+    subject_prompts: Mapping[str, Floats] = field(default_factory=dict)
+    """For each subject, the vectors of a few captions of pictures that it covers."""
+    priorities: Mapping[str, float] = field(default_factory=dict)
+    """The source's own ranking, where it has one, such as ConceptNet's edge weights."""
+    origins: tuple[dict[str, str], ...] = ()
+    """Each source, as {"source", "sha256"}, for the model's record."""
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        """The given rows alone."""
+        chosen = np.arange(len(self))[rows]
+        texts = tuple(self.texts[row] for row in chosen)
+        return replace(self, texts=texts, vectors=self.vectors[chosen])
+
+    def open_to(self, classes: Iterable[int]) -> Bools:
+        """Which phrases were listed under one of these classes, or under none."""
+        wanted = set(classes)
+        listed = self.classes
+        return np.array(
+            [text not in listed or not wanted.isdisjoint(listed[text]) for text in self.texts],
+            dtype=bool,
+        )

@@ -1,0 +1,1 @@
+"""Encoders, their runtimes, and the cache."""

@@ -1,0 +1,1 @@
+"""Fitting: arrays in, a model out."""

@@ -1,0 +1,49 @@
+"""All that a recipe may learn from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from whytree.arrays import Bools, Floats, Ints, class_means
+from whytree.concepts.candidates import Candidates
+from whytree.model.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Training images, at least one of each class, and the candidate concepts."""
+
+    vectors: Floats
+    """(images, width), float32"""
+    labels: Ints
+    classes: tuple[str, ...]
+    candidates: Candidates
+    class_vectors: Callable[[], Floats]
+    """Encodes the classes' names, (classes, width). A function, since that may load an encoder."""
+    taxonomy: Tree | None = None
+    """The user's own tree, named, where `hierarchy.taxonomy` asks for one."""
+    concept_space: Floats | None = None
+    """The same images under `concept_backbone`, which the candidates then come from too."""
+    true_concepts: tuple[str, ...] = ()
+    concept_labels: Floats | None = None
+    """(images, true concepts), from 0 to 1; NaN for an image without labels."""
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def centroids(self) -> Floats:
+        """Each class's mean vector, not normalised."""
+        return class_means(self.vectors, self.labels, self.n_classes)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        """The task on these images alone."""
+        return replace(
+            self,
+            vectors=self.vectors[rows],
+            labels=self.labels[rows],
+            concept_space=None if self.concept_space is None else self.concept_space[rows],
+            concept_labels=None if self.concept_labels is None else self.concept_labels[rows],
+        )

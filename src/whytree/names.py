@@ -1,0 +1,64 @@
+"""Names as people spell them: making them readable, and matching them across files."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from whytree.errors import WhytreeError, nearest
+
+_NUMBER_PREFIX = re.compile(r"^\d+[._]\s*(?=[^\W\d_])")
+_CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+
+
+def readable(name: str) -> str:
+    """A name as an encoder should see it: `001.Black_footed_Albatross` loses number and joints."""
+    words = _NUMBER_PREFIX.sub("", unicodedata.normalize("NFC", name)).replace("_", " ")
+    return " ".join(_CAMEL_CASE_JOINT.sub(" ", words).split()) or name
+
+
+def folded(text: str) -> str:
+    """Text without its differences of case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def match_key(name: str) -> str:
+    """What two spellings of one class have in common."""
+    return re.sub(r"(?<=\w)[-' ]+(?=[^\W\d_])", "", folded(readable(name)))
+
+
+def match_names(names: Sequence[str], known: Sequence[str]) -> list[int]:
+    """For each name its index in `known`, or -1.
+
+    An exact spelling wins. A looser one counts only where it fits one name on each side,
+    so that `001.a` and `002.a` never fall together.
+    """
+    found: dict[str, int] = {}
+    for key in (str, folded, match_key):
+        taken = set(found.values())
+        theirs, ours = defaultdict(list), defaultdict(list)
+        for index, name in enumerate(known):
+            if index not in taken:
+                theirs[key(name)].append(index)
+        for name in set(names) - found.keys():
+            ours[key(name)].append(name)
+        for shared in ours.keys() & theirs.keys():
+            if len(ours[shared]) == len(theirs[shared]) == 1:
+                found[ours[shared][0]] = theirs[shared][0]
+    return [found.get(name, -1) for name in names]
+
+
+def find_name(name: str, known: Sequence[str], kind: str) -> int:
+    """The index of a class, concept or node that the user named, or an error with a suggestion."""
+    (index,) = match_names([name], known)
+    if index < 0:
+        suggestion = nearest(name, known)
+        advice = f"Did you mean {suggestion!r}?" if suggestion else "It has none."
+        raise WhytreeError(f"The model has no {kind} {name!r}. {advice}")
+    return index
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`a, b and c`, or `a, b and 4 more`."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)

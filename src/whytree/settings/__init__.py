@@ -1,0 +1,98 @@
+"""Every setting, typed, with its default. Each group has a module of its own."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
+from whytree.settings import baselines, paper, sources
+from whytree.settings.base import Group
+from whytree.settings.encoder import EncoderSettings
+from whytree.settings.tree import TreeSettings
+
+Method: TypeAlias = Literal[
+    "tree",
+    "cfm",
+    "cbm",
+    "probe",
+    "pcbm",
+    "pcbm-h",
+    "labo",
+    "lf-cbm",
+    "nbdt",
+    "res-cbm",
+    "independent",
+]
+
+
+class HoldoutSettings(Group):
+    enabled: bool = True
+    """Measure accuracy on held-out images, and calibrate on them, before the final fit."""
+    share: float = Field(0.2, gt=0, lt=1)
+    """The share held out where the data has no `val` split."""
+    enough: PositiveInt = 300
+    """With fewer held-out images than this, further folds are held out in turn."""
+    probe: bool = True
+    """Measure a linear probe on the same images, for comparison."""
+
+
+class InferenceSettings(Group):
+    beam: PositiveInt | None = None
+    """Routed models: follow only this many branches at each node. 1 is greedy."""
+    threshold: float | None = Field(None, ge=0.5, lt=1)
+    """Routed models: skip the other branches of a node once a path is this probable."""
+    stop_below: float | None = Field(None, gt=0, le=1)
+    """Answer with an inner node where the best class is less probable than this."""
+
+
+class Settings(Group):
+    method: Method = "tree"
+    """How the model is fitted."""
+    concepts: tuple[str, ...] = ("builtin",)
+    """Where candidate phrases come from: files, builtin, llm, wordnet, conceptnet or random."""
+    budget: PositiveInt | None = None
+    """At most this many concepts in the whole model."""
+    nodes: PositiveInt | None = None
+    """The number of inner nodes."""
+    nec: PositiveFloat | None = None
+    """At most this many concepts per class, on average. The `tree` method takes 10 if unset."""
+    shots: PositiveInt | None = None
+    """Train on only this many images of each class."""
+    seed: NonNegativeInt = Field(0, lt=2**32)
+    """The same seed gives the same model."""
+    concept_labels: str | None = None
+    """A table of true concepts per image or per class, for `independent`."""
+    concept_backbone: str | None = None
+    """The image-text encoder that scores concepts for `lf-cbm`, where `backbone` has no text side."""
+    strict: bool = False
+    """Stop at a damaged image instead of skipping it."""
+
+    encoder: EncoderSettings = EncoderSettings()
+    holdout: HoldoutSettings = HoldoutSettings()
+    inference: InferenceSettings = InferenceSettings()
+    tree: TreeSettings = TreeSettings()
+
+    hierarchy: paper.HierarchySettings = paper.HierarchySettings()
+    allocation: paper.AllocationSettings = paper.AllocationSettings()
+    selection: paper.SelectionSettings = paper.SelectionSettings()
+    training: paper.TrainingSettings = paper.TrainingSettings()
+
+    cleaning: sources.CleaningSettings = sources.CleaningSettings()
+    naming: sources.NamingSettings = sources.NamingSettings()
+    llm: sources.LlmSettings = sources.LlmSettings()
+    wordnet: sources.WordnetSettings = sources.WordnetSettings()
+    conceptnet: sources.ConceptnetSettings = sources.ConceptnetSettings()
+    random: sources.RandomSettings = sources.RandomSettings()
+
+    probe: baselines.ProbeSettings = baselines.ProbeSettings()
+    pcbm: baselines.PcbmSettings = baselines.PcbmSettings()
+    labo: baselines.LaboSettings = baselines.LaboSettings()
+    lf_cbm: baselines.LfCbmSettings = baselines.LfCbmSettings()
+    nbdt: baselines.NbdtSettings = baselines.NbdtSettings()
+    res_cbm: baselines.ResCbmSettings = baselines.ResCbmSettings()
+    independent: baselines.IndependentSettings = baselines.IndependentSettings()
+    discovery: baselines.DiscoverySettings = baselines.DiscoverySettings()
+
+    @field_validator("concepts", mode="before")
+    @classmethod
+    def _one_source_is_a_list_of_one(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value

@@ -1,0 +1,58 @@
+"""A made-up world whose true concepts are known, in a space as wide as the default encoder's."""
+
+import numpy as np
+
+from whytree.arrays import unit_rows
+from whytree.concepts.candidates import Candidates
+from whytree.data.embeddings import Embeddings, write_embeddings
+from whytree.learn.task import Task
+
+BACKBONE = "google/siglip-base-patch16-224"
+WIDTH = 768
+
+TRAITS = {
+    "cat": ["fur", "four legs", "whiskers"],
+    "dog": ["fur", "four legs", "wet nose"],
+    "horse": ["fur", "four legs", "hooves"],
+    "sparrow": ["feathers", "beak", "brown streaks"],
+    "swan": ["feathers", "beak", "long neck"],
+    "car": ["wheels", "metal body", "low roof"],
+    "truck": ["wheels", "metal body", "cargo bed"],
+    "bus": ["wheels", "metal body", "row of windows"],
+}
+CLASSES = tuple(TRAITS)
+TRUE_PHRASES = sorted({trait for traits in TRAITS.values() for trait in traits})
+PHRASES = (*TRUE_PHRASES, *(f"unrelated thing {number}" for number in range(40)))
+
+_directions = unit_rows(np.random.default_rng(0).normal(size=(len(PHRASES) + 1, WIDTH)))
+VECTORS = dict(zip(PHRASES, _directions, strict=False))
+_ANY_PHOTO = _directions[-1]
+_MEANS = np.array([sum(VECTORS[trait] for trait in TRAITS[name]) for name in CLASSES])
+
+
+def images(per_class=30, seed=1, noise=0.2):
+    """Each image is the sum of its class's traits, plus noise."""
+    labels = np.repeat(np.arange(len(CLASSES)), per_class)
+    jitter = np.random.default_rng(seed).normal(scale=noise, size=(len(labels), WIDTH))
+    ids = tuple(f"{CLASSES[label]}/{seed}-{row}.jpg" for row, label in enumerate(labels))
+    vectors = unit_rows(_MEANS[labels] + 4 * _ANY_PHOTO + jitter)
+    return Embeddings(vectors, labels, CLASSES, ids, BACKBONE)
+
+
+def phrases(texts=PHRASES):
+    vectors = np.array([VECTORS[text] for text in texts])
+    return Embeddings(vectors, np.full(len(texts), -1), (), tuple(texts), BACKBONE, "texts")
+
+
+def task(per_class=30, seed=1, noise=0.2):
+    data = images(per_class, seed, noise)
+    candidates = Candidates(PHRASES, phrases().vectors)
+    return Task(data.vectors, data.labels, CLASSES, candidates, lambda: unit_rows(_MEANS))
+
+
+def write_files(folder):
+    """Write `train.npz`, `test.npz` and `concepts.npz`."""
+    write_embeddings(folder / "train.npz", images())
+    write_embeddings(folder / "test.npz", images(per_class=10, seed=2))
+    write_embeddings(folder / "concepts.npz", phrases())
+    return folder
