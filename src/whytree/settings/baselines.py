@@ -1,10 +1,13 @@
 """Settings of Res-CBM and the baselines."""
 
+from pydantic import PositiveFloat
+
 from whytree.settings.base import Group
 
 
 class ProbeSettings(Group):
-    pass
+    penalty: PositiveFloat = 0.03
+    """The L2 penalty of the linear probe, which `nbdt` starts from too."""
 
 
 class PcbmSettings(Group):

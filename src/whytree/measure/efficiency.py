@@ -1,0 +1,46 @@
+"""How much accuracy a model gets from how few concepts, and how much bypasses them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whytree.arrays import Floats
+from whytree.model.model import Model
+
+
+def cue(accuracy: float, concepts: Sequence[str]) -> float | None:
+    """Concept utilisation efficiency: 10,000 x accuracy / (concepts x their mean length).
+
+    The length is the exact mean, spaces included. None for a model without concepts.
+    """
+    letters = sum(map(len, concepts))
+    return 10_000 * accuracy / letters if letters else None
+
+
+def cue_words(accuracy: float, concepts: Sequence[str]) -> float | None:
+    """The word form of `cue`: 1,000 x accuracy / all words in the concepts."""
+    words = sum(len(concept.split()) for concept in concepts)
+    return 1_000 * accuracy / words if words else None
+
+
+def unexplained_share(model: Model, vectors: Floats) -> Floats:
+    """For each image, the share of its prediction that unnamed directions carry, from 0 to 1.
+
+    At each step of the predicted path, the named and the unnamed directions each move the branch
+    taken away from the mean of the node's branches. The share is the size of the unnamed moves
+    over the size of both. Biases count for neither.
+    """
+    if not model.concepts:
+        return np.ones(len(vectors), dtype=np.float32)
+    named, unnamed = np.zeros((2, len(vectors)), dtype=np.float32)
+    if all(len(node.concepts) == len(node.directions) for node in model.nodes):
+        return unnamed
+    for node, branches in zip(
+        model.nodes, model.tree.branch_of[:, model.predict(vectors)], strict=True
+    ):
+        here = branches >= 0
+        lead = node.weights - node.weights.mean(axis=1, keepdims=True)
+        moves = node.scores(vectors[here]) * lead.T[branches[here]]
+        named[here] += np.abs(moves[:, : len(node.concepts)].sum(axis=1))
+        unnamed[here] += np.abs(moves[:, len(node.concepts) :].sum(axis=1))
+    return np.asarray(unnamed / np.maximum(named + unnamed, 1e-12))
