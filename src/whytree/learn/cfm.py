@@ -1,0 +1,56 @@
+"""The Concept Flow Model as published: a Ward tree, lasso-ranked concepts, routed training."""
+
+import numpy as np
+
+from whytree.learn.hierarchy import build_tree
+from whytree.learn.selection import select_concepts
+from whytree.learn.task import Task
+from whytree.learn.training import train
+from whytree.model.model import Model
+from whytree.model.node import Node
+from whytree.model.tree import Tree
+from whytree.settings import Settings
+
+
+def fit_cfm(task: Task, settings: Settings) -> Model:
+    """Build the tree, give each node its concepts, and train all nodes together."""
+    return fit_on_tree(task, build_tree(task, settings), settings)
+
+
+def default_budget(n_classes: int) -> int:
+    """The paper's budgets: two concepts a class, and 60 for its smallest set."""
+    return max(60, 2 * n_classes)
+
+
+def fit_on_tree(task: Task, tree: Tree, settings: Settings) -> Model:
+    """The paper's selection and training for a given tree. `Tree.flat` gives its flat CBM."""
+    if not settings.training.concept_matrix:
+        return _without_concepts(task, tree, settings)
+    least = settings.allocation.least * len(tree)
+    budget = settings.budget or max(default_budget(task.n_classes), least)
+    chosen = select_concepts(task, tree, budget, settings)
+
+    # A concept that several nodes chose is one feature, so that NEC counts it once.
+    used = np.unique(np.concatenate(chosen))
+    columns = [np.searchsorted(used, rows) for rows in chosen]
+    mask = np.zeros((len(used), tree.spans[-1].stop), dtype=bool)
+    for own, span in zip(columns, tree.spans, strict=True):
+        mask[own, span] = True
+    scores = task.vectors @ task.candidates.vectors[used].T
+    trained = train(scores, task.labels, tree, settings, mask=mask)
+
+    nodes = []
+    for rows, own, span in zip(chosen, columns, tree.spans, strict=True):
+        weights = trained.weights[own, span]
+        kept = weights.any(axis=1)
+        concepts = task.candidates.take(rows[kept])
+        nodes.append(Node.build(concepts.texts, concepts.vectors, weights[kept]))
+    return Model.build(task.classes, tree, nodes, "routed", class_bias=trained.class_bias)
+
+
+def _without_concepts(task: Task, tree: Tree, settings: Settings) -> Model:
+    """Each branch gets one unnamed direction: its weights over the whole embedding."""
+    trained = train(task.vectors, task.labels, tree, settings.model_copy(update={"nec": None}))
+    directions = [trained.weights[:, span].T for span in tree.spans]
+    nodes = [Node.build((), rows, np.eye(len(rows))) for rows in directions]
+    return Model.build(task.classes, tree, nodes, "routed", class_bias=trained.class_bias)

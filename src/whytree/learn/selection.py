@@ -1,0 +1,71 @@
+"""Choosing each node's concepts: the five selectors of the Concept Flow paper (A.5)."""
+
+import numpy as np
+
+from whytree.arrays import Ints, class_means, unit_rows
+from whytree.errors import WhytreeError
+from whytree.learn.allocation import allocate
+from whytree.learn.selection_lasso import lasso_ranking
+from whytree.learn.selection_submodular import facility_location, labo_choice
+from whytree.learn.task import Task
+from whytree.model.tree import Tree
+from whytree.names import listed
+from whytree.progress import progress
+from whytree.settings import Settings
+from whytree.settings.paper import SelectionSettings
+
+
+def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> list[Ints]:
+    """For each node its concepts, best first, as rows of `task.candidates`."""
+    pools = [_pool(task, tree, node) for node in range(len(tree))]
+    counts = allocate(tree, budget, np.array([len(pool) for pool in pools]), settings.allocation)
+    sample = task.take(stratified_sample(task.labels, settings.selection, settings.seed))
+    chosen = []
+    with progress("Choosing concepts", len(tree)) as advance:
+        for node, (pool, count) in enumerate(zip(pools, counts, strict=True)):
+            chosen.append(pool[_ranking(sample, tree, node, pool, count, settings)[:count]])
+            advance(1)
+    return chosen
+
+
+def stratified_sample(labels: Ints, settings: SelectionSettings, seed: int) -> Ints:
+    """Rows in their first order: the same share of each class, but enough of a small one."""
+    random = np.random.default_rng(seed)
+    kept = []
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        count = max(len(rows) * settings.images // len(labels), settings.images_per_class)
+        kept.append(random.permutation(rows)[:count])
+    return np.sort(np.concatenate(kept))
+
+
+def _pool(task: Task, tree: Tree, node: int) -> Ints:
+    """The candidates of a node's classes. If none of them has a list, everyone's."""
+    if not len(task.candidates):
+        raise WhytreeError(
+            f"There are no candidate concepts for {listed(task.classes)}. Give some with --concepts."
+        )
+    own = np.flatnonzero(task.candidates.open_to(tree.classes_at(node)))
+    return own if len(own) else np.arange(len(task.candidates))
+
+
+def _ranking(task: Task, tree: Tree, node: int, pool: Ints, count: int, settings: Settings) -> Ints:
+    """At least `count` places in the pool, best first."""
+    selector = settings.selection.selector
+    if selector == "random":
+        return np.random.default_rng([settings.seed, node]).permutation(len(pool))
+    candidates = task.candidates.take(pool)
+    if selector == "orthogonality":
+        return facility_location(candidates.vectors, count)
+
+    branches = tree.branch_of[node][task.labels]
+    images, branches = unit_rows(task.vectors[branches >= 0]), branches[branches >= 0]
+    if selector == "similarity":
+        return np.argsort(-(candidates.vectors @ images.mean(axis=0)), kind="stable")
+    if selector == "lasso":
+        return lasso_ranking(images, branches, candidates.vectors, settings.selection)
+    groups = [branch.classes for branch in tree.branches[node]]
+    means = class_means(images, branches, len(groups))
+    picks = labo_choice(candidates, groups, means, count, settings.selection.coverage)
+    turns = np.concatenate([np.arange(len(rows)) for rows in picks])
+    return np.concatenate(picks)[np.argsort(turns, kind="stable")]  # the branches take turns
