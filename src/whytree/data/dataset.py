@@ -1,16 +1,26 @@
 """Labelled images, however they were laid out on disk."""
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
 
 from whytree.data.embeddings import Embeddings
 from whytree.data.images import ImageSource
+from whytree.files import PathLike
 
 SplitName: TypeAlias = Literal["train", "val", "test"]
 
 Taxonomy: TypeAlias = Sequence["str | tuple[str, Taxonomy]"]
 """The branches of a node: each a class's name, or a group's name with its own branches."""
+
+_SPLIT_NAME = re.compile(
+    r"(?:\w+[-_ ])?(?:(?P<train>train(?:ing)?)|(?P<val>val|valid|validation|dev)"
+    r"|(?P<test>test(?:ing)?))(?:[-_ ]?(?:set|data|images))?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,3 +39,45 @@ class Dataset:
     splits: Mapping[SplitName, Sequence[Example] | Embeddings]
     taxonomy: Taxonomy | None = None
     """The nesting of the class folders, where they are nested."""
+
+
+def nest(paths: Iterable[Sequence[str]]) -> Taxonomy:
+    """Build a taxonomy from each class's path, such as `("Fruit", "Apple", "Gala")`."""
+    branches: dict[tuple[str, bool], list[Sequence[str]]] = {}
+    for first, *rest in paths:
+        branches.setdefault((first, bool(rest)), []).append(rest)
+    return [(name, nest(below)) if group else name for (name, group), below in branches.items()]
+
+
+def from_rows(
+    rows: Iterable[tuple[SplitName, Example]], taxonomy: Taxonomy | None = None
+) -> Dataset:
+    """Sort examples into their splits, keeping their order within each."""
+    splits: dict[SplitName, list[Example]] = {name: [] for name in get_args(SplitName)}
+    for split, example in rows:
+        splits[split].append(example)
+    return Dataset({name: examples for name, examples in splits.items() if examples}, taxonomy)
+
+
+def split_named(name: str) -> SplitName | None:
+    """Return the split that a name such as `Training_set` or `valid` stands for."""
+    match = _SPLIT_NAME.fullmatch(name.strip())
+    return cast("SplitName", match.lastgroup) if match else None
+
+
+def example_at(path: PathLike, label: str | None = None) -> Example:
+    """Return the example for an image file. Its id is its path."""
+    return Example(printable(os.fspath(path)), path, label and class_name(label))
+
+
+def class_name(spelling: str) -> str:
+    """Return the name in composed Unicode form, however the file system stored its accents."""
+    return unicodedata.normalize("NFC", printable(spelling))
+
+
+def printable(name: str) -> str:
+    """Spell out the bytes of a file name that are not UTF-8, which no stream would accept."""
+    try:
+        return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    except UnicodeEncodeError:
+        return name.encode("utf-8", "backslashreplace").decode()

@@ -1,11 +1,20 @@
 """Encoded images or phrases, and the `.npz` file that holds them."""
 
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from pathlib import Path
+from typing import IO, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.data import embedding_fields as fields
+from whytree.data.npz import read_arrays, write_array, write_pieces
+from whytree.errors import WhytreeError
+from whytree.files import PathLike, replacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +44,120 @@ class Embeddings:
             labels=self.labels[chosen],
             names=tuple(self.names[row] for row in chosen),
         )
+
+
+def is_embedding_file(path: PathLike) -> bool:
+    """Say whether the file is named as an embedding file, or is one under another name."""
+    path = Path(path)
+    if not path.is_file() or path.suffix.lower() == ".npz":
+        return path.suffix.lower() == ".npz" and not path.is_dir()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "embeddings.npy" in archive.namelist()
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile):
+        return False
+
+
+def read_embeddings(path: PathLike) -> Embeddings:
+    """Read an embedding file, in which only `embeddings` is required.
+
+    Without `backbone` the encoder's name is empty; without `ids`, rows are named by number.
+    """
+    path = Path(path)
+    arrays = read_arrays(path, ("embeddings", "labels", "classes", "backbone", "ids", "texts"))
+    vectors = fields.vectors(arrays, path)
+    labels, classes = fields.labels_and_classes(arrays, len(vectors), path)
+    holds_texts = "texts" in arrays and not ("ids" in arrays and arrays["ids"].size)
+    names = fields.names(arrays, "texts" if holds_texts else "ids", len(vectors), path)
+    backbone = fields.backbone(arrays, path)
+    return Embeddings(
+        vectors, labels, classes, names, backbone, "texts" if holds_texts else "images"
+    )
+
+
+def write_embeddings(
+    path: PathLike, embeddings: Embeddings, *, dtype: DTypeLike = np.float32
+) -> None:
+    """Write an embedding file; `dtype=numpy.float16` halves its size."""
+    write_embedding_stream(path, [embeddings], dtype=dtype)
+
+
+def write_embedding_stream(
+    path: PathLike, batches: Iterable[Embeddings], *, dtype: DTypeLike = np.float32
+) -> int:
+    """Write batches as one embedding file, holding one at a time, and return the row count.
+
+    Classes keep the first batch's order if it knows them all, and are sorted otherwise.
+    """
+    # An array's header states its length, so the rows wait in nameless files until the last is in.
+    with (
+        replacing(path) as draft,
+        tempfile.TemporaryFile(dir=draft.parent) as vector_file,
+        tempfile.TemporaryFile(dir=draft.parent) as name_file,
+    ):
+        spool = _Spool(path, vector_file, name_file, np.dtype(dtype))
+        for batch in batches:
+            spool.add(batch)
+        spool.write(draft)
+    return spool.count
+
+
+class _Spool:
+    def __init__(
+        self, path: PathLike, vector_file: IO[bytes], name_file: IO[bytes], dtype: np.dtype[Any]
+    ) -> None:
+        self.count = 0
+        self._path = path
+        self._vector_file = vector_file
+        self._name_file = name_file
+        self._dtype = dtype
+        self._first: Embeddings | None = None
+        self._numbers: dict[str, int] = {}
+        self._labels: list[NDArray[np.int32]] = []
+        self._longest_name = 1
+
+    def add(self, batch: Embeddings) -> None:
+        if not len(batch):
+            return
+        if self._first is None:
+            self._first = batch.take(np.arange(0))
+        if _origin(batch) != _origin(self._first):
+            raise WhytreeError(
+                f"{self._path}: cannot hold both {_origin(self._first)} and {_origin(batch)}. "
+                "Write them to separate files."
+            )
+        numbers = [self._numbers.setdefault(name, len(self._numbers)) for name in batch.classes]
+        self._labels.append(np.array([*numbers, -1], dtype=np.int32)[batch.labels])
+        self._vector_file.write(np.ascontiguousarray(batch.vectors, self._dtype).data)
+        np.save(self._name_file, np.array(batch.names, dtype=str))
+        self._longest_name = max(self._longest_name, *map(len, batch.names))
+        self.count += len(batch)
+
+    def write(self, draft: Path) -> None:
+        first = self._first
+        if first is None:
+            raise WhytreeError(f"{self._path}: not written, as no input could be read. Check it.")
+        classes = first.classes
+        if len(classes) < len(self._numbers):
+            classes = tuple(sorted(self._numbers))
+        position = {name: index for index, name in enumerate(classes)}
+        renumber = np.array([*(position[name] for name in self._numbers), -1], dtype=np.int32)
+        self._vector_file.seek(0)
+        with zipfile.ZipFile(draft, "w") as archive:
+            shape = (self.count, first.vectors.shape[1])
+            write_pieces(archive, "embeddings", shape, self._dtype, [self._vector_file])
+            write_array(archive, "labels", renumber[np.concatenate(self._labels)])
+            write_array(archive, "classes", np.array(classes, dtype=str))
+            write_array(archive, "backbone", np.array(first.backbone, dtype=str))
+            key = "ids" if first.kind == "images" else "texts"
+            text = np.dtype((str, self._longest_name))
+            write_pieces(archive, key, (self.count,), text, self._names())
+
+    def _names(self) -> Iterator[NDArray[np.str_]]:
+        self._name_file.seek(0)
+        for _ in self._labels:
+            yield np.load(self._name_file)
+
+
+def _origin(batch: Embeddings) -> str:
+    return f"{batch.vectors.shape[1]}-wide {batch.kind} from {batch.backbone or 'no named encoder'}"

@@ -1,0 +1,124 @@
+"""Read candidate concepts from text, CSV, JSON or YAML, each with its class if it has one."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from whytree import limits
+from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
+from whytree.data.formats import suffix_of
+from whytree.data.records import table_of_records
+from whytree.data.tables import CLASS_COLUMNS, TABLE_SUFFIXES, Table, column_key, read_table
+from whytree.data.text import read_text
+from whytree.errors import WhytreeError
+from whytree.files import PathLike
+
+Concept: TypeAlias = tuple[str, str | None]
+
+CONCEPT_COLUMNS = (
+    "concept",
+    "concepts",
+    "phrase",
+    "phrases",
+    "attribute",
+    "attributes",
+    "text",
+    "feature",
+    "description",
+)
+_COLUMNS = (*CONCEPT_COLUMNS, *CLASS_COLUMNS)
+# In a mapping from class to phrases, these keys hold phrases that belong to no class.
+_ANY_CLASS = ("", "*", "concepts", "phrases")
+_LIST_MARKER = re.compile(r"([-*\u2022\u2013]|\d{1,4}[.)])\s+")
+_COMMENT = re.compile(r"#+(\s|$)|#[^\W\d]")
+
+
+def read_concept_file(path: PathLike) -> list[Concept]:
+    """Return each phrase with its class name or None, in the file's order."""
+    path = Path(path)
+    if suffix_of(path) in DOCUMENT_SUFFIXES:
+        found = _from_document(read_document(path), path, None)
+    elif suffix_of(path) in TABLE_SUFFIXES:
+        found = _from_table(read_table(path, _COLUMNS))
+    else:
+        found = _from_text(path)
+    concepts = [(" ".join(phrase.split()), name) for phrase, name in found if phrase.strip()]
+    if not concepts:
+        raise WhytreeError(f"{path} holds no concepts. Write one phrase on each line.")
+    if len(concepts) > limits.MAX_CONCEPTS:
+        raise WhytreeError(
+            f"{path} holds {len(concepts):,} concepts, past the limit of "
+            f"{limits.MAX_CONCEPTS:,}. Use fewer."
+        )
+    return concepts
+
+
+def _from_text(path: Path) -> Iterator[Concept]:
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    lines = [line for line in lines if line and not _COMMENT.match(line)]
+    heading = {column_key(cell) for cell in re.split("[\t,;|]", lines[0])} if lines else set()
+    if heading & set(CONCEPT_COLUMNS) and heading <= set(map(column_key, _COLUMNS)):
+        if len(heading) > 1:  # A spreadsheet's "Text (Tab delimited)".
+            yield from _from_table(read_table(path, _COLUMNS))
+            return
+        if heading <= {"concept", "concepts", "phrase", "phrases"}:
+            del lines[0]
+    for line in lines:
+        marker = _LIST_MARKER.match(line)
+        yield line[marker.end() :] if marker else line, None
+
+
+def _from_table(table: Table) -> Iterator[Concept]:
+    phrases = table.column(CONCEPT_COLUMNS)
+    if phrases is not None:
+        classes = table.column(CLASS_COLUMNS)
+        for row in table.body():
+            yield row.get(phrases), row.get(classes) or None
+        return
+    for row in [*table.titles, table.header, *table.rows]:
+        if len(row.cells) != 1 or table.named:
+            raise table.error(
+                table.header,
+                "no column is named 'concept'. Name it so, and name the classes' column 'class'.",
+            )
+        yield row.cells[0], None
+
+
+def _from_document(content: Any, path: Path, name: str | None) -> Iterator[Concept]:
+    if isinstance(content, str):
+        yield content, name
+    elif isinstance(content, list):
+        for entry in content:
+            yield from _from_entry(entry, path, name)
+    elif isinstance(content, dict):
+        if name is not None:
+            raise WhytreeError(
+                f"{path}: under {name!r} are more keys, not phrases. Give each class a list, and "
+                "put a phrase that holds a colon in quotes."
+            )
+        for key, phrases in content.items():
+            owner = None if key.strip().casefold() in _ANY_CLASS else key.strip()
+            yield from _from_document(phrases, path, owner)
+
+
+def _from_entry(entry: Any, path: Path, name: str | None) -> Iterator[Concept]:
+    """Read an item of a list: a phrase, a record with a concept and a class, or a class's list."""
+    if isinstance(entry, list):
+        raise WhytreeError(f"{path} holds a list within a list. Give each class one flat list.")
+    if not isinstance(entry, dict):
+        yield from _from_document(entry, path, name)
+        return
+    keys = {column_key(key): key for key in entry}
+    field = next((keys[column] for column in CONCEPT_COLUMNS if column in keys), None)
+    if field is None:
+        if not all(isinstance(value, list) for value in entry.values()):
+            raise WhytreeError(
+                f"{path}: the entry with {next(iter(entry))!r} has no key 'concept'. Add one, or "
+                "put a phrase that holds a colon in quotes."
+            )
+        yield from _from_document(entry, path, name)
+        return
+    table = table_of_records(path, [entry], CLASS_COLUMNS)
+    owner = table.rows[0].get(table.column(CLASS_COLUMNS))
+    yield from _from_document(entry[field], path, owner or name)

@@ -1,0 +1,126 @@
+"""Read which concepts hold for which classes or images."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whytree.arrays import Floats
+from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
+from whytree.data.formats import suffix_of
+from whytree.data.label_tables import PATH_COLUMNS
+from whytree.data.layouts import cub, lad
+from whytree.data.layouts.known import candidate_roots
+from whytree.data.tables import CLASS_COLUMNS, Table, column_key, read_table
+from whytree.errors import WhytreeError
+from whytree.files import PathLike
+
+_KEY_COLUMNS = (*PATH_COLUMNS, *CLASS_COLUMNS)
+_PRESENT = ("true", "yes", "y", "x", "present", "\u2713", "\u2714")
+_ABSENT = ("false", "no", "n", "absent")
+_ADVICE = "Write a number from 0 to 1, a percentage, or yes or no."
+
+
+@dataclass(frozen=True, eq=False)
+class ConceptTable:
+    """How far each concept holds for each key, from 0 to 1."""
+
+    keys: tuple[str, ...]
+    """Class names or image ids, as the file spells them."""
+    concepts: tuple[str, ...]
+    values: Floats
+    """(keys, concepts)"""
+
+
+def read_concept_table(path: PathLike) -> ConceptTable:
+    """Read a table with a row per class or image and a column per concept.
+
+    JSON and YAML map each key to its concepts, as a list or with values. The folder of CUB or
+    LAD gives the share of each class's images that were marked with each attribute.
+    """
+    path = Path(path)
+    if path.is_dir():
+        keys, concepts, values = _from_data_set(path)
+    elif suffix_of(path) in DOCUMENT_SUFFIXES:
+        keys, concepts, values = _from_document(read_document(path), path)
+    else:
+        keys, concepts, values = _from_table(read_table(path, _KEY_COLUMNS))
+    if not keys or not concepts:
+        raise WhytreeError(f"{path}: needs a row per class or image, and a column per concept.")
+    for names in (keys, concepts):
+        name, count = Counter(names).most_common(1)[0]
+        if count > 1:
+            raise WhytreeError(f"{path}: lists {name!r} {count} times. Keep one.")
+    return ConceptTable(tuple(keys), tuple(concepts), values)
+
+
+def _from_data_set(folder: Path) -> tuple[list[str], list[str], Floats]:
+    for root in candidate_roots(folder):
+        if cub.matches(root):
+            return cub.read_attributes(root)
+        if lad.matches(root):
+            return lad.read_attributes(root)
+    raise WhytreeError(f"{folder}: is not the folder of CUB or LAD. Give a CSV file.")
+
+
+def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:
+    rows = list(table.body())
+    header = table.header.cells
+    about_the_key = set(map(column_key, _KEY_COLUMNS))
+    # Only leading columns: further on, "photo" or "target" would be a concept.
+    first = 1
+    while first < len(header) and column_key(header[first]) in about_the_key:
+        first += 1
+    # Of `id, class` take the first that tells the rows apart and is not just a row number.
+    telling = [c for c in range(first) if not all(row.get(c).isdigit() for row in rows)]
+    key = telling[0] if telling else first - 1
+    columns = [c for c in range(first, len(header)) if header[c] or any(r.get(c) for r in rows)]
+    if not all(header[column] for column in columns):
+        raise table.error(table.header, "a column has no name. Name it after its concept.")
+    values = np.zeros((len(rows), len(columns)), dtype=np.float32)
+    for index, row in enumerate(rows):
+        if not row.get(key):
+            raise table.error(row, "the class or image is missing. Fill it in, or remove the row.")
+        where = f"{table.path}, line {row.line}"
+        values[index] = [_value(row.get(c), where, header[c]) for c in columns]
+    # Where only presence is marked, a blank means absent. Beside zeros, it means unknown.
+    blanks = np.argwhere(np.isnan(values))
+    if len(blanks) and (values < 1).any():
+        row_index, column = blanks[0]
+        raise table.error(rows[row_index], f"{header[columns[column]]!r} is blank. {_ADVICE}")
+    return [row.get(key) for row in rows], [header[c] for c in columns], np.nan_to_num(values)
+
+
+def _from_document(content: Any, path: Path) -> tuple[list[str], list[str], Floats]:
+    if not isinstance(content, dict):
+        raise WhytreeError(f"{path}: expected each class or image as a key, with its concepts.")
+    columns: dict[str, dict[int, float]] = defaultdict(dict)
+    for row, (key, concepts) in enumerate(content.items()):
+        if isinstance(concepts, list) and all(isinstance(name, str) for name in concepts):
+            concepts = dict.fromkeys(concepts, "1")
+        if not isinstance(concepts, dict):
+            raise WhytreeError(f"{path}: {key!r} has no list of concepts. Give it one.")
+        for concept, value in concepts.items():
+            columns[concept.strip()][row] = _value(str(value) or "?", f"{path}, {key!r}", concept)
+    values = np.zeros((len(content), len(columns)), dtype=np.float32)
+    for column, cells in enumerate(columns.values()):
+        values[list(cells), column] = list(cells.values())
+    return [key.strip() for key in content], list(columns), values
+
+
+def _value(cell: str, where: str, concept: str) -> float:
+    """Read a share or a mark; NaN for a blank."""
+    text = cell.casefold()
+    if not text:
+        return np.nan
+    if text in _PRESENT or text in _ABSENT:
+        return float(text in _PRESENT)
+    try:
+        value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        value = np.nan
+    if not 0 <= value <= 1:
+        raise WhytreeError(f"{where}: {concept!r} is {cell!r}. {_ADVICE}")
+    return value

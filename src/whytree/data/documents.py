@@ -1,0 +1,92 @@
+"""Read JSON, JSON Lines and YAML, refusing what is too deep, too large or says a key twice."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from whytree import limits
+from whytree.data.document_errors import repeated_key, too_deep
+from whytree.data.formats import suffix_of
+from whytree.data.text import read_text
+from whytree.errors import WhytreeError
+from whytree.files import PathLike
+
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+DOCUMENT_SUFFIXES = (".json", *JSON_LINES_SUFFIXES, ".yaml", ".yml")
+
+
+def read_document(path: PathLike, *, typed: bool = False) -> Any:
+    """Return the file's lists and dictionaries; JSON Lines gives a list of its records.
+
+    Keys are always text, and so are other scalars unless `typed`: `no`, `007` and `1.0` come
+    back as written. A null value is None.
+    """
+    path = Path(path)
+    text = read_text(path)
+    suffix = suffix_of(path)
+    if suffix != ".json" and suffix not in JSON_LINES_SUFFIXES:
+        from whytree.data.yaml_documents import parse_yaml
+
+        return parse_yaml(text, path, typed=typed)
+    values = _parse_json(text, path, typed)
+    if suffix == ".json" and not values:
+        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
+    return values[0] if suffix == ".json" and len(values) == 1 else values
+
+
+def _parse_json(text: str, path: Path, typed: bool) -> list[Any]:
+    """Parse one JSON value after another, which reads JSON and JSON Lines alike."""
+
+    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in mapping:
+                raise repeated_key(path, key)
+            mapping[key] = value
+        return mapping
+
+    number = None if typed else str
+    decoder = json.JSONDecoder(
+        object_pairs_hook=unique_keys,
+        parse_int=number,
+        parse_float=number,
+        # pandas writes a missing value as NaN.
+        parse_constant=None if typed else lambda name: None if name == "NaN" else name,
+    )
+    values: list[Any] = []
+    position = 0
+    try:
+        while (position := _skip_space(text, position)) < len(text):
+            value, position = decoder.raw_decode(text, position)
+            values.append(_checked(value, path, typed, depth=0))
+    except RecursionError:
+        raise too_deep(path) from None
+    except json.JSONDecodeError as error:
+        raise WhytreeError(
+            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            "Correct it there."
+        ) from None
+    except WhytreeError:
+        raise
+    except ValueError:
+        raise WhytreeError(f"{path} holds a number with too many digits. Shorten it.") from None
+    return values
+
+
+def _skip_space(text: str, position: int) -> int:
+    while position < len(text) and text[position].isspace():
+        position += 1
+    return position
+
+
+def _checked(value: Any, path: Path, typed: bool, depth: int) -> Any:
+    """Enforce the nesting limit, and spell out booleans unless `typed`."""
+    if isinstance(value, bool) and not typed:
+        return json.dumps(value)
+    if not isinstance(value, dict | list):
+        return value
+    if depth >= limits.MAX_NESTING:
+        raise too_deep(path)
+    if isinstance(value, list):
+        return [_checked(item, path, typed, depth + 1) for item in value]
+    return {key: _checked(item, path, typed, depth + 1) for key, item in value.items()}

@@ -1,0 +1,1 @@
+"""Readers of the data sets that the papers use, as they are downloaded."""

@@ -1,0 +1,219 @@
+"""Read tables as spreadsheets and people save them; write CSV that holds no formula."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from whytree.data.text import read_text
+from whytree.errors import WhytreeError
+from whytree.files import PathLike
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+CLASS_COLUMNS = (
+    "class name",
+    "label name",
+    "label",
+    "class",
+    "category",
+    "species",
+    "labels",
+    "classes",
+    "target",
+)
+
+# In order of preference: where two split a file equally well, the comma is part of the text.
+_SEPARATORS = ("\t", ";", "|", ",")
+_SAMPLE_ROWS = 200
+_HEADER_WITHIN = 20
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+# Leading apostrophes count too, so that a guarded cell can be told from one that began with one.
+_FORMULA = re.compile(r"['\s]*[=+\-@\uff1d\uff0b\uff0d\uff20]|'*[\t\r\n]")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+class Row(NamedTuple):
+    """The cells of a row, without surrounding space or empty cells at the end."""
+
+    line: int
+    cells: tuple[str, ...]
+
+    def get(self, column: int | None) -> str:
+        """Return a cell; empty if the row is short or the table has no such column."""
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file that are not blank, all as text.
+
+    `named` says whether `header` holds a name that the caller expected. If not, it is just the
+    first row of full width, and may be data. `titles` are the rows above it.
+    """
+
+    path: Path
+    titles: list[Row]
+    header: Row
+    rows: list[Row]
+    named: bool
+    unit: str = "line"
+
+    def column(self, names: Iterable[str]) -> int | None:
+        """Return the column with the first of these names, whatever its case and punctuation."""
+        keys = [column_key(cell) for cell in self.header.cells]
+        for key in map(column_key, names):
+            if keys.count(key) > 1:
+                raise self.error(self.header, f"two columns are named {key!r}. Rename one.")
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def body(self) -> Iterator[Row]:
+        """Yield the rows under the header, refusing any with cells that no column accounts for."""
+        for row in self.rows:
+            if len(row.cells) > len(self.header.cells):
+                raise self.error(
+                    row,
+                    f"{len(row.cells)} cells under a header of {len(self.header.cells)}. "
+                    "Name every column, and put text that holds the separator in quotes.",
+                )
+            if row.cells != self.header.cells:  # Joined files repeat their header.
+                yield row
+
+    def error(self, row: Row, problem: str) -> WhytreeError:
+        """Return an error that points at a row."""
+        return WhytreeError(f"{self.path}, {self.unit} {row.line}: {problem}")
+
+
+def column_key(name: str) -> str:
+    """Return what is left of a column's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
+    """Read a table, finding its separator and header; `expected` column names help with both."""
+    path = Path(path)
+    text = read_text(path)
+    keys = {column_key(name) for name in expected}
+    if hint := _SEPARATOR_HINT.match(text):
+        text, separator = text[hint.end() - 1 :], hint[1]
+    else:
+        separator = max(_SEPARATORS, key=lambda separator: _fit(text, separator, keys))
+    rows = _parse_all(text, separator, path)
+    if not rows:
+        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
+    position, matches = _find_header(rows[:_SAMPLE_ROWS], keys)
+    return Table(path, rows[:position], rows[position], rows[position + 1 :], matches > 0)
+
+
+def _fit(text: str, separator: str, keys: set[str]) -> tuple[int, float, bool]:
+    """Rate a separator by the expected names it reveals, then by how evenly it splits rows."""
+    try:
+        rows = list(itertools.islice(_parse(text[:1_000_000], separator), _SAMPLE_ROWS))
+    except csv.Error:
+        rows = []
+    position, matches = _find_header(rows, keys)
+    widths = [len(row.cells) for row in rows[position:]]
+    if matches:
+        evenness = sum(width <= widths[0] for width in widths) / len(widths)
+    else:
+        split = Counter(width for width in widths if width > 1)
+        evenness = max(split.values(), default=0) / max(len(rows), 1)
+    # The last resort is a separator that pads a single column, as spreadsheets do.
+    return matches, evenness if evenness >= 0.5 else 0, f"{separator}\n" in text
+
+
+def _find_header(rows: list[Row], keys: set[str]) -> tuple[int, int]:
+    """Return the header's position and how many expected names it holds."""
+    if not rows:
+        return 0, 0
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    matches = [
+        # A title such as "Labels" is too narrow to be the header, unless it is on top of a list.
+        len(keys & set(map(column_key, row.cells))) if len(row.cells) >= min(width, 2) else 0
+        for row in rows[:_HEADER_WITHIN]
+    ]
+    if max(matches):
+        return matches.index(max(matches)), max(matches)
+    return next(index for index, row in enumerate(rows) if len(row.cells) >= width), 0
+
+
+def _parse_all(text: str, separator: str, path: Path) -> list[Row]:
+    rows: list[Row] = []
+    try:
+        # A quote that is never closed would swallow the rows after it; only `strict` notices.
+        rows.extend(_parse(text, separator, strict=True))
+    except csv.Error:
+        lenient = _parse_with_stray_quotes(text, separator)
+        if lenient is None:
+            line = rows[-1].line + 1 if rows else 1
+            raise WhytreeError(
+                f"{path}, line {line} or soon after: a quote is not closed, or a cell is far too "
+                "long. Correct the cell."
+            ) from None
+        return lenient
+    return rows
+
+
+def _parse_with_stray_quotes(text: str, separator: str) -> list[Row] | None:
+    """Accept text after a closing quote, as long as no cell then runs over a line's end."""
+    try:
+        rows = list(_parse(text, separator))
+    except csv.Error:
+        return None
+    lines = sum(1 for line in text.split("\n") if line.replace(separator, "").strip(' \t"'))
+    return rows if len(rows) == lines else None
+
+
+def _parse(text: str, separator: str, strict: bool = False) -> Iterator[Row]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    for raw_cells in reader:
+        cells = [_unguard(cell.strip()) for cell in raw_cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield Row(line, tuple(cells))
+        line = reader.line_num + 1
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def _guard(cell: object) -> object:
+    if cell is None or isinstance(cell, int | float):
+        return cell
+    text = str(cell)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+class CsvWriter:
+    """Writes rows in which text that a spreadsheet would run as a formula gets a leading `'`.
+
+    Numbers stay numbers, and `read_table` takes the apostrophe off again.
+    """
+
+    def __init__(self, stream: TextIO) -> None:
+        self._writer = csv.writer(stream, lineterminator="\n")
+
+    def writerow(self, row: Iterable[object]) -> None:
+        """Write one row."""
+        self._writer.writerow(map(_guard, row))
+
+    def writerows(self, rows: Iterable[Iterable[object]]) -> None:
+        """Write each of the rows."""
+        for row in rows:
+            self.writerow(row)
+
+
+def csv_writer(stream: TextIO) -> CsvWriter:
+    """Return a formula-safe writer of comma-separated rows."""
+    return CsvWriter(stream)

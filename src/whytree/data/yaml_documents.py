@@ -1,0 +1,128 @@
+"""Parse YAML safely: measured before it is built, and with scalars kept as written."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from whytree import limits
+from whytree.data.document_errors import repeated_key, too_deep
+from whytree.errors import WhytreeError
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_TYPED_TAGS = {_TAG + name for name in ("bool", "int", "float")}
+# YAML 1.1 reads 1e-3 as text and 010 as eight; nobody who writes a setting means either.
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_DECIMAL = re.compile(r"[-+]?\d+")
+
+
+def parse_yaml(text: str, path: Path, *, typed: bool) -> Any:
+    """Return the content of the one document in `text`, or None if there is none."""
+    try:
+        _check_size(text, path)
+        roots = [root for root in yaml.compose_all(text, _LOADER) if root.value != ""]
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise WhytreeError(
+            f"{path}{line}: not valid YAML ({error.problem}). "
+            "Indent with spaces, and put text that holds punctuation in quotes."
+        ) from None
+    except yaml.YAMLError:
+        raise WhytreeError(f"{path} holds a control character. Remove it.") from None
+    if len(roots) > 1:
+        raise WhytreeError(f"{path} holds {len(roots)} YAML documents. Join them into one.")
+    return _build(roots[0], path, typed) if roots else None
+
+
+def _check_size(text: str, path: Path) -> None:
+    """Measure the document as it would be with its aliases expanded, without expanding them."""
+    anchors: dict[str | None, tuple[int, int]] = {}  # Size and height of what each one names.
+    unclosed: list[tuple[str | None, int]] = []  # Anchor, and the size before it opened.
+    heights = [0]
+    size = 0
+    for event in yaml.parse(text, _LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, size))
+            heights.append(0)
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = unclosed.pop()
+            height = heights.pop() + 1
+            anchors[anchor] = size - before, height
+            heights[-1] = max(heights[-1], height)
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = 1 + len(event.value) // 100, 0
+            size += anchors[event.anchor][0]
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in unclosed):
+                raise too_deep(path)
+            named_size, height = anchors.get(event.anchor, (1, 0))
+            heights[-1] = max(heights[-1], height)
+            size += named_size
+        if len(unclosed) + heights[-1] > limits.MAX_NESTING:
+            raise too_deep(path)
+        if size > limits.MAX_YAML_VALUES:
+            raise WhytreeError(
+                f"{path} expands to more than the limit of {limits.MAX_YAML_VALUES:,} values. "
+                "Use fewer aliases, or save it as JSON."
+            )
+
+
+def _build(node: yaml.Node, path: Path, typed: bool) -> Any:
+    if not node.tag.startswith(_TAG) or node.tag.startswith(_TAG + "python"):
+        raise WhytreeError(
+            f"{_place(node, path)}: the tag {node.tag} is not read. Remove it, or add quotes."
+        )
+    if isinstance(node, yaml.MappingNode):
+        return _build_mapping(node, path, typed)
+    if isinstance(node, yaml.SequenceNode):
+        # In a list, `null` is a name like any other.
+        return [
+            item.value if _is_word(item) and not typed else _build(item, path, typed)
+            for item in node.value
+        ]
+    if node.tag == _TAG + "null":
+        return None
+    return _typed_scalar(node, path) if typed else node.value
+
+
+def _is_word(node: yaml.Node) -> bool:
+    return isinstance(node.value, str) and node.value.isalpha()
+
+
+def _build_mapping(node: yaml.MappingNode, path: Path, typed: bool) -> dict[str, Any]:
+    own: dict[str, Any] = {}
+    inherited: dict[str, Any] = {}
+    for key, value in node.value:
+        content = _build(value, path, typed)
+        if not isinstance(key, yaml.ScalarNode):
+            raise WhytreeError(f"{_place(key, path)}: a key must be plain text. Put it in quotes.")
+        if key.tag == _TAG + "merge":
+            for parent in content if isinstance(content, list) else [content]:
+                if not isinstance(parent, dict):
+                    raise WhytreeError(f"{_place(key, path)}: << needs a mapping. Give it one.")
+                inherited = parent | inherited
+        elif key.value in own:
+            raise repeated_key(_place(key, path), key.value)
+        else:
+            own[key.value] = content
+    return inherited | own
+
+
+def _typed_scalar(node: Any, path: Path) -> Any:
+    try:
+        if not node.style and _DECIMAL.fullmatch(node.value):
+            return int(node.value)
+        if not node.style and _EXPONENT.fullmatch(node.value):
+            return float(node.value)
+        if node.tag in _TYPED_TAGS:
+            return yaml.constructor.SafeConstructor().construct_object(node)
+    except (ValueError, LookupError):
+        raise WhytreeError(f"{_place(node, path)}: not a valid value. Correct it.") from None
+    return node.value
+
+
+def _place(node: yaml.Node, path: Path) -> str:
+    return f"{path}, line {node.start_mark.line + 1}"
