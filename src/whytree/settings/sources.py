@@ -1,27 +1,123 @@
-"""Settings of the concept sources."""
+"""Settings of the concept sources, of cleaning, and of naming nodes."""
 
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from whytree.errors import warn
+from whytree.limits import MAX_CONCEPTS
 from whytree.settings.base import Group
 
 
+def without_credentials(url: str) -> str:
+    """An address as it may be shown and recorded: no user, password or query."""
+    scheme, separator, rest = url.strip().partition("://")
+    # Not `urlsplit`: it would take a password with a bare slash in it for part of the path.
+    place = (rest if separator else scheme).rpartition("@")[2].split("?")[0].split("#")[0]
+    return (f"{scheme}://{place}" if separator else place).rstrip("/")
+
+
+def is_web_address(url: str) -> bool:
+    """Whether this is an http or https address with a host and a usable port."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return valid and url.isprintable() and " " not in url
+
+
+def _recordable(url: str) -> str:
+    public = without_credentials(url)
+    if public != url.strip().rstrip("/"):
+        warn(
+            f"Settings are saved in the model, so only {public} is used of that address. "
+            "A language model's key belongs in OPENAI_API_KEY."
+        )
+    return public
+
+
+Address = Annotated[str, AfterValidator(_recordable)]
+
+
 class CleaningSettings(Group):
-    pass
+    class_names: bool = True
+    """Remove phrases that hold a class's name as whole words, singular or plural."""
+    allowed_names: tuple[str, ...] = ()
+    """Classes whose names may stand inside longer phrases, such as `red`."""
+    similarity: float | None = Field(0.9, gt=0, le=1)
+    """Of two phrases with a higher cosine than this, keep the plainer. `null` keeps both."""
 
 
 class NamingSettings(Group):
-    pass
+    source: Literal["builtin", "wordnet", "llm"] = "builtin"
+    """What names the nodes. Any that `wordnet` or `llm` cannot name get a built-in name."""
+    tries: PositiveInt = 5
+    """How often the language model is asked for valid names at one node."""
 
 
 class LlmSettings(Group):
-    pass
+    base_url: Address | None = None
+    """An OpenAI-compatible server, such as `http://localhost:11434/v1`. Else `OPENAI_BASE_URL`."""
+    model: str | None = None
+    """The model's name on that server."""
+    vision: bool = True
+    """Send training images. `false` suits a model that reads text only."""
+    images_per_class: PositiveInt = 12
+    """At most this many images of each class are sent."""
+    images_per_prompt: PositiveInt = 4
+    """How many images go with one request."""
+    min_images_per_prompt: PositiveInt = 2
+    """A smaller last batch is not sent, unless it is all that the class has."""
+    image_size: int = Field(512, ge=16, le=4096)
+    """Images are shrunk until their longer side has at most this many pixels."""
+    text_prompts: PositiveInt = 3
+    """At most this many requests for a class where no images are sent."""
+    concepts_per_class: PositiveInt = 30
+    """Stop asking about a class once it has this many phrases."""
+    shared_traits: NonNegativeInt = 4
+    """How many traits that a class shares with its parent group each request asks for."""
+    distinct_traits: PositiveInt = 6
+    """How many traits that set a class apart from its siblings each request asks for."""
+    max_words: PositiveInt = 5
+    """Longer phrases are dropped."""
+    max_tokens: PositiveInt | None = None
+    """A limit on each reply. Unset, the server chooses."""
+    temperature: float | None = Field(None, ge=0, le=2)
+    """Unset, the server chooses."""
+    timeout: PositiveFloat = Field(120, le=86_400)
+    """Seconds to wait for one reply."""
+    retries: NonNegativeInt = 4
+    """Further tries after a time-out, a rate limit or a server error."""
+    delay: float = Field(0, ge=0, le=3600)
+    """Seconds to pause between requests."""
 
 
 class WordnetSettings(Group):
-    pass
+    folder: str | None = None
+    """The folder that holds `data.noun`. Else `WNSEARCHDIR`, or the usual places."""
+    kinds: NonNegativeInt = 3
+    """How many levels of more general kinds become concepts."""
+    bank_size: PositiveInt = 3000
+    """How many common nouns and adjectives the source `wordnet-bank` gives."""
 
 
 class ConceptnetSettings(Group):
-    pass
+    dump: str | None = None
+    """The file of assertions, such as `conceptnet-assertions-5.7.0.csv.gz`."""
+    api: Address | None = None
+    """A server to ask where there is no dump, such as `https://api.conceptnet.io`."""
+    hops: int = Field(1, ge=1, le=3)
+    """How many edges away from a class a concept may lie."""
+    per_class: PositiveInt = 100
+    """Each hop keeps this many concepts for a class, those with the heaviest edges."""
+    max_words: PositiveInt = 2
+    """Longer terms are dropped."""
+    timeout: PositiveFloat = Field(10, le=86_400)
+    """Seconds to wait for one reply from the server."""
 
 
 class RandomSettings(Group):
-    pass
+    count: int = Field(3000, ge=1, le=MAX_CONCEPTS)
+    """How many phrases the source `random` gives."""

@@ -1,0 +1,154 @@
+"""Removing phrases that give a class away, and phrases that say the same as another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from whytree.arrays import Floats, Ints
+from whytree.concepts.candidates import Candidates
+from whytree.concepts.merging import pooled
+from whytree.concepts.words import plurals, singulars, without_article, words_of
+from whytree.errors import WhytreeError, warn
+from whytree.names import folded, listed, match_key, readable
+from whytree.settings.sources import CleaningSettings
+
+_BLOCK = 1024
+_FUNCTION_WORDS = frozenset("an and at by in no not of off on or other the to up with".split())
+
+
+class Removal(NamedTuple):
+    """A phrase that cleaning took out."""
+
+    text: str
+    reason: Literal["class name", "near duplicate"]
+    match: str
+    """The class that it names, or the phrase that stays in its place."""
+    similarity: float | None = None
+
+    @property
+    def why(self) -> str:
+        if self.reason == "class name":
+            return f"names the class {self.match!r}"
+        return f"is too like {self.match!r} (cosine {self.similarity:.2f})"
+
+
+def clean(
+    candidates: Candidates,
+    classes: Sequence[str],
+    settings: CleaningSettings,
+    *,
+    near_duplicates: bool = True,
+) -> tuple[Candidates, list[Removal]]:
+    """The candidates that stay, in their order, and what was removed."""
+    removals: list[Removal] = []
+    if settings.class_names:
+        candidates, removals = _without_class_names(candidates, classes, settings.allowed_names)
+    if near_duplicates and settings.similarity is not None:
+        candidates, duplicates = _without_near_duplicates(candidates, settings.similarity)
+        removals += duplicates
+    return candidates, removals
+
+
+class ClassNames:
+    """Finds the names of classes in phrases, as whole words, singular or plural."""
+
+    def __init__(self, classes: Sequence[str], allowed: Sequence[str] = ()) -> None:
+        self._anywhere: dict[tuple[str, ...], str] = {}
+        self._alone: dict[tuple[str, ...], str] = {}
+        allowed_keys = set(map(match_key, allowed))
+        for name in sorted(classes):
+            words = words_of(readable(name))
+            if _is_mere_label(words):
+                self._alone[words] = name
+            else:
+                table = self._alone if match_key(name) in allowed_keys else self._anywhere
+                table.update({form: name for form in _forms(words) if form not in table})
+                table[words] = name
+        self._lengths = sorted({len(form) for form in self._anywhere}, reverse=True)
+
+    def named_in(self, phrase: str) -> str | None:
+        """The class that the phrase names, if any; the one with the longest name."""
+        words = words_of(phrase)
+        for length in self._lengths:
+            for start in range(len(words) - length + 1):
+                if name := self._anywhere.get(words[start : start + length]):
+                    return name
+        return self._alone.get(words_of(without_article(phrase))) if self._alone else None
+
+
+def _is_mere_label(words: tuple[str, ...]) -> bool:
+    """`a`, `1` or `no`: a phrase may well hold such a word without meaning the class."""
+    text = "".join(words)
+    return text.isdigit() or text in _FUNCTION_WORDS or (len(text) < 2 and text.isascii())
+
+
+def _forms(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    *start, last = words
+    for ending in (last, *plurals(last), *(one for one in singulars(last) if len(one) > 1)):
+        yield (*start, ending)
+        yield ("".join((*start, ending)),)  # "tshirt" for "t-shirt"
+
+
+def _without_class_names(
+    candidates: Candidates, classes: Sequence[str], allowed: Sequence[str]
+) -> tuple[Candidates, list[Removal]]:
+    names = ClassNames(classes, allowed)
+    found = {text: name for text in candidates.texts if (name := names.named_in(text))}
+    if 2 * len(found) > len(candidates):
+        examples = listed([repr(name) for name in sorted(set(found.values()))])
+        cause = f"{len(found):,} of the {len(candidates):,} phrases name a class ({examples})"
+        advice = "Describe what can be seen instead, or --set cleaning.class_names=false."
+        if len(found) == len(candidates):
+            raise WhytreeError(f"No concept survives cleaning: {cause}. {advice}")
+        warn(f"{cause} and are removed. {advice}")
+    kept = candidates.take(np.array([text not in found for text in candidates.texts], dtype=bool))
+    return kept, [Removal(text, "class name", name) for text, name in found.items()]
+
+
+def _without_near_duplicates(
+    candidates: Candidates, threshold: float
+) -> tuple[Candidates, list[Removal]]:
+    texts, vectors = candidates.texts, candidates.vectors
+    order = sorted(range(len(texts)), key=lambda row: _plainness(texts[row]))
+    groups: dict[int, list[int]] = defaultdict(list)
+    for row, place in zip(order, _survivors(vectors[order], threshold), strict=True):
+        groups[order[place]].append(row)
+    removals = [
+        Removal(texts[row], "near duplicate", texts[kept], float(vectors[row] @ vectors[kept]))
+        for kept in sorted(groups)
+        for row in groups[kept][1:]
+    ]
+    rows = [[(candidates, row) for row in groups[kept]] for kept in sorted(groups)]
+    return pooled(rows, [candidates]), removals
+
+
+def _plainness(text: str) -> tuple[int, int, str]:
+    return len(text.split()), len(text), folded(text)
+
+
+def _survivors(vectors: Floats, threshold: float) -> Ints:
+    """For each row, the nearest earlier survivor with a cosine above the threshold, or itself.
+
+    Cosines are taken a block by a block, so memory does not grow with the square of the rows.
+    """
+    survivors = np.arange(len(vectors))
+    earlier: list[tuple[Ints, Floats]] = []
+    for start in range(0, len(vectors), _BLOCK):
+        block, chosen = vectors[start : start + _BLOCK], survivors[start : start + _BLOCK]
+        rows = chosen.copy()
+        best = np.full(len(block), threshold, dtype=np.float32)
+        for kept_rows, kept in earlier:
+            cosines = np.minimum(block @ kept.T, 1)
+            highest = cosines.max(axis=1)
+            closer = highest > best
+            chosen[closer], best[closer] = kept_rows[cosines[closer].argmax(axis=1)], highest[closer]
+        within = np.triu(np.minimum(block @ block.T, 1), 1)
+        for place in np.flatnonzero((within > threshold).any(axis=1)):
+            if chosen[place] == rows[place]:
+                closer = within[place] > best
+                chosen[closer], best[closer] = rows[place], within[place, closer]
+        if (stay := chosen == rows).any():
+            earlier.append((rows[stay], block[stay]))
+    return survivors

@@ -1,0 +1,131 @@
+"""Turning lists of phrases into candidates, so that their order never matters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from whytree.arrays import Floats
+from whytree.concepts.candidates import Candidates
+from whytree.data.embeddings import Embeddings
+from whytree.encode.encoder import Encoder
+from whytree.errors import WhytreeError, warn
+from whytree.names import folded, listed, match_names
+
+Member = TypeVar("Member")
+
+
+class Entry(NamedTuple):
+    """One mention of a phrase in a source."""
+
+    text: str
+    label: int | None = None
+    """The class that it is listed under. None opens it to all."""
+    priority: float | None = None
+
+
+def encoded(entries: Iterable[Entry], encoder: Encoder) -> Candidates:
+    """Candidates from phrases that have no vectors yet."""
+    entries = list(entries)
+    return _distinct(entries, encoder.encode_texts([entry.text for entry in entries]))
+
+
+def candidates_from(
+    embeddings: Embeddings, classes: Sequence[str], *, source: str = "The concepts"
+) -> Candidates:
+    """Candidates from encoded phrases, whose vectors are used as given."""
+    if embeddings.kind != "texts":
+        raise WhytreeError(
+            f"{source}: holds images, not phrases. Encode phrases with `whytree embed --texts`."
+        )
+    owners = [embeddings.classes[label] if label >= 0 else None for label in embeddings.labels]
+    labels = labels_of(owners, classes, source)
+    rows = [row for row, owner in enumerate(owners) if owner in labels]
+    entries = [Entry(embeddings.names[row], labels[owners[row]]) for row in rows]
+    return _distinct(entries, embeddings.vectors[rows])
+
+
+def labels_of(
+    owners: Iterable[str | None], classes: Sequence[str], source: str
+) -> dict[str | None, int | None]:
+    """The label for each name that a source lists phrases under. A name left out is not used."""
+    # One at a time, since a file may spell one class in two ways.
+    names = sorted({owner for owner in owners if owner is not None})
+    matches = zip(names, match_names(names, classes), strict=True)
+    found = {name: at if at >= 0 else match_names([name], classes)[0] for name, at in matches}
+    labels: dict[str | None, int | None] = {name: at for name, at in found.items() if at >= 0}
+    if unknown := [name for name in names if name not in labels]:
+        problem = f"{source}: the data has no class {listed([repr(name) for name in unknown])}."
+        if len(set(labels.values())) == len(classes):
+            warn(f"{problem} Phrases listed only there are left out.")
+        else:  # They may be the classes without a list, under other names.
+            warn(f"{problem} Phrases listed there are open to every class. Check the spelling.")
+            labels |= dict.fromkeys(unknown)
+    return labels | {None: None}
+
+
+def merged(parts: Sequence[Candidates]) -> Candidates:
+    """All the phrases, sorted. The first part that has a phrase gives its spelling and vector."""
+    holders: dict[str, list[tuple[Candidates, int]]] = defaultdict(list)
+    for part in parts:
+        for row, text in enumerate(part.texts):
+            holders[folded(text)].append((part, row))
+    groups = [holders[key] for key in sorted(holders)]
+    return pooled(groups, parts)
+
+
+def pooled(
+    groups: Sequence[Sequence[tuple[Candidates, int]]], parts: Sequence[Candidates]
+) -> Candidates:
+    """One phrase for each group of rows: the first, open wherever any of the group was."""
+    texts, classes, subjects, priorities = [], {}, {}, {}
+    for group in groups:
+        members = [(part, part.texts[row]) for part, row in group]
+        texts.append(text := members[0][1])
+        if labels := _union((part.classes, name) for part, name in members):
+            classes[text] = labels
+        if topics := _union((part.subjects, name) for part, name in members):
+            subjects[text] = topics
+        if ranks := [part.priorities[name] for part, name in members if name in part.priorities]:
+            priorities[text] = max(ranks)
+    vectors = np.array([group[0][0].vectors[group[0][1]] for group in groups], dtype=np.float32)
+    return Candidates(
+        tuple(texts),
+        vectors.reshape(len(texts), parts[0].vectors.shape[1]),
+        classes=classes,
+        subjects=subjects,
+        subject_prompts={k: v for part in parts for k, v in part.subject_prompts.items()},
+        priorities=priorities,
+        origins=tuple(origin for part in parts for origin in part.origins),
+    )
+
+
+def _union(lookups: Iterable[tuple[Mapping[str, frozenset[Member]], str]]) -> frozenset[Member]:
+    """Everything that the phrases are limited to, or nothing if one of them has no limit."""
+    limits = [table.get(text, frozenset()) for table, text in lookups]
+    return frozenset().union(*limits) if all(limits) else frozenset()
+
+
+def _distinct(entries: Sequence[Entry], vectors: Floats) -> Candidates:
+    mentions = defaultdict(list)
+    for row, entry in enumerate(entries):
+        mentions[folded(entry.text)].append(row)
+    mentions.pop("", None)
+
+    def preference(row: int) -> tuple[int, str, bytes]:
+        text = entries[row].text
+        return sum(map(str.isupper, text)), text, vectors[row].tobytes()
+
+    chosen, classes, priorities = [], {}, {}
+    for _, rows in sorted(mentions.items()):
+        chosen.append(min(rows, key=preference) if len(rows) > 1 else rows[0])
+        text, group = entries[chosen[-1]].text, [entries[row] for row in rows]
+        labels = [entry.label for entry in group if entry.label is not None]
+        if len(labels) == len(group):
+            classes[text] = frozenset(labels)
+        if ranks := [entry.priority for entry in group if entry.priority is not None]:
+            priorities[text] = max(ranks)
+    texts = tuple(entries[row].text for row in chosen)
+    rows_kept = np.asarray(vectors[chosen], dtype=np.float32)
+    return Candidates(texts, rows_kept, classes=classes, priorities=priorities)

@@ -1,0 +1,53 @@
+"""Phrases of one to five random dictionary words: the control that means nothing.
+
+`python -m whytree.concepts.random_phrases` updates the shipped vectors of the first pool.
+"""
+
+import random
+from pathlib import Path
+
+from whytree.concepts.candidates import Candidates
+from whytree.concepts.shipped import ship, text_vectors
+from whytree.encode.encoder import Encoder
+
+POOL_SIZE = 3000
+SHIPPED = Path(__file__).with_name("random_vectors.npz")
+
+_DICTIONARY = Path(__file__).with_name("dictionary.txt")
+_MOST_WORDS = 5
+
+
+def random_candidates(count: int, seed: int, encoder: Encoder) -> Candidates:
+    """`count` random phrases with their vectors, open to every class."""
+    texts = tuple(random_phrases(count, seed))
+    return Candidates(texts, text_vectors(texts, encoder, SHIPPED))
+
+
+def random_phrases(count: int, seed: int) -> list[str]:
+    """Distinct phrases. With one seed, a smaller count gives the start of a larger one.
+
+    As in the paper, the phrases are fixed and the seed draws from them. It uses up one pool
+    before it turns to the next, so that every seed finds the same vectors ready.
+    """
+    pools = -(-count // POOL_SIZE)
+    phrases = pooled_phrases(pools)
+    draw = random.Random(seed).random
+    places = sorted(range(len(phrases)), key=lambda place: (place // POOL_SIZE, draw()))
+    return [phrases[place] for place in places[:count]]
+
+
+def pooled_phrases(pools: int = 1) -> list[str]:
+    """The phrases of the first few pools."""
+    lines = _DICTIONARY.read_text(encoding="utf-8").splitlines()
+    words = [word for line in lines if not line.startswith("#") for word in line.split()]
+    draw = random.Random(0).random  # the one method whose numbers Python promises not to change
+    phrases: dict[str, None] = {}
+    while len(phrases) < pools * POOL_SIZE:
+        length = 1 + int(draw() * _MOST_WORDS)
+        phrases[" ".join(words[int(draw() * len(words))] for _ in range(length))] = None
+    return list(phrases)
+
+
+if __name__ == "__main__":
+    ship(pooled_phrases(), Encoder(), SHIPPED)
+    print(f"Wrote {SHIPPED}")
