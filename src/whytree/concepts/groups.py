@@ -1,0 +1,29 @@
+"""General nouns, such as "footwear", and the kinds of thing that each one covers."""
+
+from functools import cache
+from pathlib import Path
+
+_GROUPS = Path(__file__).with_name("groups.txt")
+
+
+@cache
+def group_members() -> dict[str, frozenset[str]]:
+    """Each noun with all its things, those of the groups inside it included."""
+    listed = {}
+    for line in _GROUPS.read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("#"):
+            group, members = line.split(": ")
+            listed[group] = members.split(", ")
+
+    def things_of(member: str) -> frozenset[str]:
+        if member not in listed:
+            return frozenset([member])
+        return frozenset().union(*map(things_of, listed[member]))
+
+    return {group: things_of(group) for group in listed}
+
+
+def thing_captions() -> dict[str, str]:
+    """Every thing, with the caption by which the encoder recognises it."""
+    things = sorted(frozenset().union(*group_members().values()))
+    return {thing: f"a photo of {'an' if thing[0] in 'aeiou' else 'a'} {thing}" for thing in things}

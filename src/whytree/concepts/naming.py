@@ -1,0 +1,127 @@
+"""Names for a tree's nodes, with no language model.
+
+A wrong name is worse than a plain one. So a node takes a general noun only if that covers
+every one of its classes and none of its siblings'; otherwise it is named by a list of classes.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, combinations, count
+
+import numpy as np
+
+from whytree.arrays import Floats, softmax, unit_rows
+from whytree.concepts.groups import group_members, thing_captions
+from whytree.concepts.shipped import text_vectors
+from whytree.encode.encoder import Encoder
+from whytree.model.tree import Tree
+from whytree.names import folded, listed, match_key, readable
+
+PLAIN_ROOT = "all classes"
+
+_LOGIT_SCALE = 100  # About what CLIP and SigLIP learned for turning cosines into odds.
+_NAME_BONUS = 4  # In log-odds: a class's name settles close cases, but cannot overrule its images.
+_SURELY_IN = 0.75
+_SURELY_OUT = 0.4
+
+
+def name_nodes(
+    tree: Tree, classes: Sequence[str], centroids: Floats, encoder: Encoder | None
+) -> Tree:
+    """Fill in the empty names, so that none repeats another or a class's name.
+
+    `centroids` holds each class's mean image vector. Without an encoder that reads text,
+    all names are lists of classes.
+    """
+    if all(tree.names):
+        return tree
+    centroids = unit_rows(centroids)
+    can_read = encoder is not None and encoder.reads_text and encoder.width == centroids.shape[1]
+    chances = _group_chances(classes, centroids, encoder) if encoder and can_read else {}
+    siblings = _sibling_classes(tree)
+    names = list(tree.names)
+    taken = {match_key(name) for name in [*classes, *names]}
+    for node in [node for node, name in enumerate(names) if not name]:
+        plain = _class_list(tree, node, classes, centroids) if node else PLAIN_ROOT
+        choices = chain(
+            _fitting_nouns(chances, tree.classes_at(node), siblings[node]),
+            [plain],
+            (f"{plain} ({number})" for number in count(2)),
+        )
+        names[node] = next(name for name in choices if match_key(name) not in taken)
+        taken.add(match_key(names[node]))
+    return tree.named(names)
+
+
+def _group_chances(
+    classes: Sequence[str], centroids: Floats, encoder: Encoder
+) -> dict[str, Floats]:
+    """For each noun, narrowest first, the probability that it covers each class.
+
+    Encoders match "a photo of a hawk" far better than "birds of prey", so a class is first
+    recognised among particular things, and a noun gets the sum over the things it covers.
+    """
+    captions = thing_captions()
+    things = list(captions)
+    scores = _LOGIT_SCALE * centroids @ text_vectors(list(captions.values()), encoder).T
+    for label, name in enumerate(classes):
+        endings = _endings(name)
+        scores[label, [thing in endings for thing in things]] += _NAME_BONUS
+    chances = softmax(scores)
+    groups = sorted(group_members().items(), key=lambda group: len(group[1]))
+    return {
+        noun: chances[:, [thing in members for thing in things]].sum(axis=1)
+        for noun, members in groups
+    }
+
+
+def _endings(name: str) -> set[str]:
+    """What a name says that its class is: "Tiger_Beetles" are a beetle, and no tiger."""
+    words = folded(readable(name))
+    endings = {words[start.start() :] for start in re.finditer(r"\b\w", words)}
+    return {ending.removesuffix(plural) for ending in endings for plural in ("", "s", "es")}
+
+
+def _fitting_nouns(
+    chances: Mapping[str, Floats], inside: Sequence[int], outside: Sequence[int]
+) -> Iterator[str]:
+    """Nouns that cover the classes inside and none outside, then pairs of nouns that do."""
+    covered = {
+        noun: chance[list(inside)] >= _SURELY_IN
+        for noun, chance in chances.items()
+        if (chance[list(outside)] <= _SURELY_OUT).all()
+    }
+    yield from (noun for noun, covers in covered.items() if covers.all())
+
+    parts = [noun for noun, covers in covered.items() if covers.any() and not covers.all()]
+    pairs = [
+        sorted(pair, key=lambda noun: -int(covered[noun].sum()))
+        for pair in combinations([noun for noun in parts if " and " not in noun], 2)
+        if (covered[pair[0]] ^ covered[pair[1]]).all()
+    ]
+    pairs.sort(key=lambda pair: sum(len(group_members()[noun]) for noun in pair))
+    yield from map(" and ".join, pairs)
+
+
+def _sibling_classes(tree: Tree) -> dict[int, list[int]]:
+    """For each node, the classes down its parent's other branches."""
+    siblings: dict[int, list[int]] = {0: []}
+    for parent, branches in enumerate(tree.branches):
+        for branch in branches:
+            if branch.node is not None:
+                siblings[branch.node] = sorted(set(tree.classes_at(parent)) - set(branch.classes))
+    return siblings
+
+
+def _class_list(tree: Tree, node: int, classes: Sequence[str], centroids: Floats) -> str:
+    """As in "dress, skirt and 3 more", led by a typical class of each of the largest branches."""
+    branches = sorted(tree.branches[node], key=lambda branch: -len(branch.classes))
+    leaders = [_most_typical(branch.classes, centroids) for branch in branches]
+    labels = dict.fromkeys([*leaders, *tree.classes_at(node)])
+    return listed([readable(classes[label]) for label in labels])
+
+
+def _most_typical(labels: Sequence[int], centroids: Floats) -> int:
+    members = centroids[list(labels)]
+    # Rounded so that the first of two classes, which always tie, wins on every machine.
+    return labels[int(np.argmax((members @ members.mean(axis=0)).round(4)))]

@@ -1,0 +1,61 @@
+"""Text vectors that come with the package, so that a first fit need not wait minutes for them."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.arrays import Floats, unit_rows
+from whytree.encode.encoder import Encoder, same_backbone
+from whytree.files import replacing
+
+SHIPPED = Path(__file__).with_name("vectors.npz")
+
+
+class _Table(NamedTuple):
+    backbone: str
+    revision: str
+    rows: dict[str, int]
+    vectors: Floats
+
+    def made_by(self, encoder: Encoder) -> bool:
+        # The settings are asked, not the checkpoint: a fit on embeddings needs no download.
+        same_revision = encoder.settings.revision in (None, self.revision)
+        return same_revision and same_backbone(encoder.name, self.backbone)
+
+
+def text_vectors(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -> Floats:
+    """Unit vectors of the texts: the shipped ones where they serve, and the rest encoded."""
+    table = _read(path) if path.exists() else None
+    if table is None or not table.made_by(encoder):
+        return encoder.encode_texts(texts)
+    vectors = table.vectors[[table.rows.get(text, 0) for text in texts]]
+    if missing := [row for row, text in enumerate(texts) if text not in table.rows]:
+        vectors[missing] = encoder.encode_texts([texts[row] for row in missing])
+    return vectors
+
+
+def ship(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -> None:
+    """Make the file hold exactly these texts. Those it has already are not encoded again."""
+    texts = sorted(set(texts))
+    vectors = text_vectors(texts, encoder, path)
+    with replacing(path) as draft:
+        np.savez_compressed(
+            draft,
+            backbone=encoder.name,
+            revision=encoder.checkpoint.revision,
+            texts=texts,
+            vectors=vectors.astype(np.float16),
+        )
+    _read.cache_clear()
+
+
+@cache
+def _read(path: Path) -> _Table:
+    with np.load(path) as file:
+        rows = {text: row for row, text in enumerate(file["texts"].tolist())}
+        return _Table(
+            str(file["backbone"]), str(file["revision"]), rows, unit_rows(file["vectors"])
+        )
