@@ -3,19 +3,18 @@
 import numpy as np
 
 from whytree.arrays import Floats
+from whytree.learn.baselines.flat import flat_model
 from whytree.learn.baselines.logistic import fit_logistic
 from whytree.learn.task import Task
 from whytree.model.model import Model
 from whytree.model.node import Node
-from whytree.model.tree import Tree
 from whytree.settings import Settings
 
 
 def fit_probe(task: Task, settings: Settings) -> Model:
     """One node with an unnamed direction for each class."""
     weights, bias = probe_weights(task, settings)
-    node = Node.build((), weights.T, np.eye(task.n_classes), bias=bias)
-    return Model.build(task.classes, Tree.flat(task.n_classes), [node])
+    return flat_model(task, Node.build((), weights.T, np.eye(task.n_classes), bias=bias))
 
 
 def probe_weights(task: Task, settings: Settings) -> tuple[Floats, Floats]:
