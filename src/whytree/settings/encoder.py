@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from whytree.settings.base import Group
 
 
@@ -9,6 +11,12 @@ class EncoderSettings(Group):
     backbone: str | None = None
     """A hub name or a folder. None means the data's own encoder, else the default one."""
     revision: str | None = None
+    """A commit, tag or branch of a hub encoder."""
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
-    device: str = "auto"
+    """`auto` is bfloat16 where OpenVINO runs on a CPU that has it, else float32."""
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    """`cpu`, `cuda`, `cuda:N` or `mps`. `auto` takes a GPU if there is one."""
+    runtime: Literal["auto", "openvino", "torch"] = "auto"
+    """`auto` is OpenVINO on an x86 CPU, else torch."""
     cache: bool = True
+    """Keep vectors on disk, so that nothing is encoded twice."""

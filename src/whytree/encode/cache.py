@@ -1,0 +1,106 @@
+"""Vectors on disk, by content. A cache that fails costs time, never a result."""
+
+import hashlib
+import json
+import os
+import re
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from whytree.arrays import Floats
+from whytree.errors import warn
+
+_SECONDS_TO_WAIT_FOR_A_WRITER = 30
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB, checksum INT)"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def cache_folder() -> Path:
+    """`WHYTREE_CACHE`, or the system's usual place."""
+    chosen = os.environ.get("WHYTREE_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("whytree")
+
+
+def entry_name(label: str, identity: Mapping[str, Any]) -> str:
+    """A file name that a person can recognise and that changes with anything in `identity`."""
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', label)[-60:]}-{digest[:24]}"
+
+
+class VectorCache:
+    """One SQLite file, which processes may share. With no path, it keeps nothing."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._has_warned = False
+
+    def get(self, keys: Iterable[str]) -> dict[str, Floats]:
+        """The vectors that are there and intact."""
+        wanted, found = set(keys), {}
+
+        def read(database: sqlite3.Connection) -> None:
+            for key in wanted:
+                query = "SELECT CAST(vector AS BLOB), checksum FROM vectors WHERE key = ?"
+                data, checksum = database.execute(query, (key,)).fetchone() or (None, None)
+                if data is not None and _checksum(key, data) == checksum:
+                    found[key] = np.frombuffer(data, dtype="<f4")
+
+        self._attempt(read)
+        return found
+
+    def put(self, vectors: Mapping[str, Floats]) -> None:
+        """Store all of them or, if interrupted, none."""
+        blobs = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
+        rows = [(key, data, _checksum(key, data)) for key, data in blobs.items()]
+        self._attempt(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows))
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        if self._path is None:
+            return
+        try:
+            try:
+                _transact(self._path, work)
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                if getattr(error, "sqlite_errorcode", _DAMAGE[0]) & 0xFF not in _DAMAGE:
+                    raise
+                warn(f"{self._path}: this cache was damaged, so it starts afresh.")
+                with suppress(FileNotFoundError):  # Another process may have got there first.
+                    self._path.unlink()
+                _transact(self._path, work)
+        except (sqlite3.Error, OSError) as error:
+            if not self._has_warned:
+                self._has_warned = True
+                warn(cannot_keep("Vectors", error))
+
+
+def cannot_keep(what: str, cause: object) -> str:
+    """The warning for a cache that is full, read-only or otherwise out of order."""
+    return (
+        f"{what} cannot be kept in {cache_folder()} ({cause}), so the next run will repeat this "
+        "work. Free some space, or set WHYTREE_CACHE to another folder."
+    )
+
+
+def _transact(path: Path, work: Callable[[sqlite3.Connection], object]) -> None:
+    # A connection for each batch suits threads and forks. The default journal, unlike a
+    # write-ahead log, also works in a home folder on a network drive.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER)) as database,
+        database,
+    ):
+        database.execute(_SCHEMA)
+        database.execute("BEGIN")
+        work(database)
+
+
+def _checksum(key: str, data: bytes) -> int:
+    """SQLite notices damage to its structure, but not to the values in it."""
+    return zlib.crc32(data, zlib.crc32(key.encode()))

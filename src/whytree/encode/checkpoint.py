@@ -1,0 +1,177 @@
+"""Which encoder a name means, and what can be known of it without loading it."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from whytree.data.documents import read_document
+from whytree.encode import hub
+from whytree.encode.preprocessing import Preprocessing
+from whytree.errors import WhytreeError
+
+DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
+DEFAULT_REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+
+Family = Literal["clip", "siglip", "images"]
+
+_FAMILIES: dict[str, Family] = {
+    "clip": "clip",
+    "siglip": "siglip",
+    "dinov2": "images",
+    "dinov2_with_registers": "images",
+    "vit": "images",
+}
+_HUB_NAME = re.compile(r"[A-Za-z0-9](?:[\w.-]{0,94}\w)?/\w(?:[\w.-]{0,94}\w)?", re.ASCII)
+_TOKENIZER_FILES = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
+_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
+_CONTENT_SUFFIXES = {".json", ".safetensors", ".model", ".txt"}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """An encoder's description. Its weights are looked for only when `folder` is read."""
+
+    name: str
+    revision: str
+    """The hub's commit, or a digest of a folder's content."""
+    family: Family
+    width: int
+    preprocessing: Preprocessing
+
+    @property
+    def label(self) -> str:
+        """What its cache files are called. A folder's name is left out, so that it may move."""
+        return "folder" if os.path.isabs(self.name) else self.name
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where all its files are, downloading them if need be."""
+        if os.path.isabs(self.name):
+            folder = Path(self.name)
+        else:
+            cached = hub.cached_snapshot(self.name, self.revision)
+            if cached and self._missing_from(cached) is None:
+                return cached
+            folder = hub.download_description(self.name, self.revision)
+            hub.download_weights(self.name, self.revision)
+        if missing := self._missing_from(folder):
+            raise WhytreeError(f"{self.name}: has no {missing}. Choose a checkpoint that has.")
+        return folder
+
+    def damaged(self, cause: str) -> WhytreeError:
+        """The error for files that are there but cannot be loaded."""
+        advice = (
+            "Copy or save it again."
+            if os.path.isabs(self.name)
+            else f"Run: hf download {self.name} --revision {self.revision} --force-download"
+        )
+        return WhytreeError(f"{self.name}: this encoder cannot be loaded ({cause}). {advice}")
+
+    def _missing_from(self, folder: Path) -> str | None:
+        if not hub.has_weights(folder):
+            return "weights in safetensors format (pickled ones are never read)"
+        if self.family != "images" and not _first_of(_TOKENIZER_FILES, folder):
+            return "tokenizer"
+        return None
+
+
+# Written out so that a model fitted on this encoder's embeddings needs no download.
+_DEFAULT = {
+    "family": "siglip",
+    "width": 768,
+    "preprocessing": Preprocessing((224, 224), None, "bicubic", 1 / 255, (0.5,) * 3, (0.5,) * 3),
+}
+
+
+def full_name(backbone: str) -> str:
+    """A hub name as it is; anything that could be a path, made absolute."""
+    owner = backbone.partition("/")[0]
+    is_hub_name = _HUB_NAME.fullmatch(backbone) and not re.search(r"--|\.\.|\.git$", backbone)
+    if backbone == DEFAULT_BACKBONE or (is_hub_name and not os.path.isdir(owner)):
+        return backbone
+    return os.path.realpath(os.path.expanduser(backbone))
+
+
+def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
+    """Describe the encoder that a `full_name` stands for."""
+    if name == DEFAULT_BACKBONE and revision in (None, DEFAULT_REVISION):
+        return Checkpoint(name, DEFAULT_REVISION, **_DEFAULT)  # type: ignore[arg-type]
+    if os.path.isabs(name):
+        if not os.path.isdir(name):
+            raise WhytreeError(
+                f"{name}: there is no such folder. An encoder is a checkpoint's folder, "
+                f"or a hub name such as {DEFAULT_BACKBONE}."
+            )
+        return read_checkpoint(name, Path(name))
+    folder = hub.cached_snapshot(name, revision)
+    if folder is None or not _first_of(_PROCESSOR_FILES, folder):
+        folder = hub.download_description(name, revision)
+    return read_checkpoint(name, folder, revision=folder.name)
+
+
+def read_checkpoint(name: str, folder: Path, revision: str | None = None) -> Checkpoint:
+    """Describe the checkpoint in a folder. Without a revision, its content identifies it."""
+    config = _read_config(name, folder, ("config.json",))
+    family = _FAMILIES.get(str(config.get("model_type")))
+    if family is None:
+        raise WhytreeError(
+            f"{name}: is a model of type {config.get('model_type')!r}. "
+            f"Choose an encoder of one of these types: {', '.join(_FAMILIES)}."
+        )
+    processor = _read_config(name, folder, _PROCESSOR_FILES)
+    try:
+        width = _width(family, config)
+        processor = processor.get("image_processor", processor)
+        preprocessing = Preprocessing.from_config(processor, crops=family == "clip")
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise WhytreeError(
+            f"{name}: its configuration cannot be used ({cause}). Choose another checkpoint."
+        ) from error
+    return Checkpoint(name, revision or _content_digest(folder), family, width, preprocessing)
+
+
+def _first_of(names: tuple[str, ...], folder: Path) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def _read_config(name: str, folder: Path, files: tuple[str, ...]) -> dict[str, Any]:
+    path = _first_of(files, folder)
+    config = path and read_document(path, typed=True)
+    if not isinstance(config, dict):
+        raise WhytreeError(
+            f"{name}: has no usable {files[0]}. Give a checkpoint in the layout of transformers, "
+            "with its image processor."
+        )
+    return config
+
+
+def _width(family: Family, config: dict[str, Any]) -> int:
+    """The fallbacks are the defaults of transformers, which a configuration may leave out."""
+    if family == "clip":
+        return int(config.get("projection_dim", 512))
+    vision = config.get("vision_config", {}) if family == "siglip" else config
+    return int(vision.get("hidden_size", 768))
+
+
+def _content_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    try:
+        for path in sorted(folder.iterdir()):
+            if path.suffix in _CONTENT_SUFFIXES and path.is_file() and path.name[0] != ".":
+                stat = path.stat()
+                stamp = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+                digest.update(os.fsencode(path.name) + _file_digest(path, stamp))
+    except OSError as error:
+        raise WhytreeError(f"{error.filename}: cannot be read ({error.strerror}).") from error
+    return f"sha256:{digest.hexdigest()}"
+
+
+@lru_cache(maxsize=256)
+def _file_digest(path: Path, _stamp: tuple[int, ...]) -> bytes:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()

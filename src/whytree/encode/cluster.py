@@ -1,0 +1,137 @@
+"""Encoding on Ray Data, with one encoder in each worker.
+
+The cache stays with the driver, which sends out only what it lacks. So a run resumes exactly,
+whichever machines did the work before.
+"""
+
+import io
+import logging
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from whytree.data.images import ImageSource, UnreadableImageError, prepare_image
+from whytree.encode.encoder import Encoder, Outcome
+from whytree.encode.ray_session import ray_session
+from whytree.errors import WhytreeError
+from whytree.settings.encoder import EncoderSettings
+
+_IMAGES_PER_TASK = 32
+# Workers start afresh for each window, so it should last minutes; the driver holds it in memory.
+_WINDOW_PER_WORKER = 4096
+_LARGEST_WINDOW = 2**19
+
+
+def stream_on_ray(
+    encoder: Encoder, sources: Iterable[ImageSource], address: str
+) -> Iterator[Outcome]:
+    """What `encoder.stream_images` yields, computed by a cluster that sees the same paths."""
+    with ray_session(address) as ray:
+        resource = "GPU" if encoder.runtime.device.startswith("cuda") else "CPU"
+        workers = int(ray.cluster_resources().get(resource, 0))
+        if not workers:
+            raise WhytreeError(
+                f"The Ray cluster at {address} has no {resource}. Add a node, or change --device."
+            )
+        window = min(workers * _WINDOW_PER_WORKER, _LARGEST_WINDOW)
+        compute = partial(_compute, ray, encoder, workers, resource)
+        yield from encoder.stream_images(sources, compute, window)
+
+
+class EncodingWorker:
+    """Turns rows of `path` or `pixels` into rows of `vector` or `failure`."""
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        self._encoder = Encoder(settings)
+
+    def __call__(self, batch: Any) -> Any:
+        import pyarrow
+
+        sources = [_from_row(**row) for row in batch.to_pylist()]
+        outcomes: list[Any]
+        try:
+            outcomes = list(self._encoder.compute_images(sources))
+        except WhytreeError as error:
+            outcomes = [error] * len(sources)
+        # A table, since NumPy would drop the zero bytes at the end of a vector.
+        return pyarrow.Table.from_pylist(
+            [
+                {"vector": outcome.tobytes(), "failure": b""}
+                if isinstance(outcome, np.ndarray)
+                else {"vector": b"", "failure": os.fsencode(str(outcome))}
+                for outcome in outcomes
+            ]
+        )
+
+
+def _compute(
+    ray: Any, encoder: Encoder, workers: int, resource: str, sources: Sequence[ImageSource]
+) -> Iterator[Outcome]:
+    if not sources:
+        return
+    tasks = math.ceil(len(sources) / _IMAGES_PER_TASK)
+    workers = min(workers, tasks)
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
+    dataset = ray.data.from_items(list(map(_to_row, sources)), override_num_blocks=tasks)
+    dataset.context.execution_options.preserve_order = True
+    dataset.context.enable_progress_bars = False
+    # Ray Data restarts a worker that dies, and gives its tasks out again.
+    dataset = dataset.map_batches(
+        EncodingWorker,
+        fn_constructor_args=(_pinned_settings(encoder),),
+        compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
+        batch_size=None,
+        batch_format="pyarrow",
+        **{f"num_{resource.lower()}s": 1},
+    )
+    try:
+        for source, row in zip(sources, dataset.iter_rows(), strict=True):
+            if row["failure"]:
+                yield _confirmed(encoder, source, os.fsdecode(row["failure"]))
+            else:
+                yield np.frombuffer(row["vector"], dtype=np.float32)
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().rpartition("\n")[2][:200]
+        raise WhytreeError(
+            f"Ray could not finish ({cause}). Check that every node has this version of whytree, "
+            "then run the command again to resume."
+        ) from error
+
+
+def _pinned_settings(encoder: Encoder) -> EncoderSettings:
+    """Settings with no `auto` left, so that every worker computes what the cache's key says."""
+    return EncoderSettings(
+        backbone=encoder.name,
+        revision=encoder.checkpoint.revision,
+        precision=encoder.runtime.precision,
+        device=encoder.runtime.device.partition(":")[0],
+        runtime=encoder.runtime.engine,
+    )
+
+
+def _confirmed(encoder: Encoder, source: ImageSource, failure: str) -> UnreadableImageError:
+    """Skip an image only if it is unreadable here too. Otherwise the worker is at fault."""
+    try:
+        encoder.preprocess(source)
+    except UnreadableImageError as error:
+        return error
+    raise WhytreeError(
+        f"On a Ray worker: {failure} Every node needs the same packages, the same kind of "
+        "processor, and the images at the same paths."
+    )
+
+
+def _to_row(source: ImageSource) -> dict[str, bytes]:
+    if isinstance(source, str | os.PathLike):
+        return {"path": os.fsencode(os.path.abspath(source)), "pixels": b""}
+    pixels = io.BytesIO()
+    np.save(pixels, np.asarray(prepare_image(source)))
+    return {"path": b"", "pixels": pixels.getvalue()}
+
+
+def _from_row(path: bytes, pixels: bytes) -> ImageSource:
+    return os.fsdecode(path) if path else np.load(io.BytesIO(pixels), allow_pickle=False)

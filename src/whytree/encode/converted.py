@@ -1,0 +1,64 @@
+"""OpenVINO models on disk, so that a checkpoint is converted only once."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from whytree.encode.cache import cache_folder, cannot_keep
+from whytree.encode.libraries import first_line, import_openvino
+from whytree.errors import warn
+
+
+def stored_model(name: str, build: Callable[[], Any]) -> Any:
+    """Read the model of that name; build and store it if it is missing or damaged."""
+    folder = cache_folder() / "models" / name
+    if (model := _read(folder)) is not None:
+        return model
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{folder}.lock").acquire()
+    except OSError as error:
+        warn(cannot_keep("The converted encoder", first_line(error)))
+        return build()
+    with lock:
+        # Whoever held the lock may have built it meanwhile.
+        if (model := _read(folder)) is None:
+            model = build()
+            _write(folder, model)
+    return model
+
+
+def _read(folder: Path) -> Any:
+    try:
+        # OpenVINO would run damaged weights without a word.
+        if (folder / "sha256").read_bytes() == _checksum(folder):
+            return import_openvino().Core().read_model(folder / "model.xml")
+    except (OSError, RuntimeError):
+        pass
+    return None
+
+
+def _write(folder: Path, model: Any) -> None:
+    draft = folder.with_suffix(".draft")
+    try:
+        draft.mkdir(exist_ok=True)
+        import_openvino().save_model(model, draft / "model.xml", compress_to_fp16=False)
+        (draft / "sha256").write_bytes(_checksum(draft))
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+    except (OSError, RuntimeError) as error:
+        warn(cannot_keep("The converted encoder", first_line(error)))
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _checksum(folder: Path) -> bytes:
+    digests = []
+    for name in ("model.xml", "model.bin"):
+        with (folder / name).open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return " ".join(digests).encode()

@@ -1,0 +1,59 @@
+"""Hugging Face checkpoints: from its cache without any request, else downloaded."""
+
+import json
+from pathlib import Path
+
+from whytree.encode.libraries import first_line, import_hub
+from whytree.errors import WhytreeError, note
+
+_SMALL_FILES = ["*.json", "*.model", "merges.txt"]
+_WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors"]
+
+
+def cached_snapshot(name: str, revision: str | None) -> Path | None:
+    """The checkpoint's folder in the hub's cache. Some of its files may be missing."""
+    config = import_hub().try_to_load_from_cache(name, "config.json", revision=revision)
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def download_description(name: str, revision: str | None) -> Path:
+    """Fetch everything but the weights, which is enough to refuse an unsuitable checkpoint."""
+    note(f"Downloading the encoder {name}. This happens once.")
+    return _download(name, revision, _SMALL_FILES)
+
+
+def download_weights(name: str, revision: str) -> None:
+    """Fetch the safetensors weights, and no weights of any other kind."""
+    _download(name, revision, _WEIGHTS)
+
+
+def has_weights(folder: Path) -> bool:
+    """Whether the folder holds safetensors weights, in one file or in all their shards."""
+    if (folder / "model.safetensors").is_file():
+        return True
+    try:
+        index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+        return all((folder / shard).is_file() for shard in index["weight_map"].values())
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return False
+
+
+def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
+    hub = import_hub()
+    try:
+        # Asked first because `snapshot_download` hides a failure behind a half-filled cache.
+        hub.model_info(name, revision=revision, timeout=15)
+        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
+    except (hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError) as error:
+        at = f" at revision {revision}" if revision else ""
+        raise WhytreeError(
+            f"{name}: there is no such folder, and no such encoder{at} that you may read on the "
+            "Hugging Face hub. Check the name, or log in with: hf auth login"
+        ) from error
+    except Exception as error:  # The hub lets its HTTP library's errors through as they are.
+        command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
+        raise WhytreeError(
+            f"The encoder {name} is not on this machine and could not be downloaded "
+            f"({first_line(error)}). Run `{command}` where there is a network, and copy the "
+            f"result into {hub.constants.HF_HUB_CACHE}."
+        ) from error

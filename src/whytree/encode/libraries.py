@@ -1,0 +1,83 @@
+"""The heavy libraries, imported late and with their reporting switched off.
+
+Import them through here only: `import openvino` by itself sends an analytics event.
+"""
+
+import contextlib
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from whytree.errors import missing_extra
+
+
+def import_openvino() -> Any:
+    """Return `openvino`, which will then neither report home nor write a consent file."""
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    # Older releases ignore the variable, but all fall back to a stub if this import fails.
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    return importlib.import_module("openvino")
+
+
+def import_nncf() -> Any:
+    """Return `nncf`, OpenVINO's quantiser, with its reporting off."""
+    import_openvino()
+    os.environ["NNCF_CI"] = "1"
+    return _import_extra("nncf", extra="int8", purpose="--precision int8")
+
+
+def import_hub() -> Any:
+    """Return `huggingface_hub`, with its telemetry off."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    return importlib.import_module("huggingface_hub")
+
+
+def import_transformers() -> Any:
+    """Return `transformers`, with the hub's telemetry off."""
+    import_hub()
+    return importlib.import_module("transformers")
+
+
+def import_onnx() -> Any:
+    """Return `onnx`, or say how to install it."""
+    return _import_extra("onnx", extra="onnx", purpose="Export")
+
+
+def import_ray() -> Any:
+    """Return `ray`, with its usage reporting off."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    _import_extra("ray.data", extra="ray", purpose="--ray")
+    return importlib.import_module("ray")
+
+
+@contextlib.contextmanager
+def quiet_transformers() -> Iterator[Any]:
+    """Yield `transformers` without the bars and notes that loading and tracing a model print."""
+    transformers = import_transformers()
+    logging = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    with warnings.catch_warnings(action="ignore"):
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            yield transformers
+        finally:
+            logging.set_verbosity(verbosity)
+            if bars:
+                logging.enable_progress_bar()
+
+
+def first_line(error: BaseException) -> str:
+    """Shorten a library's error to what fits in one of our messages."""
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".")[:200] if lines else type(error).__name__
+
+
+def _import_extra(module: str, *, extra: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise missing_extra(purpose, extra) from error

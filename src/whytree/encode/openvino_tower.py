@@ -1,0 +1,87 @@
+"""Running a network on an x86 CPU with OpenVINO."""
+
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.encode.cache import entry_name
+from whytree.encode.checkpoint import Checkpoint
+from whytree.encode.converted import stored_model
+from whytree.encode.libraries import first_line, import_nncf, import_openvino, quiet_transformers
+from whytree.encode.quantisation import CALIBRATION, quantise
+from whytree.encode.runtime import Runtime
+from whytree.encode.streams import thread_limit
+from whytree.encode.tower import Side, Tower
+from whytree.errors import WhytreeError, note
+
+
+def openvino_tower(
+    checkpoint: Checkpoint, side: Side, runtime: Runtime, example: NDArray[Any]
+) -> Tower:
+    """Compile the network for inputs like `example`, one at a time on each core.
+
+    That is faster than batches shared among the cores, as each core's work stays in its cache.
+    """
+    options = {
+        "PERFORMANCE_HINT": "THROUGHPUT",
+        "INFERENCE_PRECISION_HINT": "bf16"
+        if runtime.unquantised().precision == "bfloat16"
+        else "f32",
+        "ENABLE_CPU_PINNING": False,  # Two processes would pin themselves to the same cores.
+        "INFERENCE_NUM_THREADS": thread_limit() or 0,
+    }
+    model = _model(checkpoint, side, example, quantised=runtime.precision == "int8")
+    compiled = import_openvino().Core().compile_model(model, "CPU", options)
+    lanes = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+    idle: SimpleQueue[Any] = SimpleQueue()
+    for _ in range(lanes):
+        idle.put(compiled.create_infer_request())
+
+    def forward(batch: NDArray[Any]) -> NDArray[Any]:
+        request = idle.get()
+        try:
+            return np.asarray(request.infer([batch])[0])
+        finally:
+            idle.put(request)
+
+    return Tower(forward, batch_size=1, lanes=lanes)
+
+
+def _model(checkpoint: Checkpoint, side: Side, example: NDArray[Any], *, quantised: bool) -> Any:
+    identity = {
+        "revision": checkpoint.revision,
+        "openvino": import_openvino().get_version(),
+        "calibration": CALIBRATION if quantised else None,
+    }
+
+    def build_quantised() -> Any:
+        import_nncf()  # Before the conversion, so that a missing extra is refused at once.
+        plain = _model(checkpoint, side, example, quantised=False)
+        return quantise(plain, checkpoint.preprocessing)
+
+    name = entry_name(f"{checkpoint.label}-{side}" + ("-int8" if quantised else ""), identity)
+    build = build_quantised if quantised else partial(_convert, checkpoint, side, example)
+    return stored_model(name, build)
+
+
+def _convert(checkpoint: Checkpoint, side: Side, example: NDArray[Any]) -> Any:
+    _ = checkpoint.folder  # A failed download should not wait for torch to be imported.
+    note(f"Preparing the encoder for {side} on this machine. This happens once.")
+    import torch
+
+    from whytree.encode.networks import load_network
+
+    network, batch = load_network(checkpoint, side), torch.from_numpy(example[None])
+    try:
+        with quiet_transformers(), torch.no_grad():
+            return import_openvino().convert_model(
+                network, example_input=batch, input=list(batch.shape)
+            )
+    except Exception as error:  # Tracing runs the model's code, which may raise anything.
+        raise WhytreeError(
+            f"{checkpoint.name}: OpenVINO cannot convert this encoder ({first_line(error)}). "
+            "Use --set encoder.runtime=torch."
+        ) from error

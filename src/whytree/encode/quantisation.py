@@ -1,0 +1,67 @@
+"""An image tower in int8, calibrated on pictures that any machine can draw again."""
+
+import contextlib
+import io
+import logging
+import random
+from typing import Any
+
+from PIL import Image, ImageDraw
+
+from whytree.encode.libraries import import_nncf
+from whytree.encode.preprocessing import Preprocessing
+from whytree.errors import note
+
+_PICTURES = 16
+_SMOOTHING = 0.6
+_SIDE = 448
+
+CALIBRATION = f"{_PICTURES} dead-leaves pictures, SmoothQuant {_SMOOTHING}, recipe 1"
+"""Part of cache keys and of a model's record: raise the number when this module changes."""
+
+# The second layer of each MLP reads activations with rare, huge outliers, which eight bits
+# cannot hold beside the ordinary values. The first and last layers cost little as they are.
+_SENSITIVE_LAYERS = [r".*\.fc2.*", r".*\.head\..*", r".*\.embeddings.*", r".*\.projection.*"]
+
+
+def quantise(model: Any, preprocessing: Preprocessing) -> Any:
+    """Return the OpenVINO model with int8 weights and activations in most of its layers."""
+    nncf = import_nncf()
+    note("Calibrating the encoder for int8. This happens once.")
+    nncf.set_log_level(logging.ERROR)
+    pixels = [preprocessing(dead_leaves(seed))[None] for seed in range(_PICTURES)]
+    with contextlib.redirect_stdout(io.StringIO()):  # Its progress bars would mix with results.
+        return nncf.quantize(
+            model,
+            nncf.Dataset(pixels),
+            subset_size=len(pixels),
+            model_type=nncf.ModelType.TRANSFORMER,
+            ignored_scope=nncf.IgnoredScope(
+                patterns=_SENSITIVE_LAYERS, types=["ScaledDotProductAttention"], validate=False
+            ),
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                disable_bias_correction=True,
+                overflow_fix=nncf.OverflowFix.DISABLE,
+                smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
+            ),
+        )
+
+
+def dead_leaves(seed: int) -> Image.Image:
+    """Overlapping shapes with sizes from a power law: the edges and contrasts of a photograph."""
+    uniform = random.Random(seed).uniform  # Python keeps this sequence the same for good.
+    palette = [[uniform(0, 255) for _ in "rgb"] for _ in range(5)]
+
+    def colour() -> tuple[int, ...]:
+        light = uniform(0.3, 1.2)
+        base = palette[int(uniform(0, len(palette)))]
+        return tuple(min(max(round(value * light + uniform(-25, 25)), 0), 255) for value in base)
+
+    image = Image.new("RGB", (_SIDE, _SIDE), colour())
+    canvas = ImageDraw.Draw(image)
+    radii = [8 / uniform(0.0004, 1) ** 0.5 for _ in range(int(2 ** uniform(5, 12)))]
+    for radius in sorted(radii, reverse=True):
+        circle = (uniform(0, _SIDE), uniform(0, _SIDE), radius)
+        sides = (3, 4, 24)[int(uniform(0, 3))]
+        canvas.regular_polygon(circle, sides, rotation=uniform(0, 360), fill=colour())
+    return image

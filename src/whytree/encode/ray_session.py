@@ -1,0 +1,92 @@
+"""Joining a Ray cluster, or starting a private one that speaks to no other machine."""
+
+import logging
+import os
+import site
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from whytree.encode.cache import cache_folder
+from whytree.encode.libraries import first_line, import_hub, import_ray
+from whytree.encode.streams import usable_cores
+from whytree.errors import WhytreeError
+
+_QUIETLY = {"logging_level": logging.ERROR, "log_to_driver": False}
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@contextmanager
+def ray_session(address: str) -> Iterator[Any]:
+    """Yield `ray`, connected to `local`, `auto` or `HOST:PORT`, unless it already was."""
+    if address == "local" or (address != "auto" and _listening_host(address) in _LOOPBACK):
+        # Read at import. Ray then stays on loopback, and looks for no route to the internet.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    ray = import_ray()
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            if address == "local":
+                _start(ray, home=stack.enter_context(tempfile.TemporaryDirectory()))
+            else:
+                _join(ray, address)
+            stack.callback(ray.shutdown)
+        yield ray
+
+
+def _listening_host(address: str) -> str | None:
+    """Refuse a dead address at once, which Ray would go on trying for minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError("it is not HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise _unreachable(address, error) from error
+    return parts.hostname
+
+
+def _join(ray: Any, address: str) -> None:
+    try:
+        ray.init(address, **_QUIETLY)
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise _unreachable(address, error) from error
+
+
+def _unreachable(address: str, error: Exception) -> WhytreeError:
+    return WhytreeError(
+        f"Cannot join a Ray cluster at {address} ({first_line(error)}). Give the HOST:PORT that "
+        "`ray start --head` printed, or `local` to start one on this machine."
+    )
+
+
+def _start(ray: Any, home: str) -> None:
+    # Even with usage reporting off, Ray's head asks the clouds' metadata services where it is,
+    # unless its home folder holds this file. So it gets a home of its own, and the real caches.
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    hub = import_hub().constants
+    variables = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "PYTHONUSERBASE": site.getuserbase(),
+        "WHYTREE_CACHE": str(cache_folder().absolute()),
+        "HF_HOME": hub.HF_HOME,
+        "HF_HUB_CACHE": hub.HF_HUB_CACHE,
+    }
+    with _environment(variables):
+        ray.init("local", include_dashboard=False, num_cpus=usable_cores(), **_QUIETLY)
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)

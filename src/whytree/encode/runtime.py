@@ -1,0 +1,97 @@
+"""Where an encoder runs and in what precision, decided without loading one."""
+
+import ctypes
+import platform
+import sys
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, Self
+
+from whytree.encode.libraries import import_openvino
+from whytree.errors import WhytreeError
+from whytree.settings.encoder import EncoderSettings
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What `auto` came to."""
+
+    engine: Literal["openvino", "torch"]
+    device: str
+    precision: Literal["float32", "bfloat16", "int8"]
+
+    def unquantised(self) -> Self:
+        """The runtime of whatever int8 leaves alone: phrases, and an image's sensitive layers."""
+        if self.precision != "int8":
+            return self
+        return replace(self, precision="bfloat16" if cpu_has_bfloat16() else "float32")
+
+
+def choose_runtime(settings: EncoderSettings) -> Runtime:
+    """A GPU if there is one, else OpenVINO on x86, else torch."""
+    precision, device = settings.precision, settings.device
+    needs_openvino = settings.runtime == "openvino" or precision == "int8"
+    if device == "auto":
+        device = "cpu" if needs_openvino else _best_device()
+    obstacle = _obstacle_to_openvino(settings, device)
+    if obstacle is None:
+        if precision == "auto":
+            precision = "bfloat16" if cpu_has_bfloat16() else "float32"
+        return Runtime("openvino", device, precision)
+    if needs_openvino:
+        wish = "Precision int8 needs OpenVINO, which" if precision == "int8" else "OpenVINO"
+        raise WhytreeError(f"{wish} {obstacle}. Leave the encoder's settings at auto.")
+    return Runtime("torch", device, "float32" if precision == "auto" else precision)
+
+
+def is_native(precision: str | None, settings: EncoderSettings) -> bool:
+    """Whether this machine can work in a precision without emulating it."""
+    automatic = choose_runtime(settings)
+    if precision == "int8":
+        return automatic.engine == "openvino" and find_spec("nncf") is not None
+    return precision in ("float32", automatic.precision)
+
+
+@cache
+def cpu_has_bfloat16() -> bool:
+    """Linux tells at once; elsewhere OpenVINO has to be imported and asked."""
+    try:
+        return not {"avx512_bf16", "amx_bf16"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
+    except OSError:
+        return "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def _obstacle_to_openvino(settings: EncoderSettings, device: str) -> str | None:
+    if settings.runtime == "torch":
+        return "was ruled out by runtime=torch"
+    if device != "cpu" or platform.machine().lower() not in ("x86_64", "amd64"):
+        return "is used on x86 CPUs only"
+    if find_spec("openvino") is None:
+        return "is not installed"
+    if settings.precision == "bfloat16" and not cpu_has_bfloat16():
+        return "has no bfloat16 on this CPU"
+    return None
+
+
+@cache
+def _best_device() -> str:
+    if not _may_have_gpu():
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _may_have_gpu() -> bool:
+    """Look for a driver first, since importing torch to ask takes seconds."""
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()  # AMD's driver, which torch also calls cuda.
+    return True

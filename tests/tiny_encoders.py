@@ -1,0 +1,79 @@
+"""Tiny checkpoints with random weights, in the layout of the real ones."""
+
+import io
+import string
+from pathlib import Path
+
+LAYERS = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+}
+VISION = {**LAYERS, "image_size": 32, "patch_size": 8}
+
+
+def tiny_clip(folder, *, width=16, seed=0):
+    """Write a CLIP checkpoint whose tokens are single characters; return its folder."""
+    transformers = _seeded_transformers(seed)
+    characters = string.ascii_lowercase + string.digits + string.punctuation
+    tokens = [*characters, *(f"{c}</w>" for c in characters), "<|startoftext|>", "<|endoftext|>"]
+    count = len(tokens)
+    text = {**LAYERS, "vocab_size": count, "bos_token_id": count - 2, "eos_token_id": count - 1}
+    config = transformers.CLIPConfig(text_config=text, vision_config=VISION, projection_dim=width)
+    vocabulary = {token: index for index, token in enumerate(tokens)}
+    return _save(
+        folder,
+        transformers.CLIPModel(config),
+        transformers.CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=77),
+        transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32),
+    )
+
+
+def tiny_siglip(folder, *, seed=0):
+    """Write a SigLIP checkpoint, 32 wide, whose tokens are single characters; return its folder."""
+    import sentencepiece
+
+    transformers = _seeded_transformers(seed)
+    pieces = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([f"{string.ascii_lowercase} {string.digits}"]),
+        model_writer=pieces,
+        model_type="char",
+        vocab_size=40,
+        minloglevel=2,
+    )
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    vocabulary = Path(folder, "spiece.model")
+    vocabulary.write_bytes(pieces.getvalue())
+    text = {**LAYERS, "vocab_size": 40, "bos_token_id": 1, "eos_token_id": 2}
+    return _save(
+        folder,
+        transformers.SiglipModel(transformers.SiglipConfig(text_config=text, vision_config=VISION)),
+        transformers.SiglipTokenizer(str(vocabulary), model_input_names=["input_ids"]),
+        transformers.SiglipImageProcessorPil(size={"height": 32, "width": 32}),
+    )
+
+
+def tiny_dinov2(folder, *, seed=0):
+    """Write a checkpoint, 32 wide, that encodes images only; return its folder."""
+    transformers = _seeded_transformers(seed)
+    return _save(
+        folder,
+        transformers.Dinov2Model(transformers.Dinov2Config(**VISION)),
+        transformers.BitImageProcessorPil(size={"shortest_edge": 37}, crop_size=32),
+    )
+
+
+def _seeded_transformers(seed):
+    from whytree.encode.libraries import import_transformers
+
+    transformers = import_transformers()
+    transformers.set_seed(seed)
+    return transformers
+
+
+def _save(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
+    return Path(folder)
