@@ -1,0 +1,53 @@
+"""Keeping count of concepts: per class for `nec`, and in the whole model for `budget`."""
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+from whytree.learn.tree.solver import Weights
+from whytree.model.tree import Tree
+
+_CONTENDERS = 2000
+
+
+class Ledger:
+    """Which concepts lie on which class's path. A concept met twice on a path counts once."""
+
+    def __init__(self, tree: Tree, weights: Weights, n_candidates: int) -> None:
+        self._classes = [list(branch.classes) for node in tree.branches for branch in node]
+        self._on_path = np.zeros((tree.n_classes, n_candidates), dtype=bool)
+        self.spent = 0
+        """The number of distinct concepts on a path, summed over the classes."""
+        for branch, concept in zip(weights.branches, weights.concepts, strict=True):
+            self.add(branch, concept)
+
+    def costs(self, branch: int, concepts: Ints) -> Ints:
+        """What each concept would add to `spent` if this branch took it."""
+        return np.asarray((~self._on_path[np.ix_(self._classes[branch], concepts)]).sum(axis=0))
+
+    def add(self, branch: int, concept: int, limit: float = np.inf) -> bool:
+        """Give a branch a concept, unless that would take `spent` past the limit."""
+        cost = int((~self._on_path[self._classes[branch], concept]).sum())
+        if cost and self.spent + cost > limit:
+            return False
+        self._on_path[self._classes[branch], concept] = True
+        self.spent += cost
+        return True
+
+
+def widen(stock: Bools, gains: Floats, size: int) -> Bools:
+    """Add to a stock of concepts, up to `size`, those that serve the most branches best.
+
+    `gains` is (branches, candidates), zero or more. Each branch will take one concept, so a
+    newcomer is worth only what it offers over the best that the branch can already have.
+    """
+    stock = stock.copy()
+    best = gains[:, stock].max(axis=1, initial=0)
+    contenders = np.argsort(-gains.sum(axis=0), kind="stable")[:_CONTENDERS]
+    offers = gains[:, contenders]
+    for _ in range(size - int(stock.sum())):
+        worth = np.maximum(offers - best[:, None], 0).sum(axis=0)
+        if worth.max() <= 0:
+            break
+        stock[contenders[worth.argmax()]] = True
+        best = np.maximum(best, offers[:, worth.argmax()])
+    return stock
