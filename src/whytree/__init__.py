@@ -1,3 +1,28 @@
-"""An image classifier that says why."""
+"""An image classifier that says why.
 
+The names in `__all__` are the public interface, beside the command line and the file formats.
+Everything in the subpackages may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from whytree.errors import WhytreeError, WhytreeWarning
+
+if TYPE_CHECKING:
+    from whytree.estimator import ConceptFlowClassifier, load
+    from whytree.views.displayed import Explanation
+
+__all__ = ["ConceptFlowClassifier", "Explanation", "WhytreeError", "WhytreeWarning", "load"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use: scikit-learn takes a second, which the command line should not pay.
+    if name in __all__:
+        return getattr(import_module("whytree.estimator"), name)
+    raise AttributeError(f"module 'whytree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

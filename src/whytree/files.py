@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -44,9 +44,13 @@ def write_atomically(path: PathLike, content: bytes | str) -> None:
         draft.write_bytes(content)
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuse a destination that cannot work. Call it before long work, too."""
+def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse a destination that cannot work, or that is one of the inputs, before long work."""
     target = Path(path).absolute()
+    if any(
+        os.path.isfile(one) and os.path.realpath(one) == os.path.realpath(path) for one in inputs
+    ):
+        raise WhytreeError(f"{path}: is an input too, and would be lost. Write to another file.")
     if os.path.exists(target) and not os.path.isfile(target):
         kind = "a folder" if target.is_dir() else "not an ordinary file"
         raise WhytreeError(f"{path}: is {kind}. Give the name of a file to write.")

@@ -60,5 +60,7 @@ def find_name(name: str, known: Sequence[str], kind: str) -> int:
 
 def listed(names: Sequence[str], most: int = 3) -> str:
     """`a, b and c`, or `a, b and 4 more`."""
-    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    shown = (
+        list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    )
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)

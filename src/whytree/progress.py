@@ -50,7 +50,7 @@ class _ProgressLines:
     def __call__(self, amount: int) -> None:
         self._done += amount
         now = time.monotonic()
-        if now - self._last_line < _SECONDS_BETWEEN_LINES or not self._done:
+        if now - self._last_line < _SECONDS_BETWEEN_LINES or self._done in (0, self._total):
             return
         self._last_line = now
         if self._total is None:

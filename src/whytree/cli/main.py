@@ -1,5 +1,6 @@
 """The `whytree` command: its list of commands, and how it reports trouble."""
 
+import io
 import logging
 import os
 import sys
@@ -53,7 +54,9 @@ def _print_version(asked: bool) -> None:
 def _global_options(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version."),
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
     ] = False,
 ) -> None:
     pass
@@ -62,8 +65,8 @@ def _global_options(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What the user can put right ends in one line and exit status 2."""
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):  # names come in any script, whatever the locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     handler = _StandardError()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -75,7 +78,9 @@ def main(arguments: list[str] | None = None) -> None:
     except WhytreeError as error:
         _fail(str(error))
     except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        where = (
+            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        )
         _fail(f"{where}{error.strerror or error}. Put that right and try again.")
     except MemoryError:
         _fail("Out of memory. Try fewer images (--shots) or fewer concepts.")

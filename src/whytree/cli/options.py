@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,6 +24,18 @@ Inputs = Annotated[
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SOURCE",
+        help="Candidate phrases: a file, builtin, llm, wordnet, conceptnet or random. Repeatable.",
+    ),
+]
+ConceptLabels = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of true concepts, per image or per class."),
+]
+Top = Annotated[int, typer.Option(min=1, help="How many concepts to print for each branch.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a damaged image.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.yaml", help="Settings from a file.")]
@@ -73,6 +86,15 @@ def settings_from(
     changes: dict[str, Any] = dict(map(parse_assignment, assignments or []))
     changes |= {key: value for key, value in (flags or {}).items() if value is not None}
     return updated(settings, changes)
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Print a list as its items come, one a line, so that memory stays flat."""
+    opening = "["
+    for item in items:
+        print(opening, json.dumps(item), sep="\n", end="")
+        opening = ","
+    print("[]" if opening == "[" else "\n]")
 
 
 def print_json(value: object) -> None:

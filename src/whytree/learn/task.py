@@ -21,6 +21,8 @@ class Task:
     candidates: Candidates
     class_vectors: Callable[[], Floats]
     """Encodes the classes' names, (classes, width). A function, since that may load an encoder."""
+    bank: Callable[[], Candidates] | None = None
+    """Gathers the separate bank of words that Res-CBM discovers from."""
     taxonomy: Tree | None = None
     """The user's own tree, named, where `hierarchy.taxonomy` asks for one."""
     concept_space: Floats | None = None

@@ -85,7 +85,9 @@ def _pruned_walk(
         if not len(images):
             continue
         evaluated[images] += 1
-        paths = reach[images, index, None] + log_softmax(node.branch_scores(vectors[images], assume))
+        paths = reach[images, index, None] + log_softmax(
+            node.branch_scores(vectors[images], assume)
+        )
         rank = np.argsort(np.argsort(-paths, axis=1, kind="stable"), axis=1)
         if beam is not None:
             paths[rank >= beam] = -np.inf

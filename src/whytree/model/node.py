@@ -84,7 +84,9 @@ class Node:
         for concept, is_present in (assume or {}).items():
             if concept in self.concepts:
                 column = self.concepts.index(concept)
-                bound, levels = (np.maximum, self.present) if is_present else (np.minimum, self.absent)
+                bound, levels = (
+                    (np.maximum, self.present) if is_present else (np.minimum, self.absent)
+                )
                 scores[:, column] = bound(scores[:, column], levels[column])
         return scores
 

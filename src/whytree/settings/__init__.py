@@ -62,7 +62,7 @@ class Settings(Group):
     concept_labels: str | None = None
     """A table of true concepts per image or per class, for `independent`."""
     concept_backbone: str | None = None
-    """The image-text encoder that scores concepts for `lf-cbm`, where `backbone` has no text side."""
+    """For `lf-cbm`: the encoder that scores concepts, where `backbone` has no text side."""
     strict: bool = False
     """Stop at a damaged image instead of skipping it."""
 

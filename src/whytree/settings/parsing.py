@@ -1,5 +1,6 @@
 """Settings as users give them: nested or dotted, with mistakes that deserve a good message."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ def updated(settings: Settings, changes: Mapping[str, Any], *, origin: str = "")
         target = values
         for group in groups:
             target = target.setdefault(group, {})
-        target[leaf] = value
+        target[leaf] = _without_paths(value)
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
@@ -53,6 +54,12 @@ def parse_assignment(assignment: str) -> tuple[str, str | list[str] | None]:
 def is_default(group: BaseModel) -> bool:
     """Whether the user left a whole group of settings alone."""
     return not group.model_dump(exclude_defaults=True)
+
+
+def _without_paths(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_without_paths(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _suggestion(name: str, known: list[str]) -> str:

@@ -1,0 +1,59 @@
+"""`whytree explain`"""
+
+from typing import Annotated
+
+import typer
+
+from whytree.cli import options
+from whytree.errors import WhytreeError, note
+
+
+def explain(
+    model_file: options.ModelFile,
+    inputs: options.Inputs,
+    as_json: options.AsJson = False,
+    versus: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Say why it is not this class.")
+    ] = None,
+    assume: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONCEPT=present|absent", help="What if it were? Repeatable."),
+    ] = None,
+    top: options.Top = 3,
+    backbone: options.Backbone = None,
+    precision: options.Precision = None,
+    device: options.Device = None,
+    no_cache: options.NoCache = False,
+    strict: options.Strict = False,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Print each image's path down the tree, and the reasons at each step."""
+    from whytree.model.file import load_model
+    from whytree.views.terminal.explanation import explanation_lines
+    from whytree.views.terminal.lines import line, print_lines
+    from whytree.workflows.inputs import ModelInputs
+    from whytree.workflows.predict import Explainer
+
+    flags = options.encoder_flags(backbone, precision, device, no_cache)
+    settings = options.settings_from(config, assignments, flags | {"strict": strict or None})
+    model = load_model(model_file)
+    explainer = Explainer(model, settings, dict(map(_assumption, assume or [])), versus)
+    batches = ModelInputs(model, settings).stream(inputs)
+    explanations = (explanation for batch in batches for explanation in explainer(batch))
+    if as_json:
+        options.print_json_list(explanation.to_dict() for explanation in explanations)
+        return
+    for number, explanation in enumerate(explanations):
+        print_lines([line()] * bool(number) + explanation_lines(explanation, top))
+        if versus is not None and explanation.versus is None:
+            note(
+                f"{explanation.id}: {versus} is the answer itself, so there is nothing to compare."
+            )
+
+
+def _assumption(text: str) -> tuple[str, str]:
+    concept, equals, state = text.rpartition("=")
+    if not equals:
+        raise WhytreeError(f'--assume {text}: write it as "{text}=present" or "{text}=absent".')
+    return concept.strip(), state

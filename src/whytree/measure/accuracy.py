@@ -1,0 +1,46 @@
+"""How often a model is right: overall, for each class, and at each node."""
+
+from typing import Any
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+from whytree.model.model import Model
+
+_Z_95 = 1.959964
+
+
+def interval(correct: Bools) -> list[float]:
+    """Wilson's 95% interval for an accuracy."""
+    n, share = len(correct), float(correct.mean())
+    middle = share + _Z_95**2 / (2 * n)
+    half = _Z_95 * (share * (1 - share) / n + _Z_95**2 / (4 * n**2)) ** 0.5
+    scale = 1 + _Z_95**2 / n
+    return [max((middle - half) / scale, 0.0), min((middle + half) / scale, 1.0)]
+
+
+def per_class_accuracy(correct: Bools, labels: Ints, n_classes: int) -> Floats:
+    """NaN for a class without images."""
+    counts = np.bincount(labels, minlength=n_classes)
+    hits = np.bincount(labels, weights=correct, minlength=n_classes)
+    return np.asarray(hits / np.where(counts, counts, np.nan))
+
+
+def per_node_accuracy(model: Model, predicted: Ints, labels: Ints) -> list[dict[str, Any]]:
+    """For each node: of the images that rightly reached it, the share that left it rightly."""
+    rows = []
+    for name, branch_of in zip(model.tree.names, model.tree.branch_of, strict=True):
+        taken, wanted = branch_of[predicted], branch_of[labels]
+        right = (taken == wanted)[(taken >= 0) & (wanted >= 0)]
+        accuracy = float(right.mean()) if len(right) else None
+        rows.append({"name": name, "images": len(right), "accuracy": accuracy})
+    return rows
+
+
+def agreement(model: Model, vectors: Floats, predicted: Ints) -> float:
+    """The share of steps at which the branch taken is the one that the node's own scores favour."""
+    agreeing = []
+    for node, branch_of in zip(model.nodes, model.tree.branch_of, strict=True):
+        taken = branch_of[predicted]
+        agreeing.append(node.branch_scores(vectors[taken >= 0]).argmax(axis=1) == taken[taken >= 0])
+    return float(np.concatenate(agreeing).mean())

@@ -1,0 +1,52 @@
+"""A model as plain data: what `whytree show --json` prints."""
+
+from typing import Any
+
+import numpy as np
+
+from whytree.model.file import FORMAT
+from whytree.model.model import Model
+
+
+def summary(model: Model) -> dict[str, Any]:
+    """The tree with its non-zero weights, largest first, and how the model was made."""
+    return {
+        "format": FORMAT,
+        "method": model.method,
+        "backbone": model.encoder.name,
+        "revision": model.encoder.revision,
+        "classes": list(model.classes),
+        "nodes": [
+            {
+                "name": name,
+                "branches": [
+                    {
+                        "name": model.branch_name(node, index),
+                        "classes": [model.classes[label] for label in branch.classes],
+                        "weights": branch_weights(model, node, index),
+                    }
+                    for index, branch in enumerate(model.tree.branches[node])
+                ],
+            }
+            for node, name in enumerate(model.tree.names)
+        ],
+        "nec": model.nec,
+        "card": dict(model.card),
+    }
+
+
+def branch_weights(model: Model, node: int, branch: int) -> dict[str, float]:
+    """A branch's concepts with their non-zero weights, largest first."""
+    concepts, weights = model.nodes[node].concepts, model.nodes[node].concept_weights[:, branch]
+    order = np.argsort(-weights, kind="stable")
+    return {concepts[row]: float(weights[row]) for row in order if weights[row]}
+
+
+def as_taxonomy(model: Model, node: int = 0) -> list[Any]:
+    """A node's branches: each a class's name, or a group's name with its own branches."""
+    return [
+        model.classes[classes[0]]
+        if below is None
+        else (model.tree.names[below], as_taxonomy(model, below))
+        for classes, below in model.tree.branches[node]
+    ]

@@ -1,0 +1,53 @@
+"""A model's tree, with the concepts that each branch looks for."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from whytree.model.model import Model
+from whytree.model.summary import branch_weights
+from whytree.views.terminal.lines import line
+
+_MOST_BRANCHES_IN_BRIEF = 40
+
+
+def tree_lines(model: Model, top: int = 3, *, brief: bool = False) -> list[Text]:
+    """Each branch with its `top` heaviest concepts. `brief` cuts a large tree short."""
+    cut = brief and model.tree.spans[-1].stop > _MOST_BRANCHES_IN_BRIEF
+    lines = [line((model.tree.names[0], "bold")), *_branches(model, 0, "", top, cut)]
+    if cut:
+        del lines[_MOST_BRANCHES_IN_BRIEF + 1 :]
+        lines.append(line(("… cut short: `whytree show` prints the whole tree", "dim")))
+    return lines
+
+
+def headline(model: Model) -> Text:
+    """One line on the model's size."""
+    steps = f"{len(model.nodes)} decision{'s' * (len(model.nodes) > 1)}"
+    concepts = f"{len(model.concepts)} concepts ({model.nec:.1f} a class)"
+    return line(f"{model.method} model: {len(model.classes)} classes, {steps}, {concepts}")
+
+
+def _branches(model: Model, node: int, indent: str, top: int, root_only: bool) -> Iterator[Text]:
+    branches = model.tree.branches[node]
+    for index, (classes, below) in enumerate(branches):
+        is_last = index == len(branches) - 1
+        yield line(
+            (indent + ("└─ " if is_last else "├─ "), "dim"),
+            (model.branch_name(node, index), "bold cyan" if below is None else "bold"),
+            (f" ({len(classes)} classes)" if root_only and below is not None else "", "dim"),
+            ": ",
+            *_concepts(model, node, index, top),
+        )
+        if below is not None and not root_only:
+            yield from _branches(model, below, indent + ("   " if is_last else "│  "), top, False)
+
+
+def _concepts(model: Model, node: int, branch: int, top: int) -> list[tuple[str, str]]:
+    weights = branch_weights(model, node, branch)
+    shown = [name if weight > 0 else f"not {name}" for name, weight in list(weights.items())[:top]]
+    rest = [f"+{len(weights) - top} more"] if len(weights) > top else []
+    if len(model.nodes[node].directions) > len(model.nodes[node].concepts):
+        rest.append("unexplained directions")
+    remark = ", ".join(rest) or ("" if shown else "no concepts")
+    return [(", ".join(shown), ""), (f" ({remark})" if shown and remark else remark, "dim")]

@@ -1,0 +1,65 @@
+"""Settings from a user's file, and from a model's card."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from whytree.data.documents import read_document
+from whytree.errors import WhytreeError
+from whytree.files import PathLike
+from whytree.model.model import Model
+from whytree.settings import Settings
+from whytree.settings.parsing import flattened, updated
+
+# These say how this machine runs a model, not what the model is.
+_NOT_RECORDED = {"encoder", "inference", "strict"}
+
+_PATH_SETTINGS = (
+    "concepts",
+    "concept_labels",
+    "conceptnet.dump",
+    "hierarchy.taxonomy",
+    "res_cbm.candidates",
+)
+
+
+def with_config(settings: Settings, path: PathLike) -> Settings:
+    """Lay a YAML or JSON file over the settings. Its paths may be relative to the file."""
+    document = read_document(Path(path), typed=True)
+    if not isinstance(document, Mapping | None):
+        raise WhytreeError(f"{path}: holds no settings. Write one a line, such as `nec: 5`.")
+    changes = dict(flattened(document or {}))
+    for key in changes.keys() & _PATH_SETTINGS:
+        changes[key] = _beside(Path(path).parent, changes[key])
+    return updated(settings, changes, origin=str(path))
+
+
+def recorded(settings: Settings) -> dict[str, Any]:
+    """The settings for a model's card, with defaults, as those may change in a later version."""
+    values = settings.model_dump(mode="json", exclude=_NOT_RECORDED)
+    for key in _PATH_SETTINGS:
+        group, _, name = key.rpartition(".")
+        holder = values[group] if group else values
+        holder[name] = _beside(Path.cwd(), holder[name])
+    return values
+
+
+def settings_of(model: Model, base: Settings | None = None) -> Settings:
+    """The settings that made a model, laid over `base`, which says how to run it."""
+    return updated(base or Settings(), changes_in(model), origin="The model's settings")
+
+
+def changes_in(model: Model) -> dict[str, Any]:
+    """Those of a model's settings that differ from the defaults, by dotted key."""
+    defaults = dict(flattened(Settings().model_dump(mode="json")))
+    stored = flattened(model.card.get("settings") or {"method": model.method})
+    return {key: value for key, value in stored if key in defaults and value != defaults[key]}
+
+
+def _beside(folder: Path, value: Any) -> Any:
+    """The full path of each name that is a file in `folder`; anything else as it is."""
+    if isinstance(value, list):
+        return [_beside(folder, item) for item in value]
+    if isinstance(value, str) and "." in value and (folder / value).exists():
+        return str((folder / value).absolute())
+    return value

@@ -1,0 +1,146 @@
+"""From what the user has to vectors that a fitted model can take."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from whytree.data.dataset import Dataset, Example, SplitName
+from whytree.data.discovery import iter_inputs, open_dataset
+from whytree.data.embeddings import Embeddings, is_embedding_file
+from whytree.data.formats import is_image_file
+from whytree.encode.embed import embed_examples, embed_stream
+from whytree.encode.encoder import Encoder, same_backbone
+from whytree.errors import WhytreeError, note
+from whytree.files import PathLike
+from whytree.model.model import Model
+from whytree.names import match_names
+from whytree.settings import Settings
+
+Images: TypeAlias = Sequence[Example] | Embeddings
+
+_ROWS_AT_A_TIME = 4096
+
+
+class ModelInputs:
+    """Encodes images as a model's training images were, and refuses vectors from elsewhere."""
+
+    def __init__(self, model: Model, settings: Settings, encoder: Encoder | None = None) -> None:
+        self._model = model
+        self._settings = settings
+        self._loaded_encoder = encoder
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return self._loaded_encoder or Encoder.for_record(
+            self._model.encoder, self._settings.encoder
+        )
+
+    def embed(self, images: Images, origin: PathLike, *, strict: bool = False) -> Embeddings:
+        """All the images at once. `origin` names them in messages."""
+        if not isinstance(images, Embeddings):
+            images = embed_examples(self.encoder, images, strict=strict or self._settings.strict)
+            count_skipped(images.skipped, origin)
+        else:
+            self._check(images, origin)
+        if not len(images):
+            raise _nothing_readable(origin)
+        return images
+
+    def all_of(self, path: PathLike) -> Embeddings:
+        """Every image of one INPUT, in order, none skipped."""
+        items = list(iter_inputs([path]))
+        files = [item for item in items if isinstance(item, Embeddings)]
+        examples = [item for item in items if isinstance(item, Example)]
+        return self.embed(files[0] if files else examples, path, strict=True)
+
+    def test_images(self, path: PathLike) -> Embeddings:
+        """The images of DATA to measure on."""
+        return self.embed(testing_split(open_dataset(path), path), path)
+
+    def stream(
+        self, paths: Sequence[PathLike], ray_address: str | None = None
+    ) -> Iterator[Embeddings]:
+        """Batches in input order, in memory that does not grow with the input."""
+        origin = str(paths[0]) if len(paths) == 1 else "The input"
+        skipped: list[str] = []
+        any_read = False
+        for batch in self._batches(paths, ray_address):
+            skipped += batch.skipped
+            if len(batch):
+                any_read = True
+                yield batch
+        if not any_read:
+            raise _nothing_readable(origin)
+        count_skipped(skipped, origin)
+
+    def _batches(self, paths: Sequence[PathLike], ray_address: str | None) -> Iterator[Embeddings]:
+        # A lone image has nothing to go on with, so its own fault is the error.
+        strict = self._settings.strict or (len(paths) == 1 and is_image_file(Path(paths[0])))
+        for are_vectors, run in groupby(self._items(paths), lambda x: isinstance(x, Embeddings)):
+            if are_vectors:
+                yield from _in_batches(item for item in run if isinstance(item, Embeddings))
+            else:
+                examples = (item for item in run if isinstance(item, Example))
+                yield from embed_stream(
+                    self.encoder, examples, strict=strict, ray_address=ray_address
+                )
+
+    def _items(self, paths: Sequence[PathLike]) -> Iterator[Example | Embeddings]:
+        embedding_files = (path for path in paths if is_embedding_file(Path(path)))
+        for item in iter_inputs(paths):
+            if isinstance(item, Embeddings):
+                self._check(item, next(embedding_files))
+            yield item
+
+    def _check(self, embeddings: Embeddings, origin: PathLike) -> None:
+        ours, theirs = self._model.encoder.name, embeddings.backbone
+        if ours and theirs and not same_backbone(ours, theirs):
+            raise WhytreeError(
+                f"{origin}: encoded by {theirs}, but the model was fitted with {ours}. "
+                f"Encode the images again with `whytree embed --backbone {ours}`."
+            )
+        if embeddings.vectors.shape[1] != self._model.width:
+            raise WhytreeError(
+                f"{origin}: its vectors are {embeddings.vectors.shape[1]} wide, but the model "
+                f"takes {self._model.width}. Encode the images with the model's encoder."
+            )
+
+
+def testing_split(dataset: Dataset, origin: PathLike) -> Images:
+    """The split to measure on: `test`, else `val`, else all there is."""
+    preference: tuple[SplitName, ...] = ("test", "val", "train")
+    name = next(name for name in preference if name in dataset.splits)
+    if len(dataset.splits) > 1:
+        note(f"{origin}: using its {name} split.")
+    return dataset.splits[name]
+
+
+def relabelled(embeddings: Embeddings, classes: Sequence[str]) -> Embeddings:
+    """Labels as indices into `classes`, matched by name; -1 where there is no such class."""
+    lookup = np.array([*match_names(embeddings.classes, classes), -1])
+    return replace(embeddings, labels=lookup[embeddings.labels], classes=tuple(classes))
+
+
+def labelled_classes(embeddings: Embeddings) -> list[str]:
+    """The classes that have an image."""
+    return [embeddings.classes[label] for label in np.unique(embeddings.labels) if label >= 0]
+
+
+def count_skipped(skipped: Sequence[str], origin: PathLike) -> None:
+    if skipped:
+        note(f"{origin}: skipped {len(skipped)} unreadable file(s). --strict stops instead.")
+
+
+def _in_batches(files: Iterable[Embeddings]) -> Iterator[Embeddings]:
+    for file in files:
+        for start in range(0, len(file), _ROWS_AT_A_TIME):
+            yield file.take(np.arange(start, min(start + _ROWS_AT_A_TIME, len(file))))
+
+
+def _nothing_readable(origin: PathLike) -> WhytreeError:
+    return WhytreeError(f"{origin}: holds no image that can be read. Check the path and the files.")
