@@ -72,8 +72,8 @@ class Model:
 
     def class_scores(self, vectors: Floats, assume: Mapping[str, bool] | None = None) -> Floats:
         """(images, classes), before the softmax."""
-        if self._collapsed is not None and not assume:
-            weights, bias = self._collapsed
+        if self.collapsed is not None and not assume:
+            weights, bias = self.collapsed
             scores = vectors @ weights
             scores += bias
             return scores
@@ -133,7 +133,7 @@ class Model:
         return large / len(self.classes)
 
     @cached_property
-    def _collapsed(self) -> tuple[Floats, Floats] | None:
+    def collapsed(self) -> tuple[Floats, Floats] | None:
         """A summed tree of linear scalers is one matrix, as cheap to apply as a linear probe."""
         if self.combine != "summed" or any(node.scaler != "linear" for node in self.nodes):
             return None

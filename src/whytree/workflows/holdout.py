@@ -1,12 +1,13 @@
 """Accuracy and calibration from images that a fit has not seen."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints, softmax
+from whytree.arrays import Bools, Floats, Ints, softmax
 from whytree.errors import WhytreeWarning
 from whytree.learn.recipes import RECIPES, run_recipe
 from whytree.learn.task import Task
@@ -44,29 +45,44 @@ def measure_held_out(task: Task, validation: Bools, settings: Settings) -> dict[
     folds = held_out_folds(task.labels, validation, settings)
     if not folds:
         return None
-    scores, predicted, by_probe = [], [], []
+    models, probes = [], []
     with progress("Measuring on held-out images", len(folds)) as advance:
         for held in folds:
-            training, vectors = task.take(~held), task.vectors[held]
-            model = quietly_fitted(training, settings)
-            scores.append(model.class_scores(vectors))
-            predicted.append(model.predict(vectors))
+            training = task.take(~held)
+            models.append(quietly_fitted(training, settings))
             if settings.holdout.probe and settings.method != "probe":
-                by_probe.append(quietly_fitted(training, probe_settings(settings)).predict(vectors))
+                probes.append(quietly_fitted(training, probe_settings(settings)))
             advance(1)
-
-    labels = np.concatenate([task.labels[held] for held in folds])
-    correct, all_scores = np.concatenate(predicted) == labels, np.concatenate(scores)
-    temperature = best_temperature(all_scores, labels) if RECIPES[settings.method].calibrated else 1
+    calibrated = RECIPES[settings.method].calibrated
+    by_probe = held_out_figures(probes, folds, task.vectors, task.labels) if probes else {}
     return {
         "scheme": "val" if validation.any() else "split" if len(folds) == 1 else "cross-validation",
-        "images": len(labels),
+        **held_out_figures(models, folds, task.vectors, task.labels, calibrated),
+        "probe": by_probe.get("accuracy"),
+    }
+
+
+def held_out_figures(
+    models: Sequence[Model],
+    folds: Sequence[Bools],
+    vectors: Floats,
+    labels: Ints,
+    calibrated: bool = False,
+) -> dict[str, Any]:
+    """Accuracy and calibration of each model on the fold that it has not seen, taken together."""
+    pairs = list(zip(models, folds, strict=True))
+    truths = np.concatenate([labels[held] for held in folds])
+    correct = np.concatenate([model.predict(vectors[held]) for model, held in pairs]) == truths
+    scores = np.concatenate([model.class_scores(vectors[held]) for model, held in pairs])
+    temperature = best_temperature(scores, truths) if calibrated else 1.0
+    by_class = per_class_accuracy(correct, truths, scores.shape[1])
+    return {
+        "images": len(truths),
         "accuracy": float(correct.mean()),
         "interval": interval(correct),
-        "balanced_accuracy": float(np.nanmean(per_class_accuracy(correct, labels, task.n_classes))),
-        "probe": float((np.concatenate(by_probe) == labels).mean()) if by_probe else None,
+        "balanced_accuracy": float(np.nanmean(by_class)),
         "temperature": temperature,
-        "calibration_error": calibration_error(softmax(all_scores / temperature), labels),
+        "calibration_error": calibration_error(softmax(scores / temperature), truths),
     }
 
 

@@ -15,6 +15,7 @@ _SCHEMES = {
     "val": "the {:,} images of the val split",
     "split": "{:,} held-out images",
     "cross-validation": "{:,} images, by cross-validation",
+    "refit": "{:,} images, held out from the weights but not from the choice of concepts",
 }
 _CONTROLS = {
     "accuracy": "This model",
