@@ -35,7 +35,7 @@ def embed_stream(
 def embed_examples(
     encoder: Encoder, examples: Iterable[Example], *, strict: bool = False
 ) -> Embeddings:
-    """All the examples at once. Classes are listed in the order in which they first appear."""
+    """All the examples at once, with their classes sorted by name."""
     return _collect(encoder, list(_encoded(encoder, examples, strict, None, None)))
 
 
@@ -68,7 +68,7 @@ def _encoded(
 def _collect(encoder: Encoder, results: Sequence[tuple[Example, Outcome]]) -> Embeddings:
     vectors = [outcome for _, outcome in results if isinstance(outcome, np.ndarray)]
     kept = [example for example, outcome in results if isinstance(outcome, np.ndarray)]
-    classes = tuple(dict.fromkeys(one.label for one in kept if one.label is not None))
+    classes = tuple(sorted({example.label for example in kept if example.label is not None}))
     index: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
     return Embeddings(
         vectors=np.array(vectors, dtype=np.float32).reshape(-1, encoder.width),

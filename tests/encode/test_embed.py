@@ -1,0 +1,113 @@
+import logging
+
+import numpy as np
+import pytest
+
+from whytree import progress
+from whytree.data.dataset import Example
+from whytree.data.embeddings import read_embeddings
+from whytree.encode.embed import embed_examples, embed_stream
+from whytree.encode.encoder import WINDOW
+from whytree.errors import WhytreeWarning
+
+
+@pytest.fixture
+def embed(cli, checkpoints, cache, tmp_path):
+    def run(*arguments, status=0):
+        encoder = ["--backbone", checkpoints["clip"], "--set", "encoder.runtime=torch"]
+        return cli("embed", *arguments, "-o", tmp_path / "out.npz", *encoder, status=status)
+
+    return run
+
+
+def test_a_folder_becomes_an_embedding_file(embed, tiny, photos, tmp_path):
+    paths = photos(6)
+    assert embed(tmp_path / "photos").out.startswith("Wrote 6 images")
+    file = read_embeddings(tmp_path / "out.npz")
+    assert (file.classes, file.labels.tolist()) == (("a", "b"), [0, 0, 0, 1, 1, 1])
+    assert file.names == tuple(map(str, paths))
+    assert file.backbone == tiny().name
+    np.testing.assert_allclose(file.vectors, tiny(cache=False).encode_images(paths), atol=1e-7)
+
+
+def test_progress_tells_the_time_left(embed, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
+    photos(4)
+    assert "2 of 4, 0:0" in embed(tmp_path / "photos").err
+    assert not logging.getLogger("whytree").disabled
+
+
+def test_damaged_files_are_named_and_counted_and_labels_stay_aligned(embed, photos, tmp_path):
+    paths = photos(6)
+    paths[1].write_bytes(b"")
+    paths[3].write_bytes(paths[3].read_bytes()[:700])
+    messages = embed(tmp_path / "photos").err
+    assert messages.count(paths[1].name) == messages.count(paths[3].name) == 1
+    assert "Skipped 2" in messages
+    assert read_embeddings(tmp_path / "out.npz").labels.tolist() == [0, 0, 1, 1]
+
+    before = (tmp_path / "out.npz").read_bytes()
+    assert paths[1].name in embed(tmp_path / "photos", "--strict", status=2).err
+    assert (tmp_path / "out.npz").read_bytes() == before
+
+
+def test_phrases_keep_their_spelling_and_class(embed, tiny, tmp_path):
+    (tmp_path / "c.json").write_text('{"dog": ["Wet Nose"], "cat": ["whiskers", "claws"]}')
+    embed("--texts", tmp_path / "c.json")
+    file = read_embeddings(tmp_path / "out.npz")
+    assert (file.kind, file.names) == ("texts", ("Wet Nose", "whiskers", "claws"))
+    assert [file.classes[label] for label in file.labels] == ["dog", "cat", "cat"]
+    np.testing.assert_allclose(file.vectors, tiny().encode_texts(file.names), atol=1e-7)
+
+
+def test_embedding_files_join_new_images_of_the_same_encoder(embed, photos, tmp_path, toy_files):
+    paths = photos(4)
+    embed(*paths[:3])
+    old = (tmp_path / "out.npz").rename(tmp_path / "old.npz")
+    embed(old, paths[3])
+    assert read_embeddings(tmp_path / "out.npz").names == tuple(map(str, paths))
+    assert "another encoder" in embed(toy_files / "train.npz", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o out.npz", "Give either"),
+        ("photos --texts c.txt -o out.npz", "Give either"),
+        ("absent -o out.npz", "absent: there is no such"),
+        ("photos -o photos", "is a folder"),
+        ("--texts c.txt -o c.txt", "also the input"),
+        ("--texts c.txt --ray local -o out.npz", "--ray is for images"),
+        ("photos --precision half -o out.npz", "precision"),
+        ("photos --device tpu -o out.npz", "device"),
+        ("photos --ray nonsense -o out.npz", "not HOST:PORT"),
+    ],
+)
+def test_mistakes_get_one_line(refused, photos, tmp_path, monkeypatch, arguments, message):
+    photos(2)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c.txt").write_text("red")
+    assert message in refused("embed", *arguments.split())
+    assert not (tmp_path / "out.npz").exists()
+
+
+def test_a_stream_reads_a_bounded_way_ahead(tiny, photos):
+    (path,) = photos(1)
+    tiny().encode_images([path])
+    numbers = iter(range(10**6))
+    batch = next(embed_stream(tiny(), (Example(str(number), path) for number in numbers)))
+    assert batch.names[:2] == ("0", "1")
+    assert next(numbers) <= WINDOW
+
+
+def test_a_class_with_no_readable_image_is_left_out(tiny, scenes, tmp_path):
+    examples = [
+        Example("1", scenes[0], "zebra"),
+        Example("2", tmp_path / "absent.png", "moth"),
+        Example("3", np.asarray(scenes[1]), "ant"),
+        Example("4", scenes[2]),
+    ]
+    with pytest.warns(WhytreeWarning, match="absent.png"):
+        result = embed_examples(tiny(), examples)
+    assert (result.classes, result.labels.tolist()) == (("ant", "zebra"), [1, 0, -1])
+    assert (result.names, result.skipped) == (("1", "3", "4"), ("2",))

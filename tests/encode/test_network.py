@@ -1,0 +1,147 @@
+"""What a new process imports and whom it calls. The only hub here is one on loopback."""
+
+import hashlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from whytree.encode.checkpoint import DEFAULT_REVISION
+from whytree.encode.runtime import choose_runtime
+from whytree.settings.encoder import EncoderSettings
+
+COMMIT = "a" * 40
+
+# Lookups and connections to anywhere but loopback are recorded and stopped before they happen.
+WATCHED = """
+import atexit, json, sys
+calls = []
+
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "urllib.Request"):
+        if "127.0.0.1" not in repr(arguments):
+            calls.append(repr(arguments))
+            raise OSError("no network")
+
+def report():
+    heavy = ["torch", "transformers", "openvino", "nncf", "openvino_telemetry"]
+    print(json.dumps({"calls": calls, "imported": [one for one in heavy if sys.modules.get(one)]}))
+
+sys.addaudithook(watch)
+atexit.register(report)
+from whytree.cli.main import main
+main(sys.argv[1:])
+"""
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Serves one checkpoint, as `makers/tiny`."""
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        files, path = self.server.files, self.path.partition("?")[0]
+        if "/makers/tiny" not in path:
+            self.reply(b"{}", 404, {"X-Error-Code": "RepoNotFound"})
+        elif "/tree/" in path:
+            listing = [
+                {"type": "file", "path": name, "size": len(data), "oid": digest(data)}
+                for name, data in files.items()
+            ]
+            self.reply(json.dumps(listing).encode())
+        elif path.startswith("/api/"):
+            siblings = [{"rfilename": name} for name in files]
+            self.reply(
+                json.dumps({"id": "makers/tiny", "sha": COMMIT, "siblings": siblings}).encode()
+            )
+        else:
+            data = files[path.rpartition("/")[2]]
+            self.reply(data, 200, {"ETag": digest(data), "X-Repo-Commit": COMMIT})
+
+    do_HEAD = do_GET  # noqa: N815
+
+    def reply(self, body, status=200, headers=()):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **dict(headers)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    def log_message(self, *_):
+        pass
+
+
+def digest(data):
+    return hashlib.sha1(data).hexdigest()
+
+
+@pytest.fixture
+def hub(checkpoints):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.requests = []
+        server.files = {path.name: path.read_bytes() for path in checkpoints["clip"].iterdir()}
+        server.files |= {"pytorch_model.bin": b"a pickle", "modeling.py": b"remote code"}
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run `embed` with an empty home, and none of the variables that silence telemetry in CI."""
+    (tmp_path / "home").mkdir()
+
+    def run(port, *arguments):
+        environment = {
+            "HOME": str(tmp_path / "home"),
+            "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+            **{
+                name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ
+            },
+        }
+        command = [sys.executable, "-c", WATCHED, "embed", "-o", tmp_path / "out.npz", *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        return done, json.loads(done.stdout.splitlines()[-1])
+
+    return run
+
+
+def test_from_a_first_run_to_a_warm_one(run, hub, photos, tmp_path):
+    if choose_runtime(EncoderSettings(device="cpu")).engine != "openvino":
+        pytest.skip("OpenVINO is used on x86 only")
+    first, second = photos(2)
+    options = ["--backbone", "makers/tiny", "--precision", "int8"]
+
+    done, seen = run(hub.server_port, first, *options)
+    assert done.returncode == 0, done.stderr
+    assert seen == {"calls": [], "imported": ["torch", "transformers", "openvino", "nncf"]}
+    assert not [path for path in hub.requests if path.endswith((".bin", ".py"))]
+    assert [path.name for path in (tmp_path / "home").iterdir()] == [".cache"]
+
+    hub.requests.clear()
+    done, seen = run(hub.server_port, second, *options)
+    assert (done.returncode, seen) == (0, {"calls": [], "imported": ["openvino"]})
+    done, seen = run(hub.server_port, first, second, *options)
+    assert (done.returncode, seen) == (0, {"calls": [], "imported": []})
+    assert hub.requests == []
+
+
+def test_a_name_that_the_hub_does_not_know(run, hub, photos):
+    done, _ = run(hub.server_port, *photos(1), "--backbone", "makers/absent")
+    assert done.returncode == 2
+    assert "makers/absent: there is no such folder, and no such encoder" in done.stderr
+
+
+def test_with_no_network_the_message_says_what_to_download(run, photos):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        done, seen = run(closed.getsockname()[1], *photos(1), "--device", "cpu")
+    command = f"hf download google/siglip-base-patch16-224 --revision {DEFAULT_REVISION}"
+    assert done.returncode == 2
+    assert command in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+    assert seen["calls"] == []

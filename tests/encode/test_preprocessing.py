@@ -1,0 +1,55 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from whytree.encode.libraries import import_transformers
+from whytree.encode.preprocessing import Preprocessing
+
+PROCESSORS = {
+    "clip": ("CLIPImageProcessorPil", {}),
+    "siglip": ("SiglipImageProcessorPil", {}),
+    "oblong": ("SiglipImageProcessorPil", {"size": {"height": 64, "width": 96}, "resample": 2}),
+    "dinov2": ("BitImageProcessorPil", {"size": {"shortest_edge": 256}}),
+    "raw": ("ViTImageProcessorPil", {"do_normalize": False}),
+}
+
+
+def stripes(width, height):
+    columns, rows = np.meshgrid(np.arange(width), np.arange(height))
+    channels = [columns % 3 * 127, rows % 7 * 40, (columns + rows) % 256]
+    return Image.fromarray(np.stack(channels, axis=-1).astype(np.uint8))
+
+
+@pytest.mark.parametrize("size", [(224, 224), (1501, 700), (333, 1000), (20, 31)])
+@pytest.mark.parametrize("kind", PROCESSORS)
+def test_pixels_equal_those_of_transformers(kind, size):
+    name, options = PROCESSORS[kind]
+    processor = getattr(import_transformers(), name)(**options)
+    ours = Preprocessing.from_config(json.loads(processor.to_json_string()), crops=False)
+    expected = processor(images=stripes(*size), return_tensors="np")["pixel_values"][0]
+    levels = np.abs(ours(stripes(*size)) - expected) * min(ours.std) * 255
+    assert ours.shape == expected.shape
+    # Resizing only the cropped part rounds a few pixels the other way.
+    assert levels.max() < (2.1 if ours.crop else 0.01)
+    assert levels.mean() < 0.05
+
+
+def test_older_configurations_give_sizes_as_numbers():
+    config = {"size": 224, "crop_size": 224, "image_mean": 0.5, "image_std": 0.5}
+    assert Preprocessing.from_config(config, crops=True).resize == 224
+    assert Preprocessing.from_config(config, crops=False).resize == (224, 224)
+
+
+def test_a_long_thin_image_is_cropped_without_being_blown_up():
+    crop = Preprocessing(224, (224, 224), "bicubic", 1, (0,) * 3, (1,) * 3)
+    ribbon = Image.new("RGB", (60_000, 1), "black")
+    ribbon.paste("white", (29_000, 0, 31_000, 1))
+    assert (crop(ribbon) == 255).all()
+
+
+def test_the_description_survives_json(tiny):
+    description = tiny().record().preprocessing
+    assert json.loads(json.dumps(description)) == description
+    assert description["crop"] == [32, 32]

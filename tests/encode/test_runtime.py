@@ -1,0 +1,55 @@
+import pytest
+
+from whytree.encode import runtime
+from whytree.encode.runtime import Runtime, choose_runtime, is_native
+from whytree.errors import WhytreeError
+from whytree.settings.encoder import EncoderSettings
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    def pretend(device="cpu", processor="x86_64", bfloat16=True):
+        monkeypatch.setattr(runtime, "_best_device", lambda: device)
+        monkeypatch.setattr(runtime.platform, "machine", lambda: processor)
+        monkeypatch.setattr(runtime, "cpu_has_bfloat16", lambda: bfloat16)
+        monkeypatch.setattr(runtime, "find_spec", lambda name: name)
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("hardware", "settings", "expected"),
+    [
+        ({}, {}, "openvino cpu bfloat16"),
+        ({"bfloat16": False}, {}, "openvino cpu float32"),
+        ({"bfloat16": False}, {"precision": "bfloat16"}, "torch cpu bfloat16"),
+        ({"processor": "aarch64"}, {}, "torch cpu float32"),
+        ({"device": "cuda"}, {}, "torch cuda float32"),
+        ({"device": "mps", "processor": "arm64"}, {}, "torch mps float32"),
+        ({"device": "cuda"}, {"device": "cpu"}, "openvino cpu bfloat16"),
+        ({"device": "cuda"}, {"precision": "int8"}, "openvino cpu int8"),
+        ({}, {"runtime": "torch"}, "torch cpu float32"),
+    ],
+)
+def test_what_auto_comes_to(machine, hardware, settings, expected):
+    machine(**hardware)
+    assert choose_runtime(EncoderSettings(**settings)) == Runtime(*expected.split())
+
+
+def test_int8_is_refused_where_openvino_does_not_run(machine):
+    machine(processor="arm64")
+    with pytest.raises(WhytreeError, match="int8 needs OpenVINO, which is used on x86"):
+        choose_runtime(EncoderSettings(precision="int8"))
+
+
+def test_a_model_s_precision_gives_way_on_a_machine_that_lacks_it(machine):
+    machine(processor="arm64")
+    kept = [
+        one for one in ("float32", "bfloat16", "int8", None) if is_native(one, EncoderSettings())
+    ]
+    assert kept == ["float32"]
+
+
+def test_an_absent_device_is_named(tiny, scenes):
+    with pytest.raises(WhytreeError, match="no device cuda:99"):
+        tiny(device="cuda:99").encode_images(scenes)
