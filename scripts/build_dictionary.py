@@ -16,7 +16,9 @@ TARGET = Path(__file__).parents[1] / "src" / "whytree" / "concepts" / "dictionar
 COUNT = 20_000
 WORD = re.compile(r"[a-z]{3,12}")
 # The usage domains of disparagement, ethnic slurs and obscenity, or a definition that says so.
-OFFENSIVE = re.compile(r";u (06717170|06718862|07124340)|offensive|derogatory|vulgar|obscene|sexual")
+OFFENSIVE = re.compile(
+    r";u (06717170|06718862|07124340)|offensive|derogatory|vulgar|obscene|sexual"
+)
 
 
 def plain_words(folder: Path) -> set[str]:

@@ -1,5 +1,6 @@
 """Removing phrases that give a class away, and phrases that say the same as another."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -9,13 +10,13 @@ import numpy as np
 from whytree.arrays import Floats, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.merging import pooled
-from whytree.concepts.words import plurals, singulars, without_article, words_of
+from whytree.concepts.words import colours_in, plurals, singulars, without_article, words_of
 from whytree.errors import WhytreeError, warn
 from whytree.names import folded, listed, match_key, readable
 from whytree.settings.sources import CleaningSettings
 
 _BLOCK = 1024
-_FUNCTION_WORDS = frozenset("an and at by in no not of off on or other the to up with".split())
+_FUNCTION_WORD = re.compile("an|and|at|by|in|no|not|of|off|on|or|other|the|to|up|with")
 
 
 class Removal(NamedTuple):
@@ -46,7 +47,9 @@ def clean(
     if settings.class_names:
         candidates, removals = _without_class_names(candidates, classes, settings.allowed_names)
     if near_duplicates and settings.similarity is not None:
-        candidates, duplicates = _without_near_duplicates(candidates, settings.similarity)
+        candidates, duplicates = _without_near_duplicates(
+            candidates, settings.similarity, settings.keep_colours
+        )
         removals += duplicates
     return candidates, removals
 
@@ -81,7 +84,8 @@ class ClassNames:
 def _is_mere_label(words: tuple[str, ...]) -> bool:
     """`a`, `1` or `no`: a phrase may well hold such a word without meaning the class."""
     text = "".join(words)
-    return text.isdigit() or text in _FUNCTION_WORDS or (len(text) < 2 and text.isascii())
+    is_letter = len(text) < 2 and text.isascii()
+    return is_letter or text.isdigit() or bool(_FUNCTION_WORD.fullmatch(text))
 
 
 def _forms(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -108,12 +112,13 @@ def _without_class_names(
 
 
 def _without_near_duplicates(
-    candidates: Candidates, threshold: float
+    candidates: Candidates, threshold: float, keep_colours: bool
 ) -> tuple[Candidates, list[Removal]]:
     texts, vectors = candidates.texts, candidates.vectors
     order = sorted(range(len(texts)), key=lambda row: _plainness(texts[row]))
+    colours = np.array([colours_in(texts[row]) if keep_colours else 0 for row in order], dtype=int)
     groups: dict[int, list[int]] = defaultdict(list)
-    for row, place in zip(order, _survivors(vectors[order], threshold), strict=True):
+    for row, place in zip(order, _survivors(vectors[order], colours, threshold), strict=True):
         groups[order[place]].append(row)
     removals = [
         Removal(texts[row], "near duplicate", texts[kept], float(vectors[row] @ vectors[kept]))
@@ -128,27 +133,36 @@ def _plainness(text: str) -> tuple[int, int, str]:
     return len(text.split()), len(text), folded(text)
 
 
-def _survivors(vectors: Floats, threshold: float) -> Ints:
+def _survivors(vectors: Floats, colours: Ints, threshold: float) -> Ints:
     """For each row, the nearest earlier survivor with a cosine above the threshold, or itself.
 
     Cosines are taken a block by a block, so memory does not grow with the square of the rows.
     """
+
+    def cosines(rows: Ints, columns: Ints) -> Floats:
+        table = np.minimum(vectors[rows] @ vectors[columns].T, 1)
+        row, column = np.nonzero(table > threshold)
+        ours, theirs = colours[rows[row]], colours[columns[column]]
+        contrast = (ours != 0) & (theirs != 0) & (ours & theirs == 0)
+        table[row[contrast], column[contrast]] = 0
+        return np.asarray(table)
+
     survivors = np.arange(len(vectors))
-    earlier: list[tuple[Ints, Floats]] = []
+    earlier: list[Ints] = []
     for start in range(0, len(vectors), _BLOCK):
-        block, chosen = vectors[start : start + _BLOCK], survivors[start : start + _BLOCK]
+        chosen = survivors[start : start + _BLOCK]
         rows = chosen.copy()
-        best = np.full(len(block), threshold, dtype=np.float32)
-        for kept_rows, kept in earlier:
-            cosines = np.minimum(block @ kept.T, 1)
-            highest = cosines.max(axis=1)
-            closer = highest > best
-            chosen[closer], best[closer] = kept_rows[cosines[closer].argmax(axis=1)], highest[closer]
-        within = np.triu(np.minimum(block @ block.T, 1), 1)
+        best = np.full(len(rows), threshold, dtype=np.float32)
+        for kept in earlier:
+            across = cosines(rows, kept)
+            closer = across.max(axis=1) > best
+            chosen[closer] = kept[across[closer].argmax(axis=1)]
+            best[closer] = across[closer].max(axis=1)
+        within = np.triu(cosines(rows, rows), 1)
         for place in np.flatnonzero((within > threshold).any(axis=1)):
             if chosen[place] == rows[place]:
                 closer = within[place] > best
                 chosen[closer], best[closer] = rows[place], within[place, closer]
         if (stay := chosen == rows).any():
-            earlier.append((rows[stay], block[stay]))
+            earlier.append(rows[stay])
     return survivors

@@ -6,22 +6,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from whytree.concepts.builtin import builtin_candidates
 from whytree.concepts.candidates import Candidates
+from whytree.concepts.conceptnet import conceptnet_candidates
 from whytree.concepts.context import SourceContext
+from whytree.concepts.llm.traits import llm_candidates
 from whytree.concepts.merging import Entry, candidates_from, encoded, labels_of, merged
 from whytree.concepts.random_phrases import random_candidates
+from whytree.concepts.wordnet import wordnet_bank, wordnet_candidates
 from whytree.data.concept_files import read_concept_file
 from whytree.data.embeddings import is_embedding_file, read_embeddings
 from whytree.encode.encoder import same_backbone
 from whytree.errors import WhytreeError
 from whytree.limits import MAX_CONCEPTS
+from whytree.names import listed
 
 __all__ = ["NAMED_SOURCES", "SourceContext", "candidates_from", "gather"]
 
 
 def _builtin(context: SourceContext) -> Candidates:
-    from whytree.concepts.builtin import builtin_candidates
-
     return builtin_candidates(context.encoder)
 
 
@@ -32,7 +35,11 @@ def _random(context: SourceContext) -> Candidates:
 
 NAMED_SOURCES: dict[str, Callable[[SourceContext], Candidates]] = {
     "builtin": _builtin,
+    "wordnet": wordnet_candidates,
+    "wordnet-bank": wordnet_bank,
+    "conceptnet": conceptnet_candidates,
     "random": _random,
+    "llm": llm_candidates,
 }
 """Any other source is a file. Where two give one phrase, the earlier one here spells it."""
 
@@ -103,7 +110,11 @@ def _check_parts(parts: Sequence[Candidates]) -> None:
     if len(widths) > 1:
         sizes = ", ".join(f"{source} has {width}" for width, source in widths.items())
         raise WhytreeError(f"The concepts' vectors differ in length: {sizes}. Use one encoder.")
-    if (total := sum(map(len, parts))) > MAX_CONCEPTS:
+    total = sum(map(len, parts))
+    if not total:
+        sources = listed([part.origins[0]["source"] for part in parts])
+        raise WhytreeError(f"No concepts for these classes come from {sources}. Add `builtin`.")
+    if total > MAX_CONCEPTS:
         raise WhytreeError(
             f"The sources hold {total:,} phrases, past the limit of {MAX_CONCEPTS:,}. Use fewer."
         )

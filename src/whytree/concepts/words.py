@@ -1,8 +1,9 @@
 """English words: splitting a phrase into them, and their singulars and plurals."""
 
 import re
+from collections.abc import Iterator
 
-from whytree.names import folded
+from whytree.names import folded, readable
 
 # Chinese and Japanese have no spaces, so each of their signs counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -31,9 +32,13 @@ _ENDINGS = (
     (r"([^s])$", r"\1s", r"([^s])s$", r"\1"),
 )
 # Without its last letters each is another word: shorts are not "short", nor glasses "glass".
-_PLURAL_ONLY = frozenset(
-    "boxers briefs chaps flats glasses goods greens news overalls pants shades shorts slacks "
-    "spectacles tights trunks woods".split()
+_PLURAL_ONLY = re.compile(
+    "boxers|briefs|chaps|flats|glasses|goods|greens|news|overalls|pants|shades|shorts|slacks|"
+    "spectacles|tights|trunks|woods"
+)
+_COLOUR = re.compile(
+    r"\b(?:(black)|(white|whitish)|(gr[ae]y)|(silvery?)|(gold|golden)|(brown)|(beige|tan)|"
+    r"(red|reddish)|(orange)|(yellow)|(green)|(blue|bluish)|(purple|violet)|(pink))(?:ish)?\b"
 )
 
 
@@ -47,6 +52,11 @@ def without_article(text: str) -> str:
     return _ARTICLE.sub("", text)
 
 
+def colours_in(text: str) -> int:
+    """A bit for each basic colour that the phrase names."""
+    return sum({1 << (match.lastindex or 0) for match in _COLOUR.finditer(text.lower())})
+
+
 def plurals(word: str) -> list[str]:
     """What the plural of a word may be."""
     regular = [re.sub(one, many, word) for one, many, _, _ in _ENDINGS if re.search(one, word)]
@@ -55,7 +65,24 @@ def plurals(word: str) -> list[str]:
 
 def singulars(word: str) -> list[str]:
     """What a word may be the plural of. Some guesses are no words, and so match nothing."""
-    if word in _PLURAL_ONLY:
+    if _PLURAL_ONLY.fullmatch(word):
         return []
     regular = [re.sub(many, one, word) for _, _, many, one in _ENDINGS if re.search(many, word)]
     return [one for one, many in _IRREGULAR.items() if many == word] + regular[::-1]
+
+
+def dictionary_forms(name: str) -> Iterator[list[str]]:
+    """How a dictionary may list a class: the whole name, then ever shorter endings of it.
+
+    Each step gives several spellings, with words joined by underscores.
+    """
+    words = [word for word in words_of(readable(name).replace("'", "")) if not word.isdigit()]
+    for start in range(len(words)):
+        *first, last = words[start:]
+        if len(last) < 2:
+            return
+        spellings = []
+        for ending in (last, *(one for one in singulars(last) if len(one) > 2)):
+            plain = "_".join((*first, ending))
+            spellings += [plain, plain.replace("_", "-", 1), plain.replace("_", "")]
+        yield list(dict.fromkeys(spellings))

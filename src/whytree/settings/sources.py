@@ -48,6 +48,8 @@ class CleaningSettings(Group):
     """Classes whose names may stand inside longer phrases, such as `red`."""
     similarity: float | None = Field(0.9, gt=0, le=1)
     """Of two phrases with a higher cosine than this, keep the plainer. `null` keeps both."""
+    keep_colours: bool = True
+    """Never count phrases that name different colours as duplicates. The paper does count them."""
 
 
 class NamingSettings(Group):
