@@ -16,20 +16,11 @@ from whytree.files import PathLike
 
 Concept: TypeAlias = tuple[str, str | None]
 
-CONCEPT_COLUMNS = (
-    "concept",
-    "concepts",
-    "phrase",
-    "phrases",
-    "attribute",
-    "attributes",
-    "text",
-    "feature",
-    "description",
-)
+_HEADINGS = ("concept", "concepts", "phrase", "phrases")
+CONCEPT_COLUMNS = (*_HEADINGS, "attribute", "attributes", "text", "feature", "description")
 _COLUMNS = (*CONCEPT_COLUMNS, *CLASS_COLUMNS)
 # In a mapping from class to phrases, these keys hold phrases that belong to no class.
-_ANY_CLASS = ("", "*", "concepts", "phrases")
+ANY_CLASS = ("", "*", "concepts", "phrases")
 _LIST_MARKER = re.compile(r"([-*\u2022\u2013]|\d{1,4}[.)])\s+")
 _COMMENT = re.compile(r"#+(\s|$)|#[^\W\d]")
 
@@ -62,7 +53,7 @@ def _from_text(path: Path) -> Iterator[Concept]:
         if len(heading) > 1:  # A spreadsheet's "Text (Tab delimited)".
             yield from _from_table(read_table(path, _COLUMNS))
             return
-        if heading <= {"concept", "concepts", "phrase", "phrases"}:
+        if heading <= set(_HEADINGS):
             del lines[0]
     for line in lines:
         marker = _LIST_MARKER.match(line)
@@ -70,19 +61,20 @@ def _from_text(path: Path) -> Iterator[Concept]:
 
 
 def _from_table(table: Table) -> Iterator[Concept]:
-    phrases = table.column(CONCEPT_COLUMNS)
-    if phrases is not None:
-        classes = table.column(CLASS_COLUMNS)
-        for row in table.body():
-            yield row.get(phrases), row.get(classes) or None
+    rows = [*table.titles, table.header, *table.rows]
+    # Down a plain list, "text" or "target" is a phrase, not the header under a title.
+    headed = table.named and (not table.titles or column_key(table.header.get(0)) in _HEADINGS)
+    if not headed and all(len(row.cells) == 1 for row in rows):
+        yield from ((row.get(0), None) for row in rows)
         return
-    for row in [*table.titles, table.header, *table.rows]:
-        if len(row.cells) != 1 or table.named:
-            raise table.error(
-                table.header,
-                "no column is named 'concept'. Name it so, and name the classes' column 'class'.",
-            )
-        yield row.cells[0], None
+    phrases, classes = table.column(CONCEPT_COLUMNS), table.column(CLASS_COLUMNS)
+    if phrases is None:
+        raise table.error(
+            table.header,
+            "no column is named 'concept'. Name it so, and name the classes' column 'class'.",
+        )
+    for row in table.body():
+        yield row.get(phrases), row.get(classes) or None
 
 
 def _from_document(content: Any, path: Path, name: str | None) -> Iterator[Concept]:
@@ -98,7 +90,7 @@ def _from_document(content: Any, path: Path, name: str | None) -> Iterator[Conce
                 "put a phrase that holds a colon in quotes."
             )
         for key, phrases in content.items():
-            owner = None if key.strip().casefold() in _ANY_CLASS else key.strip()
+            owner = None if key.strip().casefold() in ANY_CLASS else key.strip()
             yield from _from_document(phrases, path, owner)
 
 

@@ -31,7 +31,7 @@ class ConceptTable:
     """Class names or image ids, as the file spells them."""
     concepts: tuple[str, ...]
     values: Floats
-    """(keys, concepts)"""
+    """(keys, concepts); NaN where unknown."""
 
 
 def read_concept_table(path: PathLike) -> ConceptTable:
@@ -53,6 +53,9 @@ def read_concept_table(path: PathLike) -> ConceptTable:
         name, count = Counter(names).most_common(1)[0]
         if count > 1:
             raise WhytreeError(f"{path}: lists {name!r} {count} times. Keep one.")
+    # Where only presence is marked, a blank means absent. Beside zeros, it means unknown.
+    if not (values < 1).any():
+        values = np.nan_to_num(values)
     return ConceptTable(tuple(keys), tuple(concepts), values)
 
 
@@ -85,12 +88,7 @@ def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:
             raise table.error(row, "the class or image is missing. Fill it in, or remove the row.")
         where = f"{table.path}, line {row.line}"
         values[index] = [_value(row.get(c), where, header[c]) for c in columns]
-    # Where only presence is marked, a blank means absent. Beside zeros, it means unknown.
-    blanks = np.argwhere(np.isnan(values))
-    if len(blanks) and (values < 1).any():
-        row_index, column = blanks[0]
-        raise table.error(rows[row_index], f"{header[columns[column]]!r} is blank. {_ADVICE}")
-    return [row.get(key) for row in rows], [header[c] for c in columns], np.nan_to_num(values)
+    return [row.get(key) for row in rows], [header[c] for c in columns], values
 
 
 def _from_document(content: Any, path: Path) -> tuple[list[str], list[str], Floats]:
@@ -103,8 +101,8 @@ def _from_document(content: Any, path: Path) -> tuple[list[str], list[str], Floa
         if not isinstance(concepts, dict):
             raise WhytreeError(f"{path}: {key!r} has no list of concepts. Give it one.")
         for concept, value in concepts.items():
-            columns[concept.strip()][row] = _value(str(value) or "?", f"{path}, {key!r}", concept)
-    values = np.zeros((len(content), len(columns)), dtype=np.float32)
+            columns[concept.strip()][row] = _value(str(value or ""), f"{path}, {key!r}", concept)
+    values = np.full((len(content), len(columns)), np.nan, dtype=np.float32)
     for column, cells in enumerate(columns.values()):
         values[list(cells), column] = list(cells.values())
     return [key.strip() for key in content], list(columns), values

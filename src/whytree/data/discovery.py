@@ -58,7 +58,7 @@ def iter_inputs(paths: Iterable[PathLike]) -> Iterator[Example | Embeddings]:
             yield example_at(path)
         elif is_embedding_file(path):
             yield _image_embeddings(path)
-        elif len(given) == 1 or not is_litter(path.name):  # `photos/*` brings Thumbs.db along.
+        elif not is_litter(path.name):  # `photos/*` brings Thumbs.db along.
             if suffix_of(path) in (*LABEL_TABLE_SUFFIXES, *_ARCHIVES, *_SPREADSHEETS):
                 yield from (example for _, example in _table(path, need_labels=False))
             else:

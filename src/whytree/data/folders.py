@@ -155,10 +155,11 @@ def _taxonomy(names: dict[Parts, str]) -> Taxonomy | None:
 def _empty_folders(root: Path, folders: Sequence[Folder], places: Sequence[Place]) -> list[str]:
     on_the_way = {place.parts[:end] for place in places for end in range(len(place.parts) + 1)}
     classes = {place.parts for place in places if place.label is not None}
+    groups = on_the_way - classes
     return [
         f"{root.joinpath(*folder.parts)}: holds no images, so it is left out."
         for folder in folders
-        if folder.parts not in on_the_way and folder.parts[:-1] in on_the_way - classes
+        if folder.parts not in on_the_way and folder.parts[:-1] in groups
     ]
 
 

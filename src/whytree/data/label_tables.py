@@ -64,16 +64,18 @@ def read_label_table(path: Path, *, need_labels: bool) -> list[tuple[SplitName, 
     ]
 
 
-def has_label_column(path: Path) -> bool:
-    """Say whether a table names both a column of paths and one of labels."""
+def has_labels(path: Path, path_column: str) -> bool:
+    """Say whether a table has a column of paths with this name, and a column of labels."""
     table = _read(path)
-    return None not in (table.column(PATH_COLUMNS), table.column(CLASS_COLUMNS))
+    return None not in (table.column([path_column]), table.column(CLASS_COLUMNS))
 
 
 def _read(path: Path) -> Table:
     if suffix_of(path) in DOCUMENT_SUFFIXES:
         return table_of_records(path, list(_records(read_document(path), path)), _COLUMNS)
     table = read_table(path, _COLUMNS)
+    if table.named and _image_cell(table.header) is None:
+        return table
     everything = [*table.titles, table.header, *table.rows]
     rows = [_split_at_space(row) for row in everything]
     first = next((index for index, row in enumerate(rows) if _image_cell(row) is not None), None)

@@ -41,6 +41,7 @@ def read_arrays(path: Path, names: Collection[str]) -> dict[str, NDArray[Any]]:
         raise WhytreeError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     try:
         with stream, zipfile.ZipFile(stream) as archive:
+            _check_index(archive)
             members = {
                 name: member
                 for member in archive.infolist()
@@ -55,6 +56,14 @@ def read_arrays(path: Path, names: Collection[str]) -> dict[str, NDArray[Any]]:
         raise WhytreeError(
             f"{path} is damaged or not an .npz file ({detail}). Copy or make it again."
         ) from None
+
+
+def _check_index(archive: zipfile.ZipFile) -> None:
+    """The index has no checksum, and damage to it would make an optional array seem absent."""
+    for member in archive.infolist():
+        archive.open(member).close()  # Compares the name with the member's own header.
+        if member.comment:  # A wrong length here swallows the entries that follow.
+            raise ValueError("its index is wrong")
 
 
 def _check_sizes(path: Path, members: Collection[zipfile.ZipInfo]) -> None:

@@ -45,8 +45,9 @@ def read_text(path: PathLike) -> str:
 def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            too_large = os.fstat(stream.fileno()).st_size > limits.MAX_TEXT_BYTES
-            raw = b"" if too_large else stream.read(limits.MAX_TEXT_BYTES + 1)
+            size = os.fstat(stream.fileno()).st_size  # Zero for a pipe.
+            too_large = size > limits.MAX_TEXT_BYTES
+            raw = b"" if too_large else stream.read(size or limits.MAX_TEXT_BYTES + 1)
     except OSError as error:
         raise WhytreeError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if too_large or len(raw) > limits.MAX_TEXT_BYTES:

@@ -24,6 +24,8 @@ def parse_yaml(text: str, path: Path, *, typed: bool) -> Any:
         _check_size(text, path)
         roots = [root for root in yaml.compose_all(text, _LOADER) if root.value != ""]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # Newer parsers look ahead and notice first.
+            raise too_deep(path) from None
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise WhytreeError(
             f"{path}{line}: not valid YAML ({error.problem}). "

@@ -3,23 +3,24 @@
 from pathlib import Path
 
 from whytree.data.dataset import Dataset, Example, SplitName, from_rows, split_named
-from whytree.data.label_tables import has_label_column, read_label_table
+from whytree.data.label_tables import has_labels, read_label_table
 from whytree.data.walking import subfolders
 
 NAME = "an image folder with a metadata table"
+_PATH_COLUMN = "file_name"
 _TABLES = ("metadata.csv", "metadata.jsonl")
 
 
 def matches(root: Path) -> bool:
     """Say whether metadata gives labels. If it has only captions, the folders are the classes."""
-    return any(has_label_column(table) for _, table in _tables(root))
+    return any(has_labels(table, _PATH_COLUMN) for _, table in _tables(root))
 
 
 def read(root: Path) -> Dataset:
     """Read each table. Its folder names the split; at the top, its rows or their paths do."""
     rows: list[tuple[SplitName, Example]] = []
     for split, table in _tables(root):
-        listed = read_label_table(table, need_labels=has_label_column(table))
+        listed = read_label_table(table, need_labels=has_labels(table, _PATH_COLUMN))
         if split is None and all(own == "train" for own, _ in listed):
             listed = _split_by_folder(root, [example for _, example in listed])
         rows.extend((split or own, example) for own, example in listed)

@@ -1,6 +1,8 @@
 """Read a pickle of plain values and byte arrays without letting it call anything."""
 
+import io
 import pickle
+import pickletools
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +54,9 @@ def read_plain_pickle(path: Path) -> dict[str, Any]:
     if not path.is_file() or path.stat().st_size > limits.MAX_PICKLE_BYTES:
         raise damaged(path, f"it is missing, or larger than {limits.MAX_PICKLE_BYTES >> 20} MiB")
     try:
-        with path.open("rb") as stream:
-            content = _Unpickler(stream, encoding="latin-1").load()
+        raw = path.read_bytes()
+        _check_sizes(raw)
+        content = _Unpickler(io.BytesIO(raw), encoding="latin-1").load()
         return {
             key.decode() if isinstance(key, bytes) else key: (
                 _array(value) if isinstance(value, _Record) else value
@@ -63,6 +66,13 @@ def read_plain_pickle(path: Path) -> dict[str, Any]:
     except Exception as error:  # A damaged pickle can raise anything.
         detail = " ".join(str(error).split())[:150] or type(error).__name__
         raise damaged(path, f"cannot be read ({detail})") from None
+
+
+def _check_sizes(raw: bytes) -> None:
+    """The unpickler allocates whatever a length or a memo index says; `genops` checks lengths."""
+    for count, (opcode, argument, _) in enumerate(pickletools.genops(raw)):
+        if opcode.name.endswith("PUT") and int(argument or 0) > count:
+            raise ValueError("a memo index is out of range")
 
 
 def _array(record: _Record) -> NDArray[Any]:

@@ -1,0 +1,158 @@
+"""Concept lists, concept labels and taxonomies."""
+
+import json
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pictures import plant, put
+
+from whytree import limits
+from whytree.data.concept_files import read_concept_file
+from whytree.data.concept_labels import read_concept_table
+from whytree.data.discovery import open_dataset
+from whytree.data.taxonomy import read_taxonomy, write_taxonomy
+from whytree.errors import WhytreeError
+
+TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "small, round body\n\n  #1   jersey \n"),
+        ("a.md", "# Birds\n- small, round body\n2. #1 jersey"),
+        ("a.txt", "Concepts\nsmall, round body\n#1 jersey"),
+        ("a.csv", '"small, round body"\n#1 jersey'),
+        ("a.csv", "Phrase\nsmall, round body\n#1 jersey"),
+        ("a.csv", 'My list,,\nconcept,,\n"small, round body",,\n#1 jersey,,\n'),
+        ("a.csv", "id;concept\n1;small, round body\n2;#1 jersey"),
+        ("a.json", '["small, round body", "#1 jersey", ""]'),
+        ("a.json", '{"concepts": ["small, round body", "#1 jersey"]}'),
+        ("a.yaml", "- small, round body\n-\n- '#1 jersey'"),
+    ],
+)
+def test_phrases_alone(tmp_path, name, content):
+    expected = [("small, round body", None), ("#1 jersey", None)]
+    assert read_concept_file(put(tmp_path / name, content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", '{"007": ["fur", "no"], "dog": [], "*": ["1.0"]}'),
+        ("a.yaml", "007:\n- fur\n- no\n'*': 1.0"),
+        ("a.yaml", "- {class: 007, concepts: [fur, no]}\n- 1.0"),
+        ("a.jsonl", '{"Phrase": "fur", "class": "007"}\n{"007": ["no"]}\n{"concept": 1.0}'),
+        ("a.csv", "Class,Concept\n007,fur\n007,no\n,1.0"),
+        ("a.txt", "concept\tclass\nfur\t007\nno\t007\n1.0"),
+    ],
+)
+def test_phrases_with_classes(tmp_path, name, content):
+    expected = [("fur", "007"), ("no", "007"), ("1.0", None)]
+    assert read_concept_file(put(tmp_path / name, content)) == expected
+
+
+def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
+    found = read_concept_file(put(tmp_path / "a.csv", "logo\ntext\nstripes"))
+    assert [phrase for phrase, _ in found] == ["logo", "text", "stripes"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "\n# nothing\n", "no concepts"),
+        ("a.csv", "cat,fur\ndog,snout", "no column is named 'concept'"),
+        ("a.yaml", "cat:\n- colour: red", "colon in quotes"),
+        ("a.json", '{"animals": {"cat": ["fur"]}}', "more keys, not phrases"),
+        ("a.json", '[["fur", "cat"]]', "list within a list"),
+        ("a.txt", "a\nb\nc", "past the limit of 2"),
+    ],
+)
+def test_unclear_concept_files(tmp_path, monkeypatch, name, content, cause):
+    monkeypatch.setattr(limits, "MAX_CONCEPTS", 2)
+    with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
+        read_concept_file(put(tmp_path / name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "values"),
+    [
+        ("a.csv", "class,fur,wings\nNA,1,0\n007,0.25,1", [[1, 0], [0.25, 1]]),
+        ("a.csv", "Rates\n;fur;wings\nNA;100 %;0\n007;0,25;1", [[1, 0], [0.25, 1]]),
+        ("a.csv", ",class,fur,wings\n0,NA,TRUE,no\n1,007,,Yes", [[1, 0], [np.nan, 1]]),
+        ("a.csv", "image,label,fur,wings\nNA,cat,x,\n007,cat,,x", [[1, 0], [0, 1]]),
+        ("a.yaml", "NA: [fur]\n007: [wings]", [[1, 0], [0, 1]]),
+        ("a.json", '{"NA": {"fur": true, "wings": 0}, "007": {"wings": 1}}', [[1, 0], [np.nan, 1]]),
+    ],
+)
+def test_concept_labels(tmp_path, name, content, values):
+    table = read_concept_table(put(tmp_path / name, content))
+    assert (table.keys, table.concepts) == (("NA", "007"), ("fur", "wings"))
+    np.testing.assert_array_equal(table.values, values)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("class,fur\ncat,52", "line 2: 'fur' is '52'"),
+        ("class,fur\ncat,maybe", "line 2: 'fur' is 'maybe'"),
+        ("class,fur\ncat,1\ncat,0", "lists 'cat' 2 times"),
+        ("class,fur,fur\ncat,1,0", "lists 'fur' 2 times"),
+        ("class,,fur\ncat,1,0", "a column has no name"),
+        ("class\ncat", "a column per concept"),
+    ],
+)
+def test_unclear_concept_labels(tmp_path, content, cause):
+    with pytest.raises(WhytreeError, match=f"a.csv.*{cause}"):
+        read_concept_table(put(tmp_path / "a.csv", content))
+
+
+@pytest.mark.parametrize("name", ["a.yaml", "a.json"])
+def test_taxonomy_comes_back_as_written(tmp_path, name):
+    write_taxonomy(tmp_path / name, TAXONOMY)
+    assert read_taxonomy(tmp_path / name) == TAXONOMY
+
+
+def test_taxonomy_as_typed(tmp_path):
+    content = "Fruit:\n  Apple: [Gala, Fuji]\n  Kiwi:\nDrinks: [[Milk, Kefir], Juice]"
+    assert read_taxonomy(put(tmp_path / "a.yaml", content)) == [
+        ("Fruit", [("Apple", ["Gala", "Fuji"]), "Kiwi"]),
+        ("Drinks", [("", ["Milk", "Kefir"]), "Juice"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("a: [x]\nb: [x]", "'x' is in 2 places"), ("just words", "no groups")]
+)
+def test_unclear_taxonomies(tmp_path, content, cause):
+    with pytest.raises(WhytreeError, match=f"a.yaml.*{cause}"):
+        read_taxonomy(put(tmp_path / "a.yaml", content))
+
+
+WORDS = ["path", "label", "concept", "split", "train", "a.png", "1", "", "é", "\ud800", "x" * 300]
+PIECES = st.sampled_from([*WORDS, *",;\t\n\n\"'[]{}/\\\0", ": ", "- ", "&a ", "*a", "<<", "!!int "])
+VALUES = st.recursive(
+    st.sampled_from([*WORDS, None, 1, True, "\0"]),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(WORDS), inner),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=100)
+@given(st.lists(PIECES, max_size=14).map("".join) | VALUES.map(json.dumps))
+def test_any_text_is_read_or_refused_in_one_line(tmp_path, text):
+    plant(tmp_path, "a.png")
+    for suffix in ("csv", "json", "yaml", "txt"):
+        path = put(tmp_path / f"any.{suffix}", text.encode("utf-8", "surrogatepass"))
+        for read in (read_concept_file, read_concept_table, read_taxonomy, open_dataset):
+            with warnings.catch_warnings(action="ignore"):
+                try:
+                    read(path)
+                    message = path.name
+                except WhytreeError as error:
+                    message = str(error)
+            assert path.name in message
+            assert "\n" not in message

@@ -1,0 +1,209 @@
+import logging
+import os
+import unicodedata
+
+import pytest
+from pictures import plant, put
+
+from whytree import limits
+from whytree.data import walking
+from whytree.data.discovery import iter_inputs, open_dataset
+from whytree.errors import WhytreeError, WhytreeWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def labels(root, **options):
+    splits = open_dataset(root, **options).splits
+    return {name: [example.label for example in split] for name, split in splits.items()}
+
+
+def test_ids_are_paths_and_labels_are_as_spelled(tmp_path):
+    paths = ["001.Black_footed_Albatross/a.JPG", "ok/no extension", "type_7b/a.webp", "猫/a.png"]
+    examples = open_dataset(plant(tmp_path, *paths)).splits["train"]
+    assert [(e.id, e.label) for e in examples] == [
+        (str(tmp_path / path), path.split("/")[0]) for path in paths
+    ]
+
+
+def test_litter_is_ignored_without_a_word(tmp_path):
+    plant(tmp_path, "a/1.jpg", "b/1.jpg", ".ipynb_checkpoints/1.jpg", "a/.ipynb_checkpoints/1.jpg")
+    plant(tmp_path, "__MACOSX/a/1.jpg", "a/._1.jpg", "a/@eaDir/1.jpg/thumb.jpg", "a/1.jpg~")
+    for name in (".DS_Store", "a/Thumbs.db", "b/desktop.ini", "README.md", "a/1.xml", "a/x/1.txt"):
+        put(tmp_path / name, "BMW notes")
+    os.mkfifo(tmp_path / "a" / "pipe")
+    assert labels(tmp_path) == {"train": ["a", "b"]}
+
+
+def test_order_ignores_unicode_form_and_listing_order(tmp_path, monkeypatch):
+    paths = ["f/f.png", "f/é.png", "é/f.png", "é/é.png"]
+    plant(tmp_path, *(unicodedata.normalize("NFD", path) for path in paths))
+    scan = walking._scan
+    for step in (1, -1):
+        monkeypatch.setattr(
+            walking, "_scan", lambda *a, step=step, **k: [names[::step] for names in scan(*a, **k)]
+        )
+        examples = open_dataset(tmp_path).splits["train"]
+        assert [unicodedata.normalize("NFC", e.id) for e in examples] == [
+            str(tmp_path / path) for path in paths
+        ]
+        assert [e.label for e in examples] == list("fféé")
+
+
+def test_a_name_that_is_not_utf8_can_be_printed(tmp_path):
+    plant(tmp_path, os.fsdecode(b"caf\xe9/1.png"))
+    (example,) = open_dataset(tmp_path).splits["train"]
+    assert (example.label, example.source.is_file()) == ("caf\\xe9", True)
+
+
+@pytest.mark.parametrize("names", [["Cat", "cat"], ["001.a", "002.a"], ["a b", "a_b"], ["a", "a "]])
+def test_look_alike_classes_stay_apart_with_a_warning(tmp_path, names):
+    plant(tmp_path, *(f"{name}/1.png" for name in names))
+    with pytest.warns(WhytreeWarning, match="separate classes"):
+        assert labels(tmp_path) == {"train": names}
+
+
+def test_numbers_are_text(tmp_path):
+    assert labels(plant(tmp_path, "007/1.png", "7/1.png")) == {"train": ["007", "7"]}
+
+
+def test_one_name_in_two_unicode_forms_is_merged_aloud(tmp_path):
+    with pytest.warns(WhytreeWarning, match="different Unicode forms"):
+        assert labels(plant(tmp_path, "é/1.png", "e\u0301/2.png")) == {"train": ["é", "é"]}
+
+
+def test_whatever_is_left_out_is_named(tmp_path):
+    plant(tmp_path, "a/1.png", "b/1.png", "cover.png")
+    put(tmp_path / "only text" / "notes.txt", "text")
+    (tmp_path / "empty" / "inner").mkdir(parents=True)
+    with pytest.warns(WhytreeWarning) as caught:
+        assert labels(tmp_path) == {"train": ["a", "b"]}
+    messages = [str(warning.message) for warning in caught]
+    for message, part in zip(messages, ["empty: ", "only text: ", "no class folder"], strict=True):
+        assert part in message
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{split}/{label}",
+        "download/data/{split}/{label}",
+        "{split}/{split}/{label}",
+        "{split}/images/{label}",
+        "{split}/{label}/images",
+        "{label}/{split}",
+    ],
+)
+@pytest.mark.parametrize("names", [("train", "val", "test"), ("Training_set", "valid", "seg_test")])
+def test_splits_are_recognised_and_announced(tmp_path, caplog, pattern, names):
+    for split, classes in zip(names, ["ab", "a", "b"], strict=True):
+        plant(tmp_path, *(pattern.format(split=split, label=c) + "/1.png" for c in classes))
+    with caplog.at_level(logging.INFO, "whytree"):
+        assert labels(tmp_path) == {"train": ["a", "b"], "val": ["a"], "test": ["b"]}
+    assert "found the splits train (2 images)" in caplog.text
+    assert open_dataset(tmp_path).taxonomy is None
+
+
+@pytest.mark.parametrize("classes", [["bus", "train"], ["exam", "test", "train"]])
+def test_a_train_may_be_a_class(tmp_path, classes):
+    assert labels(plant(tmp_path, *(f"{name}/1.png" for name in classes))) == {"train": classes}
+
+
+def test_unlabelled_test_images_and_other_folders_beside_splits_are_named(tmp_path):
+    plant(tmp_path, "train/a/1.png", "train/b/1.png", "test/1.png", "extra/a/1.png")
+    with pytest.warns(WhytreeWarning, match="extra/a and .*test are left out"):
+        assert labels(tmp_path) == {"train": ["a", "b"]}
+
+
+def test_nested_folders_are_a_taxonomy(tmp_path):
+    plant(tmp_path, "Fruit/Apple/Gala/1.png", "Fruit/Apple/Fuji/1.png", "Fruit/Kiwi/1.png")
+    plant(tmp_path, "Milk/1.png")
+    assert labels(tmp_path) == {"train": ["Fuji", "Gala", "Kiwi", "Milk"]}
+    expected = [("Fruit", [("Apple", ["Fuji", "Gala"]), "Kiwi"]), "Milk"]
+    assert open_dataset(tmp_path).taxonomy == expected
+
+
+def test_inner_folders_of_one_name_are_not_merged(tmp_path):
+    plant(tmp_path, "Apple/Red/1.png", "Apple/Gala/1.png", "Pepper/Red/1.png")
+    with pytest.warns(WhytreeWarning, match="Apple/Red and Pepper/Red"):
+        assert labels(tmp_path) == {"train": ["Gala", "Apple/Red", "Pepper/Red"]}
+
+
+def test_a_folder_with_images_owns_its_subfolders(tmp_path):
+    plant(tmp_path, "cat/1.png", "cat/more/1.png", "dog/1.png")
+    with pytest.warns(WhytreeWarning, match="cat holds both images and folders"):
+        assert labels(tmp_path) == {"train": ["cat", "cat", "dog"]}
+
+
+def test_links_are_followed_once_and_loops_end(tmp_path):
+    root = plant(tmp_path / "root", "cat/1.png")
+    plant(tmp_path, "elsewhere/1.png", "single.png")
+    links = {
+        "dog": "../elsewhere",
+        "cat/2.png": "../../single.png",
+        "cat/broken.png": "nowhere",
+        "alias": "cat",
+        "cat/loop": "..",
+        "cat/above": "../..",
+        "self": "self",
+    }
+    for link, target in links.items():
+        (root / link).symlink_to(target)
+    with pytest.warns(WhytreeWarning, match="ignored") as caught:
+        assert labels(root) == {"train": ["cat", "cat", "cat", "dog"]}
+    assert len(caught) == 4
+
+
+@pytest.mark.parametrize(
+    ("paths", "cause"),
+    [
+        ([], "holds no images"),
+        (["1.png", "2.png"], "in no class folder"),
+        (["train/1.png", "test/2.png"], "in no class folder"),
+        (["cat/1.png", "cat/2.png"], "only the class 'cat'"),
+    ],
+)
+def test_refusals_show_the_layout(tmp_path, paths, cause):
+    with pytest.raises(WhytreeError, match=f"{cause}.*photos/cat/1.jpg"):
+        open_dataset(plant(tmp_path, *paths), training=True)
+
+
+def test_one_class_is_enough_to_test_on(tmp_path):
+    assert labels(plant(tmp_path, "cat/1.png")) == {"train": ["cat"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.zip", "Unpack"), ("a.xlsx", "Save it as CSV"), ("a.png", "one image")]
+)
+def test_other_files_are_refused_with_a_way_out(tmp_path, name, cause):
+    with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
+        open_dataset(put(tmp_path / name, "content"))
+
+
+def test_too_many_classes(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CLASSES", 2)
+    with pytest.raises(WhytreeError, match="3 classes, past the limit"):
+        open_dataset(plant(tmp_path, "a/1.png", "b/1.png", "c/1.png"))
+
+
+def test_inputs_come_in_order_with_the_labels_that_are_known(tmp_path):
+    plant(tmp_path, "z.png", "photos/loose.png", "photos/b/1.png", "photos/a/1.png")
+    found = iter_inputs([tmp_path / "z.png", put(tmp_path / "Thumbs.db", "x"), tmp_path / "photos"])
+    assert [(e.source.name, e.label) for e in found] == [
+        ("z.png", None),
+        ("loose.png", None),
+        ("1.png", "a"),
+        ("1.png", "b"),
+    ]
+
+
+def test_inputs_are_listed_a_folder_at_a_time(tmp_path):
+    found = iter_inputs([plant(tmp_path, "a/1.png", "b/1.png")])
+    next(found)
+    plant(tmp_path, "b/2.png")
+    assert [example.source.name for example in found] == ["1.png", "2.png"]
+
+
+def test_a_missing_input_is_refused_before_any_other_is_read(tmp_path):
+    with pytest.raises(WhytreeError, match="typo: there is no such file"):
+        next(iter_inputs([put(tmp_path / "a.png"), tmp_path / "typo"]))

@@ -1,0 +1,281 @@
+import io
+import struct
+import sys
+import warnings
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import difference, encoded, put, scene
+from PIL import Image, ImageCms
+
+from whytree.data import decoding
+from whytree.data.images import UnreadableImageError, content_hash, prepare_image
+
+T = Image.Transpose
+# How a camera stores an upright picture under each orientation tag.
+STORED_AS = {
+    2: T.FLIP_LEFT_RIGHT,
+    3: T.ROTATE_180,
+    4: T.FLIP_TOP_BOTTOM,
+    5: T.TRANSPOSE,
+    6: T.ROTATE_90,
+    7: T.TRANSVERSE,
+    8: T.ROTATE_270,
+}
+RAMP = np.tile(np.linspace(0, 1, 256), (4, 1))
+
+
+@pytest.fixture
+def through_file(tmp_path):
+    def prepare(content, name="picture", **options):
+        return prepare_image(put(tmp_path / name, content), **options)
+
+    return prepare
+
+
+def tagged(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return exif
+
+
+def png(width, height, depth, colour_type, rows):
+    """Pillow cannot write 16-bit colour, nor a header that promises more than it has."""
+
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
+
+    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
+    pixels = zlib.compress(b"".join(b"\0" + row for row in rows), 1)
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+    )
+
+
+def heic(image):
+    import pillow_heif
+
+    stream = io.BytesIO()
+    pillow_heif.from_pillow(image).save(stream, quality=95)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "image_format", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "MPO", "JPEG2000"]
+)
+@pytest.mark.parametrize("name", ["no extension", "WRONG.HEIC", "wrong.Png"])
+def test_format_is_read_from_content(through_file, image_format, name):
+    image = through_file(encoded(scene(), image_format), name)
+    assert image.mode == "RGB"
+    assert difference(image, scene()) < 6
+
+
+def test_heic_under_any_name(through_file):
+    assert difference(through_file(heic(scene()), "a.jpg"), scene()) < 6
+
+
+def test_missing_heic_decoder_is_named(through_file, monkeypatch):
+    content = heic(scene())
+    decoding._register_heif.cache_clear()
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(UnreadableImageError, match="a.heic.*'heic' extra"):
+        through_file(content, "a.heic")
+
+
+@pytest.mark.parametrize("image_format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_orientation_is_applied_once(tmp_path, image_format, orientation):
+    stored = scene().transpose(STORED_AS[orientation])
+    path = put(tmp_path / "a", encoded(stored, image_format, exif=tagged(orientation)))
+    upright = prepare_image(path)
+    assert difference(upright, scene()) < 6
+    assert difference(prepare_image(upright), upright) == 0
+    with path.open("rb") as stream, Image.open(stream) as opened:
+        assert difference(prepare_image(opened), upright) == 0
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0II*\0\xff\xff\xff\x7f", b"Exif\0\0junk", tagged(99)])
+def test_damaged_metadata_does_not_cost_the_picture(through_file, exif):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert difference(through_file(encoded(scene(), "JPEG", exif=exif)), scene()) < 6
+
+
+@pytest.mark.parametrize("white", [255, 1023, 4095, 16383, 65535])
+@pytest.mark.parametrize(
+    ("image_format", "dtype"), [("PNG", "<u2"), ("TIFF", ">u2"), ("TIFF", "i4")]
+)
+def test_deep_grey_keeps_its_detail(through_file, white, image_format, dtype):
+    deep = Image.fromarray(np.rint(RAMP * white).astype(dtype))
+    image = through_file(encoded(deep, image_format))
+    assert np.asarray(image)[0, :, 1].tolist() == list(range(256))
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_colour_keeps_its_detail(through_file, white):
+    values = np.rint(np.asarray(scene()) / 255 * white).astype(">u2")
+    assert difference(through_file(png(48, 32, 16, 2, map(bytes, values))), scene()) < 1
+
+
+@pytest.mark.parametrize(("black", "white"), [(0, 1), (0, 255), (-1, 1), (0, 1.02), (-1000, 3e6)])
+def test_floats_keep_their_detail(through_file, black, white):
+    values = (black + RAMP * (white - black)).astype(np.float32)
+    values[1, :3] = np.nan, np.inf, -np.inf
+    image = through_file(encoded(Image.fromarray(values), "TIFF"))
+    assert np.asarray(image)[0, :, 0].tolist() == list(range(256))
+
+
+@pytest.mark.parametrize("image_format", ["JPEG", "TIFF"])
+def test_cmyk_has_true_colours(through_file, image_format):
+    assert difference(through_file(encoded(scene().convert("CMYK"), image_format)), scene()) < 4
+
+
+def test_colour_profile_is_applied(through_file):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"temp").replace(b"bXYZ", b"rXYZ").replace(b"temp", b"bXYZ")
+    stored = Image.merge("RGB", scene().split()[::-1])
+    assert difference(through_file(encoded(stored, icc_profile=swapped)), scene()) < 1
+    assert difference(through_file(encoded(stored, icc_profile=b"junk")), stored) == 0
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "L", "RGB", "I;16"])
+@pytest.mark.parametrize("hidden", [7, 200])
+def test_transparency_is_laid_on_white(through_file, mode, hidden):
+    inside = np.zeros((8, 8), dtype=bool)
+    inside[2:5, 1:6] = True
+    grey = Image.fromarray(np.where(inside, 0, hidden).astype(np.uint8))
+    if mode.endswith("A"):
+        grey.putalpha(Image.fromarray(inside))
+        content = encoded(grey.convert(mode))
+    else:
+        content = encoded(
+            grey.convert(mode), transparency=(hidden,) * 3 if mode == "RGB" else hidden
+        )
+    assert (np.asarray(through_file(content)) == np.where(inside, 0, 255)[:, :, None]).all()
+
+
+@pytest.mark.parametrize("image_format", ["GIF", "PNG", "WEBP", "TIFF", "MPO"])
+def test_first_frame_is_used(through_file, image_format):
+    content = encoded(scene(), image_format, save_all=True, append_images=[scene(1)])
+    assert difference(through_file(content), scene()) < 6
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 9000), (9000, 2)])
+def test_extreme_shapes(through_file, size):
+    assert through_file(encoded(scene(size=size), "JPEG"), at_least=224).size == size
+
+
+def test_arrays_in_their_usual_forms():
+    values = np.asarray(scene())
+    opaque = np.dstack([values, np.full((32, 48), 255, dtype=np.uint8)])
+    forms = [values / 255, values.astype(int), values.astype(np.uint16) * 257, opaque / 255]
+    for form in [values, opaque, values.transpose(2, 0, 1), *forms]:
+        assert difference(prepare_image(form), scene()) == 0
+    assert np.asarray(prepare_image(np.eye(2, dtype=bool)))[:, :, 0].tolist() == [
+        [255, 0],
+        [0, 255],
+    ]
+
+
+@pytest.mark.parametrize(
+    "source", [np.zeros(5), np.zeros((9, 9, 9)), np.zeros((0, 4)), np.full((2, 2), np.nan), None]
+)
+def test_other_arrays_are_refused(source):
+    with pytest.raises(UnreadableImageError, match="cannot be read as an image"):
+        prepare_image(source)
+
+
+def test_callers_image_is_left_alone():
+    image = scene()
+    image.info["note"] = "mine"
+    prepare_image(image).thumbnail((4, 4))
+    assert (image.size, image.info) == ((48, 32), {"note": "mine"})
+
+
+def test_large_jpeg_is_decoded_small_but_not_too_small(through_file):
+    content = encoded(scene(size=(1600, 1200)), "JPEG", exif=tagged(6))
+    assert through_file(content, at_least=224).size == (300, 400)
+    assert through_file(content).size == (1200, 1600)
+
+
+def test_200_megapixels_work_and_pillows_limit_is_put_back(through_file):
+    content = encoded(Image.new("L", (16320, 12240), 90), "JPEG")
+    before = Image.MAX_IMAGE_PIXELS, list(warnings.filters)
+    assert through_file(content, at_least=224).getpixel((5, 5)) == (90, 90, 90)
+    assert (Image.MAX_IMAGE_PIXELS, warnings.filters) == before
+
+
+@pytest.mark.parametrize("side", [18_000, 100_000])
+def test_too_many_pixels_are_refused_from_the_header(through_file, side):
+    with pytest.raises(UnreadableImageError, match="limit of 300,000,000 pixels"):
+        through_file(png(side, side, 8, 0, []))
+
+
+def test_threads_share_one_lazy_image_and_restore_the_limit(tmp_path):
+    path = put(tmp_path / "a.png", encoded(scene(size=(400, 300))))
+    before = Image.MAX_IMAGE_PIXELS
+    with Image.open(path) as lazy, ThreadPoolExecutor(8) as pool:
+        results = {image.tobytes() for image in pool.map(prepare_image, [lazy, path] * 16)}
+    assert results == {scene(size=(400, 300)).tobytes()}
+    assert before == Image.MAX_IMAGE_PIXELS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("half.jpg", encoded(scene(size=(300, 300)), "JPEG")[:2000], "damaged"),
+        ("half.png", encoded(scene())[:500], "damaged"),
+        ("empty.jpg", b"", "empty"),
+        ("page.jpg", b"<html>404</html>", "not in a known image format"),
+        ("lfs.png", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ("drawing.svg", b"<svg/>", "no decoder for .svg"),
+        ("script.jpg", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "not in a known"),
+        ("raw.NEF", encoded(scene(), "TIFF"), "camera raw"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unreadable_files_are_named_with_the_cause(through_file, name, content, cause):
+    with pytest.raises(UnreadableImageError, match=f"{name}: .*{cause}"):
+        through_file(content, name, at_least=100)
+
+
+@pytest.mark.parametrize("read", [prepare_image, content_hash])
+def test_missing_file(tmp_path, read):
+    with pytest.raises(UnreadableImageError, match="gone.jpg.*no such file"):
+        read(tmp_path / "gone.jpg")
+
+
+def test_hash_follows_content(tmp_path):
+    first, copy = (put(tmp_path / name, encoded(scene())) for name in "ab")
+    assert content_hash(first) == content_hash(str(copy))
+    assert content_hash(first) != content_hash(put(copy, encoded(scene(1))))
+    assert content_hash(scene()) == content_hash(np.asarray(scene())) != content_hash(scene(1))
+    assert content_hash(np.zeros((6, 8))) != content_hash(np.zeros((8, 6)))
+
+
+@given(
+    st.sampled_from(["JPEG", "PNG", "GIF", "WEBP", "BMP", "PPM"]), st.integers(30, 300), st.binary()
+)
+def test_damaged_bytes_give_a_picture_or_a_refusal(tmp_path, image_format, position, junk):
+    whole = encoded(scene(), image_format)
+    path = put(tmp_path / "a", whole[:position] + junk + whole[position + len(junk) :])
+    try:
+        outcome = prepare_image(path).mode
+    except UnreadableImageError as error:
+        outcome = str(error).count("\n")
+    assert outcome in ("RGB", 0)
+
+
+def test_real_samples(shared):
+    images = {path.name: prepare_image(path) for path in (shared / "photos/formats").iterdir()}
+    for name, image in images.items():
+        assert image.mode == "RGB"
+        if name.startswith("hopper") and "gray" not in name:
+            assert difference(image, images["hopper.png"]) < 12, name
+    assert np.ptp(np.asarray(images["16bit.cropped.tif"])) > 90

@@ -1,0 +1,272 @@
+"""Each reader against a small replica of its data set's layout."""
+
+import json
+import os
+import pickle
+import struct
+
+import numpy as np
+import pytest
+from pictures import plant, put
+from scipy.io import savemat
+
+from whytree.data.concept_labels import read_concept_table
+from whytree.data.discovery import iter_inputs, open_dataset
+from whytree.data.images import prepare_image
+from whytree.data.layouts.cub import phrase
+from whytree.errors import WhytreeError, WhytreeWarning
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)
+PLANES = IMAGES.transpose(0, 3, 1, 2).reshape(2, -1)
+TEN_BATCHES = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"]
+
+
+def contents(root):
+    """Each split's file names and labels, after checking that the files are there."""
+    splits = open_dataset(root).splits
+    assert all(example.source.is_file() for split in splits.values() for example in split)
+    return {name: [(e.source.name, e.label) for e in split] for name, split in splits.items()}
+
+
+def write(root, files):
+    for name, content in files.items():
+        put(root / name, content)
+    return root
+
+
+def python2_batch():
+    """A batch in the opcodes of Python 2, whose strings are bytes."""
+
+    def string(content):
+        return b"T" + struct.pack("<I", len(content)) + content
+
+    array = (
+        b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\1b\x87R"
+        b"(K\1K\2M\0\x0c\x86cnumpy\ndtype\nU\2u1K\0K\1\x87R(K\3U\1|NNNJ\xff\xff\xff\xff"
+        b"J\xff\xff\xff\xffK\0tb\x89" + string(PLANES.tobytes()) + b"tb"
+    )
+    return b"\x80\2}(" + string(b"data") + array + string(b"labels") + b"](K\1K\0eu."
+
+
+def cifar10(root, batch):
+    meta = pickle.dumps({"label_names": ["cat", "ship"]}, 0)
+    return write(root, {"batches.meta": meta, **dict.fromkeys(TEN_BATCHES, batch)})
+
+
+def cifar10_binary(root):
+    batch = np.column_stack([np.uint8([1, 0]), PLANES]).tobytes()
+    batches = {f"{name}.bin": batch for name in TEN_BATCHES}
+    return write(root, {"batches.meta.txt": "cat\nship\n\n", **batches})
+
+
+def check_cifar(root, train_size):
+    dataset = open_dataset(root)
+    assert [e.label for e in dataset.splits["train"]] == ["ship", "cat"] * (train_size // 2)
+    assert (np.array([prepare_image(e.source) for e in dataset.splits["test"]]) == IMAGES).all()
+    assert len({example.id for example in iter_inputs([root])}) == train_size + 2
+    return dataset
+
+
+def test_cifar10_from_python_2(tmp_path):
+    assert (pickle.loads(python2_batch(), encoding="latin1")["data"] == PLANES).all()
+    cifar10(tmp_path / "cifar-10-batches-py", python2_batch())
+    check_cifar(tmp_path, 10)
+
+
+def test_cifar10_binary(tmp_path):
+    check_cifar(cifar10_binary(tmp_path), 10)
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_cifar100_python(tmp_path, protocol):
+    batch = {b"data": PLANES, b"fine_labels": [1, 0], b"coarse_labels": np.array([0, 1])}
+    meta = {"fine_label_names": [b"cat", b"ship"], "coarse_label_names": ["vehicles", "pets"]}
+    files = {"train": batch, "test": batch, "meta": meta}
+    write(tmp_path, {name: pickle.dumps(content, protocol) for name, content in files.items()})
+    assert check_cifar(tmp_path, 2).taxonomy == [("pets", ["cat"]), ("vehicles", ["ship"])]
+
+
+def test_cifar100_binary(tmp_path):
+    batch = np.column_stack([np.uint8([[0, 1], [1, 0]]), PLANES]).tobytes()
+    names = {"fine_label_names.txt": "cat\nship\n", "coarse_label_names.txt": "vehicles\npets\n"}
+    write(tmp_path, {"train.bin": batch, "test.bin": batch, **names})
+    assert check_cifar(tmp_path, 2).taxonomy == [("pets", ["cat"]), ("vehicles", ["ship"])]
+
+
+def test_a_pickle_cannot_run_code(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    with pytest.raises(WhytreeError, match="data_batch_1.*mkdir, which is not allowed"):
+        open_dataset(cifar10(tmp_path, pickle.dumps({"data": MakesAFolder()})))
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        python2_batch()[:3000],
+        pickle.dumps({"data": PLANES, "labels": [0, 2]}),
+        pickle.dumps({"data": PLANES, "labels": [0, -1]}),
+        pickle.dumps({"data": PLANES, "labels": [0]}),
+        pickle.dumps({"data": PLANES.astype(object), "labels": [0, 1]}),
+        pickle.dumps([]),
+        b"\x80\2}r\xff\xff\xff\x7f.",
+    ],
+    ids=[
+        "cut",
+        "label too high",
+        "negative label",
+        "too few labels",
+        "objects",
+        "a list",
+        "memo bomb",
+    ],
+)
+def test_damaged_cifar_batches_are_named(tmp_path, batch):
+    with pytest.raises(WhytreeError, match="data_batch_1: .*Download"):
+        open_dataset(cifar10(tmp_path, batch))
+
+
+def test_cut_binary_batch_is_named(tmp_path):
+    put(cifar10_binary(tmp_path) / "data_batch_3.bin", bytes(4000))
+    with pytest.raises(WhytreeError, match="data_batch_3.bin: .*cut short"):
+        open_dataset(tmp_path)
+
+
+def test_cub_with_attributes_from_training_photos_only(tmp_path):
+    paths = ["001.Gull/a.jpg", "001.Gull/b.jpg", "001.Gull/c.jpg", "002.Blue_Jay/d.jpg"]
+    root = tmp_path / "CUB_200_2011"
+    plant(root / "images", *paths)
+    marks = "1 1 1 3 27.7\n1 2 0 3 1\n2 1 0 4 0  1.5\n3 1 1 4 2\n3 2 1 4 2\n4 2 1 2 9\n"
+    files = {
+        "images.txt": "".join(f"{n} {path}\n" for n, path in enumerate(paths, 1)),
+        "classes.txt": "1 001.Gull\n2 002.Blue_Jay\n",
+        "image_class_labels.txt": "1 1\n2 1\n3 1\n4 2\n",
+        "train_test_split.txt": "1 1\n2 1\n3 0\n4 1\n",
+        "attributes/image_attribute_labels.txt": marks,
+        "../attributes.txt": "1 has_bill_shape::curved_(up_or_down)\n2 has_wing_color::blue\n",
+    }
+    write(root, files)
+    assert contents(root) == contents(tmp_path)
+    assert contents(root) == {
+        "train": [("a.jpg", "001.Gull"), ("b.jpg", "001.Gull"), ("d.jpg", "002.Blue_Jay")],
+        "test": [("c.jpg", "001.Gull")],
+    }
+    table = read_concept_table(tmp_path)
+    assert (table.keys, table.concepts) == (
+        ("001.Gull", "002.Blue_Jay"),
+        ("curved bill", "blue wing"),
+    )
+    assert table.values.tolist() == [[0.5, 0], [0, 1]]
+    put(root / "classes.txt", "1 001.Gull\n")
+    with pytest.raises(WhytreeError, match="CUB_200_2011: .*no entry '2'"):
+        open_dataset(root)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "expected"),
+    [
+        ("has_under_tail_color::yellow", "yellow under tail"),
+        ("has_primary_color::buff", "buff body"),
+        ("has_tail_shape::forked_tail", "forked tail"),
+        ("has_bill_length::longer_than_head", "bill longer than head"),
+        ("has_size::very_small_(3_-_5_in)", "very small size"),
+        ("has_shape::owl-like", "owl-like shape"),
+    ],
+)
+def test_cub_attributes_become_phrases(attribute, expected):
+    assert phrase(attribute) == expected
+
+
+@pytest.mark.parametrize("val_folder", ["val/images", "val/n02", "val/n02/images"])
+def test_tiny_imagenet(tmp_path, val_folder):
+    plant(tmp_path, "train/n01/images/a.JPEG", "train/n02/images/b.JPEG", "test/images/t.JPEG")
+    plant(tmp_path, f"{val_folder}/val_0.JPEG")
+    files = {
+        "wnids.txt": "n02\nn01\n",
+        "words.txt": "n00\tentity\nn01\tgoldfish, Carassius auratus\nn02\tbell pepper\n",
+        "val/val_annotations.txt": "val_0.JPEG\tn02\t0\t32\t44\t62\n",
+    }
+    assert contents(write(tmp_path, files)) == {
+        "train": [("a.JPEG", "goldfish"), ("b.JPEG", "bell pepper")],
+        "test": [("val_0.JPEG", "bell pepper")],
+    }
+
+
+def test_ucf101(tmp_path):
+    frames = plant(tmp_path / "UCF-101-midframes", "Yo_Yo/1.jpg", "Yo_Yo/2.jpg", "Rowing/3.jpg")
+    split = {
+        "train": [["Yo_Yo/1.jpg", 1, "Yo_Yo"]],
+        "val": [["Yo_Yo/2.jpg", 1, "Yo_Yo"]],
+        "test": [["Rowing/3.jpg", 0, "Rowing"]],
+    }
+    put(tmp_path / "split_zhou_UCF101.json", json.dumps(split))
+    assert contents(frames) == contents(tmp_path)
+    assert contents(frames) == {
+        "train": [("1.jpg", "Yo_Yo")],
+        "val": [("2.jpg", "Yo_Yo")],
+        "test": [("3.jpg", "Rowing")],
+    }
+
+
+def test_flowers(tmp_path):
+    plant(tmp_path, *(f"jpg/image_0000{number}.jpg" for number in (1, 2, 3)))
+    savemat(tmp_path / "imagelabels.mat", {"labels": np.uint8([[2, 1, 2]])})
+    savemat(tmp_path / "setid.mat", {"trnid": [[3]], "valid": [[2]], "tstid": [[1]]})
+    with pytest.warns(WhytreeWarning, match="cat_to_name.json"):
+        assert contents(tmp_path)["val"] == [("image_00002.jpg", "1")]
+    put(tmp_path / "cat_to_name.json", '{"2": "rose", "1": "pink primrose"}')
+    assert contents(tmp_path) == {
+        "train": [("image_00003.jpg", "rose")],
+        "val": [("image_00002.jpg", "pink primrose")],
+        "test": [("image_00001.jpg", "rose")],
+    }
+
+
+def test_food101(tmp_path):
+    plant(tmp_path, "images/apple_pie/1.jpg", "images/apple_pie/2.jpg", "images/pho/3.jpg")
+    put(tmp_path / "meta/train.json", '{"pho": ["pho/3"], "apple_pie": ["apple_pie/1"]}')
+    put(tmp_path / "meta/test.json", '{"apple_pie": ["apple_pie/2"]}')
+    assert contents(tmp_path) == {
+        "train": [("1.jpg", "apple_pie"), ("3.jpg", "pho")],
+        "test": [("2.jpg", "apple_pie")],
+    }
+
+
+def test_lad(tmp_path):
+    plant(tmp_path / "LAD_images", "A_ant/1.jpg", "F_fig/2.jpg")
+    files = {
+        "label_list.txt": "Label_A_01, ant, 蚂蚁\nLabel_F_01, fig, 无花果\n",
+        "attribute_list.txt": "Attr_A_001, is black, 黑\nAttr_F_001, is black, 黑\nAttr_F_002, sweet, 甜\n",
+        "images.txt": "0, Label_A_01, [1, 2, 3, 4], A_ant/1.jpg\n1, Label_F_01, [1, 2, 3, 4], F_fig/2.jpg\n",
+        "attributes.txt": "Label_A_01, A_ant/1.jpg, [ 1 0 0 ]\nLabel_A_01, A_ant/3.jpg, [ 0 0 0 ]\n",
+    }
+    write(tmp_path / "LAD_annotations", files)
+    assert contents(tmp_path) == {"train": [("1.jpg", "ant"), ("2.jpg", "fig")]}
+    assert open_dataset(tmp_path).taxonomy == [("animals", ["ant"]), ("fruits", ["fig"])]
+    table = read_concept_table(tmp_path)
+    assert table.concepts == ("is black (Attr_A_001)", "is black (Attr_F_001)", "sweet")
+    assert (table.keys, table.values.tolist()) == (("ant",), [[0.5, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"metadata.csv": "file_name,label\ntrain/1.png,cat\ntest/2.png,0"},
+        {
+            "train/metadata.csv": "file_name,label\n1.png,cat",
+            "test/metadata.jsonl": '{"file_name": "2.png", "label": 0}',
+        },
+    ],
+)
+def test_hugging_face_metadata(tmp_path, tables):
+    write(plant(tmp_path, "train/1.png", "test/2.png"), tables)
+    assert contents(tmp_path) == {"train": [("1.png", "cat")], "test": [("2.png", "0")]}
+
+
+@pytest.mark.parametrize("metadata", ["file_name,text\ncat/1.png,A cat.", "photo,class\n1.png,x"])
+def test_other_metadata_leaves_the_folders_in_charge(tmp_path, metadata):
+    put(plant(tmp_path, "cat/1.png") / "metadata.csv", metadata)
+    assert contents(tmp_path) == {"train": [("1.png", "cat")]}

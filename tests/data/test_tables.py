@@ -1,0 +1,148 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import plant, put
+
+from whytree.data.discovery import iter_inputs, open_dataset
+from whytree.data.tables import csv_writer, read_table
+from whytree.errors import WhytreeError, WhytreeWarning
+
+IMAGES = ("img/a 1.jpg", "img/b.jpg", "img/é.png")
+EXPECTED = [("img/b.jpg", "007"), ("img/a 1.jpg", "NA"), ("img/é.png", "no")]
+CLEAN = "path,label\nimg/a 1.jpg,NA\nimg/b.jpg,007\nimg/é.png,no\n"
+BODY = CLEAN.split("\n", 1)[1]
+CELLS = st.text("=+-@'\",;|\t\n a1.é", min_size=1, max_size=6).filter(lambda s: s == s.strip())
+
+
+@pytest.fixture
+def labels_in(tmp_path):
+    plant(tmp_path, *IMAGES)
+
+    def read(content, name="labels.csv", split="train"):
+        examples = open_dataset(put(tmp_path / name, content)).splits[split]
+        return [(e.source.relative_to(tmp_path).as_posix(), e.label) for e in examples]
+
+    return read
+
+
+def written(rows):
+    stream = io.StringIO()
+    csv_writer(stream).writerows(rows)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", " , ", ",,")),
+        "sep=:\n" + CLEAN.replace(",", ":"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.replace("\n", ",,\n,,,\n\n"),
+        "Labels\nExported,Monday\n\n" + CLEAN,
+        "# from a.jpg\n" + CLEAN,
+        " File_Name ,CLASS\n" + BODY,
+        "Bild,Sorte\n" + BODY,
+        BODY,
+        BODY.replace(",", " "),
+        CLEAN + CLEAN,
+        CLEAN.replace("/", "\\"),
+        CLEAN.replace("img/", "./IMG/").replace("é", "e\u0301"),
+        CLEAN.replace(".jpg", "").replace(".png", "").replace("path", "id"),
+        CLEAN.replace("NA", '"NA" '),
+        ",id,label,picture\n0,7,no,img/é.png\n1,8,NA,img/a 1.jpg\n2,9,007,img/b.jpg",
+        "NA,img/a 1.jpg\n007,img/b.jpg\nno,img/é.png",
+    ],
+)
+def test_a_table_as_people_save_it(labels_in, content):
+    assert labels_in(content) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.yaml", "img/a 1.jpg: NA\nimg/b.jpg: 007\nimg/é.png: no"),
+        ("a.yaml", "NA: [img/a 1.jpg]\n007: [img/b.jpg]\nno: [img/é.png]"),
+        (
+            "a.jsonl",
+            '{"file_name": "img/a 1.jpg", "Label": "NA", "box": [1, 2]}\n'
+            '{"label": "007", "file_name": "img/b.jpg"}\n{"file_name": "img/é.png", "label": ["no"]}',
+        ),
+    ],
+)
+def test_labels_in_documents(labels_in, name, content):
+    assert labels_in(content, name) == EXPECTED
+
+
+def test_split_column(labels_in):
+    content = "path,label,split\nimg/a 1.jpg,1.0,Training\nimg/b.jpg,1,valid\nimg/é.png,1,train"
+    assert labels_in(content) == [("img/é.png", "1"), ("img/a 1.jpg", "1.0")]
+    assert labels_in(content, split="val") == [("img/b.jpg", "1")]
+
+
+def test_images_in_a_folder_named_after_the_table(labels_in):
+    assert labels_in("id,label\nb,x\n", "img.csv") == [("img/b.jpg", "x")]
+
+
+def test_a_missing_image_keeps_its_row_and_a_missing_label_is_named(labels_in):
+    with pytest.warns(WhytreeWarning, match="want of a label: .*b.jpg"):
+        found = labels_in("path,label\nimg/b.jpg,\nimg/gone.jpg,x\nimg/é.png,y")
+    assert found == [("img/gone.jpg", "x"), ("img/é.png", "y")]
+
+
+def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
+    plant(tmp_path, "b.jpg", "a.jpg")
+    for content in ("b.jpg\na.jpg\n", "image\nb.jpg\na.jpg\n"):
+        found = iter_inputs([put(tmp_path / "list.txt", content)])
+        assert [(e.source.name, e.label) for e in found] == [("b.jpg", None), ("a.jpg", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN + "img/b.jpg,cat, tabby", "line 5: 3 cells under a header of 2"),
+        (CLEAN.replace("NA", '"NA'), "line 2.*quote is not closed"),
+        (CLEAN + ",cat", "line 5: the image's path is missing"),
+        (CLEAN.replace("img/", "C:\\Users\\me\\"), "there is no .*relative to this file"),
+        ("path,label,Label\nimg/b.jpg,a,b", "two columns are named 'label'"),
+        ("path,width,height\nimg/b.jpg,4,4", "no column is named 'label'"),
+        ("img/b.jpg,4,cat", "3 columns have no names"),
+        ("path,label,split\nimg/b.jpg,a,2", "line 2: the split is '2'"),
+        ("a,b\nc,d", "no column holds image paths"),
+        ("path,label\n", "lists no images"),
+        ("\n,,\n", "is empty"),
+    ],
+)
+def test_what_is_unclear_is_refused(labels_in, content, cause):
+    with pytest.raises(WhytreeError, match=f"labels.csv.*{cause}"):
+        labels_in(content)
+
+
+def test_formulas_are_disarmed_and_numbers_are_not():
+    row = [
+        "=1+1",
+        "+cmd",
+        "-2+3",
+        "@x",
+        " =x",
+        "\tx",
+        "-0.25",
+        -3,
+        np.float32(-0.5),
+        "-1e-05",
+        None,
+    ]
+    assert written([row]) == "'=1+1,'+cmd,'-2+3,'@x,' =x,'\tx,-0.25,-3,-0.5,-1e-05,\n"
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
+def test_our_csv_holds_no_formula_and_reads_back(tmp_path, rows):
+    text = written([("id", "label"), *rows])
+    for cell in (cell for row in csv.reader(io.StringIO(text)) for cell in row):
+        assert cell[0] not in "=+-@" or np.isfinite(float(cell))
+    table = read_table(put(tmp_path / "a.csv", text), ["id", "label"])
+    assert [row.cells for row in table.body()] == rows

@@ -1,0 +1,130 @@
+import json
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import peak_memory, put
+
+from whytree import limits
+from whytree.data.documents import read_document
+from whytree.data.text import read_text
+from whytree.errors import WhytreeError, WhytreeWarning
+
+TEXT = "café crème\n猫\n"
+WORDS = st.text(st.characters(exclude_categories=["C", "Z"]) | st.just(" "), max_size=8)
+DOCUMENTS = st.recursive(
+    WORDS, lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner), max_leaves=8
+)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_unicode_encodings(tmp_path, encoding, mark, line_end):
+    content = (mark + TEXT.replace("\n", line_end)).encode(encoding)
+    assert read_text(put(tmp_path / "a.txt", content)) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "café crème\nGröße\n“quoted”\n"),
+        ("cp1251", "полосатая шерсть\nдлинные усы\nострые уши\nпушистый хвост\n"),
+        ("cp932", "しましまの毛\n長いひげ\nとがった耳\nふさふさのしっぽ\n"),
+    ],
+)
+def test_a_code_page_is_guessed_aloud(tmp_path, encoding, text):
+    with pytest.warns(WhytreeWarning, match=f"read as {encoding}"):
+        assert read_text(put(tmp_path / "a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"PK\x03\x04...", "save it as CSV"),
+        (b"{\\rtf1 fur}", "plain text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\0", "not a text file"),
+        ("é é\n猫猫".encode()[:-1], "line 2.*cut short"),
+    ],
+)
+def test_what_is_not_text_is_refused(tmp_path, content, cause):
+    with pytest.raises(WhytreeError, match=f"a.txt.*{cause}"):
+        read_text(put(tmp_path / "a.txt", content))
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.txt").open("wb") as stream:
+        stream.truncate(limits.MAX_TEXT_BYTES + 1)
+    with pytest.raises(WhytreeError, match="limit of 256 MiB"):
+        read_text(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.yaml", "no: [NA, null, 007, 1.0, 1e3, true, 2020-01-01]\nnull:"),
+        ("a.JSON", '{"no": ["NA", "null", "007", 1.0, 1e3, true, "2020-01-01"], "null": null}'),
+    ],
+)
+def test_scalars_stay_text(tmp_path, name, content):
+    assert read_document(put(tmp_path / name, content)) == {
+        "no": ["NA", "null", "007", "1.0", "1e3", "true", "2020-01-01"],
+        "null": None,
+    }
+
+
+def test_typed_yaml_with_anchors(tmp_path):
+    content = "a: &a {rate: 1e-3, n: 010, on: yes, s: '5'}\nb: {<<: *a, n: 0.5, x: null}\n---\n"
+    assert read_document(put(tmp_path / "a.yml", content), typed=True) == {
+        "a": {"rate": 0.001, "n": 10, "on": True, "s": "5"},
+        "b": {"rate": 0.001, "n": 0.5, "on": True, "s": "5", "x": None},
+    }
+
+
+def test_json_lines(tmp_path):
+    assert read_document(put(tmp_path / "a.jsonl", '{"a": 1}\r\n\r\n')) == [{"a": "1"}]
+    assert read_document(put(tmp_path / "a.json", '{"a": 1}\n[2]'), typed=True) == [{"a": 1}, [2]]
+
+
+ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(30)
+)
+ALIAS_CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(1000))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.json", "[" * 200_000, "nests deeper"),
+        ("a.json", "[" * 101 + "]" * 101, "nests deeper"),
+        ("a.yaml", "[" * 200_000, "nests deeper"),
+        ("a.yaml", "&a [*a]", "nests deeper"),
+        ("a.yaml", ALIAS_CHAIN, "nests deeper"),
+        ("a.yaml", ALIAS_BOMB, "expands to more"),
+        ("a.yaml", "!!python/object/apply:print [hello]", "tag .* is not read"),
+        ("a.yaml", "cat: [a]\ncat: [b]", "line 2: the key 'cat' appears twice"),
+        ("a.json", '{"cat": 1, "cat": 2}', "'cat' appears twice"),
+        ("a.yaml", "a: 1\n---\nb: 2", "2 YAML documents"),
+        ("a.yaml", "a:\n\t- b", "line 2: not valid YAML"),
+        ("a.json", '["a",\n]', "not valid JSON"),
+        ("a.json", " ", "is empty"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_refusals_are_named_and_small(tmp_path, name, content, cause):
+    path = put(tmp_path / name, content)
+
+    def refuse():
+        with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
+            read_document(path)
+
+    assert peak_memory(refuse) < 20e6
+
+
+@given(st.lists(DOCUMENTS, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
+def test_documents_come_back_as_written(tmp_path, content, encoding):
+    as_json = json.dumps(content, ensure_ascii=False)
+    as_yaml = yaml.safe_dump(content, allow_unicode=True)
+    assert read_document(put(tmp_path / "a.json", as_json.encode(encoding))) == content
+    assert read_document(put(tmp_path / "a.yaml", as_yaml.encode(encoding))) == content
