@@ -239,9 +239,12 @@ def test_lad(tmp_path):
     plant(tmp_path / "LAD_images", "A_ant/1.jpg", "F_fig/2.jpg")
     files = {
         "label_list.txt": "Label_A_01, ant, 蚂蚁\nLabel_F_01, fig, 无花果\n",
-        "attribute_list.txt": "Attr_A_001, is black, 黑\nAttr_F_001, is black, 黑\nAttr_F_002, sweet, 甜\n",
-        "images.txt": "0, Label_A_01, [1, 2, 3, 4], A_ant/1.jpg\n1, Label_F_01, [1, 2, 3, 4], F_fig/2.jpg\n",
-        "attributes.txt": "Label_A_01, A_ant/1.jpg, [ 1 0 0 ]\nLabel_A_01, A_ant/3.jpg, [ 0 0 0 ]\n",
+        "attribute_list.txt": "Attr_A_001, is black, 黑\nAttr_F_001, is black, 黑\n"
+        "Attr_F_002, sweet, 甜\n",
+        "images.txt": "0, Label_A_01, [1, 2, 3, 4], A_ant/1.jpg\n"
+        "1, Label_F_01, [1, 2, 3, 4], F_fig/2.jpg\n",
+        "attributes.txt": "Label_A_01, A_ant/1.jpg, [ 1 0 0 ]\n"
+        "Label_A_01, A_ant/3.jpg, [ 0 0 0 ]\n",
     }
     write(tmp_path / "LAD_annotations", files)
     assert contents(tmp_path) == {"train": [("1.jpg", "ant"), ("2.jpg", "fig")]}

@@ -70,7 +70,8 @@ def test_a_table_as_people_save_it(labels_in, content):
         (
             "a.jsonl",
             '{"file_name": "img/a 1.jpg", "Label": "NA", "box": [1, 2]}\n'
-            '{"label": "007", "file_name": "img/b.jpg"}\n{"file_name": "img/é.png", "label": ["no"]}',
+            '{"label": "007", "file_name": "img/b.jpg"}\n'
+            '{"file_name": "img/é.png", "label": ["no"]}',
         ),
     ],
 )

@@ -45,6 +45,7 @@ def test_a_code_page_is_guessed_aloud(tmp_path, encoding, text):
         (b"PK\x03\x04...", "save it as CSV"),
         (b"{\\rtf1 fur}", "plain text"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\0", "not a text file"),
+        (b"striped fur\0\nlong whiskers\n\n", "NUL bytes"),
         ("é é\n猫猫".encode()[:-1], "line 2.*cut short"),
     ],
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from whytree import limits
+from whytree.data.dataset import composed
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
 from whytree.data.formats import suffix_of
 from whytree.data.records import table_of_records
@@ -34,7 +35,11 @@ def read_concept_file(path: PathLike) -> list[Concept]:
         found = _from_table(read_table(path, _COLUMNS))
     else:
         found = _from_text(path)
-    concepts = [(" ".join(phrase.split()), name) for phrase, name in found if phrase.strip()]
+    concepts = [
+        (composed(" ".join(phrase.split())), name and composed(name))
+        for phrase, name in found
+        if phrase.strip()
+    ]
     if not concepts:
         raise WhytreeError(f"{path} holds no concepts. Write one phrase on each line.")
     if len(concepts) > limits.MAX_CONCEPTS:

@@ -1,6 +1,7 @@
 """Read which concepts hold for which classes or images."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,14 @@ from whytree.data.formats import suffix_of
 from whytree.data.label_tables import PATH_COLUMNS
 from whytree.data.layouts import cub, lad
 from whytree.data.layouts.known import candidate_roots
-from whytree.data.tables import CLASS_COLUMNS, Table, column_key, read_table
+from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 
 _KEY_COLUMNS = (*PATH_COLUMNS, *CLASS_COLUMNS)
 _PRESENT = ("true", "yes", "y", "x", "present", "\u2713", "\u2714")
 _ABSENT = ("false", "no", "n", "absent")
-_ADVICE = "Write a number from 0 to 1, a percentage, or yes or no."
+_UNKNOWN = ("", "?", "na", "n/a", "nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +72,12 @@ def _from_data_set(folder: Path) -> tuple[list[str], list[str], Floats]:
 def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:
     rows = list(table.body())
     header = table.header.cells
-    about_the_key = set(map(column_key, _KEY_COLUMNS))
-    # Only leading columns: further on, "photo" or "target" would be a concept.
-    first = 1
-    while first < len(header) and column_key(header[first]) in about_the_key:
-        first += 1
-    # Of `id, class` take the first that tells the rows apart and is not just a row number.
-    telling = [c for c in range(first) if not all(row.get(c).isdigit() for row in rows)]
-    key = telling[0] if telling else first - 1
-    columns = [c for c in range(first, len(header)) if header[c] or any(r.get(c) for r in rows)]
+    key, about_the_key = _key_columns(header, rows)
+    columns = [
+        column
+        for column, name in enumerate(header)
+        if column not in about_the_key and (name or any(row.get(column) for row in rows))
+    ]
     if not all(header[column] for column in columns):
         raise table.error(table.header, "a column has no name. Name it after its concept.")
     values = np.zeros((len(rows), len(columns)), dtype=np.float32)
@@ -89,6 +87,19 @@ def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:
         where = f"{table.path}, line {row.line}"
         values[index] = [_value(row.get(c), where, header[c]) for c in columns]
     return [row.get(key) for row in rows], [header[c] for c in columns], values
+
+
+def _key_columns(header: Sequence[str], rows: Sequence[Row]) -> tuple[int, list[int]]:
+    """Return the column that names the rows, and all those that are not concepts."""
+    names = set(map(column_key, _KEY_COLUMNS))
+    named = [column for column, name in enumerate(header) if column_key(name) in names]
+    # A column called "photo" or "target" that holds shares or marks is a concept.
+    worded = [c for c in named if any(_share(row.get(c)) is None for row in rows)]
+    leading = [0] if 0 in named or not header[0] or not worded else []
+    columns = sorted({*leading, *worded})
+    # Of `id, class`, prefer the one that is more than a row number.
+    telling = (c for c in columns if not all(row.get(c).isdigit() for row in rows))
+    return next(telling, columns[-1]), columns
 
 
 def _from_document(content: Any, path: Path) -> tuple[list[str], list[str], Floats]:
@@ -109,16 +120,24 @@ def _from_document(content: Any, path: Path) -> tuple[list[str], list[str], Floa
 
 
 def _value(cell: str, where: str, concept: str) -> float:
-    """Read a share or a mark; NaN for a blank."""
+    value = _share(cell)
+    if value is None:
+        raise WhytreeError(
+            f"{where}: {concept!r} is {cell!r}. "
+            "Write a number from 0 to 1, a percentage, or yes or no."
+        )
+    return value
+
+
+def _share(cell: str) -> float | None:
+    """Read a share or a mark: NaN if it says unknown, None if it is neither."""
     text = cell.casefold()
-    if not text:
+    if text in _UNKNOWN:
         return np.nan
     if text in _PRESENT or text in _ABSENT:
         return float(text in _PRESENT)
     try:
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
     except ValueError:
-        value = np.nan
-    if not 0 <= value <= 1:
-        raise WhytreeError(f"{where}: {concept!r} is {cell!r}. {_ADVICE}")
-    return value
+        return None
+    return value if 0 <= value <= 1 else None

@@ -67,11 +67,11 @@ def split_named(name: str) -> SplitName | None:
 
 def example_at(path: PathLike, label: str | None = None) -> Example:
     """Return the example for an image file. Its id is its path."""
-    return Example(printable(os.fspath(path)), path, label and class_name(label))
+    return Example(printable(os.fspath(path)), path, label and composed(label))
 
 
-def class_name(spelling: str) -> str:
-    """Return the name in composed Unicode form, however the file system stored its accents."""
+def composed(spelling: str) -> str:
+    """Return a name in one Unicode form, however its accents were stored."""
     return unicodedata.normalize("NFC", printable(spelling))
 
 

@@ -71,7 +71,7 @@ def decode(path: Path, at_least: int | None) -> Image.Image:
         check_size(*image.size)
         if at_least and image.format in ("JPEG", "MPO"):
             image.draft(None, (at_least, at_least))
-        deep_colour = image.mode == "RGB" and all(map(_low_byte_mode, image.tile or [None]))
+        deep_colour = image.mode == "RGB" and image.tile and all(map(_low_byte_mode, image.tile))
         image.load()
         if deep_colour and np.asarray(image).max() < 64:
             return _with_low_bytes(image, _open(stream, ""))
@@ -128,7 +128,7 @@ def _register_heif() -> None:
 
 def _low_byte_mode(tile: Any) -> Any:
     """Return the tile's decoder arguments changed to pick the low byte of 16-bit samples."""
-    arguments = tile and tile.args
+    arguments = tile.args
     mode = arguments[0] if isinstance(arguments, tuple) and arguments else arguments
     if not isinstance(mode, str) or mode[:3] != "RGB" or mode[3:] not in _OTHER_BYTE:
         return None

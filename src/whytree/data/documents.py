@@ -29,9 +29,10 @@ def read_document(path: PathLike, *, typed: bool = False) -> Any:
 
         return parse_yaml(text, path, typed=typed)
     values = _parse_json(text, path, typed)
-    if suffix == ".json" and not values:
+    if not values:
         raise WhytreeError(f"{path} is empty. Check that it is the right file.")
-    return values[0] if suffix == ".json" and len(values) == 1 else values
+    whole = len(values) == 1 and (suffix == ".json" or isinstance(values[0], list))
+    return values[0] if whole else values
 
 
 def _parse_json(text: str, path: Path, typed: bool) -> list[Any]:

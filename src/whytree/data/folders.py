@@ -10,7 +10,7 @@ from whytree.data.dataset import (
     Example,
     SplitName,
     Taxonomy,
-    class_name,
+    composed,
     example_at,
     nest,
     split_named,
@@ -82,7 +82,7 @@ def _locate(filled: Sequence[Parts]) -> dict[Parts, tuple[SplitName, Parts]]:
     inner = _unwrap(filled)
     tops = {path[0] for path in inner.values() if path}
     if _are_splits(tops, list(inner.values())):
-        located = {}
+        located: dict[Parts, tuple[SplitName, Parts]] = {}
         for top in tops:
             if split := split_named(top):
                 own = [parts for parts, path in inner.items() if path[:1] == (top,)]
@@ -101,7 +101,7 @@ def _locate(filled: Sequence[Parts]) -> dict[Parts, tuple[SplitName, Parts]]:
 
 def _unwrap(filled: Sequence[Parts]) -> dict[Parts, Parts]:
     """Drop the folders that wrap everything, as unpacking an archive leaves them."""
-    paths = {parts: tuple(map(class_name, parts)) for parts in filled}
+    paths = {parts: tuple(map(composed, parts)) for parts in filled}
     while len({path[0] for path in paths.values() if path}) == 1 and all(
         len(path) != 1 for path in paths.values()
     ):
@@ -180,8 +180,8 @@ def _unclear_folders(
             f"{listed(shared)}. If those are not classes, move their images up a level."
         )
     spellings = {place.parts for place in places}
-    composed = Counter(tuple(map(class_name, parts)) for parts in spellings)
-    if twins := ["/".join(path) for path, count in composed.items() if count > 1]:
+    forms = Counter(tuple(map(composed, parts)) for parts in spellings)
+    if twins := ["/".join(path) for path, count in forms.items() if count > 1]:
         yield (
             f"{root}: two folders are named {listed(twins)} in different Unicode forms, and count "
             "as one. Rename one to keep them apart."

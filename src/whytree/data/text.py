@@ -26,6 +26,7 @@ _NOT_TEXT = {
     b"PAR1": "a Parquet file; save it as CSV",
     b"%PDF-": "a PDF; save its content as plain text",
 }
+_CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _SAMPLE_BYTES = 100_000
 
 
@@ -39,7 +40,9 @@ def read_text(path: PathLike) -> str:
     text = _decode(raw, path)
     # Joined files have marks in the middle; old DOS tools end a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    fenced = _CODE_FENCE.fullmatch(text)  # As copied from a chat or a README.
+    return fenced[1] if fenced else text
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -60,20 +63,17 @@ def _read_bytes(path: Path) -> bytes:
 
 def _decode(raw: bytes, path: Path) -> str:
     encoding = _unicode_encoding(raw)
+    if encoding is None and b"\0" in raw:
+        raise WhytreeError(f"{path} is not a text file, as it holds NUL bytes. Save it as UTF-8.")
     try:
-        text = raw.decode(encoding or "utf-8")
+        return raw.decode(encoding or "utf-8").replace("\0", "")
     except UnicodeDecodeError as error:
-        if encoding is None and b"\0" not in raw and not _has_utf8_letters(raw):
+        if encoding is None and not _has_utf8_letters(raw):
             return _decode_code_page(raw, path)
-        if encoding is not None or b"\0" not in raw:
-            line = raw.count(b"\n", 0, error.start) + 1
-            raise WhytreeError(
-                f"{path}, line {line}: the text is cut short or mixes encodings. Save it as UTF-8."
-            ) from None
-        text = "\0"
-    if "\0" in text:
-        raise WhytreeError(f"{path} is not a text file. Check that it is the right file.")
-    return text
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise WhytreeError(
+            f"{path}, line {line}: the text is cut short or mixes encodings. Save it as UTF-8."
+        ) from None
 
 
 def _unicode_encoding(raw: bytes) -> str | None:
@@ -82,11 +82,11 @@ def _unicode_encoding(raw: bytes) -> str | None:
             return encoding
     # Unmarked UTF-16 shows in the zero bytes of its ASCII characters, all on one side.
     even, odd = raw[:_SAMPLE_BYTES:2].count(0), raw[1:_SAMPLE_BYTES:2].count(0)
+    if len(raw) % 2 or 10 * max(even, odd) <= min(len(raw), _SAMPLE_BYTES):
+        return None
     if odd > 4 * even:
-        return "utf-16-le" if len(raw) % 2 == 0 else None
-    if even > 4 * odd:
-        return "utf-16-be" if len(raw) % 2 == 0 else None
-    return None
+        return "utf-16-le"
+    return "utf-16-be" if even > 4 * odd else None
 
 
 def _has_utf8_letters(raw: bytes) -> bool:
