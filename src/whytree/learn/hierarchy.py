@@ -8,6 +8,7 @@ from scipy.cluster.hierarchy import linkage
 
 from whytree.arrays import Bools, Floats
 from whytree.data.dataset import Taxonomy
+from whytree.data.taxonomy import leaves
 from whytree.errors import WhytreeError, nearest, warn
 from whytree.learn.baselines.probe import probe_weights
 from whytree.learn.task import Task
@@ -59,9 +60,9 @@ def tree_from_linkage(merges: Floats, keep: Bools) -> Tree:
 
 def tree_from_taxonomy(taxonomy: Taxonomy, classes: Sequence[str]) -> Tree:
     """A named tree from nested groups. A group of one member is no decision, and is left out."""
-    leaves = _leaves(taxonomy)
-    labels = dict(zip(leaves, match_names(leaves, classes), strict=True))
-    _check_leaves(leaves, labels, classes)
+    named = list(leaves(taxonomy))
+    labels = dict(zip(named, match_names(named, classes), strict=True))
+    _check_leaves(named, labels, classes)
     names: dict[tuple[int, ...], str] = {}
 
     def nested(group: Taxonomy) -> list[Nested]:
@@ -69,7 +70,7 @@ def tree_from_taxonomy(taxonomy: Taxonomy, classes: Sequence[str]) -> Tree:
         for member in group:
             if isinstance(member, str):
                 members.append(labels[member])
-            elif under := tuple(sorted(labels[leaf] for leaf in _leaves(member[1]))):
+            elif under := tuple(sorted(labels[leaf] for leaf in leaves(member[1]))):
                 members.append(nested(member[1]))
                 names.setdefault(under, member[0])
         return members
@@ -78,17 +79,9 @@ def tree_from_taxonomy(taxonomy: Taxonomy, classes: Sequence[str]) -> Tree:
     return tree.named([names.get(tree.classes_at(node), "") for node in range(len(tree))])
 
 
-def _leaves(taxonomy: Taxonomy) -> list[str]:
-    return [
-        leaf
-        for member in taxonomy
-        for leaf in ([member] if isinstance(member, str) else _leaves(member[1]))
-    ]
-
-
-def _check_leaves(leaves: list[str], labels: dict[str, int], classes: Sequence[str]) -> None:
+def _check_leaves(named: list[str], labels: dict[str, int], classes: Sequence[str]) -> None:
     unknown = [leaf for leaf, label in labels.items() if label < 0]
-    repeated = [repr(leaf) for leaf, count in Counter(leaves).items() if count > 1]
+    repeated = [repr(leaf) for leaf, count in Counter(named).items() if count > 1]
     missing = [classes[label] for label in sorted({*range(len(classes))} - {*labels.values()})]
     if unknown:
         guess = nearest(unknown[0], missing)

@@ -9,7 +9,6 @@ from whytree.learn.selection_lasso import lasso_ranking
 from whytree.learn.selection_submodular import facility_location, labo_choice
 from whytree.learn.task import Task
 from whytree.model.tree import Tree
-from whytree.names import listed
 from whytree.progress import progress
 from whytree.settings import Settings
 from whytree.settings.paper import SelectionSettings
@@ -42,9 +41,7 @@ def stratified_sample(labels: Ints, settings: SelectionSettings, seed: int) -> I
 def _pool(task: Task, tree: Tree, node: int) -> Ints:
     """The candidates of a node's classes. If none of them has a list, everyone's."""
     if not len(task.candidates):
-        raise WhytreeError(
-            f"There are no candidate concepts for {listed(task.classes)}. Give some with --concepts."
-        )
+        raise WhytreeError("There are no candidate concepts. Give some with --concepts.")
     own = np.flatnonzero(task.candidates.open_to(tree.classes_at(node)))
     return own if len(own) else np.arange(len(task.candidates))
 

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import sklearn
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from whytree.arrays import Floats, Ints
+from whytree.arrays import Bools, Floats, Ints
 from whytree.files import replacing
 from whytree.settings.paper import SelectionSettings
 
 _REVISION = 1
 """Part of every key. Raise it when `_rank` changes, so that stored rankings are not reused."""
-_TOLERANCE = 1e-2
-"""liblinear's own default for this solver; scikit-learn's is a hundred times finer."""
+_TOLERANCE = 1e-4
+_FIRST_COLUMNS = 32
 _MOST_REMEMBERED = 512
 _remembered: OrderedDict[str, Ints] = OrderedDict()
 
@@ -42,25 +43,45 @@ def lasso_ranking(
 def _rank(scores: Floats, targets: Ints, inverse_strength: float) -> Ints:
     """One L1 logistic regression per target against the rest; importance is the summed |weight|."""
     # Raw cosines vary so little that C would mean something else for every encoder.
-    scores = (scores - scores.mean(axis=0)).astype(np.float64)
+    scores = np.asfortranarray(scores - scores.mean(axis=0))
     scores /= max(scores.std(), 1e-12)
+    kinds = np.unique(targets)
+    importance, pull = np.zeros((2, scores.shape[1]))
+    for kind in kinds[1:] if len(kinds) == 2 else kinds:
+        weights, slopes = solve_lasso(scores, targets == kind, inverse_strength)
+        importance += np.abs(weights)
+        pull = np.maximum(pull, slopes)
+    # Of those left at zero, the one with the steepest gradient would enter next.
+    return np.lexsort((-pull, -importance)).astype(np.int32)
+
+
+def solve_lasso(scores: Floats, wanted: Bools, inverse_strength: float) -> tuple[Floats, Floats]:
+    """The weights, and the size of the loss's gradient in each, in units of the penalty.
+
+    Nearly all weights end at zero, so liblinear sees a working set of columns. A column outside
+    it belongs at zero if its gradient is below one; the others join, and it is solved again.
+    """
     lasso = LogisticRegression(
         C=inverse_strength,
         l1_ratio=1,
         solver="liblinear",
+        intercept_scaling=100,  # liblinear penalises the intercept; this makes that negligible
         max_iter=1000,
         tol=_TOLERANCE,
         random_state=0,
     )
-    kinds = np.unique(targets)
-    importance, pull = np.zeros((2, scores.shape[1]))
-    for kind in kinds[1:] if len(kinds) == 2 else kinds:
-        lasso.fit(scores, targets == kind)
-        importance += np.abs(lasso.coef_[0])
-        errors = (targets == kind) - lasso.predict_proba(scores)[:, 1]
-        pull = np.maximum(pull, np.abs(errors @ scores))
-    # Of those left at zero, the one with the steepest gradient would enter next.
-    return np.lexsort((-pull, -importance)).astype(np.int32)
+    weights = np.zeros(scores.shape[1])
+    working = np.zeros(scores.shape[1], dtype=bool)
+    errors = wanted - wanted.mean()
+    while True:
+        slopes = inverse_strength * np.abs(errors.astype(scores.dtype) @ scores)
+        joining = np.flatnonzero(~working & (slopes > 1))
+        if not len(joining):
+            return weights, slopes
+        working[joining[np.argsort(-slopes[joining])[: max(_FIRST_COLUMNS, working.sum())]]] = True
+        columns = scores[:, working]
+        weights[working] = lasso.fit(columns, wanted).coef_[0]
+        errors = wanted - expit(columns @ weights[working] + lasso.intercept_[0])
 
 
 def _key(inverse_strength: float, *arrays: Floats | Ints) -> str:

@@ -13,6 +13,9 @@ from whytree.settings import Settings
 
 _LEAST_STEPS_PER_EPOCH = 10
 """A small set is passed over several times an epoch, or the schedule would end far too soon."""
+_TEMPERATURE_PACE = 0.1
+"""Temperatures are learned as logarithms. At the full rate they would magnify the noise of
+the weights' steps within a few epochs, and early stopping would end the run there."""
 _PATH_RATIO = 0.6
 _PATH_LENGTH = 20
 _SEARCH_SCHEDULE = {"temperature": False, "validation": 0, "epochs": 30, "tolerance": 1e-3}
@@ -90,7 +93,7 @@ class _Trainer:
         schedule = self._schedule
         moving = np.ones_like(start)
         moving[loss.weights] = move_weights
-        moving[loss.gains] = schedule.temperature
+        moving[loss.gains] = schedule.temperature * _TEMPERATURE_PACE
         moving[loss.biases] = schedule.leaf_bias
         adam = _Adam(start, schedule.learning_rate * moving)
         best, lowest, stalled = start, np.inf, 0

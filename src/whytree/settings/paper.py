@@ -50,7 +50,7 @@ class TrainingSettings(Group):
     epochs: PositiveInt = 200
     """Stop after this many epochs at the latest."""
     validation: float = Field(0.2, ge=0, lt=1)
-    """The share of each class set aside for early stopping. With none, the training loss decides."""
+    """The share of each class set aside for early stopping. At 0, training loss decides."""
     patience: PositiveInt = 5
     """Stop after this many epochs without progress."""
     plateau: PositiveInt = 3
