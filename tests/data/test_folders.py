@@ -197,6 +197,13 @@ def test_inputs_come_in_order_with_the_labels_that_are_known(tmp_path):
     ]
 
 
+def test_joined_splits_matter_only_where_labels_are_kept(tmp_path):
+    plant(tmp_path, "train/a/1.png", "test/a/2.png")
+    assert len(list(iter_inputs([tmp_path]))) == 2
+    with pytest.warns(WhytreeWarning, match="test and train go into one file"):
+        list(iter_inputs([tmp_path], keeping_labels=True))
+
+
 def test_inputs_are_listed_a_folder_at_a_time(tmp_path):
     found = iter_inputs([plant(tmp_path, "a/1.png", "b/1.png")])
     next(found)

@@ -58,6 +58,18 @@ def png(width, height, depth, colour_type, rows):
     )
 
 
+def deep_tiff(values, deflate):
+    """An RGB TIFF of one strip, in the byte order of the 16-bit values."""
+    order = values.dtype.str[0]
+    strip = zlib.compress(values.tobytes()) if deflate else values.tobytes()
+    height, width, _ = values.shape
+    tags = {256: width, 257: height, 258: 16, 259: 8 if deflate else 1, 262: 2, 273: 8, 277: 3}
+    tags |= {278: height, 279: len(strip)}
+    entries = b"".join(struct.pack(f"{order}HHIHxx", tag, 3, 1, n) for tag, n in tags.items())
+    start = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 8 + len(strip))
+    return start + strip + struct.pack(f"{order}H", len(tags)) + entries + bytes(4)
+
+
 def heic(image):
     import pillow_heif
 
@@ -120,7 +132,11 @@ def test_deep_grey_keeps_its_detail(through_file, white, image_format, dtype):
 @pytest.mark.parametrize("white", [4095, 65535])
 def test_deep_colour_keeps_its_detail(through_file, white):
     values = np.rint(np.asarray(scene()) / 255 * white).astype(">u2")
-    assert difference(through_file(png(48, 32, 16, 2, map(bytes, values))), scene()) < 1
+    tiffs = [
+        deep_tiff(values.astype(order), deflate) for order in (">u2", "<u2") for deflate in (0, 1)
+    ]
+    for content in [png(48, 32, 16, 2, map(bytes, values)), *tiffs]:
+        assert difference(through_file(content), scene()) < 1
 
 
 @pytest.mark.parametrize(("black", "white"), [(0, 1), (0, 255), (-1, 1), (0, 1.02), (-1000, 3e6)])

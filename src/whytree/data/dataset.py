@@ -18,7 +18,7 @@ Taxonomy: TypeAlias = Sequence["str | tuple[str, Taxonomy]"]
 
 _SPLIT_NAME = re.compile(
     r"(?:\w+[-_ ])?(?:(?P<train>train(?:ing)?)|(?P<val>val|valid|validation|dev)"
-    r"|(?P<test>test(?:ing)?))(?:[-_ ]?(?:set|data|images))?",
+    r"|(?P<test>test(?:ing)?|eval))(?:[-_ ]?(?:set|data|images))?",
     re.IGNORECASE,
 )
 

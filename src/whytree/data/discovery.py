@@ -45,15 +45,18 @@ def open_dataset(path: PathLike, *, training: bool = False) -> Dataset:
     return dataset
 
 
-def iter_inputs(paths: Iterable[PathLike]) -> Iterator[Example | Embeddings]:
+def iter_inputs(
+    paths: Iterable[PathLike], *, keeping_labels: bool = False
+) -> Iterator[Example | Embeddings]:
     """Yield the images of each path in turn, with labels where known; embedding files whole.
 
     A missing path is refused before anything is yielded. Folders are listed one at a time.
+    With `keeping_labels`, whatever makes the labels doubtful is warned about.
     """
     given = [_existing(path) for path in paths]
     for path in given:
         if path.is_dir():
-            yield from _folder_inputs(path)
+            yield from _folder_inputs(path, keeping_labels)
         elif is_image_file(path):
             yield example_at(path)
         elif is_embedding_file(path):
@@ -99,10 +102,12 @@ def _from_folders(root: Path) -> Dataset:
         found = "its images are in no class folder" if tree.places else "holds no images"
         raise WhytreeError(f"{root}: {found}. {EXPECTED_LAYOUT}")
     tree.report()
+    if loose := [str(root.joinpath(*p.parts)) for p in tree.places if p.label is None]:
+        warn(f"The images in {listed(loose)} are left out, as they are in no class folder.")
     return from_rows(tree.examples(places), tree.taxonomy)
 
 
-def _folder_inputs(root: Path) -> Iterator[Example]:
+def _folder_inputs(root: Path, keeping_labels: bool) -> Iterator[Example]:
     if dataset := read_known_layout(root):
         splits = list(dataset.splits)
         examples: Iterable[Example] = itertools.chain(*map(_examples, dataset.splits.values()))
@@ -110,10 +115,15 @@ def _folder_inputs(root: Path) -> Iterator[Example]:
         tree = read_tree(root)
         if not tree.places:
             raise WhytreeError(f"{root}: holds no images. Check the path.")
+        if keeping_labels:
+            tree.report()
         splits = list(dict.fromkeys(place.split for place in tree.places))
         examples = (example for _, example in tree.examples(tree.places))
-    if len(splits) > 1:
-        note(f"{root}: reading the splits {listed(splits)} together.")
+    if len(splits) > 1 and keeping_labels:
+        warn(
+            f"{root}: the splits {listed(splits)} go into one file, and a fit would learn from "
+            "them all. To keep them apart, give one split at a time, or fit on the folder."
+        )
     yield from examples
 
 

@@ -56,7 +56,11 @@ class ImageTree:
         for doubt in self.doubts:
             warn(doubt)
         if self.taxonomy is not None:
-            note(f"{self.root}: the folders are nested, so the innermost ones are the classes.")
+            classes = listed(sorted({place.label for place in self.places if place.label}))
+            note(
+                f"{self.root}: the classes are the innermost folders: {classes}. "
+                "To use their nesting as the tree, fit with --set hierarchy.taxonomy=folders."
+            )
 
 
 def read_tree(root: Path) -> ImageTree:
@@ -102,11 +106,17 @@ def _locate(filled: Sequence[Parts]) -> dict[Parts, tuple[SplitName, Parts]]:
 def _unwrap(filled: Sequence[Parts]) -> dict[Parts, Parts]:
     """Drop the folders that wrap everything, as unpacking an archive leaves them."""
     paths = {parts: tuple(map(composed, parts)) for parts in filled}
-    while len({path[0] for path in paths.values() if path}) == 1 and all(
-        len(path) != 1 for path in paths.values()
-    ):
+    while _is_wrapped([path for path in paths.values() if path]):
         paths = {parts: path[1:] for parts, path in paths.items()}
     return paths
+
+
+def _is_wrapped(paths: Sequence[Parts]) -> bool:
+    """A lone folder with images of its own is a class, unless it also holds several folders."""
+    if len({path[0] for path in paths}) != 1:
+        return False
+    inside = {path[1:2] for path in paths}
+    return () not in inside or len(inside) > 2
 
 
 def _unwrap_split(top: str, paths: list[Parts]) -> list[Parts]:
@@ -166,8 +176,6 @@ def _empty_folders(root: Path, folders: Sequence[Folder], places: Sequence[Place
 def _unclear_folders(
     root: Path, places: Sequence[Place], owners: dict[Parts, Parts], names: dict[Parts, str]
 ) -> Iterator[str]:
-    if loose := [str(root.joinpath(*place.parts)) for place in places if place.label is None]:
-        yield f"The images in {listed(loose)} are left out, as they are in no class folder."
     mixed = {names[owner] for path, owner in owners.items() if path != owner and owner in owners}
     if mixed:
         yield (

@@ -108,4 +108,4 @@ def _unreadable(source: ImageSource, cause: str) -> UnreadableImageError:
         name = f"an array of shape {source.shape}"
     else:
         name = getattr(source, "filename", "") or f"a {type(source).__name__} object"
-    return UnreadableImageError(f"{name}: cannot be read as an image: {cause}")
+    return UnreadableImageError(f"{name}: cannot be read as an image: {cause.rstrip('.')}.")
