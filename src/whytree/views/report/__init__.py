@@ -1,0 +1,1 @@
+"""One HTML page that opens offline. Python gathers the data; `scripts/` draws it."""

@@ -1,0 +1,74 @@
+"""A model and its scores in the form that `scripts/model.js` reads."""
+
+import base64
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from whytree.arrays import Floats
+from whytree.model.model import Model
+from whytree.model.node import Node
+
+_LEVELS = 2**16 - 1
+BYTES_PER_SCORE = 2
+
+
+def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
+    """An array, flattened and compressed, that the page turns into a typed array."""
+    array = np.ascontiguousarray(values, dtype=np.dtype(dtype).newbyteorder("<"))
+    return {"dtype": array.dtype.name, "base64": base64.b64encode(zlib.compress(array)).decode()}
+
+
+def model_data(model: Model) -> dict[str, Any]:
+    """Everything after the scaled scores. The directions stay behind, as what-if needs none."""
+    number_of = {concept: number for number, concept in enumerate(model.concepts)}
+    return {
+        "classes": model.classes,
+        "concepts": model.concepts,
+        "routed": model.combine == "routed",
+        "beam": model.beam,
+        "classBias": packed(model.class_bias, np.float32),
+        "nodes": [
+            {
+                "name": name,
+                "branches": [{"classes": classes, "node": below} for classes, below in branches],
+                "concepts": [number_of[concept] for concept in node.concepts],
+                "hasUnexplained": _has_unexplained(node),
+                "weights": packed(node.concept_weights.T, np.float32),
+                "bias": packed(node.bias, np.float32),
+                "absent": packed(node.absent, np.float32),
+                "present": packed(node.present, np.float32),
+            }
+            for name, branches, node in zip(
+                model.tree.names, model.tree.branches, model.nodes, strict=True
+            )
+        ],
+    }
+
+
+def score_table(model: Model, vectors: Floats) -> Floats:
+    """A row an image. For each node: its concepts' scores, then each branch's unexplained part."""
+    columns = []
+    for node in model.nodes:
+        scores, named = node.scores(vectors), len(node.concepts)
+        columns.append(scores[:, :named])
+        if _has_unexplained(node):
+            columns.append(scores[:, named:] @ node.weights[named:])
+    return np.hstack(columns)
+
+
+def quantised(table: Floats) -> dict[str, Any]:
+    """Each column in 16 bits between its lowest and highest value."""
+    low = table.min(axis=0)
+    step = np.maximum((table.max(axis=0) - low) / _LEVELS, np.float32(1e-20))
+    return {
+        "low": packed(low, np.float32),
+        "step": packed(step, np.float32),
+        "levels": packed(np.rint((table - low) / step), np.uint16),
+    }
+
+
+def _has_unexplained(node: Node) -> bool:
+    return len(node.directions) > len(node.concepts)

@@ -1,0 +1,85 @@
+"""Putting the page together: one file, with its styles, scripts and data inside."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from whytree import __version__
+from whytree.encode.encoder import Encoder
+from whytree.files import PathLike, check_writable, write_atomically
+from whytree.model.file import load_model
+from whytree.settings import Settings
+from whytree.views.report.answers import read_answers
+from whytree.views.report.audit_file import read_audit
+from whytree.views.report.card import card_rows
+from whytree.views.report.data import page_data
+from whytree.views.terminal.lines import percent
+from whytree.workflows.inputs import ModelInputs
+
+_STYLES = ("base", "frame", "tiles", "tree", "path", "concepts", "about")
+# They become one module, so a script may use what those before it define.
+_SCRIPTS = (
+    *("dom", "data", "model", "parts", "strikes", "tree", "gallery", "reasons", "whatif"),
+    *("path", "mistakes", "concepts", "classes", "search", "main"),
+)
+
+
+def write_report(
+    model_file: PathLike,
+    data: PathLike,
+    output: PathLike,
+    *,
+    settings: Settings | None = None,
+    encoder: Encoder | None = None,
+    audit_file: PathLike | None = None,
+    heat_maps: int = 3,
+) -> None:
+    """Write the page for a saved model and some images, labelled or not.
+
+    `heat_maps` is the number of examples that get them; each takes a few seconds.
+    """
+    check_writable(output, inputs=[model_file, data, *([audit_file] if audit_file else [])])
+    model = load_model(model_file)
+    audit = None if audit_file is None else read_audit(audit_file, model)
+    inputs = ModelInputs(model, settings or Settings(), encoder)
+    content = page_data(model, read_answers(model, data, inputs), inputs, heat_maps)
+    page = _rendered(
+        title=Path(model_file).stem,
+        model=model,
+        audit=audit,
+        card=card_rows(model),
+        data=content | {"modelFile": Path(model_file).name},
+    )
+    write_atomically(output, page)
+
+
+def _rendered(**values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "thousands": "{:,}".format, "digest": _digest}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("page.html").render(
+        style=_joined("styles", _STYLES, "css"),
+        script=_joined("scripts", _SCRIPTS, "js"),
+        version=__version__,
+        **values,
+    )
+
+
+def _joined(folder: str, names: tuple[str, ...], suffix: str) -> str:
+    parts = (files(__package__) / folder / f"{name}.{suffix}" for name in names)
+    return "\n".join(part.read_text(encoding="utf-8") for part in parts)
+
+
+def _digest(source: str) -> str:
+    """What the Content-Security-Policy knows our own script or style by."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

@@ -1,0 +1,59 @@
+"""Which images go into a page that has no room for them all."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from whytree.arrays import Floats, Ints, class_means, unit_rows
+from whytree.model.model import Model
+from whytree.views.report.answers import Answers
+
+_CONCEPTS_AT_A_TIME = 256
+_EXTREMES_SOUGHT = 4
+
+
+def in_order_of_interest(model: Model, answers: Answers, first: Iterable[int]) -> Iterator[int]:
+    """Every row once, so that the page can stop wherever it is full.
+
+    After `first` come, in turn: the most confident mistake, an image that scores highest or
+    lowest on a concept, and an image drawn at random.
+    """
+    by_confidence = np.argsort(-answers.confidence, kind="stable")
+    ends = extremes(answers.vectors, model.concept_directions, _EXTREMES_SOUGHT)
+    queues = [
+        by_confidence[answers.wrong[by_confidence]],
+        ends.transpose(2, 1, 0).ravel(),
+        np.random.default_rng(0).permutation(len(answers)),
+    ]
+    in_turn = chain.from_iterable(zip_longest(*(queue.tolist() for queue in queues)))
+    return (row for row in dict.fromkeys(chain(first, in_turn)) if row is not None)
+
+
+def extremes(vectors: Floats, directions: Floats, count: int) -> Ints:
+    """(concepts, 2, count): the rows that score highest, then lowest, the most extreme first."""
+    count = min(count, (len(vectors) + 1) // 2)
+    rows = np.empty((len(directions), 2, count), dtype=np.int64)
+    for start in range(0, len(directions), _CONCEPTS_AT_A_TIME):
+        batch = slice(start, start + _CONCEPTS_AT_A_TIME)
+        order = np.argsort(directions[batch] @ vectors.T, axis=1)
+        rows[batch, 0], rows[batch, 1] = order[:, ::-1][:, :count], order[:, :count]
+    return rows
+
+
+def typical_rows(answers: Answers, n_classes: int) -> dict[int, int]:
+    """For each class that has images, the one nearest their mean; a rightly answered one if any."""
+    means = unit_rows(class_means(answers.vectors, answers.classes, n_classes))
+    typical = {}
+    for label in np.unique(answers.classes).tolist():
+        rows = np.flatnonzero(answers.classes == label)
+        merit = answers.vectors[rows] @ means[label] - 2 * answers.wrong[rows]
+        typical[label] = int(rows[merit.argmax()])
+    return typical
+
+
+def example_rows(model: Model, typical: dict[int, int], count: int) -> list[int]:
+    """Typical images of classes that lie far apart in the tree."""
+    labels = sorted(typical, key=lambda label: model.tree.paths[label])
+    count = min(count, len(labels))
+    return [typical[labels[(2 * i + 1) * len(labels) // (2 * count)]] for i in range(count)]

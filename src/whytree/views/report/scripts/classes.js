@@ -1,0 +1,41 @@
+// One class: what the model looks for on the way to it, and its images.
+
+function weightList({ node, branch }, largest) {
+  const weights = descending(weightsOf(node, branch), ({ weight }) => weight);
+  const item = (entry) =>
+    el(
+      "li.reason",
+      {},
+      el("span.label", {}, weightedConcept(entry, node)),
+      measured(entry.weight, { largest }),
+    );
+  return el(
+    "li.branch",
+    {},
+    el("header", {}, el("h3", {}, branchName(node, branch))),
+    paged(el("ul.reasons"), weights, item, 8),
+    model.nodes[node].hasUnexplained && el("p.total", {}, "Part of this step is unexplained."),
+  );
+}
+
+function classRecord(label) {
+  const { labelled, right, answered } = figures.perClass;
+  if (labelled[label] === 0) return `The model gave this answer for ${counted(answered[label], "image")}.`;
+  return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}.`;
+}
+
+function classView(label) {
+  const weights = paths[label].flatMap(({ node, branch }) => weightsOf(node, branch));
+  const largest = highest(weights.map(({ weight }) => Math.abs(weight)));
+  const steps = el("ol.weights", {}, paths[label].map((step) => weightList(step, largest)));
+  const own = allImages.filter((image) => classOf(image) === label);
+  const intruders = mistakes.filter((image) => images.predicted[image] === label);
+  return [
+    el("p.caption", {}, "Class"),
+    heading(model.classes[label], classRecord(label)),
+    weights.length > 0 &&
+      section("What the model looks for", "The weight of each concept, step by step.", steps),
+    own.length > 0 && section("Its images", null, tiles(descending(own, isWrong), 24)),
+    intruders.length > 0 && section("Other images taken for it", null, tiles(intruders, 12)),
+  ];
+}

@@ -1,0 +1,85 @@
+// Concepts, each with the images that score highest and lowest on it.
+
+const USES_SHOWN = 3;
+const EXTREMES_IN_BRIEF = 4;
+
+/** For each concept, the branches that weigh it, heaviest first. Built when first needed. */
+let usesByConcept;
+
+function usesOf(concept) {
+  if (!usesByConcept) {
+    usesByConcept = model.concepts.map(() => []);
+    model.nodes.forEach(({ branches }, node) =>
+      branches.forEach(({ classes }, branch) => {
+        for (const { concept: used, weight } of weightsOf(node, branch)) {
+          usesByConcept[used].push({ node, branch, weight, reach: classes.length });
+        }
+      }),
+    );
+  }
+  return usesByConcept[concept];
+}
+
+function branchLink({ node, branch }) {
+  const { classes, node: below } = model.nodes[node].branches[branch];
+  return below === null ? classLink(classes[0]) : el("b", {}, model.nodes[below].name);
+}
+
+function usesInWords(concept) {
+  const phrase = (verb, sign) => {
+    const uses = usesOf(concept).filter(({ weight }) => sign * weight > 0);
+    const links = descending(uses, ({ weight }) => sign * weight).slice(0, USES_SHOWN);
+    const more = uses.length > USES_SHOWN && ` and ${thousands(uses.length - USES_SHOWN)} more`;
+    return uses.length > 0 && [verb, between(links.map(branchLink), ", "), more, ". "];
+  };
+  if (usesOf(concept).length === 0) return "No branch gives it any weight.";
+  return [phrase("Counts for ", 1), phrase("Counts against ", -1)];
+}
+
+function extremeRows(concept, count) {
+  const { highest: top, lowest: bottom } = extremesOf(concept);
+  const row = (title, list) =>
+    el("div", {}, el("p.caption", {}, title), tiles(list.slice(0, count), count, classCaption));
+  return el("div.extremes", {}, row("Scores highest", top), row("Scores lowest", bottom));
+}
+
+function conceptItem(concept) {
+  return el(
+    "article.concept-item",
+    {},
+    el(
+      "header",
+      {},
+      el("h3", strikeMarks(concept, null), conceptLink(concept)),
+      el("p.remark", {}, usesInWords(concept)),
+      strikeButton(concept, null),
+    ),
+    extremeRows(concept, EXTREMES_IN_BRIEF),
+  );
+}
+
+const conceptList = (concepts, pageSize) => paged(el("div"), concepts, conceptItem, pageSize);
+
+function conceptsView() {
+  const concepts = range(model.concepts.length);
+  const influence = concepts.map((c) => sum(usesOf(c).map((use) => Math.abs(use.weight) * use.reach)));
+  return [
+    heading(
+      "Concepts",
+      "Does each phrase mean what it says? The images that score highest should show it, and " +
+        "those that score lowest should not. Strike out any that fail. The weightiest come first.",
+    ),
+    conceptList(descending(concepts, (concept) => influence[concept]), 15),
+  ];
+}
+
+function conceptView(concept) {
+  return el(
+    "div.one-concept",
+    {},
+    el("p.caption", {}, "Concept"),
+    heading(el("span", strikeMarks(concept, null), model.concepts[concept]), usesInWords(concept)),
+    el("div.actions", {}, strikeButton(concept, null)),
+    extremeRows(concept, 8),
+  );
+}

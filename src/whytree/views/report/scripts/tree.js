@@ -1,0 +1,122 @@
+// The overview: a few examples, and the tree with its concepts and accuracies.
+
+const OPEN_UP_TO_CLASSES = 30;
+const CONCEPTS_PER_BRANCH = 3;
+
+const allNodes = range(model.nodes.length);
+let openNodes = new Set(model.classes.length <= OPEN_UP_TO_CLASSES ? allNodes : [0]);
+
+function weightedConcept({ concept, weight }, node) {
+  return el("span", strikeMarks(concept, node), weight < 0 && "not ", conceptLink(concept));
+}
+
+function looksFor(node, branch) {
+  const weights = descending(weightsOf(node, branch), ({ weight }) => weight);
+  const shown = weights.slice(0, CONCEPTS_PER_BRANCH).map((entry) => weightedConcept(entry, node));
+  if (weights.length > shown.length) shown.push(`${thousands(weights.length - shown.length)} more`);
+  if (model.nodes[node].hasUnexplained) shown.push("unexplained");
+  return el("span.looks-for", {}, shown.length > 0 ? between(shown, " · ") : "no concepts");
+}
+
+function accuracyMeter(right, total, meaning) {
+  if (total === 0) return el("span.meter", {}, el("small", {}, "no images"));
+  return el(
+    "span.meter",
+    { title: `${thousands(right)} of ${thousands(total)} ${meaning}` },
+    el("span.track", {}, bar(right / total)),
+    el("data", { value: right / total }, percent(right / total)),
+    el("small", {}, `of ${thousands(total)}`),
+  );
+}
+
+function answerCount(classes) {
+  const count = sum(classes.map((label) => figures.perClass.answered[label]));
+  return el("span.meter", {}, el("small", {}, counted(count, "image")));
+}
+
+function nodeMeter(node) {
+  const { images: reached, mistakes } = figures.perNode[node];
+  if (figures.labelled === 0) return answerCount(classesAt(node));
+  return accuracyMeter(reached - mistakes, reached, "images took the right branch here");
+}
+
+function classMeter(label) {
+  const { right, labelled } = figures.perClass;
+  if (figures.labelled === 0) return answerCount([label]);
+  return accuracyMeter(right[label], labelled[label], "images of this class were answered rightly");
+}
+
+const classesAt = (node) => model.nodes[node].branches.flatMap(({ classes }) => classes);
+
+function leafItem(label, concepts) {
+  const text = el("span.text", {}, el("span.title", {}, classLink(label)), concepts);
+  return el("li.leaf", {}, el("div.row", {}, portrait([label]), text, classMeter(label)));
+}
+
+function nodeItem(node, concepts) {
+  const { name, branches } = model.nodes[node];
+  const classes = classesAt(node);
+  const list = el("ul");
+  const size = el("small", {}, counted(classes.length, "class", "classes"));
+  const toggle = button(`node-${node}`, [el("span", {}, name), " ", size], () => {
+    if (!openNodes.delete(node)) openNodes.add(node);
+    draw();
+  });
+  function draw() {
+    toggle.ariaExpanded = openNodes.has(node);
+    fill(list, openNodes.has(node) && branches.map((_, branch) => branchItem(node, branch)));
+  }
+  draw();
+  const text = el("span.text", {}, el("span.title", {}, toggle), concepts);
+  return el("li.group", {}, el("div.row", {}, portrait(classes), text, nodeMeter(node)), list);
+}
+
+function branchItem(node, branch) {
+  const { classes, node: below } = model.nodes[node].branches[branch];
+  const concepts = looksFor(node, branch);
+  return below === null ? leafItem(classes[0], concepts) : nodeItem(below, concepts);
+}
+
+function treeSection() {
+  const tree = el("ul.tree", {}, nodeItem(0));
+  const opening = (nodes) => () => {
+    openNodes = new Set(nodes);
+    fill(tree, nodeItem(0));
+  };
+  const remark = [
+    model.concepts.length > 0 && "Under each branch are the concepts that it weighs most. ",
+    figures.labelled > 0
+      ? "Beside a group is how often it picks the right branch; beside a class, how often it is recognised."
+      : "Beside each branch is the number of images sent down it.",
+  ];
+  const controls = [
+    button("open-all", "Open all", opening(allNodes)),
+    button("close-all", "Close all", opening([0])),
+  ];
+  return section("The tree", remark, allNodes.length > 1 && el("div.actions", {}, controls), tree);
+}
+
+function exampleCard(image) {
+  const { label, probabilities, steps } = classify(image);
+  const reasons = steps.flatMap((step) => reasonsOf(step, step.branch));
+  const main = descending(reasons, ({ contribution }) => contribution)
+    .filter(({ contribution }) => contribution > 0)
+    .map(worded);
+  return el(
+    "a.example",
+    { href: `#image/${image}`, onclick: () => (browsing = allImages) },
+    pictures && picture(image, images.names[image]),
+    el(
+      "span.text",
+      {},
+      el("span.title", {}, el("b", {}, model.classes[label]), " ", chance(probabilities[label])),
+      el("span", {}, main.length > 0 ? [...new Set(main)].slice(0, 3).join(" · ") : "unexplained"),
+      el("span.follow", {}, "See why →"),
+    ),
+  );
+}
+
+function overview() {
+  const examples = el("div.examples", {}, data.examples.map(exampleCard));
+  return [section("Start with an example", null, examples), treeSection()];
+}
