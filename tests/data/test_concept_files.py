@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pictures import plant, put
+from pictures import peak_memory, plant, put
 
 from whytree import limits
 from whytree.data.concept_files import read_concept_file
@@ -95,6 +95,22 @@ def test_concept_labels(tmp_path, name, content, values):
     table = read_concept_table(put(tmp_path / name, content))
     assert (table.keys, table.concepts) == (("NA", "007"), ("fur", "wings"))
     np.testing.assert_array_equal(table.values, values)
+
+
+def test_a_class_that_looks_like_a_header_hides_nothing(tmp_path):
+    table = read_concept_table(put(tmp_path / "a.csv", ",round,flat\nball,1,0\ntarget,1,0.5"))
+    assert (table.keys, table.concepts) == (("ball", "target"), ("round", "flat"))
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_an_endless_list_is_refused_unparsed(tmp_path, name):
+    path = put(tmp_path / name, "ab\n" * 2_000_000)
+
+    def refuse():
+        with pytest.raises(WhytreeError, match="limit of 1,000,000 lines"):
+            read_concept_file(path)
+
+    assert peak_memory(refuse) < 4 * path.stat().st_size
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def read_concept_file(path: PathLike) -> list[Concept]:
     if suffix_of(path) in DOCUMENT_SUFFIXES:
         found = _from_document(read_document(path), path, None)
     elif suffix_of(path) in TABLE_SUFFIXES:
-        found = _from_table(read_table(path, _COLUMNS))
+        found = _from_table(_read_table(path))
     else:
         found = _from_text(path)
     concepts = [
@@ -50,13 +50,18 @@ def read_concept_file(path: PathLike) -> list[Concept]:
     return concepts
 
 
+def _read_table(path: Path) -> Table:
+    return read_table(path, _COLUMNS, most_lines=limits.MAX_CONCEPT_FILE_LINES)
+
+
 def _from_text(path: Path) -> Iterator[Concept]:
-    lines = [line.strip() for line in read_text(path).split("\n")]
+    text = read_text(path, most_lines=limits.MAX_CONCEPT_FILE_LINES)
+    lines = [line.strip() for line in text.split("\n")]
     lines = [line for line in lines if line and not _COMMENT.match(line)]
     heading = {column_key(cell) for cell in re.split("[\t,;|]", lines[0])} if lines else set()
     if heading & set(CONCEPT_COLUMNS) and heading <= set(map(column_key, _COLUMNS)):
         if len(heading) > 1:  # A spreadsheet's "Text (Tab delimited)".
-            yield from _from_table(read_table(path, _COLUMNS))
+            yield from _from_table(_read_table(path))
             return
         if heading <= set(_HEADINGS):
             del lines[0]

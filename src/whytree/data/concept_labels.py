@@ -47,7 +47,7 @@ def read_concept_table(path: PathLike) -> ConceptTable:
     elif suffix_of(path) in DOCUMENT_SUFFIXES:
         keys, concepts, values = _from_document(read_document(path), path)
     else:
-        keys, concepts, values = _from_table(read_table(path, _KEY_COLUMNS))
+        keys, concepts, values = _from_table(_read_table(path))
     if not keys or not concepts:
         raise WhytreeError(f"{path}: needs a row per class or image, and a column per concept.")
     for names in (keys, concepts):
@@ -67,6 +67,13 @@ def _from_data_set(folder: Path) -> tuple[list[str], list[str], Floats]:
         if lad.matches(root):
             return lad.read_attributes(root)
     raise WhytreeError(f"{folder}: is not the folder of CUB or LAD. Give a CSV file.")
+
+
+def _read_table(path: Path) -> Table:
+    table = read_table(path, _KEY_COLUMNS)
+    # A class called "photo" or "target" makes its row look like the header.
+    mistaken = any(len(title.cells) >= max(len(table.header.cells), 2) for title in table.titles)
+    return read_table(path) if mistaken else table
 
 
 def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:

@@ -59,7 +59,7 @@ class ImageTree:
             classes = listed(sorted({place.label for place in self.places if place.label}))
             note(
                 f"{self.root}: the classes are the innermost folders: {classes}. "
-                "To use their nesting as the tree, fit with --set hierarchy.taxonomy=folders."
+                "The setting hierarchy.taxonomy=folders makes their nesting the tree."
             )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from whytree import limits
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
@@ -95,10 +96,12 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
+def read_table(
+    path: PathLike, expected: Collection[str] = (), *, most_lines: int = limits.MAX_LINES
+) -> Table:
     """Read a table, finding its separator and header; `expected` column names help with both."""
     path = Path(path)
-    text = read_text(path)
+    text = read_text(path, most_lines=most_lines)
     keys = {column_key(name) for name in expected}
     if hint := _SEPARATOR_HINT.match(text):
         text, separator = text[hint.end() - 1 :], hint[1]

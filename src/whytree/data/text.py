@@ -30,7 +30,7 @@ _CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _SAMPLE_BYTES = 100_000
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, *, most_lines: int = limits.MAX_LINES) -> str:
     """Return the file's text with Unix line ends and no byte-order marks."""
     path = Path(path)
     raw = _read_bytes(path)
@@ -41,6 +41,8 @@ def read_text(path: PathLike) -> str:
     # Joined files have marks in the middle; old DOS tools end a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > most_lines:  # Parsed, short lines take many times their size.
+        raise WhytreeError(f"{path} has more than the limit of {most_lines:,} lines. Split it.")
     fenced = _CODE_FENCE.fullmatch(text)  # As copied from a chat or a README.
     return fenced[1] if fenced else text
 
