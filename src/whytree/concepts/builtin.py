@@ -10,6 +10,7 @@ from pathlib import Path
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.groups import thing_captions
 from whytree.concepts.shipped import SHIPPED, ship, text_vectors
+from whytree.data.text import read_text
 from whytree.encode.encoder import Encoder
 
 _FOLDER = Path(__file__).with_name("vocabulary")
@@ -63,7 +64,7 @@ def shipped_texts() -> set[str]:
 
 def _subject_files() -> dict[str, list[str]]:
     return {
-        path.stem: [line.strip() for line in path.read_text(encoding="utf-8").splitlines()]
+        path.stem: [line.strip() for line in read_text(path).splitlines()]
         for path in sorted(_FOLDER.glob("*.txt"))
     }
 

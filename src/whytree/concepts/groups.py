@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+from whytree.data.text import read_text
+
 _GROUPS = Path(__file__).with_name("groups.txt")
 
 
@@ -10,7 +12,7 @@ _GROUPS = Path(__file__).with_name("groups.txt")
 def group_members() -> dict[str, frozenset[str]]:
     """Each noun with all its things, those of the groups inside it included."""
     listed = {}
-    for line in _GROUPS.read_text(encoding="utf-8").splitlines():
+    for line in map(str.strip, read_text(_GROUPS).splitlines()):
         if line and not line.startswith("#"):
             group, members = line.split(": ")
             listed[group] = members.split(", ")

@@ -14,6 +14,7 @@ from whytree.arrays import Floats, softmax, unit_rows
 from whytree.concepts.groups import group_members, thing_captions
 from whytree.concepts.shipped import text_vectors
 from whytree.encode.encoder import Encoder
+from whytree.errors import WhytreeError, warn
 from whytree.model.tree import Tree
 from whytree.names import folded, listed, match_key, readable
 
@@ -23,6 +24,7 @@ _LOGIT_SCALE = 100  # About what CLIP and SigLIP learned for turning cosines int
 _NAME_BONUS = 4  # In log-odds: a class's name settles close cases, but cannot overrule its images.
 _SURELY_IN = 0.75
 _SURELY_OUT = 0.4
+_LISTED_IN_FULL = 3
 
 
 def name_nodes(
@@ -36,8 +38,7 @@ def name_nodes(
     if all(tree.names):
         return tree
     centroids = unit_rows(centroids)
-    can_read = encoder is not None and encoder.reads_text and encoder.width == centroids.shape[1]
-    chances = _group_chances(classes, centroids, encoder) if encoder and can_read else {}
+    chances = _group_chances(classes, centroids, encoder) if encoder else {}
     siblings = _sibling_classes(tree)
     names = list(tree.names)
     taken = {match_key(name) for name in [*classes, *names]}
@@ -61,9 +62,14 @@ def _group_chances(
     Encoders match "a photo of a hawk" far better than "birds of prey", so a class is first
     recognised among particular things, and a noun gets the sum over the things it covers.
     """
-    captions = thing_captions()
-    things = list(captions)
-    scores = _LOGIT_SCALE * centroids @ text_vectors(list(captions.values()), encoder).T
+    things = thing_captions()
+    try:
+        if not encoder.reads_text or encoder.width != centroids.shape[1]:
+            return {}
+        scores = _LOGIT_SCALE * centroids @ text_vectors(list(things.values()), encoder).T
+    except WhytreeError as error:  # Better names are not worth losing a finished fit for.
+        warn(f"Nodes are named by lists of their classes. {error}")
+        return {}
     for label, name in enumerate(classes):
         endings = _endings(name)
         scores[label, [thing in endings for thing in things]] += _NAME_BONUS
@@ -92,6 +98,8 @@ def _fitting_nouns(
         if (chance[list(outside)] <= _SURELY_OUT).all()
     }
     yield from (noun for noun, covers in covered.items() if covers.all())
+    if len(inside) <= _LISTED_IN_FULL:
+        return  # "bird and deer" says more than "birds and hoofed animals".
 
     parts = [noun for noun, covers in covered.items() if covers.any() and not covers.all()]
     pairs = [
@@ -118,7 +126,7 @@ def _class_list(tree: Tree, node: int, classes: Sequence[str], centroids: Floats
     branches = sorted(tree.branches[node], key=lambda branch: -len(branch.classes))
     leaders = [_most_typical(branch.classes, centroids) for branch in branches]
     labels = dict.fromkeys([*leaders, *tree.classes_at(node)])
-    return listed([readable(classes[label]) for label in labels])
+    return listed([readable(classes[label]) for label in labels], _LISTED_IN_FULL)
 
 
 def _most_typical(labels: Sequence[int], centroids: Floats) -> int:
