@@ -8,8 +8,10 @@ import numpy as np
 
 from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
+from whytree.concepts.shipped import text_vectors
 from whytree.data.embeddings import Embeddings
 from whytree.encode.encoder import Encoder
+from whytree.encode.tokens import canonical
 from whytree.errors import WhytreeError, warn
 from whytree.names import folded, listed, match_names
 
@@ -28,7 +30,7 @@ class Entry(NamedTuple):
 def encoded(entries: Iterable[Entry], encoder: Encoder) -> Candidates:
     """Candidates from phrases that have no vectors yet."""
     entries = list(entries)
-    return _distinct(entries, encoder.encode_texts([entry.text for entry in entries]))
+    return _distinct(entries, text_vectors([canonical(entry.text) for entry in entries], encoder))
 
 
 def candidates_from(

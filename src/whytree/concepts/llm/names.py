@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whytree.concepts.llm.chat import Chat, Prompt, Reply
-from whytree.concepts.llm.prompts import EXAMPLE_NAMES, names_prompt
+from whytree.concepts.llm.prompts import NAME_EXAMPLES, names_prompt, numbered
 from whytree.concepts.llm.replies import is_short_phrase, object_in
 from whytree.errors import WhytreeError, note, warn
 from whytree.model.tree import Tree
@@ -46,21 +46,14 @@ class _Naming:
             unnamed = [node for node in children if not self.names[node]]
             if not unnamed:
                 return
-            numbered = {str(number): node for number, node in enumerate(unnamed, 1)}
-            groups = {number: self._members(node) for number, node in numbered.items()}
-            taken = list(dict.fromkeys([*filter(None, self.names), *refused]))
-            turns = names_prompt(groups, taken if attempt else [], _MAX_WORDS)
-            answer = object_in(self._ask(Prompt(turns, attempt=attempt)))
-            if answer == EXAMPLE_NAMES:
-                continue
-            by_number = {key.lower().strip("group _"): name for key, name in answer.items()}
-            for number, node in numbered.items():
-                name = by_number.get(number)
-                if isinstance(name, str) and is_short_phrase(name := name.strip(), _MAX_WORDS):
-                    if self._is_free(name):
-                        self.names[node] = name
-                    else:
-                        refused.append(name)
+            taken = list(dict.fromkeys([*filter(None, self.names), *refused])) if attempt else []
+            turns = names_prompt(list(map(self._members, unnamed)), taken, _MAX_WORDS)
+            answer = _names_in(self._ask(Prompt(turns, attempt=attempt)))
+            for number, node in enumerate(unnamed, 1):
+                if (name := answer.get(str(number))) and self._is_free(name):
+                    self.names[node] = name
+                elif name:
+                    refused.append(name)
 
     def _members(self, node: int) -> list[str]:
         return [readable(self._classes[label]) for label in self._tree.classes_at(node)]
@@ -76,3 +69,15 @@ class _Naming:
                 f"class names and no images, to {self.chat}."
             )
         return self.chat.ask(prompt)
+
+
+def _names_in(reply: Reply) -> dict[str, str]:
+    """The well-formed names, by their groups' numbers."""
+    answer = object_in(reply)
+    if answer in map(numbered, NAME_EXAMPLES):
+        return {}
+    return {
+        key.lower().strip("group _"): name.strip()
+        for key, name in answer.items()
+        if isinstance(name, str) and is_short_phrase(name.strip(), _MAX_WORDS)
+    }

@@ -8,7 +8,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.context import SourceContext
 from whytree.concepts.llm.chat import Chat, Prompt, Reply
 from whytree.concepts.llm.pictures import Picture, picture_batches
-from whytree.concepts.llm.prompts import EXAMPLE_TRAITS, Place, traits_prompt
+from whytree.concepts.llm.prompts import TRAIT_EXAMPLES, Place, traits_prompt
 from whytree.concepts.llm.replies import phrases_in
 from whytree.concepts.merging import Entry, encoded
 from whytree.errors import WhytreeError, note, warn
@@ -45,8 +45,9 @@ class _Interview:
 
     def _take(self, reply: Reply) -> None:
         phrases = list(phrases_in(reply, self.settings.max_words))
-        if len(set(phrases) & set(EXAMPLE_TRAITS)) > 1:  # It has copied the worked example.
-            phrases = [phrase for phrase in phrases if phrase not in EXAMPLE_TRAITS]
+        for example, traits in TRAIT_EXAMPLES.items():
+            is_copy = len(set(phrases) & set(traits)) > 1 and example.name != self.place.name
+            phrases = [phrase for phrase in phrases if not (is_copy and phrase in traits)]
         for phrase in phrases:
             self.found.setdefault(folded(phrase), phrase)
             if len(self.found) == self.settings.concepts_per_class:
@@ -100,7 +101,7 @@ def _place_of(label: int, tree: Tree, classes: Sequence[str]) -> Place:
     siblings = [readable(classes[other]) for other in tree.classes_at(nodes[-1]) if other != label]
     # The root holds everything, so its name says nothing about the class.
     parents = [tree.names[node] for node in nodes[1:] if tree.names[node]]
-    return Place(readable(classes[label]), parents, siblings)
+    return Place(readable(classes[label]), tuple(parents), tuple(siblings))
 
 
 def _announce(batches: Sequence[tuple[Picture, ...]], chat: Chat) -> None:

@@ -1,0 +1,63 @@
+"""`whytree concepts`"""
+
+import shlex
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from whytree.cli import options
+
+if TYPE_CHECKING:
+    from whytree.workflows.proposal import Proposal
+
+
+def concepts(
+    data: options.Data,
+    output: options.Output,
+    source: options.Sources = None,
+    seed: options.Seed = None,
+    backbone: options.Backbone = None,
+    precision: options.Precision = None,
+    device: options.Device = None,
+    no_cache: options.NoCache = False,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Write candidate concepts to a JSON file, to read and edit."""
+    from whytree.data.discovery import open_dataset
+    from whytree.errors import WhytreeError
+    from whytree.files import check_writable, write_atomically
+    from whytree.views.terminal.lines import line, print_lines
+    from whytree.workflows.proposal import as_json, propose
+    from whytree.workflows.training_set import training_set
+
+    flags = options.encoder_flags(backbone, precision, device, no_cache)
+    settings = options.settings_from(
+        config, assignments, flags | {"concepts": source or None, "seed": seed}
+    )
+    check_writable(output, inputs=[data, *settings.concepts])
+    if output.suffix.lower() != ".json":
+        raise WhytreeError(f"{output}: will hold JSON. Give a name that ends in .json.")
+    training = training_set(open_dataset(data, training=True), data, settings)
+    proposal = propose(training, settings)
+    write_atomically(output, as_json(proposal.kept, training.embeddings.classes))
+
+    command = ["whytree", "fit", str(data), "--concepts", str(output), "-o", "model.whytree"]
+    ending = [f"Wrote {len(proposal.kept):,} phrases to {output}. Edit them, then:"]
+    print_lines(map(line, [*_account(proposal), *ending, f"  {shlex.join(command)}"]))
+
+
+def _account(proposal: "Proposal") -> list[str]:
+    """Every removal, and then the totals, where a terminal leaves them in sight."""
+    lines = [f"Removed {removal.text!r}: it {removal.why}." for removal in proposal.removals]
+    counts = Counter(removal.reason for removal in proposal.removals)
+    if lines:
+        named, alike = counts["class name"], counts["near duplicate"]
+        lines += [
+            "",
+            f"Cleaning removed {named:,} for naming a class and {alike:,} as near duplicates.",
+        ]
+    else:
+        lines.append("Cleaning removed nothing.")
+    if proposal.off_subject:
+        lines.append(f"Left out {proposal.off_subject:,} built-in phrases on other subjects.")
+    return lines

@@ -1,0 +1,144 @@
+"""The edges here are made up, in ConceptNet's formats."""
+
+import gzip
+import json
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pytest
+from servers import Answer, unanswered_address
+
+from whytree.concepts import conceptnet_edges
+from whytree.concepts.gather import gather
+from whytree.errors import WhytreeError, WhytreeWarning
+
+EDGES = [
+    ("/r/HasA", "/c/en/cat", "/c/en/four_legs", 5.0),
+    ("/r/HasA", "/c/en/cat/n", "/c/en/a_paw", 2.0),
+    ("/r/HasA", "/c/en/cat", "/c/en/paws", 3.0),
+    ("/r/HasA", "/c/en/cat", "/c/en/nine_long_lives", 4.0),
+    ("/r/HasA", "/c/en/cat", "/c/fr/queue", 4.0),
+    ("/r/HasA", "/c/en/catfish", "/c/en/fin", 4.0),
+    ("/r/HasA", "/c/en/dog", "/c/en/four_legs", 1.0),
+    ("/r/HasA", "/c/en/paw", "/c/en/claw", 8.0),
+    ("/r/IsA", "/c/en/cat/n/wn/animal", "/c/en/pet/n", 1.5),
+    ("/r/IsA", "/c/en/cat", "/c/en/nuisance", 1.0),
+    ("/r/PartOf", "/c/en/snout", "/c/en/dog", 2.5),
+    ("/r/PartOf", "/c/en/dog", "/c/en/pack", 2.0),
+    ("/r/Desires", "/c/en/cat", "/c/en/milk", 9.0),
+]
+ONE_HOP = {"four legs": 5.0, "paw": 3.0, "pet": 1.5, "snout": 2.5}
+DUMP = "".join(
+    f"/a/[{relation}/,{start}/,{end}/]\t{relation}\t{start}\t{end}\t{json.dumps({'weight': w})}\n"
+    for relation, start, end, w in EDGES
+).encode()
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(conceptnet_edges, "_SECONDS_BEFORE_RETRY", 0)
+    monkeypatch.setattr(conceptnet_edges, "_SECONDS_BETWEEN_REQUESTS", 0)
+
+
+@pytest.fixture
+def from_dump(tmp_path, context):
+    def read(content, classes=("Cats", "dog"), **settings):
+        if content is not None:
+            (tmp_path / "dump").write_bytes(content)
+        settings = {"conceptnet": {"dump": str(tmp_path / "dump"), **settings}}
+        return gather(["conceptnet"], context(classes, settings))
+
+    return read
+
+
+def api(request):
+    """Two edges to a page."""
+    query = dict(parse_qsl(urlsplit(request.path).query))
+    side, offset = "start" if "start" in query else "end", int(query.get("offset", 0))
+    edges = [
+        {"start": {"@id": start}, "end": {"@id": end}, "weight": weight}
+        for relation, start, end, weight in sorted(EDGES, key=lambda edge: -edge[3])
+        if relation == query["rel"]
+    ]
+    edges = [edge for edge in edges if f"{edge[side]['@id']}/".startswith(f"{query[side]}/")]
+    page = {"edges": edges[offset : offset + 2]}
+    if len(edges) > offset + 2:
+        page["view"] = {"nextPage": f"/query?{urlencode(query | {'offset': offset + 2})}"}
+    return Answer(page)
+
+
+@pytest.mark.parametrize(
+    "content", [DUMP, gzip.compress(DUMP), DUMP.replace(b"\n", b"\r\n"), DUMP.rstrip()]
+)
+def test_the_dump_gives_english_terms_ranked_by_weight(content, from_dump):
+    found = from_dump(content)
+    assert found.priorities == ONE_HOP
+    assert found.classes == {"four legs": {0, 1}, "paw": {0}, "pet": {0}, "snout": {1}}
+
+
+def test_a_second_hop_ranks_lower_and_a_limit_keeps_the_heaviest(from_dump):
+    assert from_dump(DUMP, hops=2).priorities == ONE_HOP | {"claw": 3.0 / 2}
+    assert from_dump(DUMP, per_class=1).texts == ("four legs", "snout")
+
+
+def test_the_dump_is_read_once_until_it_changes(from_dump, monkeypatch):
+    from_dump(DUMP)
+    with monkeypatch.context() as patched:
+        patched.delattr(conceptnet_edges, "_lines")
+        assert from_dump(None).priorities == ONE_HOP
+    assert "nose" in from_dump(DUMP.replace(b"snout", b"nose")).texts
+
+
+def test_a_class_that_conceptnet_lacks_is_named(from_dump):
+    with pytest.warns(WhytreeWarning, match="no concepts for 'nok'"):
+        assert from_dump(DUMP, ["black dog", "nok"]).texts == ("four legs", "snout")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "no such file"),
+        (gzip.compress(DUMP)[:-30], "cannot be read"),
+        (DUMP[: DUMP.index(b"2.5")], "line 11: is no assertion"),
+        (DUMP.replace(b"\t", b","), "holds no English assertions"),
+    ],
+)
+def test_a_bad_dump_is_refused(content, message, from_dump):
+    with pytest.raises(WhytreeError, match=message):
+        from_dump(content)
+
+
+def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(server, context):
+    server.answers = [Answer("<h1>Bad Gateway</h1>", 502), api]
+    settings = {"conceptnet.api": server.url}
+    assert gather(["conceptnet"], context(settings=settings)).priorities == ONE_HOP
+    assert any("offset=4" in request.path for request in server.requests)
+    server.requests.clear()
+    assert gather(["conceptnet"], context(settings=settings, offline=True)).priorities == ONE_HOP
+    with pytest.raises(WhytreeError, match="not in the cache. Nothing was sent"):
+        gather(["conceptnet"], context(["horse"], settings, offline=True))
+    assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause", "requests"),
+    [
+        (Answer("<h1>Bad Gateway</h1>", 502), "it answered 502", 3),
+        (Answer("<p>Down for repairs</p>"), "not ConceptNet's JSON", 3),
+        (Answer({"edges": [{"start": None}]}), "not ConceptNet's JSON", 3),
+        (Answer({}, 404), "it answered 404", 1),
+        (Answer({}, delay=2), "timed out", 1),
+    ],
+)
+def test_an_outage_fails_fast_and_points_to_the_dump(answer, cause, requests, server, context):
+    server.answers = [answer]
+    settings = {"conceptnet.api": server.url, "conceptnet.timeout": 0.3 if answer.delay else 10}
+    with pytest.raises(WhytreeError, match=f"{cause}.*conceptnet.dump=FILE"):
+        gather(["conceptnet"], context(settings=settings))
+    assert len(server.requests) == requests
+
+
+def test_no_server_is_assumed_and_a_dead_one_is_named(context):
+    with pytest.raises(WhytreeError, match="needs its data"):
+        gather(["conceptnet"], context())
+    with unanswered_address() as address, pytest.raises(WhytreeError, match="no answer"):
+        gather(["conceptnet"], context(settings={"conceptnet.api": address}))

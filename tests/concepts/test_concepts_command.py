@@ -1,0 +1,84 @@
+import json
+from dataclasses import replace
+
+import pytest
+import toy
+from servers import completion
+
+from whytree.concepts.gather import gather
+from whytree.data.embeddings import write_embeddings
+
+
+@pytest.fixture
+def write(cli, toy_files, tmp_path):
+    """Run the command, and return what it printed and wrote."""
+
+    def run(*options, data=toy_files / "train.npz"):
+        outcome = cli("concepts", data, "-o", tmp_path / "out.json", *options)
+        return outcome.out, json.loads((tmp_path / "out.json").read_text())
+
+    return run
+
+
+def test_it_says_what_was_removed_and_writes_what_fit_reads(write, cli, toy_files, tmp_path):
+    lists = {"cat": ["long whiskers", "a cat's paw"], "dog": ["Floppy Ears", "floppy ears."]}
+    (tmp_path / "mine.json").write_text(json.dumps(lists | {"*": ["four legs"]}))
+    printed, written = write("--source", tmp_path / "mine.json")
+    assert printed.splitlines()[:4] == [
+        "Removed \"a cat's paw\": it names the class 'cat'.",
+        "Removed 'floppy ears.': it is too like 'Floppy Ears' (cosine 1.00).",
+        "",
+        "Cleaning removed 1 for naming a class and 1 as near duplicates.",
+    ]
+    expected = {"cat": ["long whiskers"], "dog": ["Floppy Ears"], "*": ["four legs"]}
+    assert written == {name: [] for name in toy.CLASSES} | expected
+
+    model, concepts = tmp_path / "m.whytree", tmp_path / "out.json"
+    cli("fit", toy_files / "train.npz", "--concepts", concepts, "--method", "cbm", "-o", model)
+    (node,) = cli("show", model, "--json").json["nodes"]
+    assert set(node["branches"][0]["weights"]) == {"long whiskers", "Floppy Ears", "four legs"}
+
+
+def test_the_built_in_vocabulary_is_cut_to_the_datas_subjects(write, real_encoder, tmp_path):
+    birds = real_encoder.encode_texts(["a photo of a robin", "a photo of a crow"])
+    data = replace(toy.images(1).take([0, 1]), vectors=birds, classes=("robin", "crow"))
+    write_embeddings(tmp_path / "birds.npz", data)
+    printed, written = write(data=tmp_path / "birds.npz")
+    assert "built-in phrases on other subjects" in printed
+    assert any("beak" in phrase for phrase in written["*"])
+    assert not any("sleeve" in phrase for phrase in written["*"])
+
+
+def test_a_class_may_be_named_like_the_key_for_all_classes(write, context, tmp_path):
+    data = replace(toy.images(1).take([0, 1]), classes=("concepts", "dog"))
+    write_embeddings(tmp_path / "odd.npz", data)
+    (tmp_path / "mine.csv").write_text("concept,class\nhooves,concepts\nfour legs,\n")
+    write("--source", tmp_path / "mine.csv", data=tmp_path / "odd.npz")
+    found = gather([str(tmp_path / "out.json")], context(data.classes))
+    assert (found.texts, found.classes) == (("four legs", "hooves"), {"hooves": {0}})
+
+
+def test_fit_and_audit_reuse_the_replies_and_the_model_holds_no_key(
+    write, cli, server, toy_files, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
+    server.answers = [completion("four legs\nhooves\nbushy tail")]
+    address = server.url.replace("//", "//me:sk-made-up@")
+    llm = ["--set", f"llm.base_url={address}", "--set", "llm.model=tiny"]
+    llm += ["--set", "llm.text_prompts=1"]
+    write("--source", "llm", *llm)
+    assert len(server.requests) == len(toy.CLASSES)
+
+    model, train = tmp_path / "m.whytree", toy_files / "train.npz"
+    cli("fit", train, "--concepts", "llm", "-o", model, *llm)
+    cli("audit", model, "--train", train, "--test", toy_files / "test.npz")
+    assert len(server.requests) == len(toy.CLASSES)
+    assert server.url.encode() in model.read_bytes()
+    assert b"sk-made-up" not in model.read_bytes()
+
+
+def test_it_neither_overwrites_a_source_nor_misnames_its_file(refused, toy_files, tmp_path):
+    mine, train = tmp_path / "mine.json", toy_files / "train.npz"
+    mine.write_text('["hooves"]')
+    assert "is an input too" in refused("concepts", train, "--source", mine, "-o", mine)
+    assert "ends in .json" in refused("concepts", train, "-o", tmp_path / "out.txt")

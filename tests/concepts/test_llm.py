@@ -1,0 +1,277 @@
+"""What is sent to a language model, and how its faults end. The server here is scripted."""
+
+import base64
+import io
+import json
+import logging
+
+import numpy as np
+import pytest
+from PIL import Image
+from servers import Answer, completion, failure, unanswered_address
+
+from whytree.concepts.gather import gather
+from whytree.concepts.llm.chat import Reply
+from whytree.concepts.llm.replies import phrases_in
+from whytree.concepts.node_names import name_tree
+from whytree.data.dataset import Example
+from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.model.tree import Tree
+
+KEY = "sk-made-up-for-this-test"
+FINE = completion("four legs")
+
+
+@pytest.fixture
+def ask(server, context):
+    """Gather from the scripted server. Keywords are `llm` settings."""
+
+    def run(*answers, classes=("cat", "dog"), fields=(), **llm):
+        server.answers, server.requests = list(answers), []
+        llm = {"base_url": server.url, "model": "tiny", "text_prompts": 1, "retries": 2, **llm}
+        return gather(["llm"], context(classes, {"llm": llm}, **dict(fields)))
+
+    return run
+
+
+def last_turn(request):
+    return request.body["messages"][-1]["content"]
+
+
+def photos(name, count):
+    shades = [Image.new("RGB", (80, 40), (len(name), 20 * n, ord(name[0]))) for n in range(count)]
+    return [Example(f"{name}/{n}", image, name) for n, image in enumerate(shades)]
+
+
+@pytest.mark.parametrize(
+    ("text", "phrases"),
+    [
+        (
+            "1. Striped fur.\n2) **Long Whiskers**\n- a tail",
+            ["striped fur", "long whiskers", "tail"],
+        ),
+        ("Sure!\nShared traits:\n## Head\n* Eyes: green eyes (often)", ["green eyes"]),
+        ("long, narrow wings\nV-neck\n4 legs", ["long, narrow wings", "V-neck", "4 legs"]),
+        ("red comb, yellow legs, and a short beak", ["red comb", "yellow legs", "short beak"]),
+        ('```json\n["fur", "paws"]\n```', ["fur", "paws"]),
+        ("<think>\nmaybe wings\n</think>\nfur", ["fur"]),
+        ("However, these animals are known for their soft fur.", []),
+        ("I can't help.\n---\n12\n<b>fur</b>", []),
+    ],
+)
+def test_phrases_are_read_out_of_any_kind_of_list(text, phrases):
+    assert list(phrases_in(Reply(text), max_words=5)) == phrases
+
+
+def test_a_prompt_has_parents_siblings_and_what_was_found(ask, server):
+    tree = Tree.from_nested([[0, 1], 2]).named(["everything", "pets"])
+    replies = [completion("four legs\nbushy tail"), completion("Four legs\nhooves\nfloppy ears")]
+    classes = ("tabby_cat", 'dog"\nStop', "car")
+    found = ask(
+        *replies,
+        classes=classes,
+        fields={"tree": lambda: tree},
+        text_prompts=3,
+        concepts_per_class=3,
+    )
+    assert last_turn(server.requests[1]).splitlines() == [
+        'Groups: "pets".',
+        'Siblings: "dog\\" Stop".',
+        'Found already, not to be repeated: "four legs", "bushy tail".',
+        "List 4 traits of the group, then 6 that the siblings lack.",
+        'Which parts, colours and textures does "tabby cat" have?',
+    ]
+    assert len(server.requests) == 2 + 1 + 1  # A class that has enough is asked no further.
+    assert found.classes["bushy tail"] == {0}
+    assert found.classes["floppy ears"] == {1, 2}
+
+
+def test_images_go_in_batches_and_are_announced_first(ask, server, caplog, tmp_path):
+    (tmp_path / "damaged.jpg").write_bytes(b"\xff\xd8\xff")
+    examples = [
+        *photos("cat", 12),
+        *photos("dog", 1),
+        Example("x", tmp_path / "damaged.jpg", "dog"),
+    ]
+    told = []
+
+    def answer(_):
+        told.append(caplog.text)
+        return FINE
+
+    caplog.set_level(logging.INFO, "whytree")
+    ask(answer, fields={"examples": examples}, images_per_class=9, image_size=32)
+    assert (
+        f"3 requests, with the class names and up to 9 images, to tiny at {server.url}" in told[0]
+    )
+    kinds = [[part["type"] for part in last_turn(request)] for request in server.requests]
+    assert kinds == [["image_url"] * count + ["text"] for count in (4, 4, 1)]
+    sent = base64.b64decode(last_turn(server.requests[0])[0]["image_url"]["url"].split(",")[1])
+    assert Image.open(io.BytesIO(sent)).size == (32, 16)
+
+    ask(FINE, fields={"examples": examples[::-1]}, images_per_class=9, image_size=32)
+    assert not server.requests
+    ask(FINE, fields={"examples": examples}, vision=False)
+    assert [type(last_turn(request)) for request in server.requests] == [str, str]
+
+
+def test_a_photos_metadata_stays_at_home(ask, server, tmp_path):
+    exif = Image.Exif()
+    exif[315] = "private artist"
+    Image.new("RGB", (9, 9)).save(tmp_path / "a.jpg", exif=exif, comment="private comment")
+    ask(
+        FINE, classes=["cat", "dog"], fields={"examples": [Example("a", tmp_path / "a.jpg", "cat")]}
+    )
+    url = last_turn(server.requests[0])[0]["image_url"]["url"]
+    assert b"private" not in base64.b64decode(url.split(",")[1])
+
+
+def test_a_rerun_resumes_and_then_sends_nothing(ask, server, answers_folder):
+    with pytest.raises(WhytreeError, match="replies so far are saved"):
+        ask(completion("long whiskers"), failure(500))
+    assert ask(completion("floppy ears")).texts == ("floppy ears", "long whiskers")
+    assert len(server.requests) == 1
+    assert ask(FINE, fields={"offline": True}).texts == ("floppy ears", "long whiskers")
+    with pytest.raises(WhytreeError, match="Nothing was sent"):
+        ask(FINE, fields={"offline": True}, model="another")
+    assert not server.requests
+
+    next(answers_folder.rglob("*.json")).write_text('["cut')
+    assert "four legs" in ask(FINE).texts
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "message", "requests"),
+    [
+        (failure(401, f"Wrong key {KEY[:9]}..."), "key was refused.*OPENAI_API_KEY", 1),
+        (failure(429, code="insufficient_quota"), "quota is used up", 1),
+        (failure(429), "rate limit still holds.*llm.delay", 3),
+        (failure(404, "no such model"), "no such model.*Check llm.model", 1),
+        (failure(400, f"bad header\n{KEY}"), r"400: bad header \*\*\*", 1),
+        (Answer("<h1>Bad Gateway</h1>", 502, {"retry-after-ms": "1"}), "502: <h1>Bad Gateway", 3),
+        (Answer("<p>Welcome</p>"), "no chat completion.*/v1", 1),
+        (Answer({"choices": []}), "no chat completion", 1),
+        (completion(None), "replies were empty", 2),
+        (completion("", "length"), "cut off. Raise llm.max_tokens", 2),
+        (completion(None, refusal="No."), "it refused", 2),
+        (completion("four legs", "content_filter"), "it refused", 2),
+        (completion("They are all quite lovely in their own way."), "no short phrases", 2),
+        (completion("yellow flesh\nbarrel shape"), "no short phrases", 2),  # the prompt's example
+    ],
+)
+def test_each_fault_ends_in_one_line_and_is_not_remembered(
+    answer, message, requests, ask, server, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(WhytreeError, match=message) as error:
+        ask(answer)
+    assert len(server.requests) == requests
+    assert "\n" not in str(error.value)
+    assert KEY[:9] not in str(error.value)
+    assert ask(FINE).texts == ("four legs",)
+
+
+def test_a_slow_or_absent_server_is_named(ask):
+    with pytest.raises(WhytreeError, match="no reply in 0.1 seconds. Raise llm.timeout"):
+        ask(Answer({}, delay=2), timeout=0.1, retries=0)
+    with unanswered_address() as address, pytest.raises(WhytreeError, match="cannot connect"):
+        ask(base_url=address, retries=0)
+
+
+def test_a_model_without_vision_is_pointed_to_the_text_mode(ask):
+    with pytest.raises(WhytreeError, match="llm.vision=false"):
+        ask(failure(400), fields={"examples": photos("cat", 2)})
+
+
+def test_a_passing_fault_costs_little(ask):
+    answers = [failure(429), completion("four legs\nlong whis", "length"), completion(None)]
+    with pytest.warns(WhytreeWarning, match="no concepts for 'dog'"):
+        assert ask(*answers).texts == ("four legs",)
+
+
+def test_a_useless_model_is_not_asked_about_every_class(ask, server):
+    with pytest.raises(WhytreeError, match="replies were empty"):
+        ask(completion(None), classes=[f"class {number}" for number in range(50)])
+    assert len(server.requests) == 5
+
+
+def test_a_reasoning_model_gets_the_limit_under_its_new_name(ask, server):
+    ask(failure(400, code="unsupported_parameter", param="max_tokens"), FINE, max_tokens=50)
+    limits = [request.body.keys() - {"model", "messages"} for request in server.requests]
+    assert limits == [{"max_tokens"}, {"max_completion_tokens"}, {"max_completion_tokens"}]
+
+
+def test_there_is_no_server_but_the_users(ask, server, monkeypatch, answers_folder, caplog):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    with pytest.raises(WhytreeError, match="needs a server, and none is set"):
+        ask(base_url=None)
+    with pytest.raises(WhytreeError, match="needs a model"):
+        ask(model=None)
+
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    ask(completion(f"four legs\nthe key that you sent me was {KEY}"), base_url=None)
+    assert server.requests[0].path == "/v1/chat/completions"
+    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    saved = "".join(path.read_text() for path in answers_folder.rglob("*.json"))
+    assert "four legs" in saved
+    assert KEY not in saved + caplog.text
+
+
+def test_credentials_in_an_address_are_never_shown_or_kept(ask, server, context, monkeypatch):
+    address = server.url.replace("//", "//me:hunter22@") + "/v1?token=hunter22"
+    with pytest.warns(WhytreeWarning, match="only http://127.0.0.1"):
+        settings = context(settings={"llm.base_url": address, "conceptnet.api": address}).settings
+    assert "hunter22" not in settings.model_dump_json()
+
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    with pytest.raises(WhytreeError, match="failed") as error:
+        ask(failure(400, "who is hunter22?"), base_url=None)
+    assert "hunter22" not in str(error.value)
+    assert server.requests[0].path == "/v1/chat/completions?token=hunter22"
+
+
+@pytest.fixture
+def named(server, context):
+    def run(*answers):
+        server.answers, server.requests = list(answers), []
+        llm = {"base_url": server.url, "model": "tiny"}
+        settings = context(settings={"naming.source": "llm", "llm": llm}).settings
+        tree = Tree.from_nested([[[0, 1], 2], [3, 4]])
+        classes = ["cat", "dog", "frog", "car", "bus"]
+        return name_tree(tree, classes, np.eye(5), None, settings).names[1:]
+
+    return run
+
+
+def names(*given):
+    return completion(json.dumps(dict(enumerate(given, 1))))
+
+
+def test_nodes_are_named_breadth_first_and_once(named, server):
+    fenced = completion('Here:\n```json\n{"Group 1": "animals", "group_2": "vehicles"}\n```')
+    assert named(fenced, names("pets")) == ("animals", "vehicles", "pets")
+    assert 'Group 1: "cat", "dog", "frog"\nGroup 2: "car", "bus"' in last_turn(server.requests[0])
+    assert named(FINE) == ("animals", "vehicles", "pets")
+    assert not server.requests
+
+
+def test_only_valid_names_are_kept_and_the_rest_asked_again(named, server):
+    bad = [names("Animals"), names("Bus"), names("gemstones")]
+    first = names("animals", "things that drive on the road")
+    assert named(first, *bad, names("vehicles"), names("pets")) == ("animals", "vehicles", "pets")
+    assert 'not available: "animals", "Animals", "Bus".' in last_turn(server.requests[4])
+
+
+def test_after_five_tries_a_node_gets_its_built_in_name(named, server):
+    with pytest.warns(WhytreeWarning, match="no valid name for 1 of 3 nodes in 5 tries"):
+        found = named(names("animals", "vehicles"), completion('{"1": "pe', "length"))
+    assert found == ("animals", "vehicles", "cat and dog")
+    assert len(server.requests) == 1 + 5
+
+
+def test_a_failing_server_costs_the_names_but_not_the_model(named, server):
+    with pytest.warns(WhytreeWarning, match="wants a key.*built-in names"):
+        assert named(failure(401))[1:] == ("car and bus", "cat and dog")
+    assert len(server.requests) == 1

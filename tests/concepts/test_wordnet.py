@@ -1,0 +1,74 @@
+"""Against the real WordNet 3.0, such as Debian's wordnet-base."""
+
+import numpy as np
+import pytest
+
+from whytree.concepts.gather import gather
+from whytree.concepts.node_names import name_tree
+from whytree.concepts.wordnet import class_senses
+from whytree.concepts.wordnet_database import WordNet
+from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.model.tree import Tree
+
+
+@pytest.fixture(scope="module")
+def wordnet():
+    try:
+        return WordNet(None)
+    except WhytreeError:
+        pytest.skip("needs WordNet")
+
+
+@pytest.mark.usefixtures("wordnet")
+def test_a_class_gets_its_parts_its_inherited_parts_and_its_kinds(context):
+    with pytest.warns(WhytreeWarning, match="no noun for 'type_7b'"):
+        found = gather(
+            ["wordnet"], context(["Cats", "fluffy_dog", "type_7b"], {"wordnet.kinds": 2})
+        )
+    assert found.classes["feline"] == {0}
+    assert found.classes["canine"] == {1}
+    assert found.classes["paw"] == found.classes["carnivore"] == {0, 1}
+    assert found.priorities["paw"] > found.priorities["tail"]
+    assert not {"placental", "organism", "cell"} & set(found.texts)
+
+
+def test_the_images_choose_among_a_names_senses(wordnet, real_encoder):
+    looks = real_encoder.encode_texts(["a heron in a marsh", "a digger on a building site"])
+    senses = class_senses(wordnet, ["crane", "Crane"], looks, real_encoder)
+    kinds = [wordnet.synset(sense.kinds[0]).name for sense in senses.values()]
+    assert kinds == ["wading bird", "lifting device"]
+
+
+@pytest.mark.usefixtures("wordnet")
+def test_nodes_take_the_narrowest_kind_that_sets_them_apart(context):
+    classes = ["cat", "dog", "truck", "automobile", "type_7b", "horse", "bicycle", "frog"]
+    tree = Tree.from_nested([[[0, 1], 7], [2, 3], [4, 6], 5])
+    settings = context(settings={"naming.source": "wordnet"}).settings
+    names = name_tree(tree, classes, np.eye(8), None, settings).names
+    # The first would be "vertebrate", were its sibling not a horse.
+    assert names[1:] == ("cat, frog and dog", "motor vehicle", "type 7b and bicycle", "carnivore")
+
+
+def test_the_bank_holds_common_things_and_adjectives(wordnet, context):
+    words = wordnet.common_words()
+    assert {"table", "tree", "white", "round"} <= set(words[:3000])
+    assert not {"time", "idea", "two"} & set(words)
+    bank = gather(["wordnet-bank"], context(settings={"wordnet.bank_size": 5}))
+    assert bank.texts == tuple(sorted(words[:5]))
+
+
+@pytest.mark.usefixtures("wordnet")
+@pytest.mark.filterwarnings("ignore:WordNet has no noun")
+def test_a_source_that_gives_nothing_is_an_error(context):
+    with pytest.raises(WhytreeError, match="No concepts for these classes come from wordnet"):
+        gather(["wordnet"], context(["nok", "type_7b"]))
+
+
+def test_a_missing_or_damaged_wordnet_is_named(tmp_path, context):
+    here = context(settings={"wordnet.folder": str(tmp_path)})
+    with pytest.raises(WhytreeError, match="holds no data.noun. Install WordNet"):
+        gather(["wordnet"], here)
+    (tmp_path / "index.noun").write_text("cat n 1 1 @ 1 0 00000002\n")
+    (tmp_path / "data.noun").write_text("00000000 05 n 01 dog 0 000 | a pet\n")
+    with pytest.raises(WhytreeError, match="data.noun: is missing or damaged"):
+        gather(["wordnet"], here)
