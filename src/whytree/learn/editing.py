@@ -1,6 +1,6 @@
 """Changes to a model's concepts. Each gives a new model and leaves the old one alone."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,15 +12,16 @@ from whytree.model.model import Model
 from whytree.model.node import Node
 
 
-def without_concept(model: Model, concept: str, nodes: Collection[int]) -> Model:
-    """The model with a concept taken out of these nodes.
+def without_concept(model: Model, concept: str, only_node: int | None = None) -> Model:
+    """The model with a concept taken out of one node, or of all.
 
     Its usual contribution, as the class centroids tell it, moves to the bias. Otherwise a raw
     score that never was near zero would tilt the node by its absence.
     """
     edited = list(model.nodes)
-    for index in nodes:
-        node = model.nodes[index]
+    for index, node in enumerate(model.nodes):
+        if concept not in node.concepts or only_node not in (None, index):
+            continue
         row = node.concepts.index(concept)
         if node.scaler == "per_image" and len(node.directions) <= 2:
             raise WhytreeError(f"Cannot drop {concept!r}: this model needs two concepts or more.")
@@ -35,7 +36,7 @@ def without_concept(model: Model, concept: str, nodes: Collection[int]) -> Model
 def with_concept(model: Model, concept: str, vector: Floats, index: int, images: Floats) -> Model:
     """The model with one more concept at a node, at zero weight, scaled on these images."""
     node, at = model.nodes[index], len(model.nodes[index].concepts)
-    direction = _projected(vector, model.erased)
+    direction = projected(vector, model.erased)
     scores = images @ direction
     is_raw = bool((node.spread == 1).all() and (node.centre == 0).all())
     grown = replace(
@@ -56,7 +57,7 @@ def standing_out(model: Model, vector: Floats, vectors: Floats, labels: Ints) ->
 
     In deviations within a class, so that a step between like classes counts as much as any.
     """
-    scores = vectors @ _projected(vector, model.erased)
+    scores = vectors @ projected(vector, model.erased)
     means = class_means(scores[:, None], labels, len(model.classes))[:, 0]
     noise = max(float((scores - means[labels]).std()), 1e-6)
     leads = []
@@ -75,7 +76,7 @@ def blind_to(model: Model, directions: Sequence[Floats]) -> Model:
     """
     earlier = [] if model.erased is None else list(model.erased)
     erased = orth(np.array([*earlier, *directions]).T).T.astype(np.float32)
-    nodes = tuple(replace(n, directions=_projected(n.directions, erased)) for n in model.nodes)
+    nodes = tuple(replace(n, directions=projected(n.directions, erased)) for n in model.nodes)
     return replace(model, nodes=nodes, erased=erased)
 
 
@@ -83,7 +84,8 @@ def weights_in_use(model: Model) -> list[Bools]:
     return [node.weights != 0 for node in model.nodes]
 
 
-def _projected(rows: Floats, erased: Floats | None) -> Floats:
+def projected(rows: Floats, erased: Floats | None) -> Floats:
+    """The rows without their parts along the erased directions."""
     return rows if erased is None else np.asarray(rows - rows @ erased.T @ erased)
 
 

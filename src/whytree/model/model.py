@@ -1,5 +1,6 @@
 """The one model that every method fills in: a tree of linear nodes over an embedding."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -112,6 +113,14 @@ class Model:
         }
         rows = [by_name[concept] for concept in self.concepts]
         return np.array(rows, dtype=np.float32).reshape(len(rows), self.width)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells models apart, so that an audit is never shown beside the wrong one."""
+        digest = hashlib.sha256(repr((self.classes, self.concepts)).encode())
+        for node in self.nodes:
+            digest.update(node.weights.astype(np.float32).tobytes())
+        return digest.hexdigest()[:16]
 
     def concepts_of(self, label: int) -> set[str]:
         """The concepts with a non-zero weight on a class's path."""

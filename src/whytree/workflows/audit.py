@@ -73,6 +73,7 @@ def audit(
     result |= {
         "sir": controls.semantic_improvement(result["accuracy"], result["random_drawn"]),
         "intervals": {name: interval(hits) for name, hits in correct.items()},
+        "model": model.fingerprint,
         "images": len(test),
         "chance": float(np.bincount(test.labels).max() / len(test)),
         "nec": model.nec,
@@ -145,9 +146,9 @@ def _drawn_control(
 ) -> Model | None:
     """The paper's control: as many phrases as the model has, taken blindly."""
     what = "random phrases, drawn"
-    if settings.method in ("cfm", "cbm"):
+    if settings.method == "cfm":
         return _fit_on(random, task, updated(settings, {"selection.selector": "random"}), what)
-    if task.concept_space is not None or settings.method in ("pcbm", "pcbm-h"):
+    if task.concept_space is not None or settings.method in ("cbm", "pcbm", "pcbm-h"):
         return _fit_on(_drawn(random, len(model.concepts), settings.seed), task, settings, what)
     # These methods select as they train, so each phrase is swapped in place. Weights may then be
     # negative: a blind phrase points the wrong way half the time, and that should not count.

@@ -1,7 +1,7 @@
 """Measured figures: held-out accuracy, an evaluation, an audit."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.text import Text
@@ -17,6 +17,7 @@ _SCHEMES = {
     "cross-validation": "{:,} images, by cross-validation",
     "refit": "{:,} images, held out from the weights but not from the choice of concepts",
 }
+_DONE = {"drop": "Dropped", "erase": "Erased", "add": "Added"}
 _CONTROLS = {
     "accuracy": "This model",
     "probe": "Linear probe (no reasons)",
@@ -111,6 +112,26 @@ def audit_lines(result: Mapping[str, Any]) -> list[Text]:
         line(),
         *(line((text, style)) for text in textwrap.wrap(result["verdict"], 96)),
     ]
+
+
+def edit_lines(
+    records: Sequence[Mapping[str, Any]],
+    before: Mapping[str, Any] | None,
+    after: Mapping[str, Any] | None,
+) -> list[Text]:
+    """What was changed, and what that did to held-out accuracy."""
+    lines = []
+    for record in records:
+        if record["action"] == "rename":
+            lines.append(line(f"Renamed {record['node']} to {record['name']}."))
+        else:
+            where = "everywhere" if record["node"] is None else f"at {record['node']}"
+            lines.append(line(f"{_DONE[record['action']]} {record['concept']!r} {where}."))
+    if before and after:
+        change = f"{percent(before['accuracy'])} before, {percent(after['accuracy'])} after"
+        where = _SCHEMES["refit"].format(after["images"])
+        lines.append(line("Accuracy: ", (change, "bold"), f" ({where})"))
+    return lines
 
 
 def _span(interval: list[float]) -> str:

@@ -1,0 +1,57 @@
+"""Where in a photo a concept's score comes from, found by hiding parts of the photo."""
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from whytree.arrays import Floats
+from whytree.data.images import ImageSource, prepare_image
+from whytree.encode.encoder import Encoder
+
+_GRID = 14
+_MASK_PAIRS = 32
+_BLOB_SIZE = 1.8
+_SMOOTHING = 1.2
+_RIDGE = 0.1
+_WORKING_SIZE = 448
+
+
+def heat_maps(encoder: Encoder, source: ImageSource, directions: Floats) -> Floats:
+    """(directions, rows, columns) over the whole photo: what showing each cell adds to a score.
+
+    Hiding one small window barely moves a score, since the rest of the object still shows. So
+    half of the photo is hidden, in random blobs, and then the other half; a ridge regression
+    shares each pair's difference out among the cells.
+    """
+    photo = prepare_image(source, at_least=_WORKING_SIZE)
+    photo.thumbnail((_WORKING_SIZE, _WORKING_SIZE))
+    blank = Image.new(
+        "RGB", photo.size, photo.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+    )
+    masks = _masks()
+    pictures = []
+    for mask in masks:
+        shown = Image.fromarray(mask.astype(np.uint8) * 255).resize(
+            photo.size, Image.Resampling.BILINEAR
+        )
+        pictures += [Image.composite(photo, blank, shown), Image.composite(blank, photo, shown)]
+    scores = encoder.encode_images(pictures) @ directions.T
+    differences = scores[0::2] - scores[1::2]
+
+    # Smoothing on both sides of the solve is the prior that neighbouring cells act alike.
+    design = _smoothed(2.0 * masks - 1).reshape(len(masks), -1)
+    gram = design @ design.T
+    gram += _RIDGE * gram.diagonal().mean() * np.eye(len(gram))
+    effects = np.linalg.solve(gram, differences).T @ design
+    return _smoothed(effects.reshape(-1, _GRID, _GRID)).astype(np.float32)
+
+
+def _masks() -> Floats:
+    """The same for every photo, so that a second look comes from the cache."""
+    noise = np.random.default_rng(0).normal(size=(_MASK_PAIRS, _GRID, _GRID))
+    fields = gaussian_filter(noise, (0, _BLOB_SIZE, _BLOB_SIZE))
+    return np.asarray(fields > np.median(fields, axis=(1, 2), keepdims=True), dtype=np.float64)
+
+
+def _smoothed(maps: Floats) -> Floats:
+    return np.asarray(gaussian_filter(maps, (0, _SMOOTHING, _SMOOTHING)))
