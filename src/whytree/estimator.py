@@ -26,8 +26,8 @@ from whytree.model.summary import summary
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 from whytree.views.displayed import Explanation
-from whytree.views.terminal.lines import plain
-from whytree.views.terminal.tree import headline, tree_lines
+from whytree.views.terminal.lines import as_html, plain
+from whytree.views.terminal.tree import model_lines
 from whytree.workflows import in_memory
 from whytree.workflows.audit import audit
 from whytree.workflows.config import changes_in, settings_of, with_config
@@ -191,6 +191,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         *,
         random: PathLike | None = None,
         truth: PathLike | None = None,
+        resamples: int = 3,
     ) -> dict[str, Any]:
         """The figures of `whytree audit --json`: do the concepts carry meaning?"""
         check_is_fitted(self)
@@ -204,6 +205,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             candidates=self._candidates(data, settings),
             random_sources=[] if random is None else [os.fspath(random)],
             truth_table=truth,
+            resamples=resamples,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -219,7 +221,18 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     def __str__(self) -> str:
         if not hasattr(self, "classes_"):
             return repr(self)
-        return plain([headline(self._model), *tree_lines(self._model)])
+        return plain(model_lines(self._model))
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        if not hasattr(self, "classes_"):
+            return dict(super()._repr_mimebundle_(**kwargs))
+        return {"text/plain": str(self), "text/html": as_html(model_lines(self._model))}
+
+    @property
+    def _repr_html_(self) -> Any:
+        """A property, as in scikit-learn, whose diagram an unfitted classifier keeps."""
+        fitted = hasattr(self, "classes_")
+        return (lambda: as_html(model_lines(self._model))) if fitted else super()._repr_html_
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_loaded"}
@@ -299,6 +312,8 @@ def load(path: PathLike) -> ConceptFlowClassifier:
     """Open a model file. Its parameters are those that it was fitted with."""
     model = load_model(path)
     changes = changes_in(model)
+    for address in ("llm.base_url", "conceptnet.url"):  # where data goes is not a file's choice
+        changes.pop(address, None)
     named = {name: changes.pop(key) for name, key in _SETTING_OF.items() if key in changes}
     classifier = ConceptFlowClassifier(**named, settings=changes or None)
     classifier.backbone = model.encoder.name or None

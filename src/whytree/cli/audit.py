@@ -20,6 +20,7 @@ def audit(
     truth: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Each concept's rate in each class.")
     ] = None,
+    resamples: Annotated[int, typer.Option(min=0, help="Fits that measure stability.")] = 3,
     anec: Annotated[
         bool, typer.Option("--anec", help="Also fit at NEC 5, 10, ... 30, and give the accuracies.")
     ] = False,
@@ -48,6 +49,7 @@ def audit(
         settings,
         random_sources=[random] if random else [],
         truth_table=truth,
+        resamples=resamples,
         anec=anec,
     )
     if as_json:

@@ -1,5 +1,7 @@
 """`whytree explain`"""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +21,13 @@ def explain(
         list[str] | None,
         typer.Option(metavar="CONCEPT=present|absent", help="What if it were? Repeatable."),
     ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.png|svg|pdf", help="Draw a figure."),
+    ] = None,
+    where: Annotated[
+        bool, typer.Option("--where", help="Draw where in the photo each main reason lies.")
+    ] = False,
     top: options.Top = 3,
     backbone: options.Backbone = None,
     precision: options.Precision = None,
@@ -29,6 +38,7 @@ def explain(
     assignments: options.Assignments = None,
 ) -> None:
     """Print each image's path down the tree, and the reasons at each step."""
+    from whytree.model.explanation import Explanation
     from whytree.model.file import load_model
     from whytree.views.terminal.explanation import explanation_lines
     from whytree.views.terminal.lines import line, print_lines
@@ -39,8 +49,18 @@ def explain(
     settings = options.settings_from(config, assignments, flags | {"strict": strict or None})
     model = load_model(model_file)
     explainer = Explainer(model, settings, dict(map(_assumption, assume or [])), versus)
-    batches = ModelInputs(model, settings).stream(inputs)
-    explanations = (explanation for batch in batches for explanation in explainer(batch))
+    reader = ModelInputs(model, settings)
+    explanations: Iterable[Explanation] = (
+        e for batch in reader.stream(inputs) for e in explainer(batch)
+    )
+    if where or output is not None:
+        from whytree.views.figure import draw_figure
+
+        output = output or Path(f"{model_file.stem}-where.png")
+        explanations = draw_figure(
+            output, model, explanations, inputs, reader if where else None, top
+        )
+        note(f"Drew {output}.")
     if as_json:
         options.print_json_list(explanation.to_dict() for explanation in explanations)
         return

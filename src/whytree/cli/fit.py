@@ -65,9 +65,9 @@ def fit_and_print(data: Path, output: Path, settings: "Settings") -> str | None:
     from whytree.data.discovery import open_dataset
     from whytree.files import check_writable
     from whytree.model.file import save_model
-    from whytree.views.terminal.figures import accuracy_line, held_out_lines
-    from whytree.views.terminal.lines import line, print_lines
-    from whytree.views.terminal.tree import headline, tree_lines
+    from whytree.views.terminal.figures import accuracy_line
+    from whytree.views.terminal.lines import print_lines
+    from whytree.views.terminal.tree import model_lines
     from whytree.workflows.evaluate import evaluate
     from whytree.workflows.fit import fit as fit_model
     from whytree.workflows.inputs import ModelInputs
@@ -79,7 +79,7 @@ def fit_and_print(data: Path, output: Path, settings: "Settings") -> str | None:
     training = training_set(dataset, data, settings)
     model = fit_model(training, settings)
     save_model(model, output)
-    print_lines([headline(model), *tree_lines(model, brief=True), line(), *held_out_lines(model)])
+    print_lines(model_lines(model, brief=True))
 
     names = training.embeddings.names
     if "test" in dataset.splits:

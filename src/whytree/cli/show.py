@@ -20,9 +20,8 @@ def show(
     """Print the tree and its concepts."""
     from whytree.model.file import load_model
     from whytree.model.summary import as_taxonomy, summary
-    from whytree.views.terminal.figures import held_out_lines
-    from whytree.views.terminal.lines import line, print_lines
-    from whytree.views.terminal.tree import headline, tree_lines
+    from whytree.views.terminal.lines import print_lines
+    from whytree.views.terminal.tree import model_lines
 
     model = load_model(model_file)
     if taxonomy is not None:
@@ -36,4 +35,4 @@ def show(
     if as_json:
         options.print_json(summary(model))
     else:
-        print_lines([headline(model), *tree_lines(model, top), line(), *held_out_lines(model)])
+        print_lines(model_lines(model, top))

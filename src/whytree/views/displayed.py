@@ -2,7 +2,7 @@
 
 from whytree.model import explanation
 from whytree.views.terminal.explanation import explanation_lines
-from whytree.views.terminal.lines import plain
+from whytree.views.terminal.lines import as_html, plain
 
 
 class Explanation(explanation.Explanation):
@@ -13,3 +13,6 @@ class Explanation(explanation.Explanation):
 
     def __str__(self) -> str:
         return plain(explanation_lines(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(explanation_lines(self))

@@ -30,8 +30,7 @@ from whytree.workflows.holdout import quietly_fitted
 from whytree.workflows.tasks import build_task, cleaned, gather_for, phrase_encoder
 from whytree.workflows.training_set import TrainingSet
 
-_RESAMPLES = 3
-_SPARE_DECOYS = 1.05  # cleaning removes a few
+_SPARE_DECOYS = 1.02  # cleaning removes a few
 
 
 def audit(
@@ -43,11 +42,13 @@ def audit(
     candidates: Candidates | None = None,
     random_sources: Sequence[str] = (),
     truth_table: PathLike | None = None,
+    resamples: int = 3,
     anec: bool = False,
 ) -> dict[str, Any]:
     """What `whytree audit --json` prints. A figure that does not apply to the method is None."""
     rates = None if truth_table is None else concept_labels_for(truth_table, test)
-    task = build_task(data, settings, candidates)
+    # The settings come from a file that anyone may have written, so no server in them is called.
+    task = build_task(data, settings, candidates, offline=True)
     _warn_about_changes(model, task)
     warn_about_repeats({"train": data.embeddings, "test": test})
     fits: dict[str, Model | None] = {
@@ -62,7 +63,7 @@ def audit(
         fits["random_drawn"] = _drawn_control(model, task, random, settings)
         fits["random_selected"] = _fit_on(random, task, settings, "random phrases, selected")
         result["decoy_share"] = _decoy_share(task, random, settings)
-        result["stability"] = _stability(task, settings)
+        result["stability"] = _stability(task, settings, resamples)
 
     predictions = {name: fit and fit.predict(test.vectors) for name, fit in fits.items()}
     predictions["zero_shot"] = _zero_shot(model, data, task, test)
@@ -109,7 +110,7 @@ def _random_phrases(
 ) -> Candidates:
     """Cleaned like the real ones, in random order, and no more of them."""
     if sources:
-        pool = gather_for(sources, data, task, settings)
+        pool = gather_for(sources, data, task, settings, offline=True)
     else:
         count = int(len(task.candidates) * _SPARE_DECOYS) + 1
         pool = random_candidates(count, 0, phrase_encoder(data, settings))
@@ -170,14 +171,14 @@ def _decoy_share(task: Task, random: Candidates, settings: Settings) -> float | 
     return model and controls.decoy_share(model, set(random.texts))
 
 
-def _stability(task: Task, settings: Settings) -> float | None:
+def _stability(task: Task, settings: Settings, resamples: int) -> float | None:
     """Each class's images are drawn again, with replacement."""
     by_class = [np.flatnonzero(task.labels == label) for label in range(task.n_classes)]
-    if max(map(len, by_class)) == 1:
+    if resamples < 2 or max(map(len, by_class)) == 1:
         return None
-    note(f"Fitting on {_RESAMPLES} resamples of the images.")
+    note(f"Fitting on {resamples} resamples of the images.")
     rng = np.random.default_rng(settings.seed)
-    samples = (np.concatenate([rng.choice(r, len(r)) for r in by_class]) for _ in range(_RESAMPLES))
+    samples = (np.concatenate([rng.choice(r, len(r)) for r in by_class]) for _ in range(resamples))
     return controls.stability([quietly_fitted(task.take(rows), settings) for rows in samples])
 
 

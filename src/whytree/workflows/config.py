@@ -12,7 +12,12 @@ from whytree.settings import Settings
 from whytree.settings.parsing import flattened, updated
 
 # These say how this machine runs a model, not what the model is.
-_NOT_RECORDED = {"encoder", "inference", "strict"}
+_NOT_RECORDED: dict[str, Any] = {
+    "encoder": True,
+    "inference": True,
+    "strict": True,
+    "selection": {"cache"},
+}
 
 _PATH_SETTINGS = (
     "concepts",
@@ -20,6 +25,7 @@ _PATH_SETTINGS = (
     "conceptnet.dump",
     "hierarchy.taxonomy",
     "res_cbm.candidates",
+    "wordnet.folder",
 )
 
 
@@ -51,7 +57,7 @@ def settings_of(model: Model, base: Settings | None = None) -> Settings:
 
 def changes_in(model: Model) -> dict[str, Any]:
     """Those of a model's settings that differ from the defaults, by dotted key."""
-    defaults = dict(flattened(Settings().model_dump(mode="json")))
+    defaults = dict(flattened(recorded(Settings())))
     stored = flattened(model.card.get("settings") or {"method": model.method})
     return {key: value for key, value in stored if key in defaults and value != defaults[key]}
 

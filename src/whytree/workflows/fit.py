@@ -17,7 +17,7 @@ from whytree.model.record import EncoderRecord
 from whytree.settings import Settings
 from whytree.workflows.config import recorded
 from whytree.workflows.holdout import measure_held_out, tempered
-from whytree.workflows.tasks import build_task
+from whytree.workflows.tasks import build_task, naming_encoder
 from whytree.workflows.training_set import TrainingSet
 
 
@@ -31,11 +31,7 @@ def fit(data: TrainingSet, settings: Settings, candidates: Candidates | None = N
     if held_out and held_out["temperature"] != 1:
         model = tempered(model, held_out["temperature"])
 
-    record = _encoder_record(data)
-    can_name = bool(record.name) and task.concept_space is None
-    tree = name_tree(
-        model.tree, task.classes, task.centroids, data.encoder if can_name else None, settings
-    )
+    tree = name_tree(model.tree, task.classes, task.centroids, naming_encoder(data), settings)
     card = {
         "whytree": __version__,
         "settings": recorded(settings),
@@ -44,7 +40,7 @@ def fit(data: TrainingSet, settings: Settings, candidates: Candidates | None = N
         "held_out": held_out,
         "edits": [],
     }
-    model = replace(model, tree=tree, encoder=record, card=card)
+    model = replace(model, tree=tree, encoder=_encoder_record(data), card=card)
     return with_landmarks(model, task.vectors, task.labels)
 
 
@@ -63,6 +59,5 @@ def _data_card(data: TrainingSet, task: Task) -> dict[str, Any]:
     return {
         "images": len(task.labels),
         "per_class": dict(zip(task.classes, np.bincount(task.labels).tolist(), strict=True)),
-        "skipped": len(data.embeddings.skipped),
         "candidates": len(task.candidates),
     }

@@ -14,6 +14,7 @@ from whytree.data.discovery import iter_inputs, open_dataset
 from whytree.data.embeddings import Embeddings, is_embedding_file
 from whytree.data.formats import is_image_file
 from whytree.encode.embed import embed_examples, embed_stream
+from whytree.encode.embed_files import count_images
 from whytree.encode.encoder import Encoder, same_backbone
 from whytree.errors import WhytreeError, note
 from whytree.files import PathLike
@@ -81,13 +82,14 @@ class ModelInputs:
     def _batches(self, paths: Sequence[PathLike], ray_address: str | None) -> Iterator[Embeddings]:
         # A lone image has nothing to go on with, so its own fault is the error.
         strict = self._settings.strict or (len(paths) == 1 and is_image_file(Path(paths[0])))
+        total = count_images(paths)
         for are_vectors, run in groupby(self._items(paths), lambda x: isinstance(x, Embeddings)):
             if are_vectors:
                 yield from _in_batches(item for item in run if isinstance(item, Embeddings))
             else:
                 examples = (item for item in run if isinstance(item, Example))
                 yield from embed_stream(
-                    self.encoder, examples, strict=strict, ray_address=ray_address
+                    self.encoder, examples, strict=strict, total=total, ray_address=ray_address
                 )
 
     def _items(self, paths: Sequence[PathLike]) -> Iterator[Example | Embeddings]:

@@ -11,9 +11,9 @@ from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import clean
 from whytree.concepts.gather import SourceContext, gather
-from whytree.concepts.node_names import name_tree
+from whytree.concepts.naming import name_nodes
 from whytree.data.taxonomy import read_taxonomy
-from whytree.encode.encoder import Encoder, same_backbone
+from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.errors import WhytreeError, warn
 from whytree.learn.hierarchy import build_tree, tree_from_taxonomy
 from whytree.learn.recipes import RECIPES
@@ -25,24 +25,19 @@ from whytree.workflows.concept_labels import concept_labels_for
 from whytree.workflows.training_set import TrainingSet
 
 
-def build_task(data: TrainingSet, settings: Settings, given: Candidates | None = None) -> Task:
+def build_task(
+    data: TrainingSet, settings: Settings, given: Candidates | None = None, *, offline: bool = False
+) -> Task:
     """The task for `settings.method`. `given` candidates stand in for `settings.concepts`."""
-    images, encoder = data.embeddings, phrase_encoder(data, settings)
-    task = Task(
-        vectors=images.vectors,
-        labels=images.labels,
-        classes=images.classes,
-        candidates=Candidates((), np.empty((0, images.vectors.shape[1]), dtype=np.float32)),
-        class_vectors=cache(lambda: class_prompt_vectors(images.classes, encoder)),
-        taxonomy=_taxonomy(data, settings),
-        concept_space=None if encoder is data.encoder else _concept_space(data, encoder),
-    )
+    task, encoder = task_without_candidates(data, settings), phrase_encoder(data, settings)
+    if encoder is not data.encoder:
+        task = replace(task, concept_space=_concept_space(data, encoder))
     if settings.method == "independent":
         if settings.concept_labels is None:
             raise WhytreeError(
                 "--method independent learns from labels. Give --concept-labels FILE."
             )
-        names, values = concept_labels_for(settings.concept_labels, images)
+        names, values = concept_labels_for(settings.concept_labels, data.embeddings)
         task = replace(task, true_concepts=names, concept_labels=values)
     elif settings.concept_labels is not None:
         warn("Only --method independent learns from --concept-labels, so they are not used.")
@@ -50,30 +45,57 @@ def build_task(data: TrainingSet, settings: Settings, given: Candidates | None =
         return task
 
     def from_sources(sources: Sequence[str]) -> Candidates:
-        return cleaned(gather_for(sources, data, task, settings), task, settings)
+        return cleaned(gather_for(sources, data, task, settings, offline=offline), task, settings)
 
+    candidates = (
+        from_sources(settings.concepts) if given is None else cleaned(given, task, settings)
+    )
     bank_sources = settings.res_cbm.candidates if settings.method == "res-cbm" else ()
-    return replace(
-        task,
-        candidates=from_sources(settings.concepts)
-        if given is None
-        else cleaned(given, task, settings),
-        bank=cache(lambda: from_sources(bank_sources)) if bank_sources else None,
+    bank = cache(lambda: from_sources(bank_sources)) if bank_sources else None
+    return replace(task, candidates=candidates, bank=bank)
+
+
+def task_without_candidates(data: TrainingSet, settings: Settings) -> Task:
+    """The images and the user's taxonomy alone."""
+    images = data.embeddings
+    return Task(
+        vectors=images.vectors,
+        labels=images.labels,
+        classes=images.classes,
+        candidates=Candidates((), np.empty((0, images.vectors.shape[1]), dtype=np.float32)),
+        class_vectors=cache(lambda: _class_prompts(images.classes, phrase_encoder(data, settings))),
+        taxonomy=_taxonomy(data, settings),
     )
 
 
 def gather_for(
-    sources: Sequence[str], data: TrainingSet, task: Task, settings: Settings
+    sources: Sequence[str],
+    data: TrainingSet,
+    task: Task,
+    settings: Settings,
+    *,
+    offline: bool = False,
 ) -> Candidates:
-    """The sources' phrases for this data, not yet cleaned."""
+    """The sources' phrases for this data, not yet cleaned. `offline` uses saved replies only."""
     encoder = phrase_encoder(data, settings)
+    centroids = task.centroids if encoder is data.encoder else None
 
     def named_tree() -> Tree:
-        return name_tree(build_tree(task, settings), task.classes, task.centroids, None, settings)
+        tree = build_tree(task, settings)
+        return name_nodes(tree, task.classes, task.centroids, naming_encoder(data))
 
-    return gather(
-        sources, SourceContext(task.classes, encoder, settings, data.examples, named_tree)
+    context = SourceContext(
+        task.classes, encoder, settings, data.examples, named_tree, centroids, offline
     )
+    return gather(sources, context)
+
+
+def naming_encoder(data: TrainingSet) -> Encoder | None:
+    """The encoder that may name nodes. An embedding file's is not downloaded for names alone."""
+    if data.examples is not None:
+        return data.encoder if data.encoder.reads_text else None
+    backbone = data.embeddings.backbone
+    return data.encoder if backbone and same_backbone(backbone, DEFAULT_BACKBONE) else None
 
 
 def cleaned(candidates: Candidates, task: Task, settings: Settings) -> Candidates:
@@ -98,7 +120,7 @@ def phrase_encoder(data: TrainingSet, settings: Settings) -> Encoder:
     return Encoder(settings.encoder.model_copy(update={"backbone": other, "revision": None}))
 
 
-def class_prompt_vectors(classes: Sequence[str], encoder: Encoder) -> Floats:
+def _class_prompts(classes: Sequence[str], encoder: Encoder) -> Floats:
     """The classes as a zero-shot classifier sees them."""
     return encoder.encode_texts([f"a photo of a {readable(name)}." for name in classes])
 

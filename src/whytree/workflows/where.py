@@ -7,13 +7,32 @@ from scipy.ndimage import gaussian_filter
 from whytree.arrays import Floats
 from whytree.data.images import ImageSource, prepare_image
 from whytree.encode.encoder import Encoder
+from whytree.errors import warn
+from whytree.model.explanation import Explanation, contributions_by_concept
+from whytree.model.model import Model
 
+_MAIN_REASONS = 4
 _GRID = 14
 _MASK_PAIRS = 32
 _BLOB_SIZE = 1.8
 _SMOOTHING = 1.2
 _RIDGE = 0.1
 _WORKING_SIZE = 448
+
+
+def main_heat_maps(
+    model: Model, encoder: Encoder, source: ImageSource, explanation: Explanation
+) -> dict[str, Floats]:
+    """A heat map for each of the largest reasons that an image shows, not that it lacks."""
+    seen = {
+        r.concept for step in explanation.path for r in step.reasons if min(r.weight, r.score) > 0
+    }
+    concepts = [c for c in contributions_by_concept(explanation.path) if c in seen][:_MAIN_REASONS]
+    if not concepts:
+        warn(f"{explanation.id}: no concept speaks for its answer, so there is no heat map.")
+        return {}
+    directions = model.concept_directions[[model.concepts.index(concept) for concept in concepts]]
+    return dict(zip(concepts, heat_maps(encoder, source, directions), strict=True))
 
 
 def heat_maps(encoder: Encoder, source: ImageSource, directions: Floats) -> Floats:

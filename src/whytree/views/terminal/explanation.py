@@ -5,39 +5,36 @@ from collections.abc import Iterator
 from rich.cells import cell_len
 from rich.text import Text
 
-from whytree.model.explanation import Contrast, Explanation, Reason, Step
-from whytree.views.terminal.lines import chance, line, padded
+from whytree.model.explanation import Contrast, Explanation, Step
+from whytree.views.terminal.lines import line, padded
+from whytree.views.wording import (
+    UNFAMILIAR,
+    answer,
+    assumptions,
+    cautions,
+    chance,
+    largest_contribution,
+    main_reasons,
+    worded,
+)
 
 _BAR_CELLS = 12
-_WORTH_A_MENTION = 0.2
-"""What counts against a branch is listed if it is this large beside the largest contribution."""
 
 
 def explanation_lines(explanation: Explanation, top: int = 3) -> list[Text]:
     """The answer, then each step with its `top` reasons and what else makes up its score."""
     lines = [
-        line(f"{explanation.id}: ", (_answer(explanation), "bold cyan")),
-        *(
-            line((f"Assuming that {concept} is {'present' if there else 'absent'}.", "italic"))
-            for concept, there in explanation.assumed.items()
-        ),
+        line(f"{explanation.id}: ", (answer(explanation), "bold cyan")),
+        *(line((text, "italic")) for text in assumptions(explanation)),
     ]
     if explanation.unfamiliar:
-        lines.append(_caution("", "This image is unlike the training images: doubt the answer."))
-    reasons = [reason for step in explanation.path for reason in step.reasons]
-    largest = max([abs(reason.contribution) for reason in reasons] + [1e-9])
+        lines.append(_caution("", UNFAMILIAR))
+    largest = largest_contribution(explanation)
     for depth, step in enumerate(explanation.path):
         lines += _step_lines(step, "   " * depth, depth == len(explanation.path) - 1, top, largest)
     if explanation.versus is not None:
         lines += _contrast_lines(explanation.label, explanation.versus, top)
     return lines
-
-
-def _answer(explanation: Explanation) -> str:
-    if explanation.stopped and not explanation.path:
-        return "unsure from the first step"
-    kind_of = "some kind of " if explanation.stopped else ""
-    return f"{kind_of}{explanation.label} ({chance(explanation.probability)})"
 
 
 def _step_lines(step: Step, indent: str, is_last: bool, top: int, largest: float) -> Iterator[Text]:
@@ -48,15 +45,13 @@ def _step_lines(step: Step, indent: str, is_last: bool, top: int, largest: float
         (f", not {step.runner_up} ({chance(step.runner_up_probability)})", "dim"),
     )
     margin = indent + ("      " if is_last else "   │  ")
-    shown = [reason for reason in step.reasons[:top] if reason.contribution > 0]
-    against = [r for r in step.reasons if r.contribution < -_WORTH_A_MENTION * largest]
-    shown += against[-max(top // 3, 1) :]
-    width = max((cell_len(_worded(reason)) for reason in shown), default=0)
+    shown = main_reasons(step, top, largest)
+    width = max((cell_len(worded(reason)) for reason in shown), default=0)
     for reason in shown:
         cells = max(round(_BAR_CELLS * abs(reason.contribution) / largest), 1)
         yield line(
             (margin, "dim"),
-            f"{padded(_worded(reason), width)} {reason.contribution:+6.2f} ",
+            f"{padded(worded(reason), width)} {reason.contribution:+6.2f} ",
             ("█" * cells, "green") if reason.contribution > 0 else ("░" * cells, "red"),
         )
     others = [reason.contribution for reason in step.reasons if reason not in shown]
@@ -64,18 +59,7 @@ def _step_lines(step: Step, indent: str, is_last: bool, top: int, largest: float
     rest += [f"unexplained {step.unexplained:+.2f}"] if step.unexplained else []
     rest += [f"bias {step.bias:+.2f}"]
     yield line((f"{margin}with {', '.join(rest)}: score {step.score:+.2f}", "dim"))
-    if step.close_call:
-        yield _caution(margin, f"A close call against {step.runner_up}.")
-    if not step.agrees:
-        yield _caution(
-            margin, f"These reasons alone favour {step.favoured}; the rest of the path decided."
-        )
-
-
-def _worded(reason: Reason) -> str:
-    if reason.contribution > 0:
-        return reason.concept if reason.weight > 0 else f"lack of {reason.concept}"
-    return f"{'missing' if reason.weight > 0 else 'against'}: {reason.concept}"
+    yield from (_caution(margin, text) for text in cautions(step))
 
 
 def _caution(margin: str, text: str) -> Text:

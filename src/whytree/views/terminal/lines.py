@@ -1,13 +1,27 @@
 """Building and printing styled lines."""
 
+import io
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 Part: TypeAlias = str | tuple[str, str]
+
+_PRE = '<pre style="line-height: 1.3; overflow-x: auto">{code}</pre>'
+_GREY, _RED, _GREEN, _AMBER, _BLUE = (
+    (128,) * 3,
+    (213, 94, 0),
+    (0, 158, 115),
+    (190, 130, 0),
+    (40, 130, 200),
+)
+_NOTEBOOK_COLOURS = TerminalTheme(
+    _GREY, _GREY, [_GREY, _RED, _GREEN, _AMBER, _BLUE, _BLUE, _BLUE, _GREY]
+)
 
 
 def line(*parts: Part) -> Text:
@@ -31,13 +45,15 @@ def percent(share: float | None, decimals: int = 1) -> str:
     return "not measured" if share is None else f"{share:.{decimals}%}"
 
 
-def chance(probability: float) -> str:
-    """A probability that never rounds to certainty."""
-    return ">99%" if probability > 0.995 else "<1%" if probability < 0.005 else f"{probability:.0%}"
-
-
 def plain(lines: Iterable[Text]) -> str:
     return "\n".join(text.plain for text in lines)
+
+
+def as_html(lines: Iterable[Text]) -> str:
+    """The same lines for a notebook, in colours that read on light and dark."""
+    console = Console(record=True, file=io.StringIO(), force_jupyter=False)
+    console.print(Text("\n").join(lines), soft_wrap=True)
+    return console.export_html(theme=_NOTEBOOK_COLOURS, inline_styles=True, code_format=_PRE)
 
 
 def print_lines(lines: Iterable[Text]) -> None:

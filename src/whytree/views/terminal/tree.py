@@ -6,23 +6,24 @@ from rich.text import Text
 
 from whytree.model.model import Model
 from whytree.model.summary import branch_weights
+from whytree.views.terminal.figures import held_out_lines
 from whytree.views.terminal.lines import line
 
 _MOST_BRANCHES_IN_BRIEF = 40
 
 
-def tree_lines(model: Model, top: int = 3, *, brief: bool = False) -> list[Text]:
+def model_lines(model: Model, top: int = 3, *, brief: bool = False) -> list[Text]:
     """Each branch with its `top` heaviest concepts. `brief` cuts a large tree short."""
     cut = brief and model.tree.spans[-1].stop > _MOST_BRANCHES_IN_BRIEF
-    lines = [line((model.tree.names[0], "bold")), *_branches(model, 0, "", top, cut)]
+    branches = list(_branches(model, 0, "", top, cut))
     if cut:
-        del lines[_MOST_BRANCHES_IN_BRIEF + 1 :]
-        lines.append(line(("… cut short: `whytree show` prints the whole tree", "dim")))
-    return lines
+        del branches[_MOST_BRANCHES_IN_BRIEF:]
+        branches.append(line(("… cut short: `whytree show` prints the whole tree", "dim")))
+    root = line((model.tree.names[0], "bold"))
+    return [_headline(model), root, *branches, line(), *held_out_lines(model)]
 
 
-def headline(model: Model) -> Text:
-    """One line on the model's size."""
+def _headline(model: Model) -> Text:
     steps = f"{len(model.nodes)} decision{'s' * (len(model.nodes) > 1)}"
     concepts = f"{len(model.concepts)} concepts ({model.nec:.1f} a class)"
     return line(f"{model.method} model: {len(model.classes)} classes, {steps}, {concepts}")

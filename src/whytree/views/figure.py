@@ -1,0 +1,199 @@
+"""Explanations as a figure for a paper: the photo, then a card for each step."""
+
+import textwrap
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch, Rectangle
+from PIL import Image
+
+from whytree.data.dataset import Example
+from whytree.data.discovery import iter_inputs
+from whytree.data.images import prepare_image
+from whytree.errors import WhytreeError, warn
+from whytree.files import check_writable, replacing
+from whytree.model.explanation import Explanation, Step
+from whytree.model.model import Model
+from whytree.views import wording
+from whytree.views.heatmap import overlay
+from whytree.workflows.inputs import ModelInputs
+from whytree.workflows.where import main_heat_maps
+
+MOST_IMAGES = 12
+
+# Lengths are in inches, from the top left.
+_PHOTO, _CARD, _GAP, _LINE, _PAD = 1.6, 2.7, 0.3, 0.2, 0.11
+_BARS = 0.6
+_INK, _FAINT, _FOR, _AGAINST = "#1b1f24", "#5c6570", "#0072b2", "#b34700"
+_PHOTO_PIXELS = 640
+_NO_DATES = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "whytree",
+    "text.color": _INK,
+    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+    "text.usetex": False,
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    explanation: Explanation
+    photo: Image.Image | None
+    spotlights: dict[str, Image.Image]
+
+
+def draw_figure(
+    output: Path,
+    model: Model,
+    explanations: Iterable[Explanation],
+    inputs: Sequence[Path],
+    where: ModelInputs | None,
+    top: int,
+) -> list[Explanation]:
+    """Write a row for each explanation, and return them. `where` adds heat maps."""
+    suffix = output.suffix.lower()
+    if suffix not in _NO_DATES:
+        raise WhytreeError(
+            f"{output}: cannot draw this format. End the name in .png, .svg or .pdf."
+        )
+    check_writable(output, inputs)
+    drawn = list(islice(explanations, MOST_IMAGES + 1))
+    if len(drawn) > MOST_IMAGES:
+        raise WhytreeError(f"{output}: a figure holds {MOST_IMAGES} images at most. Name fewer.")
+    sources = {one.id: one for one in iter_inputs(inputs) if isinstance(one, Example)}
+    rows = [_row(model, one, sources.get(one.id), where) for one in drawn]
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with replacing(output) as draft:
+            _figure(rows, top).savefig(
+                draft, dpi=200, bbox_inches="tight", metadata=_NO_DATES[suffix]
+            )
+    if any("missing from font" in str(warning.message) for warning in caught):
+        warn(f"{output}: the font lacks some letters. Set font.family in your matplotlibrc.")
+    return drawn
+
+
+def _row(
+    model: Model, explanation: Explanation, example: Example | None, where: ModelInputs | None
+) -> _Row:
+    if example is None:
+        if where is not None:
+            raise WhytreeError(f"{explanation.id}: --where needs the photo, not its embedding.")
+        return _Row(explanation, None, {})
+    photo = prepare_image(example.source, at_least=_PHOTO_PIXELS)
+    scale = _PHOTO_PIXELS / max(photo.size)
+    photo = photo.resize((max(round(photo.width * scale), 1), max(round(photo.height * scale), 1)))
+    heat = (
+        {} if where is None else main_heat_maps(model, where.encoder, example.source, explanation)
+    )
+    return _Row(explanation, photo, {concept: overlay(photo, one) for concept, one in heat.items()})
+
+
+def _figure(rows: Sequence[_Row], top: int) -> Figure:
+    figure = Figure()
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    y = 0.0
+    for row in rows:
+        y = _draw_row(axes, row, y, top) + _GAP
+    width = max(axes.dataLim.x1, _CARD) + _PAD
+    figure.set_size_inches(width + _PAD, y - _GAP + 2 * _PAD)
+    axes.set(xlim=(-_PAD, width), ylim=(y - _GAP + _PAD, -_PAD), aspect="equal")
+    return figure
+
+
+def _draw_row(axes: Axes, row: _Row, y: float, top: int) -> float:
+    """Returns the row's lower edge."""
+    explanation = row.explanation
+    axes.text(0, y, _shortened(wording.answer(explanation), 60), va="top", size=11, weight="bold")
+    y += 1.3 * _LINE
+    for remark in wording.assumptions(explanation) + [wording.UNFAMILIAR] * explanation.unfamiliar:
+        axes.text(0, y, _shortened(remark, 90), va="top", style="italic", color=_FAINT)
+        y += _LINE
+    left, bottom = 0.0, y
+    if row.photo is not None:
+        left, bottom = _PHOTO + _GAP, _draw_photo(axes, row.photo, 0, y)
+    largest = wording.largest_contribution(explanation)
+    for index, step in enumerate(explanation.path):
+        x = left + index * (_CARD + _GAP)
+        if x:
+            arrow = {"arrowstyle": "-|>", "color": _FAINT}
+            axes.annotate("", (x, y + _LINE), (x - _GAP, y + _LINE), arrowprops=arrow)
+        bottom = max(bottom, _draw_step(axes, step, x, y, top, largest))
+    y = bottom + _PAD
+    for index, (concept, picture) in enumerate(row.spotlights.items()):
+        x = index * (_PHOTO + _GAP)
+        axes.text(x, y + _LINE / 2, _shortened(concept, 30), va="center")
+        bottom = _draw_photo(axes, picture, x, y + _LINE)
+    return bottom
+
+
+def _draw_photo(axes: Axes, photo: Image.Image, x: float, y: float) -> float:
+    width, height = (_PHOTO * side / max(photo.size) for side in photo.size)
+    axes.imshow(photo, extent=(x, x + width, y + height, y))
+    return y + height
+
+
+def _draw_step(
+    axes: Axes, step: Step, left: float, upper: float, top: int, largest: float
+) -> float:
+    x, right, y = left + _PAD, left + _CARD - _PAD, upper + _LINE
+    axes.text(x, y, _shortened(step.branch, 26), va="center", size=9, weight="bold")
+    axes.text(
+        right, y, wording.chance(step.probability), va="center", ha="right", size=9, weight="bold"
+    )
+    y += 0.9 * _LINE
+    other = f"not {_shortened(step.runner_up, 32)} ({wording.chance(step.runner_up_probability)})"
+    axes.text(x, y, other, va="center", color=_FAINT, size=7)
+    y += 0.3 * _LINE
+    bars = [(wording.worded(r), r.contribution) for r in wording.main_reasons(step, top, largest)]
+    for text, amount in bars + [("unexplained", step.unexplained)] * bool(step.unexplained):
+        lines = textwrap.wrap(text, 25, max_lines=3, placeholder="…")
+        axes.text(x, y + 0.7 * _LINE, "\n".join(lines), va="top", linespacing=1.1)
+        corner, length = (
+            (right - 0.36 - _BARS, y + 0.75 * _LINE),
+            _BARS * min(abs(amount) / largest, 1),
+        )
+        look = (
+            {"facecolor": _FOR}
+            if amount > 0
+            else {"fill": False, "edgecolor": _AGAINST, "hatch": "/////"}
+        )
+        axes.add_patch(Rectangle(corner, length, _LINE / 2, linewidth=0.5, **look))
+        axes.text(
+            right,
+            y + 0.7 * _LINE,
+            f"{amount:+.1f}".replace("-", "−"),
+            va="top",
+            ha="right",
+            color=_FAINT,
+        )
+        y += _LINE * (1 + 0.6 * (len(lines) - 1))
+    y += 0.3 * _LINE
+    for text in (part for caution in wording.cautions(step) for part in textwrap.wrap(caution, 48)):
+        y += 0.7 * _LINE
+        axes.text(x, y, text, va="center", color=_AGAINST, size=7, style="italic")
+    y += 0.6 * _LINE
+    frame = {
+        "boxstyle": "round,pad=0,rounding_size=0.06",
+        "facecolor": "#f6f8fa",
+        "edgecolor": "#c9d1d9",
+    }
+    axes.add_patch(
+        FancyBboxPatch((left, upper), _CARD, y - upper, linewidth=0.7, zorder=0, **frame)
+    )
+    return y
+
+
+def _shortened(text: str, most: int) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= most else words[: most - 1] + "…"
