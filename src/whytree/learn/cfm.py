@@ -40,11 +40,15 @@ def fit_on_tree(task: Task, tree: Tree, settings: Settings) -> Model:
     trained = train(scores, task.labels, tree, settings, mask=mask)
 
     nodes = []
-    for rows, own, span in zip(chosen, columns, tree.spans, strict=True):
-        weights = trained.weights[own, span]
-        kept = weights.any(axis=1)
-        concepts = task.candidates.take(rows[kept])
-        nodes.append(Node.build(concepts.texts, concepts.vectors, weights[kept]))
+    for node, (allowed, span) in enumerate(zip(columns, tree.spans, strict=True)):
+        own = allowed[trained.weights[allowed, span].any(axis=1)]
+        weights, concepts = trained.weights[own, span], task.candidates.take(used[own])
+        # Centring changes no prediction, but a contribution then says "more than is usual here".
+        centre = scores[tree.branch_of[node][task.labels] >= 0].mean(axis=0)[own]
+        bias = centre @ weights
+        nodes.append(
+            Node.build(concepts.texts, concepts.vectors, weights, bias=bias, centre=centre)
+        )
     return Model.build(task.classes, tree, nodes, "routed", class_bias=trained.class_bias)
 
 

@@ -1,0 +1,222 @@
+import csv
+import json
+import shutil
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+import toy
+import yaml
+from PIL import Image
+
+from whytree import ConceptFlowClassifier
+from whytree.experiments import runner
+from whytree.experiments.file import read_experiment
+from whytree.experiments.measuring import multiply_adds
+from whytree.experiments.plan import planned_runs
+from whytree.experiments.tables import Table
+
+SHIPPED = Path(__file__).parents[2] / "experiments"
+CFM = {"method": "cfm", "concepts": "$dataset-concepts", "training.epochs": 5}
+PROBE = {"name": "probe", "settings": {"method": "probe"}}
+
+
+@pytest.fixture
+def data(toy_files, tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    for part in ("train", "test", "concepts"):
+        shutil.copy(toy_files / f"{part}.npz", folder / f"toy-{part}.npz")
+    return folder
+
+
+@pytest.fixture
+def arguments(data, tmp_path):
+    def write(**document):
+        whole = {"datasets": ["toy"], "seeds": [0, 1], "runs": [PROBE]} | document
+        (tmp_path / "trial.yaml").write_text(yaml.safe_dump(whole, sort_keys=False))
+        return "experiment", tmp_path / "trial.yaml", "--data", data, "-o", tmp_path / "out"
+
+    return write
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The seeds of the runs that were really carried out."""
+    seeds, measured = [], runner.measured
+    monkeypatch.setattr(runner, "measured", lambda *a: seeds.append(a[1]["seed"]) or measured(*a))
+    return seeds
+
+
+def results(tmp_path):
+    with (tmp_path / "out" / "results.csv").open(encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_a_grid_gives_the_estimators_own_figures_as_rows_tables_and_plots(
+    cli, arguments, data, tmp_path
+):
+    grid = {"R": [4, 12]}
+    drawn = CFM | {"budget": "$R", "selection.selector": "random"}
+    runs = [
+        {"name": "real $x$", "settings": CFM | {"budget": "$R"}, "grid": grid, "control": "drawn"},
+        {"name": "drawn", "settings": drawn, "grid": grid},
+        PROBE,
+    ]
+    tables = [{"name": "main", "rows": ["run"], "columns": "R"}]
+    figures = [{"name": "plot", "panels": [{"x": "R", "log_x": True}, {"x": "nec"}]}]
+    printed = cli(*arguments(runs=runs, tables=tables, figures=figures)).out
+
+    def accuracy(seed, **more):
+        settings = CFM | {"concepts": str(data / "toy-concepts.npz"), "budget": 12} | more
+        fitted = ConceptFlowClassifier(random_state=seed, settings=settings)
+        return fitted.fit(data / "toy-train.npz").evaluate(data / "toy-test.npz")["accuracy"]
+
+    blind = [accuracy(seed, **{"selection.selector": "random"}) for seed in (0, 1)]
+    rows = {(row["run"], row["R"], row["seed"]): row for row in results(tmp_path)}
+    assert len(rows) == 10
+    assert float(rows["drawn", "12", "1"]["accuracy"]) == pytest.approx(blind[1])
+    sir = float(rows["real $x$", "12", "1"]["sir"])
+    assert sir == pytest.approx(100 * (accuracy(1) / blind[1] - 1), rel=1e-4)
+    assert rows["probe", "", "0"]["nec"] == ""
+    mean, deviation = 100 * statistics.mean(blind), 100 * statistics.stdev(blind)
+    out = tmp_path / "out"
+    assert f"| {mean:.1f} ± {deviation:.1f} | – |\n" in printed
+    assert printed == (out / "main.md").read_text(encoding="utf-8")
+    assert rf"{mean:.1f} $\pm$ {deviation:.1f}" in (out / "main.tex").read_text()
+    assert Image.open(out / "plot.png").width > 600
+    assert (out / "plot.pdf").read_bytes().startswith(b"%PDF")
+    record = json.loads((out / "record.json").read_text())
+    assert (record["seeds"], record["versions"]["numpy"]) == ([0, 1], np.__version__)
+    assert str(tmp_path) not in (out / "results.csv").read_text() + str(record)
+
+
+def test_an_interrupted_experiment_resumes(cli, arguments, fits, monkeypatch, tmp_path):
+    command, counted = arguments(seeds=[0, 1, 2]), runner.measured
+
+    def interrupted(spec, settings, splits):
+        if settings["seed"] == 2:
+            raise KeyboardInterrupt
+        return counted(spec, settings, splits)
+
+    monkeypatch.setattr(runner, "measured", interrupted)
+    cli(*command, status=130)
+    monkeypatch.setattr(runner, "measured", counted)
+    cli(*command)
+    assert fits == [0, 1, 2]
+    assert len(results(tmp_path)) == 3
+
+
+def test_a_damaged_record_or_changed_data_is_run_again(cli, arguments, fits, data, tmp_path):
+    command = arguments(runs=[PROBE, PROBE | {"name": "the same by another name"}])
+    cli(*command)
+    assert len(fits) == 2
+    next((tmp_path / "out" / "cache" / "runs").iterdir()).write_text('{"metr')
+    cli(*command)
+    assert len(fits) == 3
+    toy.write_embeddings(data / "toy-test.npz", toy.images(per_class=5, seed=9))
+    cli(*command)
+    assert len(fits) == 5
+
+
+def test_a_failed_run_loses_no_other(refused, arguments, tmp_path):
+    impossible = {"name": "tiny", "settings": CFM | {"budget": 2}}
+    assert "2 run(s) failed" in refused(*arguments(runs=[impossible, PROBE]))
+    rows = results(tmp_path)
+    assert ["too small" in row["error"] for row in rows] == [True, True, False, False]
+    assert [bool(row["accuracy"]) for row in rows] == [False, False, True, True]
+    assert "| tiny | failed |" in (tmp_path / "out" / "table.md").read_text(encoding="utf-8")
+
+
+def test_what_is_missing_is_reported_and_skipped(cli, refused, arguments, tmp_path):
+    listless = {"name": "listless", "settings": CFM | {"concepts": "absent"}}
+    told = cli(*arguments(datasets=["gone", "toy"], runs=[listless, PROBE])).err
+    assert "Skipped gone" in told
+    assert told.count("Skipped listless on toy: there is no file absent") == 1
+    assert {row["run"] for row in results(tmp_path)} == {"probe"}
+    assert "holds nothing that trial.yaml can run on" in refused(*arguments(datasets=["gone"]))
+
+
+def test_the_other_measures_and_paths(cli, arguments, tmp_path):
+    runs = [
+        {"name": "search", "settings": CFM, "measure": "validation"},
+        {"name": "cost", "settings": CFM | {"inference.beam": 1}, "measure": "cost"},
+        {"name": "audit", "settings": CFM, "measure": "audit", "explain": ["Swan", "emu"]},
+    ]
+    cli(*arguments(runs=runs, seeds=[0]))
+    search, cost, audit = results(tmp_path)
+    assert (search["accuracy"], float(search["validation_accuracy"]) > 0.5) == ("", True)
+    assert 1 < float(cost["nodes_evaluated"]) < 4
+    assert float(cost["microseconds"]) > 0
+    assert float(audit["random_drawn"]) < float(audit["accuracy"])
+    paths = (tmp_path / "out" / "paths.md").read_text(encoding="utf-8")
+    assert paths.count("(toy)") == paths.count("swan (toy)") == 1
+    assert "long neck" in paths
+    assert (tmp_path / "out" / "paths.png").exists()
+
+
+def test_images_in_their_own_layout_are_encoded_once(cli, arguments, fits, data, tmp_path):
+    from tiny_encoders import tiny_clip
+
+    for split, shades in (("train", (150, 200, 250)), ("test", (180,))):
+        for channel, name in enumerate(("red", "green")):
+            (folder := data / "paint-1.0" / split / name).mkdir(parents=True)
+            for shade in shades:
+                colour = tuple(shade * (place == channel) for place in range(3))
+                Image.new("RGB", (32, 32), colour).save(folder / f"{shade}.png")
+    command = arguments(datasets=["paint"], variables={"paint": {"folder": "paint-*"}}, seeds=[0])
+    encoder = ("--backbone", tiny_clip(tmp_path / "encoder"), "--set", "encoder.runtime=torch")
+    cli(*command, *encoder)
+    cli(*command, *encoder)
+    assert (len(fits), results(tmp_path)[0]["accuracy"]) == (1, "1.0")
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ({"seed": 1}, "unknown key 'seed'. Did you mean 'seeds'?"),
+        ({"runs": [{"nam": "a"}]}, "unknown key 'nam'. Did you mean 'name'?"),
+        ({"runs": []}, "runs: List should have at least 1 item"),
+        ({"runs": [PROBE, PROBE]}, "'probe' is listed twice"),
+        ({"runs": [PROBE | {"grid": {"nec": [1]}}]}, "'nec' is a column of the results"),
+        ({"runs": [PROBE | {"grid": {"R": []}}]}, "has no points"),
+        ({"runs": [PROBE | {"control": "prob"}]}, "no run 'prob'. Did you mean 'probe'?"),
+        ({"settings": {"budgt": 3}}, "run 'probe': unknown setting 'budgt'"),
+        ({"settings": {"budget": "$size"}}, "$size has no value for toy"),
+        ({"tables": [{"name": "t", "values": ["acuracy"]}]}, "Did you mean 'accuracy'?"),
+        ({"tables": [{"name": "../t"}]}, "tables > 1 > name"),
+        ({"variables": "absent.yaml"}, "absent.yaml"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(refused, arguments, fits, document, message):
+    assert message in refused(*arguments(**document))
+    assert not fits
+
+
+def test_multiply_adds_worked_out_by_hand():
+    def branch(classes, concepts):
+        return {"classes": list(classes), "weights": dict.fromkeys(concepts, 1)}
+
+    root = {"branches": [branch("abc", "xy"), branch("d", "x")]}
+    lower = {"branches": [branch(name, "z") for name in "abc"]}
+    assert multiply_adds([root, lower], width=10) == 2 * (10 + 2) + 0.75 * (10 + 3)
+
+
+def test_names_stay_text_in_both_formats():
+    table = Table("", ["a|b"], [[r"<i>50% & \x_1"]], text_columns=1)
+    assert table.markdown().splitlines()[2::2] == [r"| a\|b |", r"| \<i\>50% \& \\x\_1 |"]
+    assert r"$<$i$>$50\% \& \textbackslash{}x\_1 \\" in table.latex()
+
+
+def test_every_shipped_experiment_is_valid():
+    files = set(SHIPPED.glob("*.yaml")) - {SHIPPED / "datasets.yaml"}
+    assert files
+    assert all(planned_runs(read_experiment(file), file) for file in files)
+
+
+@pytest.mark.manual
+def test_the_quick_experiment_shows_the_papers_main_claim(cli, shared, tmp_path):
+    data = shared / "embeddings"
+    cli("experiment", SHIPPED / "quick.yaml", "--data", data, "-o", tmp_path / "out")
+    found = {(r["run"], r["R"]): float(r["accuracy"]) for r in results(tmp_path)}
+    assert found["Tree, random phrases", "60"] + 0.05 < found["Flat, random phrases", "60"]
