@@ -5,6 +5,7 @@ import toy
 from whytree.concepts.cleaning import clean
 from whytree.concepts.gather import candidates_from
 from whytree.data.embeddings import read_embeddings
+from whytree.errors import WhytreeError
 from whytree.learn.cfm import fit_cfm
 from whytree.learn.task import Task
 from whytree.settings import Settings
@@ -43,6 +44,14 @@ def test_a_target_nec_is_reached(nodes, nec):
     assert nec - 0.7 <= model.nec <= nec
     assert accuracy(model) > 0.9
     assert all(node.weights.any(axis=1).all() for node in model.nodes)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"nec": 0.01}, {"training.penalty": 1e4}, {"training.learning_rate": 1e4}]
+)
+def test_a_model_without_weights_is_refused(changes):
+    with pytest.raises(WhytreeError, match="No concept got a weight"):
+        fitted(changes)
 
 
 def test_without_a_concept_matrix_the_nodes_read_the_embedding():

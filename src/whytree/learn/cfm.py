@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from whytree.learn.baselines.unused import warn_if_set
 from whytree.learn.hierarchy import build_tree
 from whytree.learn.selection import select_concepts
 from whytree.learn.task import Task
@@ -11,23 +12,18 @@ from whytree.model.node import Node
 from whytree.model.tree import Tree
 from whytree.settings import Settings
 
+_SMALLEST_BUDGET = 60
+"""The paper's budgets are two concepts a class, and this for its ten classes."""
+
 
 def fit_cfm(task: Task, settings: Settings) -> Model:
     """Build the tree, give each node its concepts, and train all nodes together."""
-    return fit_on_tree(task, build_tree(task, settings), settings)
-
-
-def default_budget(n_classes: int) -> int:
-    """The paper's budgets: two concepts a class, and 60 for its smallest set."""
-    return max(60, 2 * n_classes)
-
-
-def fit_on_tree(task: Task, tree: Tree, settings: Settings) -> Model:
-    """The paper's selection and training for a given tree. `Tree.flat` gives its flat CBM."""
+    warn_if_set(settings, "tree")
+    tree = build_tree(task, settings)
     if not settings.training.concept_matrix:
         return _without_concepts(task, tree, settings)
     least = settings.allocation.least * len(tree)
-    budget = settings.budget or max(default_budget(task.n_classes), least)
+    budget = settings.budget or max(_SMALLEST_BUDGET, 2 * task.n_classes, least)
     chosen = select_concepts(task, tree, budget, settings)
 
     # A concept that several nodes chose is one feature, so that NEC counts it once.

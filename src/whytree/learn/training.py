@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.errors import WhytreeError
 from whytree.learn.training_loss import ElasticNet, FlowLoss
 from whytree.model.tree import Tree
 from whytree.settings import Settings
@@ -57,6 +58,11 @@ def train(
             parameters = trainer.run(loss, parameters, move_weights=False)
     else:
         parameters = trainer.run(loss, loss.zeros())
+    if not parameters[loss.weights].any():
+        raise WhytreeError(
+            "No concept got a weight. Raise --nec, or lower training.penalty or "
+            "training.learning_rate; else check that the classes' images differ."
+        )
     return Trained(loss.folded(parameters), parameters[loss.biases])
 
 
@@ -82,6 +88,7 @@ class _Trainer:
         self._batch = n_classes if few_shot else schedule.batch
         self._random = np.random.default_rng(settings.seed)
 
+    @np.errstate(over="ignore", invalid="ignore")  # an epoch that diverges is never the best
     def run(
         self,
         loss: FlowLoss,
