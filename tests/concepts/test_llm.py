@@ -246,22 +246,28 @@ def named(server, context):
 
 
 def names(*given):
-    return completion(json.dumps(dict(enumerate(given, 1))))
+    return completion(json.dumps({f"group_{n}": name for n, name in enumerate(given, 1)}))
+
+
+def name(given):
+    return completion(json.dumps({"name": given}))
 
 
 def test_nodes_are_named_breadth_first_and_once(named, server):
-    fenced = completion('Here:\n```json\n{"Group 1": "animals", "group_2": "vehicles"}\n```')
+    fenced = completion('Here:\n```json\n{"group_1": "animals", "group_2": "vehicles"}\n```')
     assert named(fenced, names("pets")) == ("animals", "vehicles", "pets")
-    assert 'Group 1: "cat", "dog", "frog"\nGroup 2: "car", "bus"' in last_turn(server.requests[0])
+    assert 'group_1: "cat", "dog", "frog"\ngroup_2: "car", "bus"' in last_turn(server.requests[0])
     assert named(FINE) == ("animals", "vehicles", "pets")
     assert not server.requests
 
 
 def test_only_valid_names_are_kept_and_the_rest_asked_again(named, server):
-    bad = [names("Animals"), names("Bus"), names("gemstones")]
-    first = names("animals", "things that drive on the road")
-    assert named(first, *bad, names("vehicles"), names("pets")) == ("animals", "vehicles", "pets")
-    assert 'not available: "animals", "Animals", "Bus".' in last_turn(server.requests[4])
+    vehicles = [names("animals", "things that drive on the road")]
+    vehicles += map(name, ["Animals", "Bus", "gemstones", "vehicles"])
+    pets = [names("felines", "canines"), name(["pets"]), name("pets")]
+    assert named(*vehicles, *pets) == ("animals", "vehicles", "pets")
+    instructions = server.requests[4].body["messages"][0]["content"]
+    assert 'not available: "animals", "Animals", "Bus", "gemstones".' in instructions
 
 
 def test_after_five_tries_a_node_gets_its_built_in_name(named, server):

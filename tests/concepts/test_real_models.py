@@ -52,7 +52,7 @@ def test_concepts_and_a_node_name_from_a_real_server_explain_a_picture(
     assert reasons
     assert all(folded(reason) in said for reason in reasons)
     node = cli("show", model, "--json").json["nodes"][1]["name"]
-    assert f'"1": "{folded(node)}"' in said
+    assert f': "{folded(node)}"' in said
 
 
 @pytest.mark.manual

@@ -10,7 +10,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.shipped import ship, text_vectors
 from whytree.encode.encoder import Encoder
 
-POOL_SIZE = 3000
+POOL_SIZE = 6100  # enough to match the built-in vocabulary, phrase for phrase
 SHIPPED = Path(__file__).with_name("random_vectors.npz")
 
 _DICTIONARY = Path(__file__).with_name("dictionary.txt")

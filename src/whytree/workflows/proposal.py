@@ -9,7 +9,7 @@ from whytree.concepts.cleaning import Removal, clean
 from whytree.data.concept_files import ANY_CLASS
 from whytree.learn.tree.subjects import on_subject
 from whytree.settings import Settings
-from whytree.workflows.tasks import build_task, gather_for
+from whytree.workflows.tasks import gather_for, task_without_candidates
 from whytree.workflows.training_set import TrainingSet
 
 
@@ -22,10 +22,7 @@ class Proposal(NamedTuple):
 
 def propose(data: TrainingSet, settings: Settings) -> Proposal:
     """The cleaned phrases of `settings.concepts` for this data."""
-    # A probe's task has no candidates of its own to gather.
-    task = build_task(
-        data, settings.model_copy(update={"method": "probe", "concept_backbone": None})
-    )
+    task = task_without_candidates(data, settings)
     gathered = gather_for(settings.concepts, data, task, settings)
     # A file cannot say which subject a phrase suits, so that is settled here.
     suitable = gathered.take(on_subject(task.centroids, gathered).any(axis=0))

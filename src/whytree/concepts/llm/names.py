@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from whytree.concepts.llm.chat import Chat, Prompt, Reply
-from whytree.concepts.llm.prompts import NAME_EXAMPLES, names_prompt, numbered
+from whytree.concepts.llm.chat import Chat, Prompt
+from whytree.concepts.llm.prompts import group_prompt, is_copied_name, siblings_prompt
 from whytree.concepts.llm.replies import is_short_phrase, object_in
 from whytree.errors import WhytreeError, note, warn
 from whytree.model.tree import Tree
@@ -34,50 +34,53 @@ class _Naming:
     def __init__(self, tree: Tree, classes: Sequence[str], chat: Chat, tries: int) -> None:
         self.chat = chat
         self.names = list(tree.names)
-        below = ([b.node for b in node if b.node is not None] for node in tree.branches)
-        self.families = [nodes for nodes in below if not all(self.names[node] for node in nodes)]
-        self._tree, self._classes, self._tries = tree, classes, tries
+        below = ([branch.node for branch in node] for node in tree.branches)
+        unnamed = ([node for node in nodes if node and not tree.names[node]] for nodes in below)
+        self.families = list(filter(None, unnamed))
+        self._members = {
+            node: [readable(classes[label]) for label in tree.classes_at(node)]
+            for node in range(len(tree))
+        }
+        self._classes, self._tries = classes, tries
         self._announced = False
 
-    def name(self, children: Sequence[int]) -> None:
-        """Keep each valid name, and ask again for the rest."""
-        refused: list[str] = []
-        for attempt in range(self._tries):
-            unnamed = [node for node in children if not self.names[node]]
-            if not unnamed:
+    def name(self, siblings: Sequence[int]) -> None:
+        """Ask about them together, and then about each that is still without a name."""
+        answer = self._ask(siblings_prompt([self._members[node] for node in siblings], _MAX_WORDS))
+        keys = [f"group_{number}" for number in range(1, len(siblings) + 1)]
+        # With more names than groups it has named the members, or something else altogether.
+        offers = [answer.get(key) if len(answer) <= len(keys) else None for key in keys]
+        for node, offer in zip(siblings, offers, strict=True):
+            self._accept(node, offer)
+        for node in siblings:
+            self._name_alone(node)
+
+    def _name_alone(self, node: int) -> None:
+        taken = [name for name in self.names if name]
+        for attempt in range(1, self._tries):
+            if self.names[node]:
                 return
-            taken = list(dict.fromkeys([*filter(None, self.names), *refused])) if attempt else []
-            turns = names_prompt(list(map(self._members, unnamed)), taken, _MAX_WORDS)
-            answer = _names_in(self._ask(Prompt(turns, attempt=attempt)))
-            for number, node in enumerate(unnamed, 1):
-                if (name := answer.get(str(number))) and self._is_free(name):
-                    self.names[node] = name
-                elif name:
-                    refused.append(name)
+            answer = self._ask(group_prompt(self._members[node], taken, _MAX_WORDS), attempt)
+            if (refused := self._accept(node, answer.get("name"))) and refused not in taken:
+                taken.append(refused)
 
-    def _members(self, node: int) -> list[str]:
-        return [readable(self._classes[label]) for label in self._tree.classes_at(node)]
+    def _accept(self, node: int, offer: object) -> str | None:
+        """Take a valid name. One that is well-formed but of no use is handed back."""
+        if not isinstance(offer, str) or not is_short_phrase(name := offer.strip(), _MAX_WORDS):
+            return None
+        in_use = match_key(name) in map(match_key, [*self._classes, *self.names])
+        if in_use or is_copied_name(name, self._members[node]):
+            return name
+        self.names[node] = name
+        return None
 
-    def _is_free(self, name: str) -> bool:
-        return match_key(name) not in map(match_key, [*self._classes, *self.names])
-
-    def _ask(self, prompt: Prompt) -> Reply:
+    def _ask(self, turns: tuple[str, ...], attempt: int = 0) -> dict[str, object]:
+        prompt = Prompt(turns, attempt=attempt)
         if not self._announced and self.chat.recall(prompt) is None:
             self._announced = True
+            most = sum(1 + len(family) * (self._tries - 1) for family in self.families)
             note(
-                f"Naming nodes: sending up to {len(self.families) * self._tries} requests, with "
-                f"class names and no images, to {self.chat}."
+                f"Naming nodes: sending up to {most} requests, with class names and no images, "
+                f"to {self.chat}."
             )
-        return self.chat.ask(prompt)
-
-
-def _names_in(reply: Reply) -> dict[str, str]:
-    """The well-formed names, by their groups' numbers."""
-    answer = object_in(reply)
-    if answer in map(numbered, NAME_EXAMPLES):
-        return {}
-    return {
-        key.lower().strip("group _"): name.strip()
-        for key, name in answer.items()
-        if isinstance(name, str) and is_short_phrase(name.strip(), _MAX_WORDS)
-    }
+        return object_in(self.chat.ask(prompt))

@@ -1,10 +1,10 @@
 """What a language model is asked. Names go in as JSON strings, so that they stay mere names.
 
-Each prompt opens with two worked examples, without which small models do not keep to the form.
+Each prompt opens with worked examples, without which small models do not keep to the form.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from whytree.settings.sources import LlmSettings
@@ -37,10 +37,11 @@ TRAIT_EXAMPLES = {
         "barrel shape",
     ),
 }
-NAME_EXAMPLES = (
-    {"string instruments": ("cello", "harp", "banjo"), "spices": ("nutmeg", "cumin")},
-    {"gemstones": ("ruby", "opal", "topaz")},
-)
+_NAME_EXAMPLES = {
+    "string instruments": ("cello", "harp", "banjo"),
+    "spices": ("nutmeg", "cumin"),
+    "gemstones": ("ruby", "opal", "topaz"),
+}
 
 
 def traits_prompt(
@@ -76,33 +77,44 @@ def _traits_question(place: Place, found: Sequence[str], shared: int, distinct: 
     )
 
 
-def names_prompt(
-    groups: Sequence[Sequence[str]], taken: Sequence[str], max_words: int
-) -> tuple[str, ...]:
-    """Asks for a name for each of some sibling groups, which are numbered from 1."""
+def siblings_prompt(groups: Sequence[Sequence[str]], max_words: int) -> tuple[str, ...]:
+    """Asks for names for sibling groups all at once, as {"group_1": name, ...}."""
+
+    def question(groups: Iterable[Sequence[str]]) -> str:
+        lines = [f"group_{number}: {_members(group)}" for number, group in enumerate(groups, 1)]
+        return "\n".join([*lines, "What kind of things are in each group?"])
+
     task = (
         f"Give each group of image classes a plain name of at most {max_words} words that fits all "
-        "of its members and none of the other groups. Answer with one JSON object from each "
-        "group's number to its name, and nothing else."
+        "of its members and none of the other groups. Answer with one JSON object and nothing else."
     )
+    answer = {f"group_{number}": name for number, name in enumerate(_NAME_EXAMPLES, 1)}
+    return f"{task}\n\n{question(_NAME_EXAMPLES.values())}", json.dumps(answer), question(groups)
+
+
+def group_prompt(group: Sequence[str], taken: Sequence[str], max_words: int) -> tuple[str, ...]:
+    """Asks for one group's name, as {"name": name}, which small models find easier."""
+    task = (
+        f"Give a group of image classes a plain name of at most {max_words} words that fits all of "
+        "its members. Answer with one JSON object and nothing else."
+    )
+    if taken:
+        task += f" These names are not available: {_quoted(*taken)}."
     turns = []
-    for example in NAME_EXAMPLES:
-        turns += [_names_question(list(example.values())), json.dumps(numbered(example))]
-    unavailable = f"These names are not available: {_quoted(*taken)}.\n" if taken else ""
-    return (f"{task}\n\n{turns[0]}", *turns[1:], unavailable + _names_question(groups))
+    for name, members in [*_NAME_EXAMPLES.items(), (None, group)]:
+        turns += [f"What kind of things are {_members(members)}?", json.dumps({"name": name})]
+    return (f"{task}\n\n{turns[0]}", *turns[1:-1])
 
 
-def numbered(names: Mapping[str, object]) -> dict[str, str]:
-    """A worked example's answer."""
-    return {str(number): name for number, name in enumerate(names, 1)}
+def is_copied_name(name: str, group: Sequence[str]) -> bool:
+    """Whether a name is that of a worked example with which the group has nothing in common."""
+    members = _NAME_EXAMPLES.get(name)
+    return members is not None and set(members).isdisjoint(map(str.lower, group))
 
 
-def _names_question(groups: Sequence[Sequence[str]]) -> str:
-    lines = []
-    for number, members in enumerate(groups, 1):
-        every = -(-len(members) // _MOST_MEMBERS)  # A very large group is sampled evenly.
-        lines.append(f"Group {number}: {_quoted(*members[::every])}")
-    return "\n".join([*lines, "What kind of things are in each group? Answer in JSON."])
+def _members(group: Sequence[str]) -> str:
+    every = -(-len(group) // _MOST_MEMBERS)  # A very large group is sampled evenly.
+    return _quoted(*group[::every])
 
 
 def _quoted(*names: str) -> str:

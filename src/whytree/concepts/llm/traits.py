@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.context import SourceContext
@@ -46,8 +47,9 @@ class _Interview:
     def _take(self, reply: Reply) -> None:
         phrases = list(phrases_in(reply, self.settings.max_words))
         for example, traits in TRAIT_EXAMPLES.items():
-            is_copy = len(set(phrases) & set(traits)) > 1 and example.name != self.place.name
-            phrases = [phrase for phrase in phrases if not (is_copy and phrase in traits)]
+            copied = {phrase for phrase in phrases if get_close_matches(phrase, traits, 1, 0.9)}
+            if len(copied) > 1 and example.name != self.place.name.lower():
+                phrases = [phrase for phrase in phrases if phrase not in copied]
         for phrase in phrases:
             self.found.setdefault(folded(phrase), phrase)
             if len(self.found) == self.settings.concepts_per_class:
