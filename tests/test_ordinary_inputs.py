@@ -10,12 +10,10 @@ import subprocess
 import sys
 import unicodedata
 
-import numpy as np
 import pillow_heif
 import pytest
 from pictures import encoded, put, shape
 from PIL import Image
-from safetensors.numpy import load_file
 
 from whytree.cli.main import main
 from whytree.data.embeddings import read_embeddings
@@ -40,14 +38,6 @@ def clean(tmp_path_factory):
     with pytest.raises(SystemExit, match="0"):
         main(["fit", str(folder), "-o", str(model), *QUICK])
     return folder, model
-
-
-def assert_same_model(cli, first, second):
-    shown = [cli("show", model, "--json").json for model in (first, second)]
-    for model in shown:
-        model["card"]["data"].pop("skipped", None)
-    assert shown[0] == shown[1]
-    np.testing.assert_equal(load_file(first), load_file(second))
 
 
 def test_thirty_pictures_and_no_network_give_readable_reasons(cli, clean, tmp_path, monkeypatch):
@@ -102,7 +92,7 @@ def test_a_littered_folder_gives_the_same_model_as_its_clean_twin(cli, refused, 
     (root / "type_7b").symlink_to((root / "type_7b").rename(tmp_path / "elsewhere"))
 
     said = cli("fit", root.parent, "-o", tmp_path / "m", *QUICK).err
-    assert_same_model(cli, tmp_path / "m", clean[1])
+    assert (tmp_path / "m").read_bytes() == clean[1].read_bytes()
     for named in ("1 half.jpg", "0 empty.jpg", "skipped 2 ", "only text: ", "empty: ", "loop: "):
         assert named in said
     for unnamed in ("ipynb", "MACOSX", "._0", "DS_Store", "Thumbs", "notes"):
@@ -115,7 +105,7 @@ def test_a_spreadsheets_table_gives_the_same_model_as_the_folder(cli, clean, tmp
     rows = [f"{name};photos\\{name}\\{seed}.png" for seed in (3, 1, 0, 2) for name in CLASSES]
     text = "\r\n".join(["Our photos;", ";", "Class;File Name", *rows, ";"])
     cli("fit", put(tmp_path / "labels.csv", text.encode("utf-16")), "-o", tmp_path / "m", *QUICK)
-    assert_same_model(cli, tmp_path / "m", clean[1])
+    assert (tmp_path / "m").read_bytes() == clean[1].read_bytes()
 
 
 def test_splits_are_used_as_such_and_a_leak_is_named(cli, clean, tmp_path):
@@ -124,7 +114,7 @@ def test_splits_are_used_as_such_and_a_leak_is_named(cli, clean, tmp_path):
     outcome = cli("fit", tmp_path, "-o", tmp_path / "m", *QUICK)
     assert "train (12 images) and test (6 images)" in outcome.err
     assert "3 images are in more than one split" in outcome.err
-    assert_same_model(cli, tmp_path / "m", clean[1])
+    assert (tmp_path / "m").read_bytes() == clean[1].read_bytes()
     assert cli("evaluate", tmp_path / "m", tmp_path, "--json").json["images"] == 6
 
 
