@@ -1,10 +1,10 @@
 """The images that a report is about, with the model's answer for each."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -85,7 +85,8 @@ def read_answers(model: Model, data: PathLike, inputs: ModelInputs) -> Answers:
 def short_names(ids: Sequence[str]) -> list[str]:
     """At most a file's name and its own folder: the rest would give away its owner's disk."""
     paths = [re.split(r"[/\\]", one) for one in ids]
-    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
+    levels = zip(*(path[:-1] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     return ["/".join(path[shared:][-2:]) for path in paths]
 
 

@@ -8,7 +8,8 @@ from whytree.model.model import Model
 from whytree.views.terminal.figures import held_out_lines
 from whytree.workflows.config import changes_in
 
-_FOLDERS = re.compile(r"^(?:[/~\\]|\.\.?[/\\]|[A-Za-z]:[/\\])(?:.*[/\\])?(?=[^/\\])")
+_SEPARATOR = re.compile(r"[/\\]")
+_ROOTED = re.compile(r"[/\\~.]|[A-Za-z]:[/\\]")
 
 
 def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
@@ -20,8 +21,7 @@ def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
             (key, _text(value)) for key, value in changes_in(model).items() if key != "method"
         ],
         "Edits since fitting": [
-            (str(number), _text(edit))
-            for number, edit in enumerate(model.card.get("edits") or [], start=1)
+            _edit_row(edit) for edit in model.card.get("edits") or [] if isinstance(edit, Mapping)
         ],
     }
     return {
@@ -32,7 +32,8 @@ def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
 def _data_rows(model: Model) -> list[tuple[str, str]]:
     data = model.card.get("data") or {}
     per_class = data.get("per_class")
-    counts = list(per_class.values()) if isinstance(per_class, Mapping) else []
+    recorded = per_class.values() if isinstance(per_class, Mapping) else []
+    counts = [count for count in recorded if isinstance(count, int)]
     ends = sorted({min(counts), max(counts)}) if counts else []
     held_out = ". ".join(line.plain for line in held_out_lines(model))
     return [
@@ -59,13 +60,25 @@ def _model_rows(model: Model) -> list[tuple[str, str]]:
     ]
 
 
+def _edit_row(edit: Mapping[str, Any]) -> tuple[str, str]:
+    words = {"concept": "“{}”", "node": "at “{}”", "name": "to “{}”"}
+    details = [form.format(edit[key]) for key, form in words.items() if edit.get(key)]
+    return str(edit.get("action", "edit")).capitalize(), " ".join(details)
+
+
 def _text(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ", ".join(f"{key}: {_text(item)}" for key, item in value.items() if _text(item))
     if isinstance(value, list | tuple):
         return ", ".join(map(_text, value))
     if isinstance(value, str):
-        return "(a web address)" if "://" in value else _FOLDERS.sub("", value)
+        return _without_place(value)
     if type(value) is int:
         return f"{value:,}"
     return "" if value is None else str(value)
+
+
+def _without_place(text: str) -> str:
+    """A path's last part. Text with a single slash, such as a hub name, is no path."""
+    if "://" in text:
+        return "(a web address)"
+    parts = _SEPARATOR.split(text.rstrip("/\\"))
+    return parts[-1] if _ROOTED.match(text) or len(parts) > 2 else text

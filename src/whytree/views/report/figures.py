@@ -12,9 +12,9 @@ from whytree.model.landmarks import unfamiliar
 from whytree.model.model import Model
 from whytree.views.report.answers import Answers
 
-_SURE = 0.9
+_SURE = 0.8
 """A mistake made with at least this probability may be a wrong label."""
-_MIX_UPS_KEPT = 6
+_MIX_UPS_KEPT = 4
 _SAME_MEAN = 0.9999
 
 
@@ -46,16 +46,16 @@ def figures(model: Model, answers: Answers) -> dict[str, Any]:
 
 
 def _mistakes_at(node: int, model: Model, answers: Answers) -> dict[str, Any]:
-    """How many images left their label's path here, and by which branches most often."""
-    branch_of = model.tree.branch_of[node]
-    wanted = branch_of[answers.labels[answers.wrong]].tolist()
-    taken = branch_of[answers.predicted[answers.wrong]].tolist()
-    pairs = Counter((w, t) for w, t in zip(wanted, taken, strict=True) if w != t and min(w, t) >= 0)
+    """How many images left their label's path here, and which classes were mixed up most."""
+    labels, predicted = answers.labels[answers.wrong], answers.predicted[answers.wrong]
+    wanted, taken = model.tree.branch_of[node, labels], model.tree.branch_of[node, predicted]
+    here = (wanted != taken) & (wanted >= 0) & (taken >= 0)
+    pairs = Counter(zip(labels[here].tolist(), predicted[here].tolist(), strict=True))
     return {
         "mistakes": pairs.total(),
         "mixUps": [
-            {"wanted": w, "taken": t, "count": count}
-            for (w, t), count in pairs.most_common(_MIX_UPS_KEPT)
+            {"label": label, "answer": answer, "times": times}
+            for (label, answer), times in pairs.most_common(_MIX_UPS_KEPT)
         ],
     }
 

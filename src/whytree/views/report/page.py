@@ -12,9 +12,10 @@ from whytree import __version__
 from whytree.encode.encoder import Encoder
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.model.file import load_model
+from whytree.model.model import Model
 from whytree.settings import Settings
 from whytree.views.report.answers import read_answers
-from whytree.views.report.audit_file import read_audit
+from whytree.views.report.audit_file import Audit, read_audit
 from whytree.views.report.card import card_rows
 from whytree.views.report.data import page_data
 from whytree.views.terminal.lines import percent
@@ -47,17 +48,11 @@ def write_report(
     audit = None if audit_file is None else read_audit(audit_file, model)
     inputs = ModelInputs(model, settings or Settings(), encoder)
     content = page_data(model, read_answers(model, data, inputs), inputs, heat_maps)
-    page = _rendered(
-        title=Path(model_file).stem,
-        model=model,
-        audit=audit,
-        card=card_rows(model),
-        data=content | {"modelFile": Path(model_file).name},
-    )
-    write_atomically(output, page)
+    write_atomically(output, render_page(model, Path(model_file).name, content, audit))
 
 
-def _rendered(**values: Any) -> str:
+def render_page(model: Model, file_name: str, data: dict[str, Any], audit: Audit | None) -> str:
+    """The HTML around what `page_data` gathered."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -68,10 +63,13 @@ def _rendered(**values: Any) -> str:
     environment.filters |= {"percent": percent, "thousands": "{:,}".format, "digest": _digest}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html").render(
+        model=model,
+        audit=audit,
+        card=card_rows(model),
+        data=data | {"modelFile": file_name},
         style=_joined("styles", _STYLES, "css"),
         script=_joined("scripts", _SCRIPTS, "js"),
         version=__version__,
-        **values,
     )
 
 

@@ -7,7 +7,7 @@ function weightList({ node, branch }, largest) {
       "li.reason",
       {},
       el("span.label", {}, weightedConcept(entry, node)),
-      measured(entry.weight, { largest }),
+      barAndValue(entry.weight, { largest }),
     );
   return el(
     "li.branch",
@@ -20,14 +20,19 @@ function weightList({ node, branch }, largest) {
 
 function classRecord(label) {
   const { labelled, right, answered } = figures.perClass;
-  if (labelled[label] === 0) return `The model gave this answer for ${counted(answered[label], "image")}.`;
+  if (labelled[label] === 0)
+    return `The model gave this answer for ${counted(answered[label], "image")}.`;
   return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}.`;
 }
 
 function classView(label) {
   const weights = paths[label].flatMap(({ node, branch }) => weightsOf(node, branch));
   const largest = highest(weights.map(({ weight }) => Math.abs(weight)));
-  const steps = el("ol.weights", {}, paths[label].map((step) => weightList(step, largest)));
+  const steps = el(
+    "ol.weights",
+    {},
+    paths[label].map((step) => weightList(step, largest)),
+  );
   const own = allImages.filter((image) => classOf(image) === label);
   const intruders = mistakes.filter((image) => images.predicted[image] === label);
   return [

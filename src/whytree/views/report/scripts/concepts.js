@@ -45,7 +45,7 @@ function extremeRows(concept, count) {
 
 function conceptItem(concept) {
   return el(
-    "article.concept-item",
+    "article.entry",
     {},
     el(
       "header",
@@ -62,14 +62,19 @@ const conceptList = (concepts, pageSize) => paged(el("div"), concepts, conceptIt
 
 function conceptsView() {
   const concepts = range(model.concepts.length);
-  const influence = concepts.map((c) => sum(usesOf(c).map((use) => Math.abs(use.weight) * use.reach)));
+  const influence = concepts.map((c) =>
+    sum(usesOf(c).map((use) => Math.abs(use.weight) * use.reach)),
+  );
   return [
     heading(
       "Concepts",
       "Does each phrase mean what it says? The images that score highest should show it, and " +
-        "those that score lowest should not. Strike out any that fail. The weightiest come first.",
+        "those that score lowest should not. Strike out any that fail.",
     ),
-    conceptList(descending(concepts, (concept) => influence[concept]), 15),
+    conceptList(
+      descending(concepts, (concept) => influence[concept]),
+      15,
+    ),
   ];
 }
 

@@ -43,7 +43,9 @@ function chosenImages() {
   const label = galleryChoice.Class - 1;
   const chosen = allImages
     .filter(Object.values(SELECTIONS)[galleryChoice.Show])
-    .filter((image) => label < 0 || [images.labels[image], images.predicted[image]].includes(label));
+    .filter(
+      (image) => label < 0 || [images.labels[image], images.predicted[image]].includes(label),
+    );
   return descending(chosen, Object.values(ORDERS)[galleryChoice.Order]);
 }
 

@@ -8,34 +8,36 @@ function suspectLabels() {
   const remark =
     `The model is at least ${percent(figures.sure)} sure of another class for ` +
     `${counted(figures.sureMistakes, "image")}. Sometimes it is the label that is mistaken.`;
-  return section("Possibly wrong labels", remark + heldHere(sure.length, figures.sureMistakes), tiles(sure, 12));
+  return section(
+    "Possibly wrong labels",
+    remark + heldHere(sure.length, figures.sureMistakes),
+    tiles(sure, 12),
+  );
 }
 
 function mistakesAt(node, held) {
   const { name, images: reached, mistakes: count, mixUps } = figures.perNode[node];
-  const mixUp = ({ wanted, taken, count: times }) =>
-    el(
-      "li",
-      {},
-      el("b", {}, branchName(node, wanted)),
-      " taken for ",
-      el("b", {}, branchName(node, taken)),
-      times > 1 && ` ×${thousands(times)}`,
-    );
-  const share = `${thousands(count)} of the ${counted(reached, "image")} that came this far took a wrong branch.`;
+  const mixUp = ({ label, answer, times }) =>
+    el("li", {}, classLink(label), " taken for ", classLink(answer), times > 1 && ` ×${times}`);
+  const share = `${thousands(count)} of ${counted(reached, "image")} took a wrong branch here.`;
   return el(
-    "article.slip",
+    "article.entry",
     {},
-    el("h3", {}, node === 0 ? "At the first step" : `Within ${name}`),
-    el("p.remark", {}, share, heldHere(held.length, count)),
-    el("ul.mix-ups", {}, mixUps.map(mixUp)),
-    tiles(held, pictures ? 12 : 8),
+    el(
+      "header",
+      {},
+      el("h3", {}, node === 0 ? "At the first step" : `Within ${name}`),
+      el("p.remark", {}, share, heldHere(held.length, count)),
+      el("ul.mix-ups", {}, mixUps.map(mixUp)),
+    ),
+    el("div", {}, tiles(held, pictures ? 10 : 6)),
   );
 }
 
 function mistakesView() {
   const labelled = counted(figures.labelled, "labelled image");
-  if (figures.mistakes === 0) return heading("No mistakes", `Every answer matches, on ${labelled}.`);
+  if (figures.mistakes === 0)
+    return heading("No mistakes", `Every answer matches, on ${labelled}.`);
   const held = allNodes.map(() => []);
   for (const image of mistakes) {
     held[parting(images.labels[image], images.predicted[image]).node].push(image);
@@ -44,7 +46,10 @@ function mistakesView() {
   const nodes = descending(allNodes.filter(countAt), countAt);
   const groups = paged(el("div"), nodes, (node) => mistakesAt(node, held[node]), 8);
   return [
-    heading("Mistakes", `The answer differs from the label for ${thousands(figures.mistakes)} of ${labelled}.`),
+    heading(
+      "Mistakes",
+      `The answer differs from the label for ${thousands(figures.mistakes)} of ${labelled}.`,
+    ),
     suspectLabels(),
     section("Where they went wrong", "The step with the most mistakes comes first.", groups),
   ];

@@ -42,7 +42,8 @@ function scoredNodes(image, assumed) {
   let start = 0;
   const take = (count) => row.subarray(start, (start += count));
   return model.nodes.map((node) => {
-    const scores = take(node.concepts.length).map((score, i) => {
+    const measured = take(node.concepts.length);
+    const scores = measured.map((score, i) => {
       const isPresent = assumed.get(node.concepts[i]);
       if (isPresent === undefined) return score;
       return isPresent ? Math.max(score, node.present[i]) : Math.min(score, node.absent[i]);
@@ -54,7 +55,7 @@ function scoredNodes(image, assumed) {
         node.bias[branch] + unexplained[branch],
       ),
     );
-    return { scores, unexplained, branchScores };
+    return { measured, scores, unexplained, branchScores };
   });
 }
 
@@ -69,7 +70,9 @@ function branchGains(branchScores) {
 /** In a summed model, a branch's probability is its classes' share of the node's. */
 function branchProbabilities(node, branchScores, classScores) {
   if (model.routed) return softmax(branchScores);
-  const groups = model.nodes[node].branches.map(({ classes }) => classes.map((c) => classScores[c]));
+  const groups = model.nodes[node].branches.map(({ classes }) =>
+    classes.map((c) => classScores[c]),
+  );
   return softmax(groups.map((scores) => scores[0] - logSoftmax(scores)[0]));
 }
 
@@ -90,11 +93,12 @@ function classify(image, assumed = new Map()) {
   return { label, probabilities: softmax(classScores), steps };
 }
 
-/** A branch's reasons at a step, largest first. */
+/** A branch's reasons, largest first by what they gave before what-if, so that none moves. */
 function reasonsOf(step, branch) {
   const reasons = weightsOf(step.node, branch).map((reason) => ({
     ...reason,
     contribution: step.scores[reason.row] * reason.weight,
+    before: step.measured[reason.row] * reason.weight,
   }));
-  return descending(reasons, ({ contribution }) => contribution);
+  return descending(reasons, ({ before }) => before);
 }

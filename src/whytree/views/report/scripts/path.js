@@ -1,6 +1,5 @@
 // One image: its answer, and its path as a flow with the runner-up beside each step.
 
-const OTHER_BRANCHES_SHOWN = 3;
 const WIDEST_RIBBON = 30;
 
 /** A step's other branches, the most probable first. */
@@ -30,26 +29,40 @@ function stepNotes(step, wanted) {
   const named = (other) => el("b", {}, branchName(node, other));
   return [
     wanted !== null &&
-      el("p.note.wrong", {}, "✕ It left the label’s path here, which goes to ", named(wanted), "."),
+      el("p.note.wrong", {}, "✕ Went wrong here: the label needs ", named(wanted), "."),
     probabilities[runnerUp] >= data.closeCall * probabilities[branch] &&
-      el("p.note", {}, "A close call against ", named(runnerUp), "."),
+      el("p.note", {}, "A close call."),
     branchScores[favoured] > branchScores[branch] &&
-      el("p.note", {}, "These reasons alone favour ", named(favoured), "; the rest of the path decided."),
+      el(
+        "p.note",
+        {},
+        "These reasons alone favour ",
+        named(favoured),
+        "; the rest of the path decided.",
+      ),
   ];
 }
 
-function comparisons(step, rival, wanted, view) {
-  const likeliest = rivalsAt(step).slice(0, OTHER_BRANCHES_SHOWN + 1);
-  const offered = [...new Set([...likeliest, wanted ?? rival])];
-  if (offered.length === 1) return null;
-  const offer = (other) =>
-    button(
-      `compare-${step.node}-${other}`,
-      [branchName(step.node, other), " ", chance(step.probabilities[other])],
-      () => view.update({ compared: new Map([...view.compared, [step.node, other]]) }),
-      { "aria-pressed": other === rival },
+/** A menu that puts any other branch beside the one taken. */
+function rivalChooser(step, rival, view) {
+  const rivals = rivalsAt(step);
+  if (rivals.length === 1) return null;
+  const option = (other) =>
+    el(
+      "option",
+      { value: other, selected: other === rival ? "" : null },
+      `${branchName(step.node, other)} (${chanceText(step.probabilities[other])})`,
     );
-  return el("p.compare", {}, el("span", {}, "Compare with"), offered.map(offer));
+  const onchange = ({ target }) =>
+    view.update({ compared: new Map([...view.compared, [step.node, Number(target.value)]]) });
+  const label = "Compare with another branch";
+  const attributes = {
+    onchange,
+    title: label,
+    "aria-label": label,
+    "data-key": `rival-${step.node}`,
+  };
+  return el("span.compare", {}, el("select", attributes, rivals.map(option)));
 }
 
 function rivalShown(step, view) {
@@ -64,8 +77,8 @@ function stepItem(step, next, slip, view) {
     "li.step",
     { "--onward": next && `${ribbonWidth(next.probabilities[next.branch])}px` },
     fork(step.probabilities[step.branch], step.probabilities[rival]),
-    el("div.own", {}, branchCard(step, step.branch, view, stepNotes(step, wanted))),
-    el("div.beside", {}, branchCard(step, rival, view), comparisons(step, rival, wanted, view)),
+    branchCard(step, step.branch, view, { notes: stepNotes(step, wanted) }),
+    el("div.beside", {}, branchCard(step, rival, view, { menu: rivalChooser(step, rival, view) })),
   );
 }
 
@@ -89,9 +102,18 @@ function flow(image, { label, steps }, view) {
 
 function verdictOn(image, { label, probabilities }) {
   const truth = images.labels[image];
-  const wrong = ["✕ Labelled ", truth >= 0 && [classLink(truth), " ", chance(probabilities[truth])]];
+  const wrong = [
+    "✕ Labelled ",
+    truth >= 0 && [classLink(truth), " ", chance(probabilities[truth])],
+  ];
   return [
-    el("h1", { tabindex: -1 }, el("span", {}, model.classes[label]), " ", chance(probabilities[label])),
+    el(
+      "h1",
+      { tabindex: -1 },
+      el("span", {}, model.classes[label]),
+      " ",
+      chance(probabilities[label]),
+    ),
     truth === label && el("p.right", {}, "✓ Matches its label"),
     truth >= 0 && truth !== label && el("p.wrong", {}, wrong),
     images.unfamiliar[image] === 1 &&
@@ -125,7 +147,11 @@ function heatMapSection(image) {
       el("figcaption", {}, conceptLink(concept)),
     );
   const remark = "The bright parts of the photo are those that each main reason depends on.";
-  return section("Where it looked", remark, el("div.heat-maps", {}, data.heatMaps[image].map(figure)));
+  return section(
+    "Where it looked",
+    remark,
+    el("div.heat-maps", {}, data.heatMaps[image].map(figure)),
+  );
 }
 
 function imageView(image) {
@@ -134,7 +160,7 @@ function imageView(image) {
   const outcome = el("div.outcome", { role: "status" });
   const view = {
     assumed: new Map(),
-    tried: pivotalConcepts(before),
+    tried: pivotalConcepts(image, before),
     compared: new Map(),
     unfolded: new Set(),
     selected: null,
@@ -152,7 +178,8 @@ function imageView(image) {
   }
   draw();
   const hasConcepts = model.concepts.length > 0;
-  const guide = "Solid bars count for a branch, striped ones against. Select a reason to act on it.";
+  const guide =
+    "Solid bars count for a branch, striped ones against. Select a reason to act on it.";
   return el(
     "div.explanation",
     {},
@@ -167,7 +194,12 @@ function imageView(image) {
     el(
       "div.route",
       {},
-      el("section", {}, el("div.origin", {}, el("h2", {}, "Why"), hasConcepts && el("p.remark", {}, guide)), steps),
+      el(
+        "section",
+        {},
+        el("div.origin", {}, el("h2", {}, "Why"), hasConcepts && el("p.remark", {}, guide)),
+        steps,
+      ),
       heatMapSection(image),
     ),
     hasConcepts && el("div.what-if", {}, section("What if…", null, switches, conceptPicker(view))),

@@ -1,7 +1,7 @@
 // One branch at one step: its reasons as bars, each of which opens into what-if and strike-out.
 
 const REASONS_SHOWN = 4;
-const WORTH_A_MENTION = 0.2;
+const OBJECTIONS_SHOWN = 1;
 
 /** The same words as `whytree explain` prints. */
 function qualifier({ contribution, weight }) {
@@ -13,15 +13,15 @@ const worded = (reason) => qualifier(reason) + model.concepts[reason.concept];
 
 /** The main reasons, what counts most against, and whatever the reader has touched. */
 function mainReasons(reasons, view, card) {
-  if (view.unfolded.has(card) || reasons.length <= REASONS_SHOWN + 1) return reasons;
-  const against = reasons.filter((r) => r.contribution < -WORTH_A_MENTION * view.largest).slice(-2);
-  return reasons.filter(
+  const against = reasons.filter(({ before }) => before < 0).slice(-OBJECTIONS_SHOWN);
+  const main = reasons.filter(
     (reason, rank) =>
-      (rank < REASONS_SHOWN && reason.contribution > 0) ||
+      (rank < REASONS_SHOWN && reason.before > 0) ||
       against.includes(reason) ||
       view.assumed.has(reason.concept) ||
       view.selected === `${card}-${reason.concept}`,
   );
+  return view.unfolded.has(card) || reasons.length - main.length <= 1 ? reasons : main;
 }
 
 function reasonActions({ concept }, node, view) {
@@ -35,11 +35,11 @@ function reasonActions({ concept }, node, view) {
     {},
     assumptionSwitch(concept, view, "reason"),
     strikeButtons,
-    el("a", { href: `#concept/${concept}` }, "Its images"),
+    el("a", { href: `#concept/${concept}` }, "Images"),
   );
 }
 
-function measured(value, view) {
+function barAndValue(value, view) {
   return [el("span.track", {}, bar(value / view.largest, value < 0)), signed(value)];
 }
 
@@ -58,7 +58,7 @@ function reasonItem(reason, node, card, view) {
   return el(
     "li",
     {},
-    button(`reason-${key}`, [label, measured(reason.contribution, view)], select, {
+    button(`reason-${key}`, [label, barAndValue(reason.contribution, view)], select, {
       class: "reason",
       "aria-expanded": isSelected,
     }),
@@ -78,18 +78,22 @@ function reasonList(step, branch, view) {
     el("span"),
     signed(sum(others.map(({ contribution }) => contribution))),
   ];
-  const unexplained = [el("i.label", {}, "unexplained"), measured(step.unexplained[branch], view)];
+  const unexplained = [
+    el("i.label", {}, "unexplained"),
+    barAndValue(step.unexplained[branch], view),
+  ];
   return el(
     "ul.reasons",
     {},
     shown.map((reason) => reasonItem(reason, step.node, card, view)),
     model.nodes[step.node].hasUnexplained &&
       el("li", {}, el("div.reason.unexplained", {}, unexplained)),
-    others.length > 0 && el("li", {}, button(`rest-${card}`, rest, unfold, { class: "reason rest" })),
+    others.length > 0 &&
+      el("li", {}, button(`rest-${card}`, rest, unfold, { class: "reason rest" })),
   );
 }
 
-function branchCard(step, branch, view, notes) {
+function branchCard(step, branch, view, { notes, menu }) {
   const { classes, node: below } = model.nodes[step.node].branches[branch];
   const name = below === null ? classLink(classes[0]) : branchName(step.node, branch);
   return el(
@@ -100,15 +104,16 @@ function branchCard(step, branch, view, notes) {
       {},
       portrait(classes),
       el("h3", {}, branch !== step.branch && el("i", {}, "not "), el("span", {}, name)),
+      menu,
       chance(step.probabilities[branch]),
     ),
+    notes,
     reasonList(step, branch, view),
     el(
       "p.total",
       {},
-      el("span", {}, "With a head start of ", signed(model.nodes[step.node].bias[branch])),
+      el("span", {}, "Starting from ", signed(model.nodes[step.node].bias[branch])),
       el("span.score", {}, "score ", signed(step.branchScores[branch])),
     ),
-    notes,
   );
 }

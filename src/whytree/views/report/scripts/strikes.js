@@ -79,9 +79,19 @@ function showStrikes() {
     el(
       "div.column",
       {},
-      el("p", { role: "status" }, el("b", {}, counted(strikes.length, "reason"), " struck out."), advice),
+      el(
+        "p",
+        { role: "status" },
+        el("b", {}, counted(strikes.length, "reason"), " struck out."),
+        advice,
+      ),
       el("pre", { id: "command", tabindex: 0 }, editCommand()),
-      el("div.actions", {}, button("copy", "Copy", copyCommand), button("clear", "Clear", clearStrikes)),
+      el(
+        "div.actions",
+        {},
+        button("copy", "Copy", copyCommand),
+        button("clear", "Clear", clearStrikes),
+      ),
     ),
   );
   document.body.style.setProperty("--tray", `${tray.offsetHeight}px`);

@@ -85,15 +85,21 @@ function treeSection() {
   };
   const remark = [
     model.concepts.length > 0 && "Under each branch are the concepts that it weighs most. ",
-    figures.labelled > 0
-      ? "Beside a group is how often it picks the right branch; beside a class, how often it is recognised."
-      : "Beside each branch is the number of images sent down it.",
+    figures.labelled > 0 &&
+      allNodes.length > 1 &&
+      "A group is right when it sends one of its own images down the right branch.",
   ];
   const controls = [
     button("open-all", "Open all", opening(allNodes)),
     button("close-all", "Close all", opening([0])),
   ];
-  return section("The tree", remark, allNodes.length > 1 && el("div.actions", {}, controls), tree);
+  const head = el(
+    "div.tree-head",
+    {},
+    el("div.actions", {}, allNodes.length > 1 && controls),
+    el("span.caption", {}, figures.labelled > 0 ? "How often right" : "Sent this way"),
+  );
+  return section("The tree", remark, el("div.tree-panel", {}, head, tree));
 }
 
 function exampleCard(image) {

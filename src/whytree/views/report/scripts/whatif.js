@@ -1,5 +1,7 @@
 // What-if: the switches that set a concept to present or absent, and what comes of them.
 
+const SWITCHES_OFFERED = 3;
+
 /** Pressing the side that is already on takes the assumption back. */
 function assumptionSwitch(concept, view, place) {
   const side = (label, isPresent) => {
@@ -20,13 +22,19 @@ const alphabeticalConcepts = range(model.concepts.length).sort((a, b) =>
   model.concepts[a].localeCompare(model.concepts[b]),
 );
 
-/** The concept that adds most to each side of the closest step: those most worth switching. */
-function pivotalConcepts({ steps }) {
-  const [step] = descending(steps, ({ probabilities, branch }) => -probabilities[branch]);
-  const [rival] = rivalsAt(step);
-  const ours = reasonsOf(step, step.branch).slice(0, 2);
-  const theirs = descending(weightsOf(step.node, rival), ({ weight }) => weight).slice(0, 1);
-  return new Set([...ours, ...theirs].map(({ concept }) => concept));
+/** Of the main concepts on either side of each step, those whose switch would matter most. */
+function pivotalConcepts(image, { label, steps }) {
+  const trials = steps.flatMap((step) => {
+    const ours = reasonsOf(step, step.branch);
+    const theirs = descending(weightsOf(step.node, rivalsAt(step)[0]), ({ weight }) => weight);
+    return [
+      ...ours.slice(0, SWITCHES_OFFERED).map(({ concept, weight }) => [concept, weight < 0]),
+      ...theirs.slice(0, SWITCHES_OFFERED).map(({ concept, weight }) => [concept, weight > 0]),
+    ];
+  });
+  const left = new Map(trials.map((t) => [t, classify(image, new Map([t])).probabilities[label]]));
+  const ranked = descending(trials, (trial) => -left.get(trial)).map(([concept]) => concept);
+  return new Set([...new Set(ranked)].slice(0, SWITCHES_OFFERED));
 }
 
 function conceptPicker(view) {

@@ -1,0 +1,205 @@
+"""The page as a reader uses it."""
+
+import json
+import shlex
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+from playwright.sync_api import expect
+from toy_models import TREE, toy_model
+
+from whytree.measure.accuracy import per_node_accuracy
+from whytree.model.explanation import explain
+from whytree.model.file import load_model
+
+MODEL = toy_model()
+CLEAR = toy.images(per_class=3, seed=2, noise=0.05)
+NOISY = toy.images(per_class=10, seed=2, noise=0.7)
+VIEWS = ["overview", "images", "image/0", "mistakes", "concepts", "concept/0", "class/0", "about"]
+MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;{{7*7}}'\"$(id)`id`!\\"
+
+
+def go(page, view):
+    page.evaluate(
+        """(view) => new Promise((done) => {
+          if (location.hash === `#${view}`) done();
+          addEventListener("hashchange", () => done(), { once: true });
+          location.hash = view;
+        })""",
+        view,
+    )
+
+
+def renamed(model, suffix):
+    nodes = [replace(n, concepts=tuple(c + suffix for c in n.concepts)) for n in model.nodes]
+    return replace(
+        model,
+        classes=tuple(name + suffix for name in model.classes),
+        nodes=tuple(nodes),
+        tree=model.tree.named([name + suffix for name in model.tree.names]),
+    )
+
+
+def test_the_tree_folds_and_gives_each_nodes_accuracy(report_of, visit):
+    page = visit(report_of(MODEL, NOISY))
+    predicted = MODEL.predict(NOISY.vectors)
+    accuracy = float(page.locator("#accuracy").get_attribute("value"))
+    assert accuracy == (predicted == NOISY.labels).mean() < 1
+    for node in per_node_accuracy(MODEL, predicted, NOISY.labels):
+        row = page.locator(".row", has=page.get_by_role("button", name=node["name"]))
+        assert float(row.locator("data").get_attribute("value")) == pytest.approx(node["accuracy"])
+
+    leaves = page.locator(".leaf .title")
+    expect(leaves).to_have_text(list(toy.CLASSES))
+    page.get_by_role("button", name="animals").click()
+    expect(leaves).to_have_text(["car", "truck", "bus"])
+    page.get_by_role("button", name="Close all").click()
+    expect(leaves).to_have_count(0)
+    page.get_by_role("button", name="Open all").click()
+    leaves.get_by_text("swan").click()
+    expect(page.locator("#view h1")).to_have_text("swan")
+    expect(page.locator(".weights h3")).to_have_text(["animals", "birds", "swan"])
+
+
+def test_mistakes_are_grouped_by_the_step_that_went_wrong(report_of, visit):
+    labels = CLEAR.labels.copy()
+    labels[[0, 3, 4]] = [toy.CLASSES.index(name) for name in ("bus", "cat", "horse")]
+    page = visit(report_of(MODEL, replace(CLEAR, labels=labels)), "mistakes")
+    groups = page.locator(".entry")
+    expect(groups.locator("h3")).to_have_text(["Within mammals", "At the first step"])
+    assert set(groups.first.locator(".file").all_inner_texts()) == set(CLEAR.names[3:5])
+    expect(groups.last.locator(".mix-ups")).to_have_text("bus taken for cat")
+    suspects = page.locator("section", has_text="Possibly wrong labels")
+    expect(suspects.locator(".tile")).to_have_count(3)
+
+    groups.last.locator(".tile").click()
+    expect(page.locator(".step").first).to_contain_text("Went wrong here: the label needs vehicles")
+
+
+def test_a_concept_shows_its_highest_and_lowest_images(report_of, visit):
+    page = visit(report_of(MODEL, NOISY), f"concept/{MODEL.concepts.index('beak')}")
+    ranked = [NOISY.names[row] for row in np.argsort(NOISY.vectors @ toy.VECTORS["beak"])]
+    expect(page.locator(".tile .file")).to_have_text(ranked[::-1][:8] + ranked[:8])
+
+
+def test_search_filters_and_going_back(report_of, visit):
+    page = visit(report_of(MODEL, NOISY), "images")
+    page.get_by_role("button", name="Show more (32 left)").click()
+    page.locator(".tile").last.click()
+    expect(page.locator(".neighbours")).to_contain_text("80 of 80")
+    page.go_back()
+    expect(page.locator(".tile")).to_have_count(80)
+    page.get_by_label("Show").select_option("Mistakes")
+    wrong = int((MODEL.predict(NOISY.vectors) != NOISY.labels).sum())
+    expect(page.locator(".tile")).to_have_count(wrong)
+
+    search = page.get_by_role("searchbox")
+    search.fill("CAR")
+    expect(page.locator("#view .lead")).to_have_text("Found 1 class, 1 concept and 10 files.")
+    search.fill("2-79.jpg")
+    expect(page.locator(".tile .file")).to_have_text(["bus/2-79.jpg"])
+    page.get_by_role("link", name="Images", exact=True).click()
+    expect(page.locator("#view h1")).to_have_text("Images")
+    go(page, "image/80")
+    expect(page.locator("#summary")).to_be_visible()
+
+
+def test_what_if_by_keyboard(report_of, visit):
+    page = visit(report_of(MODEL, CLEAR), "image/0")
+    page.locator("button.reason", has_text="whiskers").last.focus()
+    for key in ("Enter", "Tab", "Tab", "Space"):
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_have_text("Absent")
+    expect(page.locator(":focus")).to_have_attribute("aria-pressed", "true")
+    (after,) = explain(MODEL, CLEAR.vectors[:1], ["x"], assume={"whiskers": False})
+    expect(page.locator(".outcome")).to_contain_text(f"{after.label} {after.probability:.0%}")
+    page.get_by_role("button", name="Reset").press("Enter")
+    expect(page.locator(".outcome")).to_be_empty()
+    expect(page.locator("h1:focus")).to_contain_text("cat")
+
+    page.get_by_label("Compare with another branch").select_option("2")
+    expect(page.locator(".branch.rival h3").last).to_have_text("not horse")
+
+
+def test_struck_out_reasons_become_a_command_that_runs(
+    report_of, visit, cli, toy_files, monkeypatch
+):
+    report = report_of(MODEL, CLEAR, "my model.whytree")
+    page = visit(report, "image/0", permissions=["clipboard-read", "clipboard-write"])
+    page.locator("button.reason", has_text="fur").first.click()
+    page.get_by_role("button", name="Strike out here").click()
+    for concept in ("beak", "hooves", "beak"):
+        go(page, f"concept/{MODEL.concepts.index(concept)}")
+        page.get_by_role("button", name="Strike out").click()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    command = page.evaluate("navigator.clipboard.readText()")
+    assert command == (
+        'whytree edit "my model.whytree" -o "my model-edited.whytree" '
+        '--drop "fur@things" --drop "hooves" --data DATA'
+    )
+
+    monkeypatch.chdir(report.parent)
+    cli(*shlex.split(command)[1:-1], toy_files / "train.npz")
+    edited = load_model("my model-edited.whytree")
+    assert "hooves" not in edited.concepts
+    assert "fur" in set(edited.concepts) - set(edited.nodes[0].concepts)
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator("#strikes")).to_be_hidden()
+
+
+def test_names_full_of_markup_stay_text_in_the_page_and_in_a_shell(report_of, visit):
+    model = renamed(MODEL, MARKUP)
+    model = replace(model, card={"edits": [{"action": "drop", "concept": MARKUP}]})
+    names = tuple(f"{row}<img src=x onerror=alert(1)>.jpg" for row in range(len(CLEAR)))
+    images = replace(CLEAR, classes=model.classes, names=names, labels=np.roll(CLEAR.labels, 1))
+    page = visit(report_of(model, images, "-<i>$x.whytree"))
+    for view in VIEWS:
+        go(page, view)
+        assert MARKUP in page.locator("main").inner_text(), view
+        assert page.locator("img, .brand i").count() == 0, view
+    go(page, "image/0")
+    expect(page.locator(".subject .file")).to_have_text(names[0])
+
+    reason = page.locator("button.reason", has_text="fur").first
+    reason.click()
+    page.get_by_role("button", name="Strike out here").click()
+    command = page.locator("#command").text_content()
+    script = f"whytree() {{ printf '%s\\n' \"$@\"; }}; {command}"
+    words = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout
+    assert words.splitlines() == [
+        *("edit", "./-<i>$x.whytree", "-o", "./-<i>$x-edited.whytree"),
+        *("--drop", f"fur{MARKUP}@things{MARKUP}", "--data", "DATA"),
+    ]
+
+
+def test_nothing_spills_over_a_phones_edge(report_of, visit):
+    model = renamed(MODEL, "_with_a_name_that_runs_on_and_on_without_any_space" * 2)
+    report = report_of(model, replace(NOISY, classes=model.classes))
+    page = visit(report, viewport={"width": 340, "height": 700}, color_scheme="dark")
+    for view in VIEWS:
+        go(page, view)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, view
+
+
+def test_a_model_without_concepts_on_images_without_labels(report_of, visit):
+    images = replace(CLEAR, labels=np.full(len(CLEAR), -1), classes=()).take(np.array([0]))
+    page = visit(report_of(toy_model(named=False), images))
+    expect(page.locator(".masthead nav a")).to_have_text(["Overview", "Images", "About"])
+    expect(page.locator(".facts strong")).to_have_text(["1 image", "No concepts", "Not audited"])
+    page.locator(".example").click()
+    expect(page.locator(".branch.taken .unexplained")).to_have_count(len(TREE.paths[0]))
+    expect(page.locator(".what-if")).to_have_count(0)
+
+
+def test_the_policy_forbids_any_other_script(report_of, browser):
+    report = report_of(MODEL, CLEAR)
+    intruder = f"<script>document.title = {json.dumps('ran')}</script></body>"
+    report.write_text(report.read_text("utf-8").replace("</body>", intruder), "utf-8")
+    page = browser.new_page()
+    page.goto(report.as_uri())
+    page.wait_for_selector("body[data-ready]")
+    assert page.title() == "toy.whytree · whytree report"

@@ -1,0 +1,119 @@
+"""Pages with pictures, and pages for more images than they can hold."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from tiny_encoders import tiny_clip
+
+from whytree.arrays import unit_rows
+from whytree.data.embeddings import Embeddings, write_embeddings
+from whytree.model.file import save_model
+from whytree.model.model import Model
+from whytree.model.node import Node
+from whytree.model.record import EncoderRecord
+from whytree.model.tree import Tree
+from whytree.settings import Settings
+from whytree.settings.encoder import EncoderSettings
+from whytree.views.report.answers import read_answers
+from whytree.views.report.data import page_data
+from whytree.views.report.page import render_page, write_report
+from whytree.workflows.inputs import ModelInputs
+
+WIDTH = 16
+ON_TORCH = Settings(encoder=EncoderSettings(runtime="torch", cache=False))
+
+
+def random_model(tree, concepts_per_node):
+    """Each concept has both signs somewhere, so that any image has reasons."""
+    rng = np.random.default_rng(0)
+    nodes = [
+        Node.build(
+            [f"concept {index}.{row}" for row in range(concepts_per_node)],
+            unit_rows(rng.normal(size=(concepts_per_node, WIDTH))),
+            rng.normal(size=(concepts_per_node, len(branches))),
+        )
+        for index, branches in enumerate(tree.branches)
+    ]
+    named = tree.named([f"group {index}" for index in range(len(tree))])
+    return Model.build([f"class {label}" for label in range(tree.n_classes)], named, nodes)
+
+
+def noise(seed, side):
+    return np.random.default_rng(seed).integers(0, 256, (side, side, 3), dtype=np.uint8)
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    """Photos of two classes, one of them damaged, and a model whose encoder is a folder."""
+    folder = tmp_path_factory.mktemp("private-place")
+    for row in range(6):
+        path = folder / "photos" / f"class {row % 2}" / f'<u>"{row}.png'
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(noise(row, 40)).save(path)
+    path.with_name("damaged.png").write_bytes(path.read_bytes()[:60])
+    record = EncoderRecord(str(tiny_clip(folder / "clip", width=WIDTH)))
+    save_model(replace(random_model(Tree.flat(2), 12), encoder=record), folder / "m.whytree")
+    return folder
+
+
+def report_on(studio, data, heat_maps):
+    with pytest.warns(UserWarning, match="damaged.png"):
+        write_report(
+            studio / "m.whytree", data, studio / "r.html", settings=ON_TORCH, heat_maps=heat_maps
+        )
+    return studio / "r.html"
+
+
+def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, visit):
+    report = report_on(studio, studio / "photos", heat_maps=1)
+    assert "private-place" not in report.read_text("utf-8")
+    page = visit(report)
+    expect(page.locator(".leaf .portrait img")).to_have_count(2)
+    expect(page.locator("#sample")).to_contain_text("Unreadable files skipped: 1")
+    page.get_by_role("link", name="Images", exact=True).click()
+    expect(page.locator(".tile img")).to_have_count(6)
+    expect(page.get_by_alt_text('class 0/<u>"0.png')).to_have_js_property("naturalWidth", 40)
+
+    page.get_by_label("Show").select_option("With heat maps")
+    page.locator(".tile").click()
+    expect(page.locator(".heat-maps img")).to_have_count(3)
+    reasons = page.locator(".branch.taken .concept").all_inner_texts()
+    assert page.locator(".heat-maps figcaption").first.inner_text() in reasons
+
+
+def test_a_folder_of_loose_photos_needs_no_labels(studio):
+    html = report_on(studio, studio / "photos" / "class 1", heat_maps=0).read_text("utf-8")
+    assert "<strong>3 images</strong>" in html
+    assert html.count("data:image/webp") == 3
+
+
+@pytest.mark.parametrize("with_pictures", [False, True])
+def test_ten_thousand_images_of_200_classes_stay_under_15_mb(with_pictures, tmp_path, visit):
+    model = random_model(Tree.from_nested(np.arange(200).reshape(20, 10).tolist()), 50)
+    vectors = unit_rows(np.random.default_rng(1).normal(size=(10_000, WIDTH)))
+    labels = model.predict(vectors)
+    labels[::100] = (labels[::100] + 1) % 200
+    names = tuple(f"photo-{row}.jpg" for row in range(len(vectors)))
+    write_embeddings(tmp_path / "x.npz", Embeddings(vectors, labels, model.classes, names, ""))
+    inputs = ModelInputs(model, Settings())
+    answers = read_answers(model, tmp_path / "x.npz", inputs)
+    if with_pictures:
+        answers = replace(answers, sources=[noise(0, 160)] * len(answers))
+    data = page_data(model, answers, inputs, heat_maps=0)
+    report = tmp_path / "report.html"
+    report.write_text(render_page(model, "m.whytree", data, None), "utf-8")
+
+    assert 10e6 < report.stat().st_size < 15e6
+    shown = data["images"]["names"]
+    surest_mistakes = 100 * np.argsort(-answers.confidence[::100])[:50]
+    assert {names[row] for row in surest_mistakes} <= set(shown)
+    assert sum(image is not None for image in data["typical"]) == len(set(labels))
+    page = visit(report)
+    expect(page.locator(".notice")).to_contain_text(f"shows {len(shown):,} of the 10,000 images")
+    expect(page.locator("#accuracy")).to_have_text("99.0%")
+    expect(page.locator(".tree .row")).to_have_count(21)
+    page.get_by_role("button", name="Open all").click()
+    expect(page.locator(".leaf")).to_have_count(200)
