@@ -55,12 +55,13 @@ def tiny_siglip(folder, *, seed=0):
     )
 
 
-def tiny_dinov2(folder, *, seed=0):
+def tiny_dinov2(folder, *, seed=0, model_type="dinov2"):
     """Write a checkpoint, 32 wide, that encodes images only; return its folder."""
     transformers = _seeded_transformers(seed)
+    config = transformers.AutoConfig.for_model(model_type, **VISION)
     return _save(
         folder,
-        transformers.Dinov2Model(transformers.Dinov2Config(**VISION)),
+        transformers.AutoModel.from_config(config),
         transformers.BitImageProcessorPil(size={"shortest_edge": 37}, crop_size=32),
     )
 

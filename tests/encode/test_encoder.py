@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny_encoders
 import torch
 from PIL import Image
 
@@ -32,8 +33,10 @@ def plain_images(encoder, images):
     folder = encoder.checkpoint.folder
     processor = import_transformers().AutoImageProcessor.from_pretrained(folder, backend="pil")
     model = plain_model(folder)
-    run = getattr(model, "get_image_features", model)
-    return unit_rows(run(**processor(images=images, return_tensors="pt")).pooler_output.numpy())
+    pixels = processor(images=images, return_tensors="pt")
+    if not encoder.reads_text:
+        return unit_rows(model(**pixels).last_hidden_state[:, 0].numpy())
+    return unit_rows(model.get_image_features(**pixels).pooler_output.numpy())
 
 
 @torch.no_grad()
@@ -60,6 +63,14 @@ def test_float32_equals_transformers(tiny, scenes, family, runtime):
     if family != "dinov2":
         expected = plain_texts(encoder, PHRASES)
         np.testing.assert_allclose(encoder.encode_texts(PHRASES), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("model_type", ["dinov2_with_registers", "vit"])
+def test_other_encoders_of_images(tiny, scenes, tmp_path, model_type):
+    folder = tiny_encoders.tiny_dinov2(tmp_path / "other", model_type=model_type)
+    encoder = tiny(backbone=str(folder), runtime="auto", precision="float32")
+    expected = plain_images(encoder, scenes)
+    np.testing.assert_allclose(encoder.encode_images(scenes), expected, atol=1e-3)
 
 
 def test_bfloat16_on_torch_is_close_but_not_the_same(tiny, scenes):

@@ -1,6 +1,9 @@
+import time
+
 import pytest
 
 from whytree.encode import runtime
+from whytree.encode.libraries import import_openvino
 from whytree.encode.runtime import Runtime, choose_runtime, is_native
 from whytree.errors import WhytreeError
 from whytree.settings.encoder import EncoderSettings
@@ -53,3 +56,24 @@ def test_a_model_s_precision_gives_way_on_a_machine_that_lacks_it(machine):
 def test_an_absent_device_is_named(tiny, scenes):
     with pytest.raises(WhytreeError, match="no device cuda:99"):
         tiny(device="cuda:99").encode_images(scenes)
+
+
+def test_openvino_s_first_run_is_alone(tiny, photos, monkeypatch):
+    """Two threads in a process's first inference can deadlock inside OpenVINO's bindings."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    encoder = tiny(runtime="auto")
+    if encoder.runtime.engine != "openvino":
+        pytest.skip("OpenVINO is used on x86 only")
+    events, request = [], import_openvino().InferRequest
+    infer = request.infer
+
+    def slow_at_first(self, inputs):
+        events.append("start")
+        time.sleep(0.2 if len(events) == 1 else 0)
+        result = infer(self, inputs)
+        events.append("end")
+        return result
+
+    monkeypatch.setattr(request, "infer", slow_at_first)
+    encoder.encode_images(photos(4))
+    assert events[:2] == ["start", "end"]

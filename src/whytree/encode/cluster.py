@@ -21,6 +21,7 @@ from whytree.errors import WhytreeError
 from whytree.settings.encoder import EncoderSettings
 
 _IMAGES_PER_TASK = 32
+_CORES_PER_GPU = 8
 # Workers start afresh for each window, so it should last minutes; the driver holds it in memory.
 _WINDOW_PER_WORKER = 4096
 _LARGEST_WINDOW = 2**19
@@ -38,14 +39,18 @@ def stream_on_ray(
                 f"The Ray cluster at {address} has no {resource}. Add a node, or change --device."
             )
         window = min(workers * _WINDOW_PER_WORKER, _LARGEST_WINDOW)
-        compute = partial(_compute, ray, encoder, workers, resource)
+        # A CPU worker has one core. A GPU worker has a few, to decode images.
+        cores = min(max(int(ray.cluster_resources().get("CPU", 0)) // workers, 1), _CORES_PER_GPU)
+        share = {"num_cpus": cores, "num_gpus": int(resource == "GPU")}
+        compute = partial(_compute, ray, encoder, workers, share)
         yield from encoder.stream_images(sources, compute, window)
 
 
 class EncodingWorker:
     """Turns rows of `path` or `pixels` into rows of `vector` or `failure`."""
 
-    def __init__(self, settings: EncoderSettings) -> None:
+    def __init__(self, settings: EncoderSettings, cores: int) -> None:
+        os.environ["OMP_NUM_THREADS"] = str(cores)  # Ray would let an inherited value stand.
         self._encoder = Encoder(settings)
 
     def __call__(self, batch: Any) -> Any:
@@ -69,7 +74,7 @@ class EncodingWorker:
 
 
 def _compute(
-    ray: Any, encoder: Encoder, workers: int, resource: str, sources: Sequence[ImageSource]
+    ray: Any, encoder: Encoder, workers: int, share: dict[str, int], sources: Sequence[ImageSource]
 ) -> Iterator[Outcome]:
     if not sources:
         return
@@ -82,11 +87,11 @@ def _compute(
     # Ray Data restarts a worker that dies, and gives its tasks out again.
     dataset = dataset.map_batches(
         EncodingWorker,
-        fn_constructor_args=(_pinned_settings(encoder),),
+        fn_constructor_args=(_pinned_settings(encoder), share["num_cpus"]),
         compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
         batch_size=None,
         batch_format="pyarrow",
-        **{f"num_{resource.lower()}s": 1},
+        **share,
     )
     try:
         for source, row in zip(sources, dataset.iter_rows(), strict=True):

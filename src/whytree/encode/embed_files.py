@@ -31,7 +31,8 @@ def embed_paths(
         if are_encoded:
             yield from (_as_it_is(encoder, path) for path in some)
             continue
-        examples = (item for item in iter_inputs(some) if isinstance(item, Example))
+        items = iter_inputs(some, keeping_labels=True)
+        examples = (item for item in items if isinstance(item, Example))
         total = count_images(some)
         for batch in embed_stream(
             encoder, examples, strict=strict, total=total, ray_address=ray_address

@@ -32,6 +32,8 @@ def import_nncf() -> Any:
 def import_hub() -> Any:
     """Return `huggingface_hub`, with its telemetry off."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    for part in ("constants", "errors"):  # The package is lazy, and does not load these itself.
+        importlib.import_module(f"huggingface_hub.{part}")
     return importlib.import_module("huggingface_hub")
 
 

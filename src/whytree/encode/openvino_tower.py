@@ -1,5 +1,7 @@
 """Running a network on an x86 CPU with OpenVINO."""
 
+import threading
+from contextlib import nullcontext
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -16,6 +18,9 @@ from whytree.encode.runtime import Runtime
 from whytree.encode.streams import thread_limit
 from whytree.encode.tower import Side, Tower
 from whytree.errors import WhytreeError, note
+
+# OpenVINO's bindings set NumPy up on first use, and deadlock if two threads get there together.
+_first_run = threading.Lock()
 
 
 def openvino_tower(
@@ -39,11 +44,15 @@ def openvino_tower(
     idle: SimpleQueue[Any] = SimpleQueue()
     for _ in range(lanes):
         idle.put(compiled.create_infer_request())
+    has_run = threading.Event()
 
     def forward(batch: NDArray[Any]) -> NDArray[Any]:
         request = idle.get()
         try:
-            return np.asarray(request.infer([batch])[0])
+            with nullcontext() if has_run.is_set() else _first_run:
+                vectors = np.asarray(request.infer([batch])[0])
+            has_run.set()
+            return vectors
         finally:
             idle.put(request)
 

@@ -4,11 +4,13 @@ import logging
 import os
 import site
 import socket
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from urllib.parse import urlsplit
 
 from whytree.encode.cache import cache_folder
@@ -29,12 +31,27 @@ def ray_session(address: str) -> Iterator[Any]:
     ray = import_ray()
     with ExitStack() as stack:
         if not ray.is_initialized():
+            stack.enter_context(redirect_stdout(_ResultsOnly(sys.stdout)))
             if address == "local":
                 _start(ray, home=stack.enter_context(tempfile.TemporaryDirectory()))
             else:
                 _join(ray, address)
-            stack.callback(ray.shutdown)
+            stack.callback(_leave, ray)
         yield ray
+
+
+class _ResultsOnly:
+    """Standard output, less what Ray's threads print there, as they do when a worker dies."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        is_from_ray = threading.current_thread().name.startswith("ray_")
+        return (sys.stderr if is_from_ray else self._stream).write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _listening_host(address: str) -> str | None:
@@ -56,10 +73,15 @@ def _join(ray: Any, address: str) -> None:
         raise _unreachable(address, error) from error
 
 
+def _leave(ray: Any) -> None:
+    with redirect_stdout(sys.stderr):  # Ray now prints the messages that it held back.
+        ray.shutdown()
+
+
 def _unreachable(address: str, error: Exception) -> WhytreeError:
     return WhytreeError(
         f"Cannot join a Ray cluster at {address} ({first_line(error)}). Give the HOST:PORT that "
-        "`ray start --head` printed, or `local` to start one on this machine."
+        "`ray start --head` printed, with the cluster's RAY_AUTH_TOKEN if it has one, or `local`."
     )
 
 

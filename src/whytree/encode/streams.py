@@ -48,7 +48,7 @@ def with_progress(description: str, items: Iterable[Item], total: int | None) ->
 
 
 def thread_limit() -> int | None:
-    """The user's `OMP_NUM_THREADS`. Ray sets it too, to the cores that a worker was given."""
+    """`OMP_NUM_THREADS`, which OpenVINO would ignore if it were not passed on."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return int(limit) or None if limit.isdecimal() else None
 

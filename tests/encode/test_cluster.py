@@ -1,0 +1,137 @@
+"""`--ray` on a real Ray, which the product starts on loopback with its reporting off."""
+
+import os
+import secrets
+import shutil
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+import numpy as np
+import psutil
+import pyarrow
+import pytest
+
+from whytree.data.embeddings import read_embeddings
+from whytree.data.images import UnreadableImageError
+from whytree.encode import cluster as cluster_module
+from whytree.errors import WhytreeError
+
+PATIENCE = 240  # seconds
+CLUSTER = """
+import sys
+from whytree.encode.ray_session import ray_session
+with ray_session("local") as ray:
+    print(ray.get_runtime_context().gcs_address, flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def cluster(cache, monkeypatch):
+    """A cluster of two cores, as its address and the process that owns it."""
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    with subprocess.Popen(
+        [sys.executable, "-c", CLUSTER],
+        env=os.environ | {"OMP_NUM_THREADS": "2"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as owner:
+        yield owner.stdout.readline().strip(), psutil.Process(owner.pid)
+
+
+def encoding_workers(owner):
+    found = []
+    for child in owner.children(recursive=True):
+        with suppress(psutil.Error):
+            if "EncodingWorker" in " ".join(child.cmdline()):
+                found.append(child)
+    return found
+
+
+def wait_for(condition, driver):
+    """Return the condition's first true value, or its last once the driver has ended."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()) and driver.poll() is None:
+        assert time.monotonic() < deadline, "the run is stuck"
+        time.sleep(0.1)
+    return value
+
+
+def cached_rows(cache):
+    for path in cache.glob("vectors/*.sqlite"):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
+            return database.execute("SELECT count(*) FROM vectors").fetchone()[0]
+    return 0
+
+
+def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
+    cluster, tiny, photos, scenes, cache, tmp_path
+):
+    address, owner = cluster
+    assert address.startswith("127.0.0.1:")
+    damaged, *paths = photos(40)
+    damaged.write_bytes(b"")
+    slow = tmp_path / "slow.png"  # Decoding it keeps the workers busy for a few seconds.
+    scenes[0].resize((1100, 1100)).save(slow)
+    encoder = tiny(runtime="auto", cache=False)
+    *expected, last = encoder.encode_images([*paths, slow])
+    command = [sys.executable, "-m", "whytree", "embed", damaged, *paths, *[slow] * 150]
+    command += ["-o", tmp_path / "out.npz", "--backbone", encoder.name, "--device", "cpu"]
+    command += ["--ray", address]
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as driver:
+        try:
+            wait_for(lambda: cached_rows(cache), driver)
+            killed = encoding_workers(owner)
+            for worker in killed:
+                worker.kill()
+            replacements = wait_for(lambda: set(encoding_workers(owner)) - set(killed), driver)
+            results, messages = driver.communicate(timeout=PATIENCE)
+        finally:
+            driver.kill()
+    assert driver.returncode == 0, messages
+    assert killed
+    assert replacements
+    assert str(damaged) in messages
+    assert results.splitlines() == [f"Wrote 189 images to {tmp_path / 'out.npz'}"]
+    file = read_embeddings(tmp_path / "out.npz")
+    assert file.names[:39] == tuple(map(str, paths))
+    np.testing.assert_allclose(file.vectors, expected + [last] * 150, atol=1e-6)
+
+    # A worker that encoded anything now would have to convert the model again.
+    (tmp_path / "out.npz").unlink()
+    shutil.rmtree(cache / "models", ignore_errors=True)
+    subprocess.run([one for one in command if one != damaged], check=True, timeout=PATIENCE)
+    assert not (cache / "models").exists()
+    assert np.array_equal(read_embeddings(tmp_path / "out.npz").vectors, file.vectors)
+
+
+def test_images_in_memory_reach_a_worker_unchanged(tiny, scenes, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # So that the worker's change to it is undone.
+    sources = [scenes[0], np.asarray(scenes[1].convert("L"))]
+    worker = cluster_module.EncodingWorker(cluster_module._pinned_settings(tiny()), cores=1)
+    rows = worker(pyarrow.Table.from_pylist(list(map(cluster_module._to_row, sources))))
+    assert rows["vector"].to_pylist() == [row.tobytes() for row in tiny().encode_images(sources)]
+
+
+def test_an_image_that_only_a_worker_cannot_read_is_not_skipped(tiny, photos, tmp_path):
+    absent = cluster_module._confirmed(tiny(), tmp_path / "absent.jpg", "No such file.")
+    assert isinstance(absent, UnreadableImageError)
+    with pytest.raises(WhytreeError, match="On a Ray worker: No such file.*same paths"):
+        cluster_module._confirmed(tiny(), *photos(1), "No such file.")
+
+
+def test_a_dead_address_is_refused_at_once(refused, photos, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        message = refused("embed", *photos(1), "-o", tmp_path / "out.npz", "--ray", address)
+    assert f"Cannot join a Ray cluster at {address}" in message
