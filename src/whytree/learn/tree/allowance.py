@@ -1,12 +1,34 @@
 """Keeping count of concepts: per class for `nec`, and in the whole model for `budget`."""
 
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Self
+
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.learn.tree.describing import Description
 from whytree.learn.tree.solver import Weights
 from whytree.model.tree import Tree
 
 _CONTENDERS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """What selection may choose, and how much."""
+
+    description: Description
+    meanings: Floats
+    """Unit vectors of the candidates, for telling synonyms."""
+    nec: float
+    budget: int | None
+
+    def by(self, share: float) -> Self:
+        """The rules partway through: half the budget is open at first, and all of it at 1."""
+        if self.budget is None:
+            return self
+        return replace(self, budget=ceil(self.budget * (1 + share) / 2))
 
 
 class Ledger:

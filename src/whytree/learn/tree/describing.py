@@ -4,22 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, softmax
+from whytree.arrays import Bools, Floats, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.learn.task import Task
+from whytree.learn.tree.attributes import contrast, tabularity
 from whytree.learn.tree.images import Images
 from whytree.learn.tree.subjects import on_subject
-from whytree.learn.tree.wording import families, leading_directions, meanings, plainest_first
+from whytree.learn.tree.wording import meanings, plainest_first, shared_directions, standardised
 from whytree.model.tree import Tree
 from whytree.settings.tree import TreeSettings
 
-_SHARE_ON_SUBJECT = 0.7
-_LEAST_LIFT = 0.0
+_MOST_CLASSES = 0.6
+"""A phrase must suit this share of a branch's classes."""
+_LEAST_LIFT = 0.2
+"""As a share of the greatest lift that any phrase has on the branch."""
+_DENOISED_SHARE = 0.4
+_MATCH_WEIGHT = 0.5
 _SURE_SHARE = 0.01
-_MARKED = 2.5
-_COMMON = 0.3
+"""Doubt starts to tell once this share of the phrases describe a class better."""
 _SAME_MEANING = 0.9
-_DENOISED = 0.5
+_TRACE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,97 +40,92 @@ def describes(
 ) -> Bools:
     """(branches, candidates): which phrases describe which rows of `tree.membership`."""
     order = plainest_first(candidates.texts)
-    found = describe(
-        task, Images.of(task), tree, candidates.take(order), settings or TreeSettings()
-    )
+    found = describe(Images.of(task), tree, candidates.take(order), settings or TreeSettings())
     return found.eligible[:, np.argsort(order)]
 
 
 def describe(
-    task: Task, images: Images, tree: Tree, candidates: Candidates, settings: TreeSettings
+    images: Images, tree: Tree, candidates: Candidates, settings: TreeSettings
 ) -> Description:
     """Test candidates, which come plainest first, against every branch.
 
     A phrase is eligible if it is on the branch's subject, is among the best matches for the
-    branch's images, and scores higher on them than on the rest.
+    branch's images, and scores clearly higher on them than on the average image.
     """
-    averaging = tree.membership / tree.membership.sum(axis=1, keepdims=True)
-    suits = averaging @ on_subject(task.centroids, candidates) >= _SHARE_ON_SUBJECT
-    match = _match(averaging @ task.centroids, candidates.vectors)
-    eligible = suits & (_ranks(match, suits) < settings.shortlist)
-    eligible &= _stands_out(task, images, averaging, candidates.vectors)
+    centroids, averaging = images.offsets + images.mean, _averaging(tree)
+    suits = on_subject(centroids, candidates)
+    match, lifts = _match(centroids, candidates.vectors), images.lifts(candidates.vectors)
+    eligible = _eligible(averaging, suits, match, lifts, settings.shortlist)
 
-    contrast = averaging @ _contrast(task.centroids - images.mean, candidates)
-    ranks = _ranks(contrast, eligible)
-    _keep_plainest(eligible, ranks, meanings(candidates.vectors))
-    doubt = np.log1p(ranks / (_SURE_SHARE * len(candidates)), dtype=np.float32)
-    return Description(eligible, doubt)
+    # Doubt is a class's own, so that a group pays for a phrase that fits only some of it.
+    rivals = eligible[[tree.spans[path[-1][0]].start + path[-1][1] for path in tree.paths]]
+    tabular = tabularity(candidates.texts)
+    ranks = _ranks(_aptness(images.offsets, candidates, match, tabular), rivals)
+    sure = _SURE_SHARE * np.maximum(suits.sum(axis=1, keepdims=True), 1)
+    # A table's wrong cells predict nearly as well as its right ones, so they need more restraint.
+    doubt = averaging @ np.log1p(ranks / sure, dtype=np.float32) * (1 + tabular)
+    _keep_plainest(eligible, doubt, meanings(candidates.vectors))
+    return Description(eligible, doubt - doubt.min(axis=1, keepdims=True))
+
+
+def untested(images: Images, tree: Tree, candidates: Candidates) -> Description:
+    """Every phrase is eligible. A trace of doubt says which one a branch should start from."""
+    lifts = _averaging(tree) @ images.lifts(candidates.vectors)
+    doubt = _TRACE * (lifts.max(axis=1, keepdims=True) - lifts)
+    return Description(np.ones(lifts.shape, dtype=bool), doubt)
+
+
+def _averaging(tree: Tree) -> Floats:
+    """(branches, classes): takes the mean over each branch's classes."""
+    return np.asarray(tree.membership / tree.membership.sum(axis=1, keepdims=True))
+
+
+def _eligible(
+    averaging: Floats, suits: Bools, match: Floats, lifts: Floats, shortlist: int
+) -> Bools:
+    enough = _MOST_CLASSES - 1e-4
+    on_its_subject = averaging @ suits >= enough
+    shortlisted = _ranks(averaging @ match, on_its_subject) < shortlist
+    lift = averaging @ lifts
+    stands_out = lift > _LEAST_LIFT * lift.max(axis=1, keepdims=True)
+    holds_for_most = averaging @ (lifts > 0) >= enough
+    return np.asarray(on_its_subject & shortlisted & stands_out & holds_for_most)
 
 
 def _match(centroids: Floats, vectors: Floats) -> Floats:
-    """The plain cosine, which knows the subject, plus the same along the shared directions."""
+    """(classes, candidates): the plain cosine, in part along the shared directions alone."""
     centred = vectors - vectors.mean(axis=0)
-    shared, _ = leading_directions(centred)
-    denoised = (centroids @ shared) @ (centred @ shared).T
-    return (1 - _DENOISED) * _standardised(
-        centroids @ centred.T, axis=1
-    ) + _DENOISED * _standardised(denoised, axis=1)
+    shared, _ = shared_directions(centred)
+    plain = standardised(centroids @ centred.T, axis=1)
+    denoised = standardised((centroids @ shared) @ (centred @ shared).T, axis=1)
+    return plain + _DENOISED_SHARE * (denoised - plain)
 
 
-def _stands_out(task: Task, images: Images, averaging: Floats, vectors: Floats) -> Bools:
-    lift = averaging @ (task.centroids - images.mean) @ vectors.T / images.spread_along(vectors)
-    lift /= 1 - (averaging > 0).mean(axis=1, keepdims=True)
-    return np.asarray(lift > _LEAST_LIFT)
-
-
-def _contrast(offsets: Floats, candidates: Candidates) -> Floats:
-    """(classes, candidates): how far a class leans toward a phrase rather than its alternatives.
-
-    "Red throat" is measured against the other throats, and any other phrase against all phrases.
-    """
-    groups = families(candidates.texts)
+def _aptness(offsets: Floats, candidates: Candidates, match: Floats, tabular: float) -> Floats:
+    """(classes, candidates): mostly how far a phrase scores above its mean over the classes."""
     centred = candidates.vectors - candidates.vectors.mean(axis=0)
-    for rows in groups:
-        centred[rows] -= centred[rows].mean(axis=0)
-    shared, spreads = leading_directions(centred)
-    contrast = _standardised((offsets @ shared / spreads) @ (centred @ shared).T)
-    for rows in groups:
-        contrast[:, rows] += _usualness(contrast[:, rows], centred[rows])
-    return contrast
+    aptness = standardised(offsets @ centred.T, axis=1) + _MATCH_WEIGHT * match
+    if tabular:
+        aptness += tabular * (contrast(offsets, candidates) - aptness)
+    return aptness
 
 
-def _usualness(contrast: Floats, centred: Floats) -> Floats:
-    """A guess at which of a family's phrases hold most often. It adds up to zero.
-
-    Encoders react strongly to a rare "purple" and faintly to an everyday "brown". The everyday
-    phrases lie near their family's mean, and come first in it for many classes.
-    """
-    distances = np.linalg.norm(centred, axis=1)
-    wins = np.log(softmax(2 * contrast).mean(axis=0) + 1e-9)
-    guess = _COMMON * wins - _MARKED * distances / (distances.mean() + 1e-9)
-    return np.asarray(guess - guess.mean())
-
-
-def _keep_plainest(eligible: Bools, ranks: Ints, meaning: Floats) -> None:
-    """Among phrases that say the same of a branch, the first takes the best rank and stays."""
-    for of_branch, its_ranks in zip(eligible, ranks, strict=True):
-        rows = np.flatnonzero(of_branch)
-        same = np.triu(meaning[rows] @ meaning[rows].T > _SAME_MEANING, k=1)
-        for plain in np.flatnonzero(same.any(axis=1)):
-            if of_branch[rows[plain]]:
-                wordy = rows[same[plain]]
-                its_ranks[rows[plain]] = min(its_ranks[rows[plain]], its_ranks[wordy].min())
-                of_branch[wordy] = False
-
-
-def _ranks(scores: Floats, preferred: Bools) -> Ints:
-    """Each row's places from 0, highest score first, with the preferred ahead of all others."""
-    order = np.lexsort((-scores, ~preferred), axis=1)
+def _ranks(scores: Floats, rivals: Bools) -> Ints:
+    """For each score, how many of the rivals in its row score higher."""
     ranks = np.empty(scores.shape, dtype=np.int32)
-    np.put_along_axis(ranks, order, np.arange(scores.shape[1], dtype=np.int32)[None], axis=1)
+    for row, (its_scores, its_rivals) in enumerate(zip(scores, rivals, strict=True)):
+        ranks[row] = np.searchsorted(np.sort(-its_scores[its_rivals]), -its_scores)
     return ranks
 
 
-def _standardised(scores: Floats, axis: int | None = None) -> Floats:
-    """Scores that already average zero, in units of their spread."""
-    return np.asarray(scores / (scores.std(axis=axis, keepdims=True) + 1e-12))
+def _keep_plainest(eligible: Bools, doubt: Floats, meaning: Floats) -> None:
+    """Of eligible phrases that say the same, only the first stays, with the least of the doubts."""
+    for of_branch, its_doubt in zip(eligible, doubt, strict=True):
+        rows = np.flatnonzero(of_branch)
+        vectors = meaning[rows]
+        same = np.triu(vectors @ vectors.T > _SAME_MEANING, k=1)
+        for plain in np.flatnonzero(same.any(axis=1)):
+            if of_branch[rows[plain]]:
+                wordy = rows[same[plain]]
+                its_doubt[rows[plain]] = min(its_doubt[rows[plain]], its_doubt[wordy].min())
+                of_branch[wordy] = False

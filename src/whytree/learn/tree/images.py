@@ -15,16 +15,20 @@ _ROWS_AT_ONCE = 2048
 
 @dataclass(frozen=True, eq=False)
 class Images:
-    """Vectors less `mean`, which is the mean of the class centroids."""
+    """Labelled vectors, less their mean."""
 
     vectors: Floats
     labels: Ints
     mean: Floats
+    """The mean of the class centroids."""
+    offsets: Floats
+    """The class centroids, less `mean`."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
         mean = task.centroids.mean(axis=0)
-        return cls(np.subtract(task.vectors, mean, dtype=np.float32), task.labels, mean)
+        vectors = np.subtract(task.vectors, mean, dtype=np.float32)
+        return cls(vectors, task.labels, mean, task.centroids - mean)
 
     @cached_property
     def counts(self) -> Ints:
@@ -36,33 +40,34 @@ class Images:
         """One for each image; each class's add up to one."""
         return np.asarray(1 / self.counts[self.labels], dtype=np.float32)
 
-    def chunks(self) -> Iterator[slice]:
-        """Runs of rows short enough that their scores stay small in memory."""
-        for start in range(0, len(self.labels), _ROWS_AT_ONCE):
-            yield slice(start, start + _ROWS_AT_ONCE)
-
-    def at_most(self, per_class: int, seed: int) -> Self:
-        """A random sample with no more than this many images of any class."""
-        if self.counts.max() <= per_class:
-            return self
-        shuffled = np.random.default_rng(seed).permutation(len(self.labels))
-        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
-        places = np.arange(len(by_class)) - np.repeat(
-            self.counts.cumsum() - self.counts, self.counts
-        )
-        rows = by_class[places < per_class]
-        return type(self)(self.vectors[rows], self.labels[rows], self.mean)
-
-    def spread_along(self, directions: Floats) -> Floats:
-        """The standard deviation of the images' scores on each direction; 1 where they are flat."""
-        variances = np.einsum("ij,ij->i", directions @ self._covariance, directions)
-        is_flat = variances <= 1e-10 * np.trace(self._covariance)
-        return np.sqrt(np.where(is_flat, np.float32(1), variances))
-
     @cached_property
-    def _covariance(self) -> Floats:
+    def covariance(self) -> Floats:
         total = np.zeros((self.vectors.shape[1],) * 2, dtype=np.float32)
         for rows in self.chunks():
             weighted = self.vectors[rows] * np.sqrt(self.weights[rows, None])
             total += weighted.T @ weighted
         return total / len(self.counts)
+
+    def chunks(self) -> Iterator[slice]:
+        """Runs of rows short enough that their scores stay small in memory."""
+        for start in range(0, len(self.labels), _ROWS_AT_ONCE):
+            yield slice(start, start + _ROWS_AT_ONCE)
+
+    def spreads(self, directions: Floats) -> Floats:
+        """The standard deviation of the scores on each direction; 1 where they never vary."""
+        variances = np.einsum("ij,ij->i", directions @ self.covariance, directions)
+        is_flat = variances <= 1e-10 * np.trace(self.covariance)
+        return np.sqrt(np.where(is_flat, np.float32(1), variances))
+
+    def lifts(self, directions: Floats) -> Floats:
+        """(classes, directions): each class's mean standardised score."""
+        return np.asarray(self.offsets @ directions.T / self.spreads(directions))
+
+    def sketch(self, per_class: int, axes: Floats, seed: int) -> Self:
+        """No more than `per_class` images of any class, drawn at random, along these axes alone."""
+        shuffled = np.random.default_rng(seed).permutation(len(self.labels))
+        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        starts = np.repeat(self.counts.cumsum() - self.counts, self.counts)
+        rows = np.sort(by_class[np.arange(len(by_class)) - starts < per_class])
+        vectors = self.vectors[rows] @ axes
+        return type(self)(vectors, self.labels[rows], self.mean @ axes, self.offsets @ axes)

@@ -14,6 +14,7 @@ from whytree.arrays import Floats, Ints
 from whytree.learn.tree.images import Images
 from whytree.model.tree import Tree
 
+_DRAWS = 192
 _LOWEST_LOG_ODDS = -30.0  # Below this, float32 products turn subnormal and very slow.
 
 
@@ -73,7 +74,7 @@ class PathLoss:
             by_bias += by_score.sum(axis=1)
         return Slope(loss, by_coefficient, by_bias)
 
-    def curvature(self, coefficients: Floats, biases: Floats, draws: int) -> Curvature:
+    def curvature(self, coefficients: Floats, biases: Floats) -> Curvature:
         """Of the classes' cross-entropy, each branch taken alone."""
         bends = np.empty((len(biases), len(self.images.labels)), dtype=np.float32)
         for rows in self.images.chunks():
@@ -82,7 +83,7 @@ class PathLoss:
             chances = self._to_branches @ (odds / odds.sum(axis=0))
             bends[:, rows] = (np.abs(chances * (1 - chances)) + 1e-9) * self.images.weights[rows]
         running = np.cumsum(bends, axis=1, out=bends)
-        marks = (np.arange(draws, dtype=np.float32) + 0.5) / draws
+        marks = (np.arange(_DRAWS, dtype=np.float32) + 0.5) / _DRAWS
         samples = np.array([np.searchsorted(row, marks * row[-1]) for row in running])
         centres = np.array([self.images.vectors[rows].mean(axis=0) for rows in samples])
         return Curvature(running[:, -1].copy(), samples, centres)

@@ -2,9 +2,10 @@
 
 from math import ceil, sqrt
 
-from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
+from scipy.cluster.hierarchy import ClusterNode, to_tree
 
 from whytree.errors import WhytreeError, warn
+from whytree.learn.hierarchy import asks_for_pruning, build_tree, class_linkage
 from whytree.learn.task import Task
 from whytree.model.tree import Nested, Tree
 from whytree.settings import Settings
@@ -16,15 +17,17 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
     """A tree whose paths are short enough for `nec` concepts to give each step one."""
     if nec < 1:
         raise WhytreeError(f"Every class needs a concept, so nec cannot be {nec:g}. Use 1 or more.")
-    if task.taxonomy is not None:
-        return task.taxonomy
-    merges = to_tree(linkage(task.centroids, "ward"))
-    widest = settings.tree.branches
-    tree = Tree.from_nested(_grouped(merges, widest, is_root=True))
-    if _mean_depth(tree) <= nec:
+    if task.taxonomy is not None or asks_for_pruning(settings):
+        return _tree_asked_for(task, settings, nec)
+
+    merges, widest = to_tree(class_linkage(task, settings)), settings.tree.branches
+    size = task.n_classes
+    at_root = min(widest, size // 2 if size >= _FEWEST_CLASSES_TO_GROUP else size)
+    tree = Tree.from_nested(_grouped(merges, at_root, widest))
+    if mean_depth(tree) <= nec:
         return tree
-    while _mean_depth(tree) > nec:
-        tree = Tree.from_nested(_grouped(merges, widest, is_root=False))
+    while mean_depth(tree) > nec:
+        tree = Tree.from_nested(_grouped(merges, min(widest, size), widest))
         widest *= 2
     warn(
         f"nec {nec:g} is too small to give each step of the usual tree a concept, so this tree is "
@@ -33,26 +36,36 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
     return tree
 
 
-def _grouped(cluster: ClusterNode, widest: int, *, is_root: bool = False) -> list[Nested]:
-    """Undo a cluster's last merges, first those that would make the tree a level deeper."""
-    size = cluster.count
-    if size > widest:
-        wanted = min(widest, max(size // 2, 2))
-    elif is_root and size >= _FEWEST_CLASSES_TO_GROUP:
-        wanted = ceil(sqrt(size))
-    else:
-        wanted = size
-    room = 1
-    while room * widest < size:
-        room *= widest
+def mean_depth(tree: Tree) -> float:
+    """The number of steps on a class's path, on average."""
+    return sum(map(len, tree.paths)) / tree.n_classes
 
+
+def _tree_asked_for(task: Task, settings: Settings, nec: float) -> Tree:
+    tree = build_tree(task, settings)
+    if (depth := mean_depth(tree)) > nec:
+        raise WhytreeError(
+            f"This tree's paths have {depth:.1f} steps on average, and nec {nec:g} cannot give "
+            f"each a concept. Use --nec {ceil(depth)} or more, or a shallower tree."
+        )
+    return tree
+
+
+def _grouped(cluster: ClusterNode, count: int, widest: int) -> list[Nested]:
+    """`count` branches, by undoing the last merges: first those that would cost another level."""
+    room = 1
+    while room * widest < cluster.count:
+        room *= widest
     parts = [cluster]
-    while len(parts) < wanted:
+    while len(parts) < count:
         divided = max(parts, key=lambda part: (part.count > room, part.count > 1, part.dist))
         parts = [part for part in parts if part is not divided] + [divided.left, divided.right]
     parts.sort(key=lambda part: min(part.pre_order()))
-    return [part.id if part.is_leaf() else _grouped(part, widest) for part in parts]
+    return [
+        part.id if part.is_leaf() else _grouped(part, _branch_count(part.count, widest), widest)
+        for part in parts
+    ]
 
 
-def _mean_depth(tree: Tree) -> float:
-    return sum(map(len, tree.paths)) / tree.n_classes
+def _branch_count(n_classes: int, widest: int) -> int:
+    return n_classes if n_classes <= widest else min(widest, ceil(sqrt(n_classes)))

@@ -22,8 +22,9 @@ class Weights:
     values: Floats
     biases: Floats
 
-    def adding(self, branches: Ints, concepts: Ints) -> Self:
-        """With these further pairs, at weight zero."""
+    def adding(self, pairs: list[tuple[int, int]]) -> Self:
+        """With these further (branch, concept) pairs, at weight zero."""
+        branches, concepts = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
         return replace(
             self,
             branches=np.concatenate([self.branches, branches]),
@@ -54,12 +55,31 @@ class Objective:
     """(branches, candidates)"""
     ridge: float
 
+    def curvature(self, weights: Weights) -> Curvature:
+        return self.loss.curvature(weights.coefficients(self.directions), weights.biases)
+
+    def descents(self, weights: Weights, curvature: Curvature) -> Floats:
+        """(branches, candidates): minus the gradient, with each bias free to follow."""
+        slope = self.loss.slope(weights.coefficients(self.directions), weights.biases)
+        downhill = slope.by_bias[:, None] * curvature.centres - slope.by_coefficient
+        descents = downhill @ self.directions.T - self.prices
+        descents[weights.branches, weights.concepts] -= self.ridge * weights.values
+        return np.asarray(descents)
+
+    def hessian(self, branch: int, concepts: Ints, curvature: Curvature) -> Floats:
+        """An estimate for one branch's weights on these concepts, with its bias free to follow."""
+        unsure = self.loss.images.vectors[curvature.samples[branch]] - curvature.centres[branch]
+        scores = (self.directions[concepts] @ unsure.T).astype(float)
+        bends = scores @ scores.T * (curvature.totals[branch] / len(unsure))
+        return np.asarray(bends + self.ridge * np.eye(len(concepts)))
+
 
 def solve(objective: Objective, start: Weights, curvature: Curvature, steps: int) -> Weights:
-    """A few steps of bounded L-BFGS from `start`. Each branch's main concept stays above zero.
+    """A few steps of bounded L-BFGS from `start`. Pairs that end at zero are dropped.
 
-    It converges several times sooner with each branch's scores centred on the images that the
-    branch is unsure of, which frees the weights from the bias, and scaled by their curvature.
+    Each branch's main concept is held above zero. The steps go further with a branch's scores
+    centred on the images that it is unsure of, which frees the weights from the bias, and with
+    every variable scaled by its curvature.
     """
     branches, n_pairs, n_branches = start.branches, len(start.branches), len(start.biases)
     directions = objective.directions[start.concepts]
@@ -90,7 +110,8 @@ def solve(objective: Objective, start: Weights, curvature: Curvature, steps: int
         bounds=Bounds(lowest / scales, np.inf),
         options={"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-5},
     )
-    return weights_at(result.x)
+    solved = weights_at(result.x)
+    return solved.keeping(solved.values > 0)
 
 
 def _is_main(weights: Weights) -> Bools:

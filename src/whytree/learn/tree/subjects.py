@@ -5,18 +5,18 @@ import numpy as np
 from whytree.arrays import Bools, Floats
 from whytree.concepts.candidates import Candidates
 
-_MARGIN = 0.75
+_MARGIN = 0.6
 """How far behind the best subject another may be, in standard deviations across subjects."""
+_TIE = 1e-3
 
 
 def on_subject(centroids: Floats, candidates: Candidates) -> Bools:
     """(classes, candidates). A phrase without a known subject suits every class."""
     suits = np.ones((len(centroids), len(candidates)), dtype=bool)
-    names = sorted(candidates.subject_prompts)
-    if not names:
+    column_of = {name: column for column, name in enumerate(candidates.subject_prompts)}
+    if not column_of:
         return suits
-    shown = subjects_shown(centroids, [candidates.subject_prompts[name] for name in names])
-    column_of = {name: column for column, name in enumerate(names)}
+    shown = _subjects_shown(centroids, list(candidates.subject_prompts.values()))
     for row, text in enumerate(candidates.texts):
         subjects = candidates.subjects.get(text)
         if subjects and subjects <= column_of.keys():
@@ -24,8 +24,14 @@ def on_subject(centroids: Floats, candidates: Candidates) -> Bools:
     return suits
 
 
-def subjects_shown(centroids: Floats, captions: list[Floats]) -> Bools:
-    """(classes, subjects): the subject whose captions fit a class best, and any close behind."""
-    fits = np.stack([(centroids @ vectors.T).max(axis=1) for vectors in captions], axis=1)
-    behind = fits.max(axis=1, keepdims=True) - fits
-    return np.asarray(behind <= _MARGIN * fits.std(axis=1, keepdims=True))
+def _subjects_shown(centroids: Floats, captions: list[Floats]) -> Bools:
+    """(classes, subjects): the subject whose captions fit a class best, and any close behind.
+
+    A runner-up counts only if it is the best for some other class. Otherwise a blurred skunk
+    borrows the words for birds in a data set that has none.
+    """
+    # Half of what all classes share is removed: it holds the camera, but may hold the subject.
+    views = centroids - centroids.mean(axis=0) / 2
+    fits = np.stack([(views @ vectors.T).max(axis=1) for vectors in captions], axis=1)
+    behind = (fits.max(axis=1, keepdims=True) - fits) / (fits.std(axis=1, keepdims=True) + 1e-12)
+    return np.asarray((behind <= _MARGIN) & (behind <= _TIE).any(axis=0))

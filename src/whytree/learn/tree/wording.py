@@ -1,6 +1,5 @@
-"""How phrases stand to one another: their shared directions, families and synonyms."""
+"""How phrases stand to one another: their plainness, synonyms and shared directions."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
 
@@ -9,7 +8,6 @@ from scipy.linalg import eigh
 
 from whytree.arrays import Floats, Ints, unit_rows
 
-_SMALLEST_FAMILY = 5
 _FEWEST_DIRECTIONS = 20
 _DIRECTIONS_PER_ROOT = 1.2
 
@@ -28,21 +26,23 @@ def meanings(vectors: Floats) -> Floats:
     return unit_rows(vectors - vectors.sum(axis=0) / (len(vectors) + 1))
 
 
-def families(texts: Sequence[str]) -> list[Ints]:
-    """Rows of phrases that end in the same word, as "red throat" and "white throat" do."""
-    by_last_word = defaultdict(list)
-    for row, text in enumerate(texts):
-        by_last_word[text.rpartition(" ")[2].casefold()].append(row)
-    return [np.array(rows) for rows in by_last_word.values() if len(rows) >= _SMALLEST_FAMILY]
-
-
-def leading_directions(centred: Floats) -> tuple[Floats, Floats]:
+def shared_directions(centred: Floats) -> tuple[Floats, Floats]:
     """The directions that many phrases share, (width, directions), and the spread along each.
 
     What a phrase has outside them is mostly peculiar to its wording, and matches images by luck.
     """
-    count, width = centred.shape
-    wanted = min(max(int(_DIRECTIONS_PER_ROOT * sqrt(count)), _FEWEST_DIRECTIONS), width)
-    variances, directions = eigh(centred.T @ centred, subset_by_index=(width - wanted, width - 1))
+    wanted = max(int(_DIRECTIONS_PER_ROOT * sqrt(len(centred))), _FEWEST_DIRECTIONS)
+    variances, directions = leading_axes(centred.T @ centred, wanted)
     real = variances > 1e-5 * max(variances[-1], 1e-6)
     return directions[:, real], np.sqrt(variances[real])
+
+
+def leading_axes(covariance: Floats, count: int) -> tuple[Floats, Floats]:
+    """Up to `count` largest eigenvalues, rising, and their eigenvectors as columns."""
+    variances, axes = eigh(covariance, driver="evd")
+    return variances[-count:], np.ascontiguousarray(axes[:, -count:])
+
+
+def standardised(scores: Floats, axis: int | None = None) -> Floats:
+    """Scores of centred phrases, which average zero already, in units of their spread."""
+    return np.asarray(scores / (scores.std(axis=axis, keepdims=True) + 1e-12))

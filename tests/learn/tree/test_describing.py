@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+
+from whytree.arrays import unit_rows
+from whytree.concepts.candidates import Candidates
+from whytree.learn.tree.attributes import contrast, tabularity
+from whytree.learn.tree.describing import describes
+from whytree.learn.tree.recipe import fit_tree
+from whytree.learn.tree.subjects import on_subject
+from whytree.model.tree import Tree
+from whytree.settings import Settings
+from whytree.settings.tree import TreeSettings
+
+TREE = Tree.from_nested([[0, 1, 2], [3, 4], [5, 6, 7]])
+CAT = TREE.spans[1].start
+
+
+def described(candidates, branch, **settings):
+    found = describes(toy.task(), TREE, candidates, TreeSettings(**settings))
+    return {candidates.texts[row] for row in np.flatnonzero(found[branch])}
+
+
+def with_phrase(text, vector):
+    given = toy.task().candidates
+    return Candidates((text, *given.texts), np.vstack([unit_rows(vector), given.vectors]))
+
+
+def nudged(text, distance):
+    return toy.VECTORS[text] + distance * unit_rows(np.random.default_rng(5).normal(size=toy.WIDTH))
+
+
+def test_a_branch_is_described_by_what_its_classes_share():
+    candidates = toy.task().candidates
+    assert described(candidates, 0) & set(toy.TRUE_PHRASES) == {"fur", "four legs"}
+    assert described(candidates, CAT) & set(toy.TRUE_PHRASES) == set(toy.TRAITS["cat"])
+    assert described(candidates, CAT, shortlist=3) == set(toy.TRAITS["cat"])
+
+
+def test_spelling_and_class_lists_do_not_decide_what_describes():
+    candidates = toy.task().candidates
+    disguised = Candidates(
+        tuple(text[::-1] + " zq" * (row % 3) for row, text in enumerate(candidates.texts)),
+        candidates.vectors,
+    )
+    listed = replace(candidates, classes={"fur": frozenset({7})})
+    expected = describes(toy.task(), TREE, candidates)
+    assert np.array_equal(describes(toy.task(), TREE, disguised), expected)
+    assert np.array_equal(describes(toy.task(), TREE, listed), expected)
+
+
+def test_of_two_equal_phrases_the_plainer_wins():
+    wordy = "a set of long hairs by the nose"
+    model = fit_tree(
+        replace(toy.task(), candidates=with_phrase(wordy, nudged("whiskers", 0.05))), Settings()
+    )
+    assert "whiskers" in model.concepts
+    assert wordy not in model.concepts
+
+
+def test_near_synonyms_do_not_share_a_list():
+    candidates = with_phrase("bristles", nudged("whiskers", 0.6))
+    assert {"whiskers", "bristles"} <= described(candidates, CAT)
+    model = fit_tree(replace(toy.task(), candidates=candidates), Settings())
+    assert len({"whiskers", "bristles"} & model.concepts_of(0)) == 1
+
+
+def test_a_phrase_stays_with_its_subject_however_well_it_matches():
+    candidates = replace(
+        with_phrase("furry dice", toy.VECTORS["fur"] + toy.VECTORS["low roof"]),
+        subjects={"furry dice": frozenset({"vehicles"})},
+        subject_prompts={
+            subject: toy.VECTORS[trait][None]
+            for subject, trait in [("mammals", "fur"), ("birds", "beak"), ("vehicles", "wheels")]
+        },
+    )
+    assert "furry dice" in described(replace(candidates, subjects={}), CAT)
+    assert "furry dice" not in described(candidates, CAT)
+    assert "furry dice" in described(candidates, TREE.spans[3].start)
+
+
+def test_a_runner_up_subject_counts_only_if_some_class_shows_it():
+    axes = np.eye(4, dtype=np.float32)
+    subjects = ("mammals", "birds", "boats", "tools")
+    candidates = Candidates(
+        ("plumage",),
+        axes[:1],
+        subjects={"plumage": frozenset({"birds"})},
+        subject_prompts={name: axes[[row]] for row, name in enumerate(subjects)},
+    )
+    skunk, finch = [1, 0.95, 0, 0], [0.9, 1, 0, 0]
+    assert not on_subject(np.array([skunk, axes[2]]), candidates)[0, 0]
+    assert on_subject(np.array([skunk, axes[2], finch]), candidates)[0, 0]
+
+
+COLOURS, PARTS = ("red", "blue", "green", "black", "white"), ("wing", "tail", "throat")
+TABLE = tuple(f"{colour} {part}" for part in PARTS for colour in COLOURS)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"), [(TABLE, 1), (toy.PHRASES, 0), (TABLE + toy.PHRASES[-15:], 0.5)]
+)
+def test_a_table_of_attributes_is_recognised(texts, expected):
+    assert tabularity(texts) == expected
+
+
+def test_contrast_sees_past_the_part_that_a_family_shares():
+    axes = np.eye(8, dtype=np.float32)
+    vectors = unit_rows([axes[colour] + axes[5 + part] for part in range(3) for colour in range(5)])
+    offsets = axes[:5] - axes[:5].mean(axis=0)
+    offsets[0] += 3 * axes[5]  # The red class's wings are always in view.
+    plain, contrasted = (vectors @ offsets[0], contrast(offsets, Candidates(TABLE, vectors))[0])
+    assert "blue wing" in {TABLE[row] for row in np.argsort(-plain)[:5]}
+    assert {TABLE[row] for row in np.argsort(-contrasted)[:3]} == {f"red {part}" for part in PARTS}

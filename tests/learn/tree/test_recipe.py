@@ -1,0 +1,212 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+
+from whytree.arrays import unit_rows
+from whytree.concepts.candidates import Candidates
+from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.learn.task import Task
+from whytree.learn.tree import recipe
+from whytree.learn.tree.recipe import fit_tree
+from whytree.model.tree import Tree
+from whytree.settings import Settings
+
+WIDTH = 64
+
+
+def world(n_classes=30, per_class=12, n_phrases=150, seed=0, noise=0.12):
+    """Each class is the sum of eight phrases, so that there is more to say than `nec` allows."""
+    random = np.random.default_rng(0)
+    phrases = unit_rows(random.normal(size=(n_phrases, WIDTH)))
+    means = np.array([random.permutation(phrases)[:8].sum(axis=0) for _ in range(n_classes)])
+    labels = np.repeat(np.arange(n_classes), per_class)
+    jitter = np.random.default_rng(seed).normal(scale=noise, size=(len(labels), WIDTH))
+    candidates = Candidates(tuple(f"phrase {row}" for row in range(n_phrases)), phrases)
+    names = tuple(f"class {label}" for label in range(n_classes))
+    return Task(unit_rows(unit_rows(means)[labels] + jitter), labels, names, candidates, None)
+
+
+def accuracy(model, task):
+    return (model.predict(task.vectors) == task.labels).mean()
+
+
+def every_branch_has_a_concept(model):
+    return all((node.weights > 0).any(axis=0).all() for node in model.nodes)
+
+
+@pytest.fixture(scope="module")
+def toy_model():
+    return fit_tree(toy.task(), Settings())
+
+
+def test_the_heaviest_reason_of_each_class_is_its_own_trait(toy_model):
+    for label, name in enumerate(toy.CLASSES):
+        index, branch = toy_model.tree.paths[label][-1]
+        node = toy_model.nodes[index]
+        assert node.concepts[node.weights[:, branch].argmax()] == toy.TRAITS[name][-1]
+    assert accuracy(toy_model, toy.task(seed=2)) > 0.95
+
+
+def test_a_group_is_not_given_the_trait_of_one_member(toy_model):
+    root = toy_model.nodes[0]
+    for column, branch in enumerate(toy_model.tree.branches[0]):
+        held = {root.concepts[row] for row in np.flatnonzero(root.weights[:, column])}
+        if len(branch.classes) > 1:
+            assert held.isdisjoint(toy.TRAITS[toy.CLASSES[label]][-1] for label in branch.classes)
+
+
+def test_directions_are_the_phrases_as_given_and_weights_are_not_negative(toy_model):
+    for node in toy_model.nodes:
+        assert np.array_equal(node.directions, [toy.VECTORS[text] for text in node.concepts])
+        assert (node.weights >= 0).all()
+    assert toy_model.combine == "summed"
+
+
+def test_scores_average_zero_over_each_nodes_own_images(toy_model):
+    task = toy.task()
+    for index, node in enumerate(toy_model.nodes):
+        here = np.isin(task.labels, toy_model.tree.classes_at(index))
+        assert node.scores(task.vectors[here]).mean(axis=0) == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("nec", [2.5, 5, None, 16])
+def test_nec_is_reached_and_never_passed(nec):
+    model = fit_tree(world(), Settings(nec=nec))
+    assert 0.9 * (nec or 10) <= model.nec <= (nec or 10)
+    assert every_branch_has_a_concept(model)
+
+
+@pytest.mark.parametrize("budget", [1, 12, 40])
+def test_budget_and_nec_hold_together(budget):
+    model = fit_tree(world(), Settings(budget=budget, nec=4))
+    assert 0.9 * budget <= len(model.concepts) <= budget
+    assert model.nec <= 4
+    assert every_branch_has_a_concept(model)
+
+
+def test_too_small_a_nec_makes_the_tree_shallower():
+    with pytest.warns(WhytreeWarning, match="shallower, with up to 30 branches"):
+        model = fit_tree(world(), Settings(nec=1))
+    assert model.nec == 1
+
+
+def test_the_order_of_candidates_does_not_matter():
+    task = world()
+    shuffled = task.candidates.take(np.random.default_rng(1).permutation(len(task.candidates)))
+    first = fit_tree(task, Settings())
+    second = fit_tree(replace(task, candidates=shuffled), Settings())
+    for ours, theirs in zip(first.nodes, second.nodes, strict=True):
+        assert ours.concepts == theirs.concepts
+        assert np.array_equal(ours.weights, theirs.weights)
+
+
+def test_a_step_loss_makes_steps_favour_the_branch_taken():
+    def agreement(share):
+        model = fit_tree(world(), Settings(nec=5, training={"hierarchical_loss": share}))
+        vectors = world(seed=1).vectors
+        taken = model.tree.branch_of[0][model.predict(vectors)]
+        return (model.nodes[0].branch_scores(vectors).argmax(axis=1) == taken).mean()
+
+    assert agreement(0.3) > agreement(1e-6) + 0.05
+
+
+def test_a_rare_class_is_still_predicted():
+    task = toy.task(per_class=200)
+    rare = task.take((task.labels == 1) | (np.arange(len(task.labels)) < 2))
+    model = fit_tree(replace(rare, classes=("cat", "dog")), Settings())
+    test = toy.task(seed=2)
+    assert accuracy(model, test.take(test.labels == 0)) > 0.8
+    assert accuracy(model, test.take(test.labels == 1)) > 0.8
+
+
+def test_one_image_of_each_class_is_enough():
+    model = fit_tree(toy.task(per_class=1, noise=0.05), Settings())
+    assert accuracy(model, toy.task(seed=2, noise=0.05)) > 0.9
+
+
+def test_choosing_on_a_sample_loses_little(monkeypatch):
+    task, test = world(per_class=40), world(seed=1)
+    whole = accuracy(fit_tree(task, Settings()), test)
+    monkeypatch.setattr(recipe, "_SKETCH_PER_CLASS", 15)
+    assert accuracy(fit_tree(task, Settings()), test) > whole - 0.04
+
+
+@pytest.mark.parametrize("width", [1, 2, 10])
+def test_raw_columns_with_their_axes_as_candidates(width):
+    labels = np.repeat([0, 1, 2], 20)
+    vectors = np.random.default_rng(0).normal(1000, 1, size=(60, width)).astype(np.float32)
+    vectors[:, 0] += 10 * labels
+    vectors[:, 2:] = 7
+    axes = np.vstack([np.eye(width), -np.eye(width)]).astype(np.float32)
+    candidates = Candidates(tuple(f"axis {row}" for row in range(len(axes))), axes)
+    task = Task(vectors, labels, ("a", "b", "c"), candidates, None)
+    assert accuracy(fit_tree(task, Settings()), task) > 0.9
+
+
+def test_identical_images_give_a_model_that_cannot_tell():
+    task = toy.task(per_class=2)
+    task = replace(task, vectors=np.tile(task.vectors[0], (len(task.labels), 1)))
+    model = fit_tree(task, Settings())
+    assert model.probabilities(task.vectors) == pytest.approx(1 / 8, abs=0.03)
+
+
+def test_a_phrase_that_predicts_without_describing_needs_the_test_turned_off():
+    """Within each class `glare` moves against `fur`, so adding it cancels noise."""
+    random = np.random.default_rng(0)
+    labels, noise = np.repeat([0, 1], 200), random.normal(size=400)
+    vectors = np.c_[noise - labels, 0.2 * random.normal(size=400) - noise, labels + 0.0]
+    vectors[:, 2] += 3 * random.normal(size=400)
+    vectors[labels == 0, 1] -= vectors[labels == 0, 1].mean()
+    vectors[labels == 1, 1] -= vectors[labels == 1, 1].mean()
+    candidates = Candidates(("fur", "glare", "wheels"), np.eye(3, dtype=np.float32))
+    task = Task(vectors.astype(np.float32), labels, ("cat", "car"), candidates, None)
+    assert fit_tree(task, Settings()).concepts_of(0) == {"fur"}
+    assert fit_tree(task, Settings(tree={"describe": False})).concepts_of(0) == {"fur", "glare"}
+
+
+def test_a_branch_that_nothing_describes_is_mentioned(caplog):
+    task = toy.task()
+    few = task.candidates.take(np.isin(task.candidates.texts, ["fur", "feathers"]))
+    with caplog.at_level("INFO", logger="whytree"):
+        model = fit_tree(replace(task, candidates=few), Settings())
+    assert "No concept describes" in caplog.text
+    assert every_branch_has_a_concept(model)
+
+
+def test_a_taxonomy_and_a_node_count_are_honoured():
+    taxonomy = Tree.from_nested([[0, 5, 3], [1, 2, 4, [6, 7]]])
+    assert fit_tree(replace(world(8), taxonomy=taxonomy), Settings()).tree == taxonomy
+    assert len(fit_tree(world(), Settings(nodes=3)).tree) == 3
+
+
+def test_a_selector_of_the_papers_stocks_the_nodes():
+    from whytree.learn.selection import select_concepts
+
+    task = world(n_classes=5)
+    task = replace(task, candidates=task.candidates.take(np.arange(10)))
+    settings = Settings(budget=6, selection={"selector": "random"})
+    model = fit_tree(task, settings)
+    (stock,) = select_concepts(task, model.tree, 6, settings)
+    assert set(model.concepts) <= {task.candidates.texts[row] for row in stock}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"nec": 0.5}, "nec cannot be 0.5"),
+        ({"nec": 2, "hierarchy": {"quantile": 0}}, r"Use --nec \d or more"),
+        ({"training": {"leaf_bias": False}}, "training.leaf_bias .* --method cfm"),
+        ({"training": {"penalty": 0.1}}, "training.penalty"),
+    ],
+)
+def test_settings_that_cannot_be_met_are_refused(settings, message):
+    with pytest.raises(WhytreeError, match=message):
+        fit_tree(world(), Settings(**settings))
+
+
+def test_no_candidates_is_refused():
+    task = world()
+    with pytest.raises(WhytreeError, match="no candidate concepts"):
+        fit_tree(replace(task, candidates=task.candidates.take(np.arange(0))), Settings())
