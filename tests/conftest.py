@@ -80,3 +80,13 @@ def toy_files(tmp_path_factory):
     import toy
 
     return toy.write_files(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_files):
+    """The default method's model of the toy world, as a file."""
+    from whytree import ConceptFlowClassifier
+
+    classifier = ConceptFlowClassifier(concepts=toy_files / "concepts.npz", nec=4)
+    classifier.fit(toy_files / "train.npz").save(toy_files / "model.whytree")
+    return toy_files / "model.whytree"

@@ -312,7 +312,7 @@ def load(path: PathLike) -> ConceptFlowClassifier:
     """Open a model file. Its parameters are those that it was fitted with."""
     model = load_model(path)
     changes = changes_in(model)
-    for address in ("llm.base_url", "conceptnet.url"):  # where data goes is not a file's choice
+    for address in ("llm.base_url", "conceptnet.api"):  # where data goes is not a file's choice
         changes.pop(address, None)
     named = {name: changes.pop(key) for name, key in _SETTING_OF.items() if key in changes}
     classifier = ConceptFlowClassifier(**named, settings=changes or None)

@@ -35,16 +35,17 @@ def match_names(names: Sequence[str], known: Sequence[str]) -> list[int]:
     """
     found: dict[str, int] = {}
     for key in (str, folded, match_key):
-        taken = set(found.values())
         theirs, ours = defaultdict(list), defaultdict(list)
         for index, name in enumerate(known):
-            if index not in taken:
-                theirs[key(name)].append(index)
-        for name in set(names) - found.keys():
+            theirs[key(name)].append(index)
+        for name in set(names):
             ours[key(name)].append(name)
         for shared in ours.keys() & theirs.keys():
-            if len(ours[shared]) == len(theirs[shared]) == 1:
-                found[ours[shared][0]] = theirs[shared][0]
+            name, index = ours[shared][0], theirs[shared][0]
+            if len(ours[shared]) == len(theirs[shared]) == 1 and _numbered_alike(
+                name, known[index]
+            ):
+                found[name] = index
     return [found.get(name, -1) for name in names]
 
 
@@ -64,3 +65,9 @@ def listed(names: Sequence[str], most: int = 3) -> str:
         list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     )
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def _numbered_alike(first: str, second: str) -> bool:
+    """A number in front may be left off, but two different ones mean two classes."""
+    prefixes = filter(None, map(_NUMBER_PREFIX.match, (first, second)))
+    return len({prefix[0].rstrip("._ ").lstrip("0") for prefix in prefixes}) < 2

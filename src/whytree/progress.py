@@ -2,9 +2,9 @@
 
 import logging
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TypeAlias
 
 from whytree.errors import logger
@@ -45,11 +45,11 @@ class _ProgressLines:
         self._description = description
         self._total = total
         self._done = 0
-        self._started = self._last_line = time.monotonic()
+        self._started = self._last_line = monotonic()
 
     def __call__(self, amount: int) -> None:
         self._done += amount
-        now = time.monotonic()
+        now = monotonic()
         if now - self._last_line < _SECONDS_BETWEEN_LINES or self._done in (0, self._total):
             return
         self._last_line = now

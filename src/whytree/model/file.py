@@ -22,7 +22,20 @@ FORMAT = 1
 
 _HEADER_KEY = "whytree"
 _NODE_ARRAYS = ("directions", "weights", "bias", "centre", "spread", "absent", "present")
-_CARD_TYPES = {"settings": dict, "sources": list, "data": dict, "held_out": dict, "edits": list}
+_CARD_TYPES: dict[str, Any] = {
+    "settings": dict,
+    "sources": list,
+    "data": dict,
+    "held_out": dict | None,
+    "edits": list,
+}
+_HELD_OUT_TYPES: dict[str, Any] = {
+    "scheme": str,
+    "images": int,
+    "accuracy": float,
+    "balanced_accuracy": float,
+    "probe": float | None,
+}
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -202,7 +215,14 @@ def _encoder(fields: dict[str, Any]) -> EncoderRecord:
 def _card(card: dict[str, Any], classes: tuple[str, ...]) -> dict[str, Any]:
     _require(isinstance(card, dict), "no card")
     for key, kind in _CARD_TYPES.items():
-        _require(card.get(key) is None or isinstance(card[key], kind), f"wrong {key} in its card")
+        _require(key not in card or isinstance(card[key], kind), f"wrong {key} in its card")
+    held_out: Any = card.get("held_out")
+    for key, kind in _HELD_OUT_TYPES.items() if held_out else ():
+        _require(key in held_out and isinstance(held_out[key], kind), "wrong held_out in its card")
+    for key in ("sources", "edits"):
+        _require(
+            all(isinstance(one, dict) for one in card.get(key, [])), f"wrong {key} in its card"
+        )
     labels = card.get("labels")
     _require(labels is None or [str(label) for label in labels] == list(classes), "wrong labels")
     return card

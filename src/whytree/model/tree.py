@@ -1,5 +1,6 @@
 """The shape of a model: which classes lie down which branch."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,7 +39,7 @@ class Tree:
         for group, depth in queue:
             if depth > MAX_TREE_DEPTH:
                 raise WhytreeError(f"The tree is over {MAX_TREE_DEPTH} levels deep. Prune it.")
-            if not isinstance(group, Sequence) or len(group) < 2:
+            if not isinstance(group, list | tuple | range) or len(group) < 2:
                 raise WhytreeError("Each node of a tree needs two branches or more.")
             groups.append([])
             for child in map(_unwrapped, group):
@@ -46,7 +47,7 @@ class Tree:
                     groups[-1].append((-1, len(queue)))
                     queue.append((child, depth + 1))
                 else:
-                    groups[-1].append((int(child), None))
+                    groups[-1].append((operator.index(child), None))
 
         branches: dict[int, tuple[Branch, ...]] = {}
         for node in reversed(range(len(groups))):
@@ -122,7 +123,7 @@ class Tree:
 
 def _unwrapped(nested: Nested) -> Nested:
     """A group of one is no decision, so it stands for its member."""
-    while isinstance(nested, Sequence) and len(nested) == 1:
+    while isinstance(nested, list | tuple | range) and len(nested) == 1:
         nested = nested[0]
     return nested
 

@@ -41,7 +41,7 @@ class Edited:
 
 
 def edit(model: Model, edits: Edits, data: TrainingSet | None, settings: Settings) -> Edited:
-    """Apply the edits. Names are those of the model as it was. With data, the weights are refitted."""
+    """Apply the edits, which use the names as they were. With data, the weights are refitted."""
     records: list[dict[str, Any]] = []
     renamed = _renamed(model, edits.rename, records)
     changed = model

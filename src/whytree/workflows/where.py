@@ -1,10 +1,14 @@
 """Where in a photo a concept's score comes from, found by hiding parts of the photo."""
 
+from itertools import chain
+
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from whytree.arrays import Floats
+from whytree.arrays import Floats, unit_rows
+from whytree.concepts.builtin import builtin_phrases
+from whytree.concepts.shipped import text_vectors
 from whytree.data.images import ImageSource, prepare_image
 from whytree.encode.encoder import Encoder
 from whytree.errors import warn
@@ -12,6 +16,7 @@ from whytree.model.explanation import Explanation, contributions_by_concept
 from whytree.model.model import Model
 
 _MAIN_REASONS = 4
+_ORDINARY_PHRASES = 100
 _GRID = 14
 _MASK_PAIRS = 32
 _BLOB_SIZE = 1.8
@@ -54,7 +59,7 @@ def heat_maps(encoder: Encoder, source: ImageSource, directions: Floats) -> Floa
             photo.size, Image.Resampling.BILINEAR
         )
         pictures += [Image.composite(photo, blank, shown), Image.composite(blank, photo, shown)]
-    scores = encoder.encode_images(pictures) @ directions.T
+    scores = encoder.encode_images(pictures) @ _own_part(directions, encoder).T
     differences = scores[0::2] - scores[1::2]
 
     # Smoothing on both sides of the solve is the prior that neighbouring cells act alike.
@@ -63,6 +68,16 @@ def heat_maps(encoder: Encoder, source: ImageSource, directions: Floats) -> Floa
     gram += _RIDGE * gram.diagonal().mean() * np.eye(len(gram))
     effects = np.linalg.solve(gram, differences).T @ design
     return _smoothed(effects.reshape(-1, _GRID, _GRID)).astype(np.float32)
+
+
+def _own_part(directions: Floats, encoder: Encoder) -> Floats:
+    """Without what all phrases share, which responds to the hiding itself and drowns the rest."""
+    if not encoder.reads_text:
+        return directions
+    phrases = sorted(chain(*builtin_phrases().values()))
+    sample = phrases[:: len(phrases) // _ORDINARY_PHRASES]
+    common = unit_rows(text_vectors(sample, encoder).mean(axis=0))
+    return np.asarray(directions - np.outer(directions @ common, common))
 
 
 def _masks() -> Floats:

@@ -35,7 +35,7 @@ def held_out_lines(model: Model) -> list[Text]:
         why = ", as no class has a second image" if one_each else ""
         return [line(f"Held-out accuracy: not measured{why}.")]
     probe = "" if held["probe"] is None else f" (a linear probe: {percent(held['probe'])})"
-    where = _SCHEMES[held["scheme"]].format(held["images"])
+    where = _SCHEMES.get(held["scheme"], _SCHEMES["split"]).format(held["images"])
     lines = [
         line("Held-out accuracy: ", (percent(held["accuracy"]), "bold"), f" on {where}{probe}")
     ]

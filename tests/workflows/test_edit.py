@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import toy
+
+from whytree.model.file import load_model
+
+
+@pytest.fixture
+def edit(cli, toy_model, tmp_path):
+    def run(*flags, model=toy_model, name="new.whytree"):
+        before = model.read_bytes()
+        outcome = cli("edit", model, "-o", tmp_path / name, *flags)
+        assert model.read_bytes() == before
+        return load_model(tmp_path / name), outcome
+
+    return run
+
+
+def node_of(model, concept):
+    return next(
+        n for n, node in zip(model.tree.names, model.nodes, strict=True) if concept in node.concepts
+    )
+
+
+def test_dropping_without_data_leaves_the_other_weights(edit, toy_model):
+    old, (new, outcome) = load_model(toy_model), edit("--drop", "Hooves")
+    assert set(old.concepts) - set(new.concepts) == {"hooves"}
+    assert new.card["edits"] == [{"action": "drop", "concept": "hooves", "node": None}]
+    assert new.card["held_out"] is None
+    assert "--data" in outcome.out
+    kept = [n.weights[[c != "hooves" for c in n.concepts]] for n in old.nodes]
+    assert all(np.array_equal(w, n.weights) for w, n in zip(kept, new.nodes, strict=True))
+
+
+def test_a_refit_reports_what_a_drop_costs(edit, toy_model, toy_files):
+    place = node_of(load_model(toy_model), "hooves")
+    drops = ["--drop", f"hooves@{place}", "--drop", "whiskers", "--drop", "wet nose"]
+    new, outcome = edit(*drops, "--data", toy_files / "train.npz")
+    assert new.card["edits"][0]["node"] == place
+    assert (
+        new.card["held_out"]["accuracy"] < load_model(toy_model).card["held_out"]["accuracy"] - 0.1
+    )
+    assert f"before, {new.card['held_out']['accuracy']:.1%} after" in outcome.out
+
+
+def test_an_added_concept_goes_to_the_branch_that_shows_it(edit, toy_files, tmp_path, monkeypatch):
+    edit("--drop", "hooves", name="less.whytree")
+    encode = lambda _, texts: np.array([toy.VECTORS[text] for text in texts])  # noqa: E731
+    monkeypatch.setattr("whytree.encode.encoder.Encoder.encode_texts", encode)
+    new, _ = edit(
+        "--add", "hooves", "--data", toy_files / "train.npz", model=tmp_path / "less.whytree"
+    )
+    assert [name for i, name in enumerate(new.classes) if "hooves" in new.concepts_of(i)] == [
+        "horse"
+    ]
+    assert [record["action"] for record in new.card["edits"]] == ["drop", "add"]
+
+
+def test_an_erased_direction_no_longer_moves_the_model(edit, toy_files):
+    new, _ = edit("--erase", "hooves", "--data", toy_files / "train.npz")
+    images = toy.images(per_class=2).vectors
+    pushed = images + toy.VECTORS["hooves"]
+    assert new.class_scores(pushed) == pytest.approx(new.class_scores(images), abs=1e-2)
+
+
+def test_renaming_changes_nothing_else(edit, toy_model):
+    old = load_model(toy_model)
+    new, _ = edit("--rename", f"{old.tree.names[1]}=a=b")
+    assert new.tree.names[1] == "a=b"
+    assert (new.fingerprint, new.card["held_out"]) == (old.fingerprint, old.card["held_out"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ([], "Nothing to change"),
+        (["--drop", "hoofs"], "Did you mean 'hooves'"),
+        (["--drop", "hooves@nowhere"], "no node 'nowhere'"),
+        (["--add", "mane"], "--data"),
+        (["--rename", "nowhere"], "NODE=NAME"),
+    ],
+)
+def test_refusals(refused, toy_model, tmp_path, flags, advice):
+    assert advice in refused("edit", toy_model, "-o", tmp_path / "x", *flags)
+    assert not (tmp_path / "x").exists()
+
+
+def test_the_original_is_never_overwritten(refused, toy_model):
+    assert "would be lost" in refused("edit", toy_model, "-o", toy_model, "--drop", "hooves")
