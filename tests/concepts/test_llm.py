@@ -230,6 +230,17 @@ def test_credentials_in_an_address_are_never_shown_or_kept(ask, server, context,
         ask(failure(400, "who is hunter22?"), base_url=None)
     assert "hunter22" not in str(error.value)
     assert server.requests[0].path == "/v1/chat/completions?token=hunter22"
+    assert base64.b64decode(server.requests[0].headers["Authorization"][6:]) == b"me:hunter22"
+
+
+@pytest.mark.parametrize(
+    "address", ["http://me:hun/ter@127.0.0.1", "http://127.0.0.1?a=hun@127.0.0.2"]
+)
+def test_no_host_is_guessed_from_an_unclear_address(address, ask, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    with pytest.raises(WhytreeError, match="percent-encode the password") as error:
+        ask(base_url=None)
+    assert "hun" not in str(error.value)
 
 
 @pytest.fixture

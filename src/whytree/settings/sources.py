@@ -1,5 +1,6 @@
 """Settings of the concept sources, of cleaning, and of naming nodes."""
 
+import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -9,13 +10,15 @@ from whytree.errors import warn
 from whytree.limits import MAX_CONCEPTS
 from whytree.settings.base import Group
 
+_PARTS_OF_ADDRESS = re.compile(r"(\w+://)?(?:[^/?#]*@)?([^?#@]*)(?:[?#][^@]*)?")
+_UNCLEAR = "(hidden; percent-encode the password)"
+
 
 def without_credentials(url: str) -> str:
     """An address as it may be shown and recorded: no user, password or query."""
-    scheme, separator, rest = url.strip().partition("://")
-    # Not `urlsplit`: it would take a password with a bare slash in it for part of the path.
-    place = (rest if separator else scheme).rpartition("@")[2].split("?")[0].split("#")[0]
-    return (f"{scheme}://{place}" if separator else place).rstrip("/")
+    parts = _PARTS_OF_ADDRESS.fullmatch(url.strip())
+    # With an @ further on, there is no telling where a password ends and the host begins.
+    return "".join(parts.groups("")).rstrip("/") if parts else _UNCLEAR
 
 
 def is_web_address(url: str) -> bool:

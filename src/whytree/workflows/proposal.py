@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import Removal, clean
 from whytree.data.concept_files import ANY_CLASS
@@ -25,7 +27,7 @@ def propose(data: TrainingSet, settings: Settings) -> Proposal:
     task = task_without_candidates(data, settings)
     gathered = gather_for(settings.concepts, data, task, settings)
     # A file cannot say which subject a phrase suits, so that is settled here.
-    suitable = gathered.take(on_subject(task.centroids, gathered).any(axis=0))
+    suitable = gathered.take(np.flatnonzero(on_subject(task.centroids, gathered).any(axis=0)))
     kept, removals = clean(suitable, task.classes, settings.cleaning)
     return Proposal(kept, removals, len(gathered) - len(suitable))
 

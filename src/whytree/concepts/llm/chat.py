@@ -100,16 +100,16 @@ class Chat:
             raise missing_extra("A language model", "llm") from None
         if not (self._key.isascii() and self._key.isprintable()):
             raise WhytreeError("OPENAI_API_KEY holds a sign that no key has. Paste it again.")
-        if not is_web_address(self._address):
-            raise WhytreeError("OPENAI_BASE_URL is malformed. Percent-encode its password.")
-        address, _, query = self._address.partition("?")
+        parts = urlsplit(self._address)
+        login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        hooks = {"response": [_stop_without_credit]}
         return openai.OpenAI(
-            base_url=address,
-            default_query=dict(parse_qsl(query)),
+            base_url=self.server,
+            default_query=dict(parse_qsl(parts.query)),
             api_key=self._key or "none",  # The client insists on one; local servers do not.
             timeout=self._settings.timeout,
             max_retries=self._settings.retries,
-            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_stop_without_credit]}),
+            http_client=openai.DefaultHttpxClient(auth=login, event_hooks=hooks),
         )
 
     def _send(self, prompt: Prompt) -> Reply:
