@@ -70,7 +70,7 @@ def test_mistakes_are_grouped_by_the_step_that_went_wrong(report_of, visit):
     page = visit(report_of(MODEL, replace(CLEAR, labels=labels)), "mistakes")
     groups = page.locator(".entry")
     expect(groups.locator("h3")).to_have_text(["Within mammals", "At the first step"])
-    assert set(groups.first.locator(".file").all_inner_texts()) == set(CLEAR.names[3:5])
+    assert set(groups.first.locator(".file").all_inner_texts()) == {"2-3.jpg", "2-4.jpg"}
     expect(groups.last.locator(".mix-ups")).to_have_text("bus taken for cat")
     suspects = page.locator("section", has_text="Possibly wrong labels")
     expect(suspects.locator(".tile")).to_have_count(3)
@@ -81,7 +81,7 @@ def test_mistakes_are_grouped_by_the_step_that_went_wrong(report_of, visit):
 
 def test_a_concept_shows_its_highest_and_lowest_images(report_of, visit):
     page = visit(report_of(MODEL, NOISY), f"concept/{MODEL.concepts.index('beak')}")
-    ranked = [NOISY.names[row] for row in np.argsort(NOISY.vectors @ toy.VECTORS["beak"])]
+    ranked = [f"2-{row}.jpg" for row in np.argsort(NOISY.vectors @ toy.VECTORS["beak"])]
     expect(page.locator(".tile .file")).to_have_text(ranked[::-1][:8] + ranked[:8])
 
 
@@ -100,7 +100,7 @@ def test_search_filters_and_going_back(report_of, visit):
     search.fill("CAR")
     expect(page.locator("#view .lead")).to_have_text("Found 1 class, 1 concept and 10 files.")
     search.fill("2-79.jpg")
-    expect(page.locator(".tile .file")).to_have_text(["bus/2-79.jpg"])
+    expect(page.locator(".tile .file")).to_have_text(["2-79.jpg"])
     page.get_by_role("link", name="Images", exact=True).click()
     expect(page.locator("#view h1")).to_have_text("Images")
     go(page, "image/80")

@@ -72,6 +72,9 @@ def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, visit):
     assert "private-place" not in report.read_text("utf-8")
     page = visit(report)
     expect(page.locator(".leaf .portrait img")).to_have_count(2)
+    expect(page.locator(".example .follow")).to_have_text(
+        ["See why, and where →", "See why →", "See why →"]
+    )
     expect(page.locator("#sample")).to_contain_text("Unreadable files skipped: 1")
     page.get_by_role("link", name="Images", exact=True).click()
     expect(page.locator(".tile img")).to_have_count(6)

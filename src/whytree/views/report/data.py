@@ -20,6 +20,7 @@ from whytree.workflows.inputs import ModelInputs
 DATA_BYTES = 14_000_000
 _MOST_IMAGES = 10_000
 _FEWEST_IMAGES = 24
+_EXAMPLES = 3
 _EXTREMES_SHOWN = 8
 _BASE64_GROWTH = 4 / 3
 _SMALL_FIELDS_BYTES = 24
@@ -30,7 +31,7 @@ def page_data(
     model: Model, answers: Answers, inputs: ModelInputs, heat_maps: int
 ) -> dict[str, Any]:
     typical = sampling.typical_rows(answers, len(model.classes))
-    examples = sampling.example_rows(model, typical, heat_maps or 3)
+    examples = sampling.example_rows(model, typical, len(answers), max(heat_maps, _EXAMPLES))
     maps = pictures.heat_map_data(model, answers, examples[:heat_maps], inputs)
     data = {
         "model": packing.model_data(model),
@@ -48,7 +49,7 @@ def page_data(
         "images": _image_data(model, answers, rows),
         "pictures": None if answers.sources is None else [thumbnails[row] for row in rows],
         "typical": [place.get(typical.get(label, -1)) for label in range(len(model.classes))],
-        "examples": [place[row] for row in examples if row in place],
+        "examples": [place[row] for row in examples[:_EXAMPLES]],
         "heatMaps": {place[row]: drawn for row, drawn in maps.items() if row in place},
     }
 

@@ -18,7 +18,10 @@ BYTES_PER_SCORE = 2
 def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
     """An array, flattened and compressed, that the page turns into a typed array."""
     array = np.ascontiguousarray(values, dtype=np.dtype(dtype).newbyteorder("<"))
-    return {"dtype": array.dtype.name, "base64": base64.b64encode(zlib.compress(array)).decode()}
+    return {
+        "dtype": array.dtype.name,
+        "base64": base64.b64encode(zlib.compress(array.tobytes())).decode(),
+    }
 
 
 def model_data(model: Model) -> dict[str, Any]:

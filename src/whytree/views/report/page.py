@@ -21,11 +21,11 @@ from whytree.views.report.data import page_data
 from whytree.views.terminal.lines import percent
 from whytree.workflows.inputs import ModelInputs
 
-_STYLES = ("base", "frame", "tiles", "tree", "path", "concepts", "about")
+_STYLES = ("base", "frame", "tiles", "tree", "path", "reasons", "whatif", "concepts", "about")
 # They become one module, so a script may use what those before it define.
 _SCRIPTS = (
     *("dom", "data", "model", "parts", "strikes", "tree", "gallery", "reasons", "whatif"),
-    *("path", "mistakes", "concepts", "classes", "search", "main"),
+    *("path", "image", "mistakes", "concepts", "classes", "search", "main"),
 )
 
 

@@ -52,8 +52,14 @@ def typical_rows(answers: Answers, n_classes: int) -> dict[int, int]:
     return typical
 
 
-def example_rows(model: Model, typical: dict[int, int], count: int) -> list[int]:
-    """Typical images of classes that lie far apart in the tree."""
-    labels = sorted(typical, key=lambda label: model.tree.paths[label])
-    count = min(count, len(labels))
-    return [typical[labels[(2 * i + 1) * len(labels) // (2 * count)]] for i in range(count)]
+def example_rows(model: Model, typical: dict[int, int], images: int, count: int) -> list[int]:
+    """Typical images of classes that lie far apart in the tree; if those run out, any others."""
+    in_tree_order = [typical[label] for label in sorted(typical, key=model.tree.paths.__getitem__)]
+    rows = _spread(in_tree_order, count)
+    others = [row for row in range(images) if row not in rows]
+    return rows + _spread(others, count - len(rows))
+
+
+def _spread(rows: list[int], count: int) -> list[int]:
+    count = min(count, len(rows))
+    return [rows[(2 * place + 1) * len(rows) // (2 * count)] for place in range(count)]

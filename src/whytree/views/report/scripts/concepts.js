@@ -22,15 +22,15 @@ function usesOf(concept) {
 
 function branchLink({ node, branch }) {
   const { classes, node: below } = model.nodes[node].branches[branch];
-  return below === null ? classLink(classes[0]) : el("b", {}, model.nodes[below].name);
+  return below === null ? classLink(classes[0]) : el("span", {}, model.nodes[below].name);
 }
 
 function usesInWords(concept) {
   const phrase = (verb, sign) => {
     const uses = usesOf(concept).filter(({ weight }) => sign * weight > 0);
     const links = descending(uses, ({ weight }) => sign * weight).slice(0, USES_SHOWN);
-    const more = uses.length > USES_SHOWN && ` and ${thousands(uses.length - USES_SHOWN)} more`;
-    return uses.length > 0 && [verb, between(links.map(branchLink), ", "), more, ". "];
+    const more = uses.length > USES_SHOWN && DOT + counted(uses.length - USES_SHOWN, "other");
+    return uses.length > 0 && [verb, between(links.map(branchLink), DOT), more, ". "];
   };
   if (usesOf(concept).length === 0) return "No branch gives it any weight.";
   return [phrase("Counts for ", 1), phrase("Counts against ", -1)];
@@ -65,16 +65,14 @@ function conceptsView() {
   const influence = concepts.map((c) =>
     sum(usesOf(c).map((use) => Math.abs(use.weight) * use.reach)),
   );
+  const ranked = descending(concepts, (concept) => influence[concept]);
   return [
     heading(
       "Concepts",
       "Does each phrase mean what it says? The images that score highest should show it, and " +
         "those that score lowest should not. Strike out any that fail.",
     ),
-    conceptList(
-      descending(concepts, (concept) => influence[concept]),
-      15,
-    ),
+    section("The most influential first", null, conceptList(ranked, 15)),
   ];
 }
 

@@ -12,7 +12,7 @@ function el(selector, attributes = {}, ...children) {
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else element.setAttribute(name, value);
   }
-  element.classList.add(...classes);
+  for (const name of classes) element.classList.add(name);
   return fill(element, ...children);
 }
 
@@ -39,6 +39,9 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const descending = (items, measure) => items.toSorted((a, b) => measure(b) - measure(a));
 const between = (items, separator) => items.map((item, index) => [index > 0 && separator, item]);
 
+/** The dot between phrases never starts a line. */
+const DOT = "\u00a0· ";
+
 const thousands = (number) => number.toLocaleString("en");
 const counted = (number, one, many = `${one}s`) =>
   `${thousands(number)} ${number === 1 ? one : many}`;
@@ -49,6 +52,7 @@ function chanceText(probability) {
   return probability > 0.995 ? ">99%" : probability < 0.005 ? "<1%" : percent(probability);
 }
 
+const shareText = (share) => (share === 0 || share === 1 ? percent(share) : chanceText(share));
 const chance = (value) => el("data.chance", { value }, chanceText(value));
 const signed = (value) =>
   el("data.signed", { value }, `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`);

@@ -19,7 +19,7 @@ function mistakesAt(node, held) {
   const { name, images: reached, mistakes: count, mixUps } = figures.perNode[node];
   const mixUp = ({ label, answer, times }) =>
     el("li", {}, classLink(label), " taken for ", classLink(answer), times > 1 && ` ×${times}`);
-  const share = `${thousands(count)} of ${counted(reached, "image")} took a wrong branch here.`;
+  const share = `${thousands(count)} of ${counted(reached, "image")} went wrong here.`;
   return el(
     "article.entry",
     {},

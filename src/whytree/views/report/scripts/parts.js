@@ -50,7 +50,7 @@ function tile(image, list, caption = answerCaption) {
     { href: `#image/${image}`, title: name, onclick: () => (browsing = list) },
     pictures && picture(image, name),
     caption(image),
-    !pictures && el("span.file", {}, name),
+    !pictures && el("span.file", {}, name.split("/").at(-1)),
   );
 }
 

@@ -73,7 +73,7 @@ function showStrikes() {
   }
   const tray = byId("strikes");
   tray.hidden = strikes.length === 0;
-  const advice = " Run this to refit without them, with your training images in place of DATA.";
+  const advice = " Run this to refit, with your training images in place of DATA.";
   fill(
     tray,
     el(

@@ -15,7 +15,7 @@ function looksFor(node, branch) {
   const shown = weights.slice(0, CONCEPTS_PER_BRANCH).map((entry) => weightedConcept(entry, node));
   if (weights.length > shown.length) shown.push(`${thousands(weights.length - shown.length)} more`);
   if (model.nodes[node].hasUnexplained) shown.push("unexplained");
-  return el("span.looks-for", {}, shown.length > 0 ? between(shown, " · ") : "no concepts");
+  return el("span.looks-for", {}, shown.length > 0 ? between(shown, DOT) : "no concepts");
 }
 
 function accuracyMeter(right, total, meaning) {
@@ -24,7 +24,7 @@ function accuracyMeter(right, total, meaning) {
     "span.meter",
     { title: `${thousands(right)} of ${thousands(total)} ${meaning}` },
     el("span.track", {}, bar(right / total)),
-    el("data", { value: right / total }, percent(right / total)),
+    el("data", { value: right / total }, shareText(right / total)),
     el("small", {}, `of ${thousands(total)}`),
   );
 }
@@ -116,8 +116,8 @@ function exampleCard(image) {
       "span.text",
       {},
       el("span.title", {}, el("b", {}, model.classes[label]), " ", chance(probabilities[label])),
-      el("span", {}, main.length > 0 ? [...new Set(main)].slice(0, 3).join(" · ") : "unexplained"),
-      el("span.follow", {}, "See why →"),
+      el("span", {}, main.length > 0 ? [...new Set(main)].slice(0, 3).join(DOT) : "unexplained"),
+      el("span.follow", {}, image in data.heatMaps ? "See why, and where →" : "See why →"),
     ),
   );
 }
