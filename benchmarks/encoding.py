@@ -140,8 +140,8 @@ def main() -> None:
         print(f"| {name} | {speed} | {cosines.mean():.4f} | {cosines.min():.4f} |")
     print(
         f"\n{len(photos)} photos, {usable_cores()} cores. With {usual_name}, a 12-megapixel "
-        f"JPEG of {megabytes:.1f} MB runs at {rates['large'] / rates[usual_name]:.0%} of their rate "
-        f"(cosine {large_cosine:.4f})."
+        f"JPEG of {megabytes:.1f} MB runs at {rates['large'] / rates[usual_name]:.0%} of their "
+        f"rate (cosine {large_cosine:.4f})."
     )
     if usual.runtime.engine == "openvino":
         done = rates[usual_name] * operations_per_image(usual.checkpoint.folder)

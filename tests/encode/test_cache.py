@@ -165,7 +165,7 @@ class TestConvertedModels:
         assert build.calls == 1
         assert all(list(model.input().shape) == [4] for model in models)
 
-    @pytest.mark.parametrize("file", ["model.xml", "model.bin", "sha256"])
+    @pytest.mark.parametrize("file", ["model.xml", "model.bin", "checksum"])
     @pytest.mark.parametrize("damage", [lambda data: data[:-3], lambda data: data[::-1], None])
     def test_damage_heals(self, build, cache, file, damage):
         stored_model("m", build)

@@ -38,9 +38,8 @@ def embed(
     if texts and ray:
         raise WhytreeError("--ray is for images. Leave it out: phrases are encoded here.")
     check_writable(output)
-    if output.exists() and any(
-        path.exists() and output.samefile(path) for path in inputs or [texts] if path
-    ):
+    paths = [texts] if texts else inputs or []
+    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
         raise WhytreeError(f"{output}: is also the input. Give -o another name, such as out.npz.")
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     settings = options.settings_from(config, assignments, flags | {"strict": strict or None})
@@ -48,7 +47,7 @@ def embed(
     batches = (
         [embed_concept_file(encoder, texts)]
         if texts
-        else embed_paths(encoder, inputs or [], strict=settings.strict, ray_address=ray)
+        else embed_paths(encoder, paths, strict=settings.strict, ray_address=ray)
     )
     count = write_embedding_stream(output, batches)
     print(f"Wrote {count:,} {'phrase' if texts else 'image'}{'s' * (count != 1)} to {output}")

@@ -1,7 +1,7 @@
 """OpenVINO models on disk, so that a checkpoint is converted only once."""
 
-import hashlib
 import shutil
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ def stored_model(name: str, build: Callable[[], Any]) -> Any:
 def _read(folder: Path) -> Any:
     try:
         # OpenVINO would run damaged weights without a word.
-        if (folder / "sha256").read_bytes() == _checksum(folder):
+        if (folder / "checksum").read_bytes() == _checksum(folder):
             return import_openvino().Core().read_model(folder / "model.xml")
     except (OSError, RuntimeError):
         pass
@@ -47,7 +47,7 @@ def _write(folder: Path, model: Any) -> None:
     try:
         draft.mkdir(exist_ok=True)
         import_openvino().save_model(model, draft / "model.xml", compress_to_fp16=False)
-        (draft / "sha256").write_bytes(_checksum(draft))
+        (draft / "checksum").write_bytes(_checksum(draft))
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     except (OSError, RuntimeError) as error:
@@ -57,8 +57,10 @@ def _write(folder: Path, model: Any) -> None:
 
 
 def _checksum(folder: Path) -> bytes:
-    digests = []
+    """A CRC, as this guards against accidents and is read at every start."""
+    checksum = 0
     for name in ("model.xml", "model.bin"):
         with (folder / name).open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return " ".join(digests).encode()
+            while chunk := stream.read(2**18):
+                checksum = zlib.crc32(chunk, checksum)
+    return f"{checksum:08x}".encode()

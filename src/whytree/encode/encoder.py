@@ -70,7 +70,7 @@ class Encoder:
                 f"This model was fitted with the encoder {record.name}, not {chosen}. "
                 "Leave the backbone unset, or fit the model again."
             )
-        changes = {"backbone": chosen, "revision": record.revision}
+        changes = {"backbone": chosen, "revision": record.revision or settings.revision}
         if settings.precision == "auto" and is_native(record.precision, settings):
             changes["precision"] = record.precision
         return cls(settings.model_copy(update=changes))

@@ -16,7 +16,7 @@ _PICTURES = 16
 _SMOOTHING = 0.6
 _SIDE = 448
 
-CALIBRATION = f"{_PICTURES} dead-leaves pictures, SmoothQuant {_SMOOTHING}, recipe 1"
+CALIBRATION = f"{_PICTURES} dead-leaves pictures, SmoothQuant {_SMOOTHING}, recipe 2"
 """Part of cache keys and of a model's record: raise the number when this module changes."""
 
 # The second layer of each MLP reads activations with rare, huge outliers, which eight bits
@@ -41,7 +41,7 @@ def quantise(model: Any, preprocessing: Preprocessing) -> Any:
             ),
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 disable_bias_correction=True,
-                overflow_fix=nncf.OverflowFix.DISABLE,
+                overflow_fix=nncf.OverflowFix.ENABLE,  # Or sums saturate on CPUs without VNNI.
                 smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
             ),
         )

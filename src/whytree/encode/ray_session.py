@@ -28,6 +28,7 @@ def ray_session(address: str) -> Iterator[Any]:
     if address == "local" or (address != "auto" and _listening_host(address) in _LOOPBACK):
         # Read at import. Ray then stays on loopback, and looks for no route to the internet.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Its core logs routine as errors.
     ray = import_ray()
     with ExitStack() as stack:
         if not ray.is_initialized():
