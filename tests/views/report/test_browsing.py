@@ -195,6 +195,18 @@ def test_a_model_without_concepts_on_images_without_labels(report_of, visit):
     expect(page.locator(".what-if")).to_have_count(0)
 
 
+def test_unfamiliar_images_are_marked(report_of, visit):
+    vectors = CLEAR.vectors.copy()
+    vectors[:6] *= -1
+    page = visit(report_of(MODEL, replace(CLEAR, vectors=vectors)))
+    expect(page.locator(".notice")).to_contain_text("25% of these images are unlike")
+    go(page, "images")
+    strangers = page.locator(".tile", has_text="unlike the training images")
+    expect(strangers).to_have_count(6)
+    strangers.first.click()
+    expect(page.locator(".verdict")).to_contain_text("doubt the answer")
+
+
 def test_the_policy_forbids_any_other_script(report_of, browser):
     report = report_of(MODEL, CLEAR)
     intruder = f"<script>document.title = {json.dumps('ran')}</script></body>"

@@ -22,7 +22,7 @@ function verdictOn(image, { label, probabilities }) {
 }
 
 function neighbours(image) {
-  if (!browsing.includes(image)) browsing = allImages;
+  if (browsing.length === 1 || !browsing.includes(image)) browsing = allImages;
   const place = browsing.indexOf(image);
   const link = (offset, rel, text) =>
     place + offset in browsing

@@ -38,6 +38,7 @@ function answerCaption(image) {
   return [
     el("span", {}, answer, chance(images.confidence[image])),
     isWrong(image) && el("span.wrong", {}, `✕ labelled ${model.classes[images.labels[image]]}`),
+    images.unfamiliar[image] === 1 && el("span", {}, el("i", {}, "unlike the training images")),
   ];
 }
 

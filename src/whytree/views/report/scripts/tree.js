@@ -1,10 +1,19 @@
 // The overview: a few examples, and the tree with its concepts and accuracies.
 
-const OPEN_UP_TO_CLASSES = 30;
+const ROWS_AT_FIRST = 40;
 const CONCEPTS_PER_BRANCH = 3;
 
 const allNodes = range(model.nodes.length);
-let openNodes = new Set(model.classes.length <= OPEN_UP_TO_CLASSES ? allNodes : [0]);
+
+/** Whole levels of the tree, from the root down, for as long as their rows fit. */
+function openAtFirst(level = [0], room = ROWS_AT_FIRST) {
+  const branches = level.flatMap((node) => model.nodes[node].branches);
+  if (level.length === 0 || (branches.length > room && level[0] !== 0)) return [];
+  const below = branches.map(({ node }) => node).filter((node) => node !== null);
+  return [...level, ...openAtFirst(below, room - branches.length)];
+}
+
+let openNodes = new Set(openAtFirst());
 
 function weightedConcept({ concept, weight }, node) {
   return el("span", strikeMarks(concept, node), weight < 0 && "not ", conceptLink(concept));
