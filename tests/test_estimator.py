@@ -67,10 +67,8 @@ def test_a_model_and_an_explanation_display_themselves():
 
 def test_settings_can_be_searched_over():
     classifier = ConceptFlowClassifier(phrases=toy.VECTORS, settings=QUICK)
-    search = GridSearchCV(classifier, {"nec": [np.int64(2), 4]}, cv=2).fit(
-        TRAIN.vectors, TRAIN.labels
-    )
-    assert search.best_params_ == {"nec": 4}
+    search = GridSearchCV(classifier, {"budget": np.array([2, 12])}, cv=2)
+    assert search.fit(TRAIN.vectors, TRAIN.labels).best_params_ == {"budget": 12}
 
 
 def test_a_narrow_table_is_its_own_concepts():

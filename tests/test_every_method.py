@@ -11,6 +11,8 @@ import toy
 import whytree
 from whytree.settings import Method
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no use for --concepts")
+
 VARIANTS = {method: (method, {}) for method in get_args(Method)} | {
     "hard nbdt": ("nbdt", {"nbdt.inference": "hard"}),
     "res-cbm stage 1": ("res-cbm", {"res_cbm.rounds": 0}),

@@ -20,7 +20,9 @@ def edit(
     ] = None,
     erase: Annotated[
         list[str] | None,
-        _repeatable("CONCEPT", "Drop it, and remove its direction from every other concept."),
+        _repeatable(
+            "CONCEPT", "Drop it and its nearest phrases, and make the model blind to them."
+        ),
     ] = None,
     add: Annotated[
         list[str] | None, _repeatable("CONCEPT[@NODE]", "Add a concept where it stands out.")

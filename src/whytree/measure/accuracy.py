@@ -16,7 +16,10 @@ def interval(correct: Bools) -> list[float]:
     middle = share + _Z_95**2 / (2 * n)
     half = _Z_95 * (share * (1 - share) / n + _Z_95**2 / (4 * n**2)) ** 0.5
     scale = 1 + _Z_95**2 / n
-    return [max((middle - half) / scale, 0.0), min((middle + half) / scale, 1.0)]
+    bounds: list[float] = np.clip(
+        [(middle - half) / scale, (middle + half) / scale], [0, share], [share, 1]
+    ).tolist()
+    return bounds
 
 
 def per_class_accuracy(correct: Bools, labels: Ints, n_classes: int) -> Floats:

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint format test-install docs vocabulary constraints
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	touch $@
+
+# make demo IMAGES=folder runs it on your own images.
+demo: install
+	@$(BIN)/whytree demo $(if $(IMAGES),--images "$(IMAGES)")
+
+test: install
+	scripts/system-packages.sh
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# Installs a wheel, then the git URL, into a new environment, and runs the main job with each.
+test-install: install
+	$(BIN)/pytest -m manual tests/test_install.py
+
+docs: install
+	$(BIN)/python scripts/settings_page.py
+
+vocabulary: install
+	$(BIN)/python -m whytree.concepts.builtin
+
+# Pins what .venv holds now, without a build's local suffix such as +cpu.
+constraints:
+	{ echo "# Development versions. Remake with: make constraints"; \
+	  $(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//'; } > constraints.txt
+
+include vision.mk

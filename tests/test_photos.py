@@ -1,0 +1,161 @@
+"""The main job, and what needs pixels, with the real encoder."""
+
+import shutil
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+from tiny_encoders import tiny_clip, tiny_siglip
+
+import whytree
+from whytree.cli.demo import SAMPLE
+from whytree.encode.encoder import Encoder
+from whytree.settings.encoder import EncoderSettings
+from whytree.views.heatmap import overlay
+from whytree.workflows.where import heat_maps
+
+CLASSES = ("car", "cat", "flower")
+
+
+def drawings(split, name, count=10):
+    return sorted((SAMPLE / split / name).iterdir())[:count]
+
+
+CAT, CAR = drawings("test", "cat")[0], drawings("test", "car")[0]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drawings")
+    for name in CLASSES:
+        (folder / name).mkdir()
+        for file in drawings("train", name):
+            shutil.copy(file, folder / name)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def classifier(folder):
+    return whytree.ConceptFlowClassifier().fit(folder)
+
+
+@pytest.fixture(scope="module")
+def model(classifier, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.whytree"
+    classifier.save(path)
+    return path
+
+
+def test_paths_pictures_and_arrays_get_the_same_answer(classifier):
+    picture = Image.open(CAT)
+    probabilities = classifier.predict_proba([CAT, picture, np.asarray(picture)])
+    assert probabilities[1:] == pytest.approx(probabilities[[0, 0]], abs=0.02)
+    assert classifier.predict([CAT, CAR]).tolist() == ["cat", "car"]
+    assert classifier.held_out_["accuracy"] > 0.85
+
+
+def test_a_list_of_photos_and_phrases_is_enough(folder):
+    paths = sorted(folder.glob("*/*"))
+    phrases = {"car": ["wheels"], "cat": ["whiskers"], "flower": ["petals"]}
+    classifier = whytree.ConceptFlowClassifier(phrases=phrases, nec=1)
+    (explanation,) = classifier.fit(paths, [path.parent.name for path in paths]).explain(CAT)
+    assert (explanation.id, explanation.path[-1].reasons[0].concept) == (str(CAT), "whiskers")
+
+
+def test_a_stranger_is_flagged(cli, model, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (224, 224, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(tmp_path / "noise.png")
+    flags = [
+        one["unfamiliar"]
+        for one in cli("explain", model, CAR, tmp_path / "noise.png", "--json").json
+    ]
+    assert flags == [False, True]
+    assert "unlike the training images" in cli("explain", model, tmp_path / "noise.png").out
+
+
+def test_a_damaged_photo_is_skipped_among_others_and_an_error_alone(cli, refused, model, tmp_path):
+    (tmp_path / "cut.jpg").write_bytes(CAT.read_bytes()[:500])
+    outcome = cli("predict", model, CAR, tmp_path / "cut.jpg", CAT, "--json")
+    assert [row["label"] for row in outcome.json] == ["car", "cat"]
+    assert "skipped 1" in outcome.err
+    assert "cut.jpg" in refused("predict", model, tmp_path / "cut.jpg")
+    with pytest.raises(whytree.WhytreeError, match="cut.jpg"):
+        whytree.load(model).predict([CAR, tmp_path / "cut.jpg"])
+
+
+def test_each_half_of_a_pasted_pair_lights_up_for_its_own_concept(cli, model, tmp_path):
+    pair = Image.new("RGB", (448, 224))
+    for left, file in ((0, CAR), (224, CAT)):
+        pair.paste(Image.open(file).resize((224, 224)), (left, 0))
+    encoder = Encoder()
+    maps = heat_maps(encoder, pair, encoder.encode_texts(["wheels", "whiskers"]))
+    wheels, whiskers = (np.maximum(heat, 0).sum(axis=0) for heat in maps)
+    assert wheels[: len(wheels) // 2].sum() > 0.7 * wheels.sum()
+    assert whiskers[len(whiskers) // 2 :].sum() > 0.7 * whiskers.sum()
+
+    pair.save(tmp_path / "pair.png")
+    cli("explain", model, tmp_path / "pair.png", "--where", "-o", tmp_path / "where.svg")
+    assert (tmp_path / "where.svg").read_text().count("<image") > 1
+
+
+def test_heat_shows_on_a_black_photo():
+    lit = np.asarray(overlay(Image.new("RGB", (80, 40)), np.array([[1.0, 0.0]])), dtype=int)
+    warmth = lit[..., 0] - lit[..., 2]
+    assert warmth[:, :10].min() > 50 > 0 > warmth[:, -10:].max()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("SVG", b"<?xml")]
+)
+def test_figures(cli, model, tmp_path, suffix, start):
+    cli("explain", model, CAT, CAR, "-o", tmp_path / f"figure.{suffix}")
+    assert (tmp_path / f"figure.{suffix}").read_bytes().startswith(start)
+
+
+def test_names_in_a_figure_stay_text(cli, tmp_path):
+    vectors = Encoder().encode_images([CAT, CAR])
+    whytree.ConceptFlowClassifier().fit(vectors, ["$\\bad{$", "<script>--"]).save(tmp_path / "m")
+    cli("explain", tmp_path / "m", CAT, CAR, "-o", tmp_path / "figure.svg")
+    tags = {element.tag.rpartition("}")[2] for element in ET.parse(tmp_path / "figure.svg").iter()}
+    assert "image" in tags
+    assert "script" not in tags
+
+
+def test_a_figure_that_cannot_be_drawn_is_refused(refused, model, folder, tmp_path):
+    assert ".png, .svg or .pdf" in refused("explain", model, CAT, "-o", tmp_path / "figure.doc")
+    assert "at most" in refused("explain", model, folder, "-o", tmp_path / "figure.png")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("make_encoder", [tiny_clip, tiny_siglip])
+def test_each_family_of_encoder_explains_and_exports_from_pixels(
+    make_encoder, folder, cli, tmp_path
+):
+    make_encoder(tmp_path / "encoder")
+    running = {"backbone": str(tmp_path / "encoder"), "precision": "float32", "runtime": "torch"}
+    phrases = ["red", "green", "round", "flat", "striped"]
+    classifier = whytree.ConceptFlowClassifier(phrases=phrases, settings={"encoder": running})
+    classifier.fit(folder).save(tmp_path / "m")
+    stripes = Image.fromarray(np.tile(np.array([0, 255], dtype=np.uint8), (1300, 1500)))
+    photos = [stripes, *sorted(folder.glob("*/*"))[::5]]
+    for explanation in classifier.explain(photos):
+        assert np.prod([s.probability for s in explanation.path]) == pytest.approx(
+            explanation.probability, abs=1e-4
+        )
+
+    cli("export", tmp_path / "m", "-o", tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    pixels = np.stack([Encoder(EncoderSettings(**running)).preprocess(photo) for photo in photos])
+    for size in (1, 7):
+        probabilities, _ = session.run(None, {"pixels": pixels[:size]})
+        assert probabilities == pytest.approx(classifier.predict_proba(photos[:size]), abs=2e-3)
+
+
+def test_real_clothing_with_no_flags(cli, shared, tmp_path):
+    photos = shared / "photos" / "clothing"
+    cli("fit", photos / "train", "-o", tmp_path / "m.whytree")
+    assert (
+        cli("evaluate", tmp_path / "m.whytree", photos / "test", "--json").json["accuracy"] >= 0.85
+    )
