@@ -18,7 +18,7 @@ _SMALLEST_FAMILY = 5
 _FEWEST_USES_OF_A_VALUE = 3
 
 # The weights of three guesses at how often a phrase holds, in standard deviations of contrast.
-_VISIBLE = 2.0
+_VISIBLE = 3.0
 _CROWDED = 0.7
 _MARKED = 2.5
 

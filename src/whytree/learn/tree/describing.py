@@ -14,11 +14,12 @@ from whytree.learn.tree.wording import meanings, plainest_first, shared_directio
 from whytree.model.tree import Tree
 from whytree.settings.tree import TreeSettings
 
-_MOST_CLASSES = 0.6
-"""A phrase must suit this share of a branch's classes."""
+_OVER_HALF = 0.5001
 _LEAST_LIFT = 0.2
 """As a share of the greatest lift that any phrase has on the branch."""
-_DENOISED_SHARE = 0.4
+_FEW_CLASSES = 30
+_DENOISED = 0.4
+_COARSE_WEIGHT = 2
 _MATCH_WEIGHT = 0.5
 _SURE_SHARE = 0.01
 """Doubt starts to tell once this share of the phrases describe a class better."""
@@ -52,15 +53,16 @@ def describe(
     A phrase is eligible if it is on the branch's subject, is among the best matches for the
     branch's images, and scores clearly higher on them than on the average image.
     """
-    centroids, averaging = images.offsets + images.mean, _averaging(tree)
-    suits = on_subject(centroids, candidates)
-    match, lifts = _match(centroids, candidates.vectors), images.lifts(candidates.vectors)
+    averaging, lifts = _averaging(tree), images.lifts(candidates.vectors)
+    suits = on_subject(images.offsets + images.mean, candidates)
+    match, aptness = _likeness(images, candidates.vectors)
     eligible = _eligible(averaging, suits, match, lifts, settings.shortlist)
 
+    if tabular := tabularity(candidates.texts):
+        aptness += tabular * (contrast(images.offsets, candidates) - aptness)
     # Doubt is a class's own, so that a group pays for a phrase that fits only some of it.
     rivals = eligible[[tree.spans[path[-1][0]].start + path[-1][1] for path in tree.paths]]
-    tabular = tabularity(candidates.texts)
-    ranks = _ranks(_aptness(images.offsets, candidates, match, tabular), rivals)
+    ranks = _ranks(aptness, rivals)
     sure = _SURE_SHARE * np.maximum(suits.sum(axis=1, keepdims=True), 1)
     # A table's wrong cells predict nearly as well as its right ones, so they need more restraint.
     doubt = averaging @ np.log1p(ranks / sure, dtype=np.float32) * (1 + tabular)
@@ -83,31 +85,28 @@ def _averaging(tree: Tree) -> Floats:
 def _eligible(
     averaging: Floats, suits: Bools, match: Floats, lifts: Floats, shortlist: int
 ) -> Bools:
-    enough = _MOST_CLASSES - 1e-4
-    on_its_subject = averaging @ suits >= enough
+    on_its_subject = averaging @ suits > _OVER_HALF
     shortlisted = _ranks(averaging @ match, on_its_subject) < shortlist
     lift = averaging @ lifts
     stands_out = lift > _LEAST_LIFT * lift.max(axis=1, keepdims=True)
-    holds_for_most = averaging @ (lifts > 0) >= enough
+    holds_for_most = averaging @ (lifts > 0) > _OVER_HALF
     return np.asarray(on_its_subject & shortlisted & stands_out & holds_for_most)
 
 
-def _match(centroids: Floats, vectors: Floats) -> Floats:
-    """(classes, candidates): the plain cosine, in part along the shared directions alone."""
-    centred = vectors - vectors.mean(axis=0)
+def _likeness(images: Images, vectors: Floats) -> tuple[Floats, Floats]:
+    """(classes, candidates) twice: each phrase's match with a centroid, and how apt it is.
+
+    Aptness is mostly the match's rise over its mean across classes. Both lean on cosines along
+    the phrases' shared directions, which shed chance matches. They shed fine distinctions too,
+    so aptness leans on them more where the classes are few.
+    """
+    centred, centroids = vectors - vectors.mean(axis=0), images.offsets + images.mean
     shared, _ = shared_directions(centred)
-    plain = standardised(centroids @ centred.T, axis=1)
     denoised = standardised((centroids @ shared) @ (centred @ shared).T, axis=1)
-    return plain + _DENOISED_SHARE * (denoised - plain)
-
-
-def _aptness(offsets: Floats, candidates: Candidates, match: Floats, tabular: float) -> Floats:
-    """(classes, candidates): mostly how far a phrase scores above its mean over the classes."""
-    centred = candidates.vectors - candidates.vectors.mean(axis=0)
-    aptness = standardised(offsets @ centred.T, axis=1) + _MATCH_WEIGHT * match
-    if tabular:
-        aptness += tabular * (contrast(offsets, candidates) - aptness)
-    return aptness
+    match = (1 - _DENOISED) * standardised(centroids @ centred.T, axis=1) + _DENOISED * denoised
+    rise = standardised(images.offsets @ centred.T, axis=1)
+    coarse = _COARSE_WEIGHT / (1 + (len(centroids) / _FEW_CLASSES) ** 2)
+    return match, rise + _MATCH_WEIGHT * match + coarse * denoised
 
 
 def _ranks(scores: Floats, rivals: Bools) -> Ints:

@@ -25,7 +25,7 @@ from whytree.settings.paper import SelectionSettings, TrainingSettings
 
 DEFAULT_NEC = 10
 
-_PRICE = 0.033
+_PRICE = 0.03
 """Of a unit of weight at a unit of doubt, against one class's mean cross-entropy."""
 _RIDGE = 0.8
 """Against the cross-entropy summed over images, so it fades as they grow in number."""

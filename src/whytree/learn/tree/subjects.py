@@ -5,7 +5,7 @@ import numpy as np
 from whytree.arrays import Bools, Floats
 from whytree.concepts.candidates import Candidates
 
-_MARGIN = 0.6
+_MARGIN = 0.8
 """How far behind the best subject another may be, in standard deviations across subjects."""
 _TIE = 1e-3
 
