@@ -19,7 +19,8 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/settings_page.py. Change the docstrings in src/whytree/settings/. -->
 
-A setting can be given in three ways. Flags such as `--nec` win over `--set`, which wins over the file.
+A setting can be given in three ways. A flag such as `--nec` wins over `--set`,
+which wins over the file.
 
 | Where | Example |
 |---|---|
@@ -27,8 +28,8 @@ A setting can be given in three ways. Flags such as `--nec` win over `--set`, wh
 | The command line | `--set training.epochs=50`; lists as `[a, b]`; `null` unsets |
 | Python | `ConceptFlowClassifier(settings={"training.epochs": 50})` |
 
-A path in a file may be relative to that file. A model records the settings that made it, except `encoder`, `inference`,
-`strict` and `selection.cache`, which say how to run it.
+A path in a file may be relative to that file. A model records the settings that made it,
+except `encoder`, `inference`, `strict` and `selection.cache`, which say how to run it.
 """
 
 

@@ -20,9 +20,7 @@ def edit(
     ] = None,
     erase: Annotated[
         list[str] | None,
-        _repeatable(
-            "CONCEPT", "Drop it and its nearest phrases, and make the model blind to them."
-        ),
+        _repeatable("CONCEPT", "Drop it and concepts like it, and make the others blind to it."),
     ] = None,
     add: Annotated[
         list[str] | None, _repeatable("CONCEPT[@NODE]", "Add a concept where it stands out.")

@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import orth
 
-from whytree.arrays import Bools, Floats, Ints, class_means
+from whytree.arrays import Bools, Floats, Ints, class_means, unit_rows
 from whytree.errors import WhytreeError
 from whytree.model.model import Model
 from whytree.model.node import Node
+
+_NEAREST = 10
+_MOSTLY = 0.4
 
 
 def without_concept(model: Model, concept: str, only_node: int | None = None) -> Model:
@@ -66,6 +69,19 @@ def standing_out(model: Model, vector: Floats, vectors: Floats, labels: Ints) ->
         others = (by_branch.sum() - by_branch) / (len(by_branch) - 1)
         leads.append((by_branch - others) / noise)
     return leads
+
+
+def kindred(model: Model, vector: Floats, phrases: Floats) -> tuple[list[Floats], list[str]]:
+    """A phrase's vector with its nearest of `phrases`, and the concepts that those mostly span.
+
+    One phrase catches only a part of what it names in an image, so erasing it alone does little.
+    """
+    common = phrases.mean(axis=0)
+    nearest = np.argsort(-unit_rows(phrases - common) @ (vector - common))[:_NEAREST]
+    vectors = [vector, *phrases[nearest]]
+    meanings = unit_rows(model.concept_directions - common)
+    spanned = np.square(meanings @ orth((np.array(vectors) - common).T)).sum(axis=1)
+    return vectors, [model.concepts[row] for row in np.flatnonzero(spanned > _MOSTLY)]
 
 
 def blind_to(model: Model, directions: Sequence[Floats]) -> Model:

@@ -30,10 +30,23 @@ MOST_IMAGES = 12
 
 # Lengths are in inches, from the top left.
 _PHOTO, _CARD, _GAP, _LINE, _PAD = 1.6, 2.7, 0.3, 0.2, 0.11
-_BARS = 0.6
+_BARS, _NUMBER, _WRAPPED = 0.6, 0.36, 0.14
 _INK, _FAINT, _FOR, _AGAINST = "#1b1f24", "#5c6570", "#0072b2", "#b34700"
+_BAR_FOR: dict[str, Any] = {"facecolor": _FOR}
+_BAR_AGAINST: dict[str, Any] = {"fill": False, "edgecolor": _AGAINST, "hatch": "/////"}
+_FRAME: dict[str, Any] = {
+    "boxstyle": "round,pad=0,rounding_size=0.06",
+    "facecolor": "#f6f8fa",
+    "edgecolor": "#c9d1d9",
+    "linewidth": 0.7,
+    "zorder": 0,
+}
 _PHOTO_PIXELS = 640
-_NO_DATES = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_NO_DATES: dict[str, dict[str, None]] = {
+    ".png": {},
+    ".svg": {"Date": None},
+    ".pdf": {"CreationDate": None},
+}
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "pdf.fonttype": 42,
@@ -146,52 +159,35 @@ def _draw_photo(axes: Axes, photo: Image.Image, x: float, y: float) -> float:
 def _draw_step(
     axes: Axes, step: Step, left: float, upper: float, top: int, largest: float
 ) -> float:
-    x, right, y = left + _PAD, left + _CARD - _PAD, upper + _LINE
-    axes.text(x, y, _shortened(step.branch, 26), va="center", size=9, weight="bold")
-    axes.text(
-        right, y, wording.chance(step.probability), va="center", ha="right", size=9, weight="bold"
-    )
+    x, right, y = left + _PAD, left + _CARD - _PAD, upper + 1.2 * _LINE
+    axes.text(x, y, _shortened(step.branch, 26), size=9, weight="bold")
+    axes.text(right, y, wording.chance(step.probability), ha="right", size=9, weight="bold")
     y += 0.9 * _LINE
     other = f"not {_shortened(step.runner_up, 32)} ({wording.chance(step.runner_up_probability)})"
-    axes.text(x, y, other, va="center", color=_FAINT, size=7)
+    axes.text(x, y, other, color=_FAINT, size=7)
     y += 0.3 * _LINE
     bars = [(wording.worded(r), r.contribution) for r in wording.main_reasons(step, top, largest)]
     for text, amount in bars + [("unexplained", step.unexplained)] * bool(step.unexplained):
-        lines = textwrap.wrap(text, 25, max_lines=3, placeholder="…")
-        axes.text(x, y + 0.7 * _LINE, "\n".join(lines), va="top", linespacing=1.1)
-        corner, length = (
-            (right - 0.36 - _BARS, y + 0.75 * _LINE),
-            _BARS * min(abs(amount) / largest, 1),
-        )
-        look = (
-            {"facecolor": _FOR}
-            if amount > 0
-            else {"fill": False, "edgecolor": _AGAINST, "hatch": "/////"}
-        )
-        axes.add_patch(Rectangle(corner, length, _LINE / 2, linewidth=0.5, **look))
-        axes.text(
-            right,
-            y + 0.7 * _LINE,
-            f"{amount:+.1f}".replace("-", "−"),
-            va="top",
-            ha="right",
-            color=_FAINT,
-        )
-        y += _LINE * (1 + 0.6 * (len(lines) - 1))
-    y += 0.3 * _LINE
-    for text in (part for caution in wording.cautions(step) for part in textwrap.wrap(caution, 48)):
-        y += 0.7 * _LINE
-        axes.text(x, y, text, va="center", color=_AGAINST, size=7, style="italic")
-    y += 0.6 * _LINE
-    frame = {
-        "boxstyle": "round,pad=0,rounding_size=0.06",
-        "facecolor": "#f6f8fa",
-        "edgecolor": "#c9d1d9",
-    }
-    axes.add_patch(
-        FancyBboxPatch((left, upper), _CARD, y - upper, linewidth=0.7, zorder=0, **frame)
-    )
+        y += 0.3 * _LINE
+        _draw_bar(axes, right, y + _WRAPPED, amount, largest)
+        for part in textwrap.wrap(text, 25, max_lines=3, placeholder="…"):
+            y += _WRAPPED
+            axes.text(x, y, part)
+    for caution in wording.cautions(step):
+        y += 0.3 * _LINE
+        for part in textwrap.wrap(caution, 48):
+            y += _WRAPPED
+            axes.text(x, y, part, color=_AGAINST, size=7, style="italic")
+    y += 0.7 * _LINE
+    axes.add_patch(FancyBboxPatch((left, upper), _CARD, y - upper, **_FRAME))
     return y
+
+
+def _draw_bar(axes: Axes, right: float, baseline: float, amount: float, largest: float) -> None:
+    corner, length = (right - _NUMBER - _BARS, baseline), _BARS * min(abs(amount) / largest, 1)
+    look = _BAR_FOR if amount > 0 else _BAR_AGAINST
+    axes.add_patch(Rectangle(corner, length, -0.45 * _LINE, linewidth=0.5, **look))
+    axes.text(right, baseline, f"{amount:+.1f}".replace("-", "−"), ha="right", color=_FAINT)
 
 
 def _shortened(text: str, most: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, unit_rows
+from whytree.arrays import Bools, Floats, Ints
 from whytree.concepts.builtin import builtin_candidates
 from whytree.errors import WhytreeError, warn
 from whytree.learn import editing
@@ -17,7 +17,6 @@ from whytree.settings import Settings
 from whytree.workflows.revision import refitted_held_out, revised
 from whytree.workflows.training_set import TrainingSet
 
-_KIN = 10
 _STANDS_OUT = 0.5
 """An added concept goes to the branches where its lead is at least this share of its best."""
 
@@ -101,20 +100,15 @@ def _erased(
     model: Model, original: Model, phrase: str, data: TrainingSet, records: list[dict[str, Any]]
 ) -> Model:
     concept, vector = _named_vector(original, phrase, data)
-    kin = _kin(vector, data) if model.encoder.name and data.encoder.reads_text else {}
-    kin.pop(concept, None)
-    records.append(_record("erase", concept, original, None) | {"with": list(kin)})
+    vectors, kin = [vector], []
+    if model.encoder.name and data.encoder.reads_text:
+        vectors, kin = editing.kindred(model, vector, builtin_candidates(data.encoder).vectors)
+    records.append(
+        _record("erase", concept, original, None) | {"with": [c for c in kin if c != concept]}
+    )
     for name in (concept, *kin):
         model = editing.without_concept(model, name)
-    return editing.blind_to(model, [vector, *kin.values()])
-
-
-def _kin(vector: Floats, data: TrainingSet) -> dict[str, Floats]:
-    """The built-in phrases nearest in meaning. One phrase catches only a part of what it names."""
-    vocabulary = builtin_candidates(data.encoder)
-    common = vocabulary.vectors.mean(axis=0)
-    likeness = unit_rows(vocabulary.vectors - common) @ (vector - common)
-    return {vocabulary.texts[row]: vocabulary.vectors[row] for row in np.argsort(-likeness)[:_KIN]}
+    return editing.blind_to(model, vectors)
 
 
 def _added(

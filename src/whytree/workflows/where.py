@@ -67,7 +67,8 @@ def heat_maps(encoder: Encoder, source: ImageSource, directions: Floats) -> Floa
     gram = design @ design.T
     gram += _RIDGE * gram.diagonal().mean() * np.eye(len(gram))
     effects = np.linalg.solve(gram, differences).T @ design
-    return _smoothed(effects.reshape(-1, _GRID, _GRID)).astype(np.float32)
+    # Mirroring at the border overstates the cells there; fading out makes up for it.
+    return _smoothed(effects.reshape(-1, _GRID, _GRID), border="constant").astype(np.float32)
 
 
 def _own_part(directions: Floats, encoder: Encoder) -> Floats:
@@ -87,5 +88,5 @@ def _masks() -> Floats:
     return np.asarray(fields > np.median(fields, axis=(1, 2), keepdims=True), dtype=np.float64)
 
 
-def _smoothed(maps: Floats) -> Floats:
-    return np.asarray(gaussian_filter(maps, (0, _SMOOTHING, _SMOOTHING)))
+def _smoothed(maps: Floats, border: str = "reflect") -> Floats:
+    return np.asarray(gaussian_filter(maps, (0, _SMOOTHING, _SMOOTHING), mode=border))

@@ -128,7 +128,7 @@ def edit_lines(
             where = "everywhere" if record["node"] is None else f"at {record['node']}"
             lines.append(line(f"{_DONE[record['action']]} {record['concept']!r} {where}."))
         if record.get("with"):
-            lines.append(line((f"  With it: {', '.join(record['with'])}.", "dim")))
+            lines.append(line((f"  Dropped with it: {', '.join(record['with'])}.", "dim")))
     if before and after:
         change = f"{percent(before['accuracy'])} before, {percent(after['accuracy'])} after"
         where = _SCHEMES["refit"].format(after["images"])
