@@ -124,7 +124,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit on all of `X`, after measuring the method on a held-out part."""
         settings = self._settings()
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _is_path(X) and y is None:
             data, labels = training_set(open_dataset(X, training=True), X, settings), None
         else:
@@ -288,7 +288,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         """Kept between calls, so that the encoder is loaded once."""
         settings = self._settings()
         key = settings.model_dump_json(include={"encoder", "strict"})
-        loaded: dict[str, ModelInputs] = vars(self).setdefault("_loaded", {})
+        loaded: dict[str, ModelInputs] = self.__dict__.setdefault("_loaded", {})
         return loaded.setdefault(key, ModelInputs(self._model, settings))
 
     def _vectors(self, X: Any) -> Floats:

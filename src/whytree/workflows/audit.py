@@ -68,7 +68,9 @@ def audit(
     predictions = {name: fit and fit.predict(test.vectors) for name, fit in fits.items()}
     predictions["zero_shot"] = _zero_shot(model, data, task, test)
     correct: dict[str, Bools] = {
-        name: labels == test.labels for name, labels in predictions.items() if labels is not None
+        name: np.equal(labels, test.labels)
+        for name, labels in predictions.items()
+        if labels is not None
     }
     result = {n: float(correct[n].mean()) if n in correct else None for n in predictions} | result
     result |= {
@@ -168,7 +170,7 @@ def _decoy_share(task: Task, random: Candidates, settings: Settings) -> float | 
     mixed = Candidates(real.texts + random.texts, np.concatenate([real.vectors, random.vectors]))
     what = f"{len(real):,} real phrases mixed with as many decoys"
     model = _fit_on(_drawn(mixed, len(mixed), settings.seed), task, settings, what)
-    return model and controls.decoy_share(model, set(random.texts))
+    return None if model is None else controls.decoy_share(model, set(random.texts))
 
 
 def _stability(task: Task, settings: Settings, resamples: int) -> float | None:

@@ -100,7 +100,7 @@ def _erased(
     model: Model, original: Model, phrase: str, data: TrainingSet, records: list[dict[str, Any]]
 ) -> Model:
     concept, vector = _named_vector(original, phrase, data)
-    vectors, kin = [vector], []
+    vectors, kin = [vector], list[str]()
     if model.encoder.name and data.encoder.reads_text:
         vectors, kin = editing.kindred(model, vector, builtin_candidates(data.encoder).vectors)
     records.append(
