@@ -31,6 +31,7 @@ runs:
     settings: {<<: *cfm, nodes: 1}
     control: CBM (random)
   - name: CFM (random, selected)
+    datasets: [cifar10, ucf101, cub, birds]  # scaled down: each seed needs its own selection
     settings: {<<: *cfm, concepts: random}
     control: CFM (random)
 tables:

@@ -1,7 +1,9 @@
 title: Concept Flow, C.2. The cost of predicting, in the paper's example of 100 classes, 512 concepts and 50 nodes.
 datasets: [cifar100]
 variables: datasets.yaml
-settings: {method: cfm, budget: 512, allocation.alpha: $alpha, concepts: $dataset-concepts, cleaning.keep_colours: false}
+settings:
+  {method: cfm, budget: 512, allocation.alpha: $alpha, concepts: $dataset-concepts,
+   cleaning.keep_colours: false, selection.images: $sample, selection.images_per_class: 15}
 runs:
   - {name: Flat, measure: cost, settings: {nodes: 1}}
   - {name: "Tree, every node", measure: cost, settings: {nodes: 50}}

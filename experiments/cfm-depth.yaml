@@ -3,7 +3,7 @@ datasets: [cifar10, cifar100, ucf101, cub, birds, tinyimagenet]
 variables: datasets.yaml
 settings:
   {method: cfm, nodes: 4, allocation.alpha: $alpha, budget: $budget, concepts: $dataset-concepts,
-   cleaning.keep_colours: false}
+   cleaning.keep_colours: false, selection.images: $sample, selection.images_per_class: 15}
 runs:
   - name: CFM
     settings: {nodes: null, hierarchy.depth: $depth}

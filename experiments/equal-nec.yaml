@@ -3,7 +3,7 @@ datasets: [cifar10, cifar100, tinyimagenet, birds, grocery]
 variables: datasets.yaml
 runs:
   - {name: tree, settings: {method: tree, nec: 10}}
-  - {name: cfm, settings: {method: cfm, nec: 10}}
+  - {name: cfm, settings: {method: cfm, nec: 10, selection.images: $sample, selection.images_per_class: 15}}
   # At a fixed NEC, cbm and pcbm are the same model.
   - {name: pcbm, settings: {method: pcbm, nec: 10}}
   - {name: labo, settings: {method: labo, nec: 10}}

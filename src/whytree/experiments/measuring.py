@@ -32,7 +32,7 @@ def measured(spec: RunSpec, settings: Mapping[str, Any], splits: Splits) -> dict
     else:
         figures |= classifier.evaluate(splits.test)
     if spec.measure == "audit":
-        figures |= classifier.audit(splits.train, splits.test, stability=False)
+        figures |= classifier.audit(splits.train, splits.test, resamples=0)
     if figures.get("concepts") == 0:  # a probe's NEC is not a small one: it has none
         figures |= dict.fromkeys(("nec", "nec_weights", "concepts"))
     if spec.measure == "cost":

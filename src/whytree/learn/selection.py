@@ -18,7 +18,8 @@ def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> 
     """For each node its concepts, best first, as rows of `task.candidates`."""
     pools = [_pool(task, tree, node) for node in range(len(tree))]
     counts = allocate(tree, budget, np.array([len(pool) for pool in pools]), settings.allocation)
-    sample = task.take(stratified_sample(task.labels, settings.selection, settings.seed))
+    # The same sample whatever the seed, so that seeds share their rankings.
+    sample = task.take(stratified_sample(task.labels, settings.selection, seed=0))
     chosen = []
     with progress("Choosing concepts", len(tree)) as advance:
         for node, (pool, count) in enumerate(zip(pools, counts, strict=True)):
