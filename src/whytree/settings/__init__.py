@@ -23,6 +23,16 @@ Method: TypeAlias = Literal[
     "independent",
 ]
 
+FILE_SETTINGS = (
+    "concepts",
+    "concept_labels",
+    "conceptnet.dump",
+    "hierarchy.taxonomy",
+    "res_cbm.candidates",
+    "wordnet.folder",
+)
+"""The settings whose values may name files."""
+
 
 class HoldoutSettings(Group):
     enabled: bool = True

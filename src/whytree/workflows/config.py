@@ -8,7 +8,7 @@ from whytree.data.documents import read_document
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 from whytree.model.model import Model
-from whytree.settings import Settings
+from whytree.settings import FILE_SETTINGS, Settings
 from whytree.settings.parsing import flattened, updated
 
 # These say how this machine runs a model, not what the model is.
@@ -19,15 +19,6 @@ _NOT_RECORDED: dict[str, Any] = {
     "selection": {"cache"},
 }
 
-_PATH_SETTINGS = (
-    "concepts",
-    "concept_labels",
-    "conceptnet.dump",
-    "hierarchy.taxonomy",
-    "res_cbm.candidates",
-    "wordnet.folder",
-)
-
 
 def with_config(settings: Settings, path: PathLike) -> Settings:
     """Lay a YAML or JSON file over the settings. Its paths may be relative to the file."""
@@ -35,7 +26,7 @@ def with_config(settings: Settings, path: PathLike) -> Settings:
     if not isinstance(document, Mapping | None):
         raise WhytreeError(f"{path}: holds no settings. Write one a line, such as `nec: 5`.")
     changes = dict(flattened(document or {}))
-    for key in changes.keys() & _PATH_SETTINGS:
+    for key in changes.keys() & FILE_SETTINGS:
         changes[key] = _beside(Path(path).parent, changes[key])
     return updated(settings, changes, origin=str(path))
 
@@ -43,7 +34,7 @@ def with_config(settings: Settings, path: PathLike) -> Settings:
 def recorded(settings: Settings) -> dict[str, Any]:
     """The settings for a model's card, with defaults, as those may change in a later version."""
     values = settings.model_dump(mode="json", exclude=_NOT_RECORDED)
-    for key in _PATH_SETTINGS:
+    for key in FILE_SETTINGS:
         group, _, name = key.rpartition(".")
         holder = values[group] if group else values
         holder[name] = _beside(Path.cwd(), holder[name])
