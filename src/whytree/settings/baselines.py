@@ -53,6 +53,8 @@ class NbdtSettings(Group):
     """Weigh every path, or follow the best branch at each node."""
     tree_loss: NonNegativeFloat = 1.0
     """The weight of the tree's loss beside the ordinary cross-entropy."""
+    penalty: PositiveFloat = 0.3
+    """The L2 penalty of the layer under the tree, and of the probe that shapes the tree."""
 
 
 class ResCbmSettings(Group):

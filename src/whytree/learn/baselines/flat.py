@@ -69,22 +69,19 @@ def fit_head(
     scores: Floats, labels: Ints, n_classes: int, settings: Settings, strength: float = 0.0
 ) -> tuple[Floats, Floats]:
     """Weights and bias on the scores as given: sparse if `nec` or a strength is set, else dense."""
+    if settings.nec is not None and settings.nec < 1:
+        raise WhytreeError(
+            f"--nec {settings.nec:g} leaves classes without a concept. Give 1 or more."
+        )
     scaled, centre, spread = standardised(scores)
     if settings.nec is not None and settings.nec < scores.shape[1]:
-        weights, bias = fit_at_nec(scaled, labels, n_classes, checked_nec(settings.nec))
+        weights, bias = fit_at_nec(scaled, labels, n_classes, settings.nec)
     elif strength:
         weights, bias = fit_elastic_net(scaled, labels, n_classes, strength)
     else:
         weights, bias = fit_logistic(scaled, labels, n_classes, settings.probe.penalty)
     weights = weights / spread[:, None]
     return weights, bias - centre @ weights
-
-
-def checked_nec(nec: float) -> float:
-    """A flat model cannot tell its classes apart with less than a concept for each."""
-    if nec < 1:
-        raise WhytreeError(f"--nec {nec:g} leaves classes without a concept. Give 1 or more.")
-    return nec
 
 
 def fit_concept_node(
@@ -100,7 +97,7 @@ def fit_concept_node(
             "or lower the method's `strength` setting."
         )
     return Node.build(
-        [names[row] for row in used],
+        [names[row] for row in used.tolist()],
         directions[used],
         weights[used],
         bias=bias,

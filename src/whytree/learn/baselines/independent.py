@@ -11,6 +11,7 @@ from whytree.arrays import Bools, Floats, Ints, class_means
 from whytree.errors import WhytreeError
 from whytree.learn.baselines.flat import fit_head, flat_model
 from whytree.learn.baselines.logistic import fit_linear
+from whytree.learn.baselines.unused import CFM_SETTINGS, TREE_SETTINGS, warn_if_set
 from whytree.learn.task import Task
 from whytree.model.model import Model
 from whytree.model.node import Node
@@ -23,14 +24,15 @@ PRESENT_FROM = 0.5
 
 def fit_independent(task: Task, settings: Settings) -> Model:
     """One node whose scores are the detectors' probabilities."""
+    warn_if_set(settings, *TREE_SETTINGS, *CFM_SETTINGS, "concepts")
     if task.concept_labels is None:
         raise WhytreeError(
             "The independent method learns from labelled concepts. "
             "Give them with --concept-labels FILE, or choose another method."
         )
-    labelled = ~np.isnan(task.concept_labels).all(axis=1)
+    labelled = np.flatnonzero(~np.isnan(task.concept_labels).all(axis=1))
     _require_every_class(task, task.labels[labelled])
-    task, values = task.take(labelled), task.concept_labels[labelled]
+    values, task = task.concept_labels[labelled], task.take(labelled)
     known, present = ~np.isnan(values), values >= PRESENT_FROM
     # For the class layer, a missing label is filled in with the concept's rate in that class.
     known_share = class_means(known.astype(np.float32), task.labels, task.n_classes)
@@ -38,7 +40,8 @@ def fit_independent(task: Task, settings: Settings) -> Model:
     rates /= np.maximum(known_share, 1e-9)
     truth = np.where(known, present, rates[task.labels])
 
-    chosen = _most_telling(rates, present.any(axis=0) & (known & ~present).any(axis=0), settings)
+    usable = np.flatnonzero(present.any(axis=0) & (known & ~present).any(axis=0))
+    chosen = _most_telling(rates, usable, settings)
     weights, bias = fit_head(truth[:, chosen], task.labels, task.n_classes, settings)
     directions, offsets = _fit_detectors(
         task.vectors, present[:, chosen], known[:, chosen], settings.independent.penalty
@@ -57,9 +60,8 @@ def _require_every_class(task: Task, labels: Ints) -> None:
         )
 
 
-def _most_telling(rates: Floats, varies: Bools, settings: Settings) -> Ints:
+def _most_telling(rates: Floats, usable: Ints, settings: Settings) -> Ints:
     """The concepts that can be learned; under a budget, those that differ most among classes."""
-    usable = np.flatnonzero(varies)
     if not len(usable):
         raise WhytreeError(
             "--concept-labels has no concept that is present in some images and absent in "

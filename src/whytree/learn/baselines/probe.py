@@ -5,6 +5,7 @@ import numpy as np
 from whytree.arrays import Floats
 from whytree.learn.baselines.flat import flat_model
 from whytree.learn.baselines.logistic import fit_logistic
+from whytree.learn.baselines.unused import CFM_SETTINGS, CONCEPT_FLAGS, TREE_SETTINGS, warn_if_set
 from whytree.learn.task import Task
 from whytree.model.model import Model
 from whytree.model.node import Node
@@ -13,6 +14,7 @@ from whytree.settings import Settings
 
 def fit_probe(task: Task, settings: Settings) -> Model:
     """One node with an unnamed direction for each class."""
+    warn_if_set(settings, *TREE_SETTINGS, *CFM_SETTINGS, *CONCEPT_FLAGS)
     weights, bias = probe_weights(task, settings)
     return flat_model(task, Node.build((), weights.T, np.eye(task.n_classes), bias=bias))
 

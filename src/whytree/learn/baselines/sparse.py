@@ -46,12 +46,12 @@ def fit_at_nec(scores: Floats, labels: Ints, n_classes: int, nec: float) -> tupl
         if np.count_nonzero(solver.weights) >= wanted:
             break
     tie_breaker = 1e-6 * np.abs(solver.first_gradient)
-    solver.restrict(largest(np.abs(solver.weights) + tie_breaker, wanted))
+    solver.restrict(_largest(np.abs(solver.weights) + tie_breaker, wanted))
     solver.descend(strength * _RELAXATION, _FINAL_STEPS)
     return solver.weights, solver.bias
 
 
-def largest(sizes: Floats, count: int) -> Bools:
+def _largest(sizes: Floats, count: int) -> Bools:
     """The `count` largest entries of (concepts, classes), each class's own largest first."""
     is_best = np.arange(len(sizes))[:, None] == sizes.argmax(axis=0)
     kept = np.zeros(sizes.size, dtype=bool)
@@ -63,7 +63,7 @@ class _Solver:
     """FISTA with backtracking and restarts. Each descent starts where the last one ended."""
 
     def __init__(self, scores: Floats, labels: Ints, n_classes: int) -> None:
-        self._design = np.hstack([scores, np.ones((len(scores), 1))], dtype=np.float32)
+        self._design: Floats = np.hstack([scores, np.ones((len(scores), 1))], dtype=np.float32)
         self._labels = labels
         self._values: Floats = np.zeros((self._design.shape[1], n_classes), dtype=np.float32)
         self._free = np.ones(self._values.shape, dtype=bool)
@@ -93,7 +93,8 @@ class _Solver:
 
     def descend(self, strength: float, steps: int) -> None:
         """Take this many steps, or fewer once the objective has settled."""
-        ahead, logits = self._values, self._design @ self._values
+        ahead = self._values
+        logits: Floats = self._design @ ahead
         logits_ahead, objective, run = logits, np.inf, 0
         for _ in range(steps):
             values, new_logits, loss = self._proximal_step(ahead, logits_ahead, strength)
