@@ -1,6 +1,8 @@
 """How much accuracy a model gets from how few concepts, and how much bypasses them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -44,3 +46,12 @@ def unexplained_share(model: Model, vectors: Floats) -> Floats:
         named[here] += np.abs(moves[:, : len(node.concepts)].sum(axis=1))
         unnamed[here] += np.abs(moves[:, len(node.concepts) :].sum(axis=1))
     return np.asarray(unnamed / np.maximum(named + unnamed, 1e-12))
+
+
+def accuracy_by_nec(accuracy_at: Callable[[float], float]) -> dict[str, Any]:
+    """Accuracy at NEC 5 and its mean over 5 to 30 (Srivastava et al., 2024).
+
+    `accuracy_at` fits a model with the given `nec` and returns its test accuracy.
+    """
+    by_nec = {nec: accuracy_at(nec) for nec in range(5, 31, 5)}
+    return {"anec_5": by_nec[5], "anec_mean": fmean(by_nec.values()), "by_nec": by_nec}

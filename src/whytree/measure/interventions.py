@@ -1,0 +1,94 @@
+"""A model's concepts against labelled ones: does it see them, and does correcting them help?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+from whytree.errors import WhytreeError
+from whytree.learn.baselines.independent import PRESENT_FROM
+from whytree.model.model import Model
+from whytree.model.node import Node
+from whytree.names import listed, match_names
+
+_STEPS = 10
+
+
+def concept_aucs(
+    model: Model, vectors: Floats, concepts: Sequence[str], values: Floats
+) -> dict[str, float | None]:
+    """The area under the ROC curve of each labelled concept that the model reads.
+
+    `values` is (images, concepts), NaN where unknown. A concept that is always present or always
+    absent has None.
+    """
+    from sklearn.metrics import roc_auc_score
+
+    columns = _columns(model, concepts)
+    aucs: dict[str, float | None] = {}
+    for node in model.nodes:
+        for concept, scores in zip(node.concepts, node.scores(vectors).T, strict=False):
+            if concept in columns and concept not in aucs:
+                known = ~np.isnan(values[:, columns[concept]])
+                truth = values[known, columns[concept]] >= PRESENT_FROM
+                varies = truth.any() and not truth.all()
+                aucs[concept] = float(roc_auc_score(truth, scores[known])) if varies else None
+    return aucs
+
+
+def intervention_curve(
+    model: Model,
+    vectors: Floats,
+    labels: Ints,
+    concepts: Sequence[str],
+    values: Floats,
+    *,
+    seed: int = 0,
+) -> list[dict[str, float]]:
+    """Accuracy as more of the concepts, from none to all, are assumed to be as they are labelled.
+
+    Each image has its own random order of concepts. An unknown label changes nothing.
+    """
+    columns = _columns(model, concepts)
+    truth = values[:, list(columns.values())]
+    places = np.random.default_rng(seed).random(truth.shape).argsort(axis=1)
+    column_of = {concept: column for column, concept in enumerate(columns)}
+    scores = [node.scores(vectors) for node in model.nodes]
+    curve = []
+    for count in np.unique(np.linspace(0, len(columns), _STEPS + 1).round().astype(int)):
+        told = places < count
+        present, absent = told & (truth >= PRESENT_FROM), told & (truth < PRESENT_FROM)
+        steps = [
+            _assuming(node, of_node, column_of, present, absent) @ node.weights + node.bias
+            for node, of_node in zip(model.nodes, scores, strict=True)
+        ]
+        accuracy = float((model.combined(steps).argmax(axis=1) == labels).mean())
+        curve.append({"concepts": int(count), "accuracy": accuracy})
+    return curve
+
+
+def _assuming(
+    node: Node, scores: Floats, column_of: dict[str, int], present: Bools, absent: Bools
+) -> Floats:
+    """What `Node.scores` does with `assume`, but with other assumptions for each image."""
+    rows = [row for row, concept in enumerate(node.concepts) if concept in column_of]
+    columns = [column_of[node.concepts[row]] for row in rows]
+    changed = scores.copy()
+    changed[:, rows] = np.clip(
+        scores[:, rows],
+        np.where(present[:, columns], node.present[rows], -np.inf),
+        np.where(absent[:, columns], node.absent[rows], np.inf),
+    )
+    return changed
+
+
+def _columns(model: Model, concepts: Sequence[str]) -> dict[str, int]:
+    """For each of the model's concepts that has labels, its column among them."""
+    matches = zip(model.concepts, match_names(model.concepts, concepts), strict=True)
+    columns = {concept: column for concept, column in matches if column >= 0}
+    if not columns:
+        raise WhytreeError(
+            f"--concept-labels: none of its concepts ({listed(concepts)}) is one of the model's "
+            f"({listed(model.concepts) or 'it has none'}). Name the columns as `show` prints them."
+        )
+    return columns
