@@ -1,0 +1,1 @@
+"""Finding words for what a model's concepts miss."""

@@ -1,0 +1,148 @@
+"""Which classes a model still confuses, and how much of that a further concept would clear up.
+
+Two classes part at one node. Their overlap is the sum, over the images, of the geometric mean of
+their two probabilities (Bhattacharyya's bound on their confusions). A concept that sets them `d`
+deviations apart, beyond what their own branches already read, shrinks it by `exp(-d^2 / 8)`.
+This needs only class means and one covariance, so it overfits less than the training loss does.
+"""
+
+from collections import defaultdict
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from whytree.arrays import Bools, Floats, Ints
+from whytree.learn.task import Task
+from whytree.model.model import Model
+
+_MOST_PAIRS = 1000
+_PRIOR_IMAGES = 20
+"""The covariance within classes leans towards a round one as if by this many images."""
+_WORTH_A_WEIGHT = 0.25
+"""In a sparse node, a branch takes a word if it gains this share of what the best branch does."""
+_DENSE_FROM = 0.95
+_NOTICEABLE = 0.05
+"""A pair that loses less of its overlap to a new word is not measured again."""
+
+
+class Offer(NamedTuple):
+    """A candidate for a node, the branches that would weigh it, and the overlap it would remove."""
+
+    gain: float
+    node: int
+    row: int
+    branches: Bools
+
+
+class Gaps:
+    """The most confused pairs of classes, against every candidate.
+
+    `allowed` is (branches, candidates), with branches in the order of `Tree.membership`.
+    """
+
+    def __init__(self, model: Model, task: Task, allowed: Bools) -> None:
+        self._spans, self._allowed = model.tree.spans, allowed
+        self._pairs, self._overlaps = _confused_pairs(model, task.vectors)
+        self._paths = [_parted_paths(model, pair) for pair in self._pairs]
+        self._sides = np.array([(first[0], second[0]) for first, second in self._paths])
+        # The candidates come first, so that a candidate's row is its row here.
+        self._directions = np.vstack([task.candidates.vectors, model.concept_directions])
+        self._means = task.centroids @ self._directions.T
+        self._covariances = self._directions @ _within_classes(task)
+        self._variances = np.einsum("ij,ij->i", self._covariances, self._directions)
+        self._covariance_with: dict[int, Floats] = {}
+        row_of = {name: len(task.candidates) + at for at, name in enumerate(model.concepts)}
+        self._read = [
+            {row_of[node.concepts[row]] for row in np.flatnonzero(weights)}
+            for node in model.nodes
+            for weights in node.weights.T
+        ]
+        self._dense = [
+            model.method != "tree" and np.count_nonzero(n.weights) >= _DENSE_FROM * n.weights.size
+            for n in model.nodes
+        ]
+        # The `tree` method keeps NEC low, and a branch's word counts for every class under it.
+        sizes = model.tree.membership.sum(axis=1)
+        self._costs = sizes if model.method == "tree" else np.ones_like(sizes)
+        self._cleared = np.zeros((len(self._pairs), len(task.candidates)), dtype=np.float32)
+        """The share of each pair's overlap that each candidate removes; negative for side two."""
+        self._measure(np.ones(len(self._pairs), dtype=bool))
+
+    def best_offer(self, is_open: Bools) -> Offer:
+        """A pair's gain goes to the branch whose class shows the concept more."""
+        gains = np.zeros(self._allowed.shape, dtype=np.float32)
+        pairs = np.arange(len(self._pairs))
+        for branches, sign in zip(self._sides.T, (1, -1), strict=True):
+            credit = csr_array((self._overlaps, (branches, pairs)), shape=(len(gains), len(pairs)))
+            gains += credit @ np.maximum(sign * self._cleared, 0)
+        gains *= (self._allowed & is_open) / self._costs[:, None]
+        offers = []
+        for node, (span, dense) in enumerate(zip(self._spans, self._dense, strict=True)):
+            takes = dense | (gains[span] >= _WORTH_A_WEIGHT * gains[span].max(axis=0))
+            totals = (gains[span] * takes).sum(axis=0)
+            row = int(totals.argmax())
+            offers.append(Offer(float(totals[row]), node, row, takes[:, row].copy()))
+        return max(offers, key=lambda offer: offer.gain)
+
+    def accept(self, offer: Offer) -> None:
+        """From now on, these branches read the candidate."""
+        branches = self._spans[offer.node].start + np.flatnonzero(offer.branches)
+        for branch in branches:
+            self._read[branch].add(offer.row)
+        takes, cleared = np.isin(self._sides, branches), self._cleared[:, offer.row]
+        self._overlaps *= 1 - np.abs(cleared) * np.where(cleared > 0, *takes.T)
+        self._measure(takes.any(axis=1) & (np.abs(cleared) > _NOTICEABLE))
+
+    def _measure(self, stale: Bools) -> None:
+        """Pairs whose branches read the same concepts, as all do in a dense node, go together."""
+        groups: dict[frozenset[int], list[int]] = defaultdict(list)
+        for pair, paths in enumerate(self._paths):
+            branches = chain.from_iterable(paths)
+            groups[frozenset().union(*(self._read[branch] for branch in branches))].append(pair)
+        for read, group in groups.items():
+            if stale[group].any():
+                distances = self._distances(self._pairs[group], sorted(read))
+                self._cleared[group] = -np.sign(distances) * np.expm1(-(distances**2) / 8)
+
+    def _distances(self, pairs: Ints, read: list[int]) -> Floats:
+        """(pairs, candidates): in the part of each score that the scores read do not predict."""
+        for row in set(read) - self._covariance_with.keys():
+            self._covariance_with[row] = self._covariances @ self._directions[row]
+        shared = np.array([self._covariance_with[row] for row in read], dtype=np.float32)
+        shared = shared.reshape(len(read), len(self._directions)).T
+        slack = 1e-4 * self._variances
+        slopes = shared @ np.linalg.inv(shared[read] + np.diag(slack[read] + 1e-12))
+        left = np.maximum(self._variances - np.einsum("ij,ij->i", slopes, shared), slack + 1e-12)
+        apart = self._means[pairs[:, 0]] - self._means[pairs[:, 1]]
+        distances = (apart - apart[:, read] @ slopes.T) / np.sqrt(left)
+        return np.asarray(distances[:, : self._cleared.shape[1]])
+
+
+def _confused_pairs(model: Model, vectors: Floats) -> tuple[Ints, Floats]:
+    """(pairs, 2) of classes, and each pair's overlap, in images."""
+    roots = np.sqrt(np.maximum(model.probabilities(vectors), np.float32(1e-20)))
+    pairs = np.column_stack(np.triu_indices(len(model.classes), k=1))
+    overlaps = (roots.T @ roots)[pairs[:, 0], pairs[:, 1]]
+    worst = np.argsort(-overlaps, kind="stable")[:_MOST_PAIRS]
+    return pairs[worst], overlaps[worst]
+
+
+def _parted_paths(model: Model, pair: Ints) -> list[list[int]]:
+    """For each of two classes, the branches that tell it from the other, the topmost first.
+
+    In a routed model that is one branch each. In a summed one, lower branches count too.
+    """
+    tree = model.tree
+    first, second = ({tree.spans[n].start + b for n, b in tree.paths[label]} for label in pair)
+    depth = 1 if model.combine == "routed" else None
+    return [sorted(first - second)[:depth], sorted(second - first)[:depth]]
+
+
+def _within_classes(task: Task) -> Floats:
+    """The covariance of images about their classes' means, even with one image a class."""
+    centred = task.vectors - task.centroids[task.labels]
+    scatter = centred.T @ centred
+    scatter[np.diag_indices_from(scatter)] += _PRIOR_IMAGES * task.vectors.var(axis=0).mean()
+    return np.asarray(scatter / (len(centred) - task.n_classes + _PRIOR_IMAGES))
