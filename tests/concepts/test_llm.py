@@ -55,6 +55,7 @@ def photos(name, count):
         ("red comb, yellow legs, and a short beak", ["red comb", "yellow legs", "short beak"]),
         ('```json\n["fur", "paws"]\n```', ["fur", "paws"]),
         ("<think>\nmaybe wings\n</think>\nfur", ["fur"]),
+        ("The dress has a floral skirt, a black top.", ["floral skirt", "black top"]),
         ("However, these animals are known for their soft fur.", []),
         ("I can't help.\n---\n12\n<b>fur</b>", []),
     ],

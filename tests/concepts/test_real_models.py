@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from huggingface_hub import snapshot_download
 from servers import served_model
 
 import whytree
@@ -55,6 +56,14 @@ def test_concepts_and_a_node_name_from_a_real_server_explain_a_picture(
     assert f': "{folded(node)}"' in said
 
 
+def without_tiling(model, folder):
+    """A copy that looks at each image once, not in 17 tiles, which takes a CPU minutes."""
+    shutil.copytree(snapshot_download(model, ignore_patterns="onnx/*"), folder)
+    config = folder / "preprocessor_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"do_image_splitting": False}))
+    return str(folder)
+
+
 @pytest.mark.manual
 def test_a_real_vision_model_sees_the_images(cli, tmp_path, answers_folder):
     """Run by `make test-vision`. The two prompts differ in nothing but their image."""
@@ -62,7 +71,8 @@ def test_a_real_vision_model_sees_the_images(cli, tmp_path, answers_folder):
     pictures = few_pictures(tmp_path / "pictures", ["car", "flower"])
     (pictures / "car").rename(pictures / "1.item")
     (pictures / "flower").rename(pictures / "2.item")
-    name, output = "HuggingFaceTB/SmolVLM-256M-Instruct", tmp_path / "concepts.json"
+    name = without_tiling("HuggingFaceTB/SmolVLM-256M-Instruct", tmp_path / "SmolVLM")
+    output = tmp_path / "concepts.json"
     with served_model(name, tmp_path / "server.log", python) as address:
         options = llm_options(address, name, images_per_class=1, max_tokens=40)
         outcome = cli("concepts", pictures, "-o", output, "--source", "llm", *options)

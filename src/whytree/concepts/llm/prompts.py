@@ -1,6 +1,7 @@
 """What a language model is asked. Names go in as JSON strings, so that they stay mere names.
 
-Each prompt opens with worked examples, without which small models do not keep to the form.
+A text prompt opens with worked examples, without which small models do not keep to the form.
+One with images has none: a small model would copy them instead of looking.
 """
 
 import json
@@ -54,13 +55,14 @@ def traits_prompt(
         f"noun phrase of at most {settings.max_words} words, one on each line, and nothing else. "
         "Never use the name of a class. Leave out uses, sounds and other things that do not show."
     )
+    question = _traits_question(place, found, settings.shared_traits, settings.distinct_traits)
+    if with_images:
+        return (f"{task}\n\n{question} Go by these photos of it. Answer with a numbered list.",)
     turns = []
     for example, traits in TRAIT_EXAMPLES.items():
         answer = "\n".join(f"{number}. {trait}" for number, trait in enumerate(traits, 1))
         turns += [_traits_question(example, [], len(traits) - 3, 3), answer]
-    question = _traits_question(place, found, settings.shared_traits, settings.distinct_traits)
-    turns.append(f"{question} Go by these photos of it." if with_images else question)
-    return (f"{task}\n\n{turns[0]}", *turns[1:])
+    return (f"{task}\n\n{turns[0]}", *turns[1:], question)
 
 
 def _traits_question(place: Place, found: Sequence[str], shared: int, distinct: int) -> str:

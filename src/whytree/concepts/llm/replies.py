@@ -13,6 +13,7 @@ _LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,3}[.):])\s+")
 _WRAPPING = " \t\"'\u201c\u201d[].,;"
 _PLAIN = re.compile(r"[^\W_][\w ,'\u2019/&%.-]*")
 _CHATTER = re.compile(r"(i|i['\u2019]\w+|sorry|sure|certainly|here|none|okay)\b", re.IGNORECASE)
+_SUBJECT = re.compile(r"^\s*(it|they|the( [\w-]+){1,3}) ha(s|ve) ", re.IGNORECASE)
 _LETTERS_PER_WORD = 20
 
 
@@ -26,6 +27,7 @@ def phrases_in(reply: Reply, max_words: int) -> Iterator[str]:
         item = re.sub(r"\([^()]*\)", "", item).rpartition(":")[2]
         if _CHATTER.match(item.strip()):
             continue
+        item = _SUBJECT.sub("", item)
         # A short line with a comma is one phrase: "long, narrow wings".
         joint = '", *"' if len(item.split()) <= max_words else "[,;]"
         parts = [_tidied(part) for part in re.split(joint, item.strip(_WRAPPING))]
