@@ -26,6 +26,7 @@ from whytree.encode.streams import batched, usable_cores
 from whytree.settings.encoder import EncoderSettings
 
 PLAIN = "transformers, float32"
+Clock = Callable[[], float]
 Encode = Callable[[list[Path]], Floats]
 
 
@@ -77,7 +78,7 @@ def operations_per_image(folder: Path) -> int:
     return 2 * vision.num_hidden_layers * tokens * per_token
 
 
-def multiplication_limit(precision: str) -> float:
+def multiplication_limit(precision: str, clock: Clock) -> float:
     """Operations a second in nothing but matrix products, at the best of several sizes."""
     openvino, rates = import_openvino(), []
     hint = {"bfloat16": "bf16", "float32": "f32"}[precision]
@@ -94,19 +95,21 @@ def multiplication_limit(precision: str) -> float:
         operations = 2 * rows * weights.size
         repeats = len(queue) * (1 + int(1e11 / operations))
         for _ in range(3):
-            start = time.perf_counter()
+            start = clock()
             for _ in range(repeats):
                 queue.start_async([np.ones((rows, width), np.float32)])
             queue.wait_all()
-            rates.append(repeats * operations / (time.perf_counter() - start))
+            rates.append(repeats * operations / (clock() - start))
     return max(rates)
 
 
-def best_rates(runs: dict[str, Callable[[], Floats]], rounds: int) -> dict[str, float]:
+def best_rates(
+    runs: dict[str, Callable[[], Floats]], rounds: int, clock: Clock
+) -> dict[str, float]:
     rates = dict.fromkeys(runs, 0.0)
     for _, (name, run) in itertools.product(range(rounds), runs.items()):
-        start = time.perf_counter()
-        rates[name] = max(rates[name], len(run()) / (time.perf_counter() - start))
+        start = clock()
+        rates[name] = max(rates[name], len(run()) / (clock() - start))
     return rates
 
 
@@ -115,7 +118,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder of small JPEG photos")
     parser.add_argument("--photos", type=int, default=24, help="use some hundreds for a GPU")
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not idle")
     options = parser.parse_args()
+    clock = time.process_time if options.cpu_time else time.perf_counter
     found = [Path(example.source) for example in iter_inputs([options.data])]
     photos = found[:: max(1, len(found) // options.photos)][: options.photos]
 
@@ -130,22 +135,23 @@ def main() -> None:
         megabytes = large[0].stat().st_size / 1e6
         large_cosine = (usual.encode_images(large) * contenders[PLAIN](large)).sum()
         runs["large"] = partial(usual.encode_images, large * len(photos))
-        rates = best_rates(runs, options.rounds)
+        rates = best_rates(runs, options.rounds, clock)
 
-    print("| Encoder | Images a second | Times as fast | Mean cosine | Lowest cosine |")
+    second = "CPU second" if options.cpu_time else "second"
+    print(f"| Encoder | Images a {second} | Times as fast | Mean cosine | Lowest cosine |")
     print("|---|--:|--:|--:|--:|")
     for name in contenders:
         cosines = (vectors[name] * vectors[PLAIN]).sum(axis=1)
         speed = f"{rates[name]:.1f} | {rates[name] / rates[PLAIN]:.1f}"
         print(f"| {name} | {speed} | {cosines.mean():.4f} | {cosines.min():.4f} |")
     print(
-        f"\n{len(photos)} photos, {usable_cores()} cores. With {usual_name}, a 12-megapixel "
+        f"\n{len(photos)} photos, {usable_cores()} core(s). With {usual_name}, a 12-megapixel "
         f"JPEG of {megabytes:.1f} MB runs at {rates['large'] / rates[usual_name]:.0%} of their "
         f"rate (cosine {large_cosine:.4f})."
     )
     if usual.runtime.engine == "openvino":
         done = rates[usual_name] * operations_per_image(usual.checkpoint.folder)
-        limit = multiplication_limit(usual.runtime.precision)
+        limit = multiplication_limit(usual.runtime.precision, clock)
         print(
             f"Encoding reaches {done / 1e9:.0f} GFLOP/s, {done / limit:.0%} of the "
             f"{limit / 1e9:.0f} that bare matrix products reach."

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from whytree.encode.cache import VectorCache
 from whytree.encode.converted import stored_model
 from whytree.encode.libraries import import_openvino
 from whytree.errors import WhytreeWarning
+from whytree.settings.encoder import EncoderSettings
 
 
 def test_a_second_run_loads_no_network_even_with_a_damaged_file(tiny, photos, monkeypatch):
@@ -26,6 +28,18 @@ def test_a_second_run_loads_no_network_even_with_a_damaged_file(tiny, photos, mo
     assert np.array_equal(vectors, images)
     assert paths[4].name in str(failure)
     assert np.array_equal(tiny().encode_texts(["red"]), texts)
+
+
+def test_a_cache_written_by_the_first_release_is_still_read(cache, tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "formats" / "1" / "cache", cache)
+    (tmp_path / "flag.ppm").write_bytes(b"P6 2 1 255\n\xff\0\0\0\0\xff")
+    monkeypatch.delattr(encoder_module.Encoder, "_load_tower")
+    encoder = encoder_module.Encoder(EncoderSettings(runtime="torch", device="cpu"))
+    (image,), (text,) = (
+        encoder.encode_images([tmp_path / "flag.ppm"]),
+        encoder.encode_texts(["red"]),
+    )
+    assert image @ text == pytest.approx(0.07774, abs=1e-5)
 
 
 def test_one_new_photo_encodes_one(tiny, photos, encoded):

@@ -80,6 +80,7 @@ def weights_that_are_not_numbers(folder):
         (lambda at: (at / "config.json").write_text("{"), "config.json"),
         (lambda at: change(at / "config.json", model_type="bert"), "of type 'bert'"),
         (lambda at: change(at / "preprocessor_config.json", size=None), "cannot be used"),
+        (lambda at: change(at / "preprocessor_config.json", image_std=None), "should be numbers"),
         (lambda at: change(at / "preprocessor_config.json", crop_size=99), "crops to more"),
     ],
 )

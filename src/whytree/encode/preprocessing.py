@@ -98,4 +98,7 @@ def _size(size: int | tuple[int, int] | Mapping[str, int]) -> tuple[int, int]:
 
 
 def _per_channel(values: Any) -> tuple[float, ...]:
-    return tuple(np.broadcast_to(np.asarray(values, dtype=float), 3).tolist())
+    channels = np.broadcast_to(np.asarray(values, dtype=float), 3)
+    if not np.isfinite(channels).all():
+        raise ValueError(f"{values} should be numbers")
+    return tuple(channels.tolist())

@@ -6,22 +6,22 @@ import logging
 import random
 from typing import Any
 
+import numpy as np
 from PIL import Image, ImageDraw
 
-from whytree.encode.libraries import import_nncf
+from whytree.arrays import Floats
+from whytree.encode.libraries import import_nncf, import_openvino
 from whytree.encode.preprocessing import Preprocessing
 from whytree.errors import note
 
 _PICTURES = 16
-_SMOOTHING = 0.6
+_SMOOTHING = 0.5
 _SIDE = 448
 
-CALIBRATION = f"{_PICTURES} dead-leaves pictures, SmoothQuant {_SMOOTHING}, recipe 2"
+CALIBRATION = f"{_PICTURES} dead-leaves pictures, SmoothQuant {_SMOOTHING}, recipe 3"
 """Part of cache keys and of a model's record: raise the number when this module changes."""
 
-# The second layer of each MLP reads activations with rare, huge outliers, which eight bits
-# cannot hold beside the ordinary values. The first and last layers cost little as they are.
-_SENSITIVE_LAYERS = [r".*\.fc2.*", r".*\.head\..*", r".*\.embeddings.*", r".*\.projection.*"]
+_FIRST_AND_LAST_LAYERS = [r".*\.embeddings.*", r".*\.head\..*", r".*\.projection.*"]
 
 
 def quantise(model: Any, preprocessing: Preprocessing) -> Any:
@@ -37,7 +37,10 @@ def quantise(model: Any, preprocessing: Preprocessing) -> Any:
             subset_size=len(pixels),
             model_type=nncf.ModelType.TRANSFORMER,
             ignored_scope=nncf.IgnoredScope(
-                patterns=_SENSITIVE_LAYERS, types=["ScaledDotProductAttention"], validate=False
+                names=_sensitive_layers(model, pixels),
+                patterns=_FIRST_AND_LAST_LAYERS,
+                types=["ScaledDotProductAttention"],
+                validate=False,
             ),
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 disable_bias_correction=True,
@@ -45,6 +48,25 @@ def quantise(model: Any, preprocessing: Preprocessing) -> Any:
                 smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
             ),
         )
+
+
+def _sensitive_layers(model: Any, pixels: list[Floats]) -> list[str]:
+    """The third of the MLPs' second layers whose inputs reach the largest values.
+
+    Those values are rare, and eight bits cannot hold them beside the ordinary ones.
+    """
+    layers = [
+        operation
+        for operation in model.get_ordered_ops()
+        if operation.get_type_name() == "MatMul" and ".fc2" in operation.friendly_name
+    ]
+    if not layers:
+        return []
+    openvino = import_openvino()
+    probe = openvino.Model([layer.input_value(0) for layer in layers], model.get_parameters())
+    run = openvino.compile_model(probe, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    peaks = np.max([[abs(inputs).max() for inputs in run(one).values()] for one in pixels[:4]], 0)
+    return [layers[at].friendly_name for at in np.argsort(-peaks)[: len(layers) // 3]]
 
 
 def dead_leaves(seed: int) -> Image.Image:
