@@ -45,7 +45,9 @@ def test_elastic_net_matches_scikit_learn():
     reference = LogisticRegression(
         C=1 / (0.03 * len(labels)), l1_ratio=L1_RATIO, solver="saga", max_iter=2000, random_state=0
     )
-    np.testing.assert_allclose(weights, reference.fit(scores, labels).coef_.T, atol=0.03)
+    # Adding the same to a concept's weight in every class changes no probability.
+    difference = weights - reference.fit(scores, labels).coef_.T
+    np.testing.assert_allclose(difference - difference.mean(axis=1, keepdims=True), 0, atol=0.02)
     assert 0 < np.count_nonzero(weights) < weights.size * 0.7
 
 
