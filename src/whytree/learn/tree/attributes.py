@@ -19,8 +19,8 @@ _FEWEST_USES_OF_A_VALUE = 3
 
 # The weights of three guesses at how often a phrase holds, in standard deviations of contrast.
 _VISIBLE = 3.0
-_CROWDED = 0.7
-_MARKED = 2.5
+_CROWDED = 1.0
+_MARKED = 3.5
 
 
 def tabularity(texts: Sequence[str]) -> float:

@@ -18,12 +18,13 @@ _OVER_HALF = 0.5001
 _LEAST_LIFT = 0.2
 """As a share of the greatest lift that any phrase has on the branch."""
 _FEW_CLASSES = 30
-_DENOISED = 0.4
+_DENOISED = 0.45
 _COARSE_WEIGHT = 2
 _MATCH_WEIGHT = 0.5
-_SURE_SHARE = 0.01
+_SURE_SHARE = 0.005
 """Doubt starts to tell once this share of the phrases describe a class better."""
 _SAME_MEANING = 0.9
+_TABLE_DOUBT = 1.2
 _TRACE = 0.01
 
 
@@ -65,7 +66,7 @@ def describe(
     ranks = _ranks(aptness, rivals)
     sure = _SURE_SHARE * np.maximum(suits.sum(axis=1, keepdims=True), 1)
     # A table's wrong cells predict nearly as well as its right ones, so they need more restraint.
-    doubt = averaging @ np.log1p(ranks / sure, dtype=np.float32) * (1 + tabular)
+    doubt = averaging @ np.log1p(ranks / sure, dtype=np.float32) * (1 + _TABLE_DOUBT * tabular)
     _keep_plainest(eligible, doubt, meanings(candidates.vectors))
     return Description(eligible, doubt - doubt.min(axis=1, keepdims=True))
 

@@ -56,7 +56,8 @@ class Images:
     def spreads(self, directions: Floats) -> Floats:
         """The standard deviation of the scores on each direction; 1 where they never vary."""
         variances = np.einsum("ij,ij->i", directions @ self.covariance, directions)
-        is_flat = variances <= 1e-10 * np.trace(self.covariance)
+        rounding = 1e-10 * np.trace(self.covariance) + 1e-12 * (self.mean @ self.mean)
+        is_flat = variances <= rounding
         return np.sqrt(np.where(is_flat, np.float32(1), variances))
 
     def lifts(self, directions: Floats) -> Floats:

@@ -14,6 +14,9 @@ from whytree.arrays import Floats, Ints
 from whytree.learn.tree.images import Images
 from whytree.model.tree import Tree
 
+_STEP_SHARPNESS = 3
+"""A step must only rank its branches rightly. Made as sure as a classifier of its own, it would
+count again the evidence that the steps below it hold."""
 _DRAWS = 192
 _LOWEST_LOG_ODDS = -30.0  # Below this, float32 products turn subnormal and very slow.
 
@@ -66,10 +69,12 @@ class PathLoss:
                 span, targets = self.tree.spans[node], self.tree.branch_of[node][labels]
                 here = np.flatnonzero(targets >= 0)
                 of_step, by_step = _cross_entropy(
-                    scores[span, here], targets[here], self._step_share * weights[here]
+                    _STEP_SHARPNESS * scores[span, here],
+                    targets[here],
+                    self._step_share * weights[here],
                 )
                 loss += of_step
-                by_score[span, here] += by_step
+                by_score[span, here] += _STEP_SHARPNESS * by_step
             by_coefficient += by_score @ vectors
             by_bias += by_score.sum(axis=1)
         return Slope(loss, by_coefficient, by_bias)

@@ -29,7 +29,7 @@ _PRICE = 0.03
 """Of a unit of weight at a unit of doubt, against one class's mean cross-entropy."""
 _RIDGE = 0.8
 """Against the cross-entropy summed over images, so it fades as they grow in number."""
-_STEP_SHARE = 0.3
+_STEP_SHARE = 0.115
 _FINAL_STEPS = 20
 
 # Concepts are chosen on a sketch of the data. The last weights are fitted on all of it.
