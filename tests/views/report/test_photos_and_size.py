@@ -1,5 +1,6 @@
 """Pages with pictures, and pages for more images than they can hold."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from tiny_encoders import tiny_clip
 
 from whytree.arrays import unit_rows
 from whytree.data.embeddings import Embeddings, write_embeddings
-from whytree.model.file import save_model
+from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.record import EncoderRecord
@@ -91,6 +92,18 @@ def test_a_folder_of_loose_photos_needs_no_labels(studio):
     html = report_on(studio, studio / "photos" / "class 1", heat_maps=0).read_text("utf-8")
     assert "<strong>3 images</strong>" in html
     assert html.count("data:image/webp") == 3
+
+
+@pytest.mark.filterwarnings("ignore::whytree.errors.WhytreeWarning")
+@pytest.mark.parametrize(("split", "was_fitted_on"), [("val", True), ("test", False)])
+def test_it_says_that_the_val_split_was_fitted_on(split, was_fitted_on, studio, tmp_path):
+    for name in ("train", split):
+        shutil.copytree(studio / "photos", tmp_path / name)
+    card = {"held_out": {"scheme": "val", "images": 6}}
+    model = replace(load_model(studio / "m.whytree"), card=card)
+    inputs = ModelInputs(model, ON_TORCH)
+    data = page_data(model, read_answers(model, tmp_path, inputs), inputs, heat_maps=0)
+    assert data["figures"]["trainedOn"] == was_fitted_on
 
 
 @pytest.mark.parametrize("with_pictures", [False, True])

@@ -42,6 +42,7 @@ class Answers:
     sources: Sequence[ImageSource] | None
     """None for an embedding file, which has no pictures."""
     skipped: int
+    from_val_split: bool
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -62,7 +63,7 @@ class Answers:
 
 def read_answers(model: Model, data: PathLike, inputs: ModelInputs) -> Answers:
     """Classify the test split of labelled data, or every image of unlabelled data."""
-    images = _images_of(data)
+    images, from_val_split = _images_of(data)
     embeddings = inputs.embed(images, data)
     _warn_about_unknown_classes(embeddings, model, data)
     labels, confidences = [], []
@@ -79,6 +80,7 @@ def read_answers(model: Model, data: PathLike, inputs: ModelInputs) -> Answers:
         confidence=np.concatenate(confidences),
         sources=[by_id[name] for name in embeddings.names] if by_id else None,
         skipped=len(embeddings.skipped),
+        from_val_split=from_val_split,
     )
 
 
@@ -90,11 +92,14 @@ def short_names(ids: Sequence[str]) -> list[str]:
     return ["/".join(path[shared:][-2:]) for path in paths]
 
 
-def _images_of(data: PathLike) -> Images:
+def _images_of(data: PathLike) -> tuple[Images, bool]:
+    """The images to show, and whether they are the data's `val` split."""
     try:
-        return testing_split(open_dataset(data), data)
+        dataset = open_dataset(data)
     except WhytreeError:  # Perhaps it only lacks labels. Any other fault is raised again below.
-        return [item for item in iter_inputs([data]) if isinstance(item, Example)]
+        return [item for item in iter_inputs([data]) if isinstance(item, Example)], False
+    images = testing_split(dataset, data)
+    return images, images is dataset.splits.get("val")
 
 
 def _warn_about_unknown_classes(embeddings: Embeddings, model: Model, data: PathLike) -> None:

@@ -61,7 +61,10 @@ def _mistakes_at(node: int, model: Model, answers: Answers) -> dict[str, Any]:
 
 
 def _is_training_data(model: Model, answers: Answers) -> bool:
-    """Only the training images have the very class means that the model keeps."""
+    """The `val` split, which the final fit takes in, or images with the model's class means."""
+    held_out = model.card.get("held_out") or {}
+    if answers.from_val_split and held_out.get("scheme") == "val":
+        return held_out.get("images") == len(answers)
     if model.centroids is None or not answers.labelled.all():
         return False
     means = unit_rows(class_means(answers.vectors, answers.labels, len(model.classes)))
