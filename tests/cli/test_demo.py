@@ -43,8 +43,10 @@ def test_the_demo_does_the_whole_job_and_its_commands_can_be_repeated(
 ):
     monkeypatch.setattr(demo, "SAMPLE", few_drawings)
     monkeypatch.chdir(tmp_path)
-    output = cli("demo").out
+    outcome = cli("demo")
+    output = outcome.out
 
+    assert outcome.err.count("found the splits") == 1
     assert "Test accuracy" in output
     assert "aeroplane" in Path("whytree-demo/report.html").read_text(encoding="utf-8")
     commands = commands_in(output)
@@ -57,9 +59,12 @@ def test_the_demo_does_the_whole_job_and_its_commands_can_be_repeated(
 
 def test_the_demo_takes_the_users_own_folder(cli, few_drawings, tmp_path):
     results = tmp_path / "my results"
-    output = cli("demo", "--images", few_drawings / "train", "-o", results).out
+    photos = shutil.copytree(few_drawings / "train", tmp_path / "photos")
+    (photos / "unsorted").mkdir()
+    outcome = cli("demo", "--images", photos, "-o", results)
 
-    assert "Held-out accuracy" in output
+    assert "Held-out accuracy" in outcome.out
+    assert outcome.err.count("unsorted: holds no images") == 1
     assert sorted(file.name for file in results.iterdir()) == ["model.whytree", "report.html"]
     assert cli("show", results / "model.whytree", "--json").json["classes"] == list(CLASSES)
 

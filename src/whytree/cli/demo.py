@@ -1,12 +1,17 @@
 """`whytree demo`"""
 
+import logging
 import shlex
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from whytree.cli import options
+from whytree.errors import logger
 
 if TYPE_CHECKING:
     from whytree.settings import Settings
@@ -34,15 +39,41 @@ def demo(
     data = images or _copy_sample(output / "sample")
     settings = options.settings_from()
 
-    _announce("fit", data, "-o", model_file)
-    fit_and_print(data, model_file, settings)
-    print()
-    _explain_a_few(model_file, data, settings)
-    _announce("report", model_file, data, "-o", report_file)
-    write_report(model_file, data, report_file, settings=settings, heat_maps=1)
+    with _saying_nothing_twice():
+        _announce("fit", data, "-o", model_file)
+        fit_and_print(data, model_file, settings)
+        print()
+        _explain_a_few(model_file, data, settings)
+        _announce("report", model_file, data, "-o", report_file)
+        write_report(model_file, data, report_file, settings=settings, heat_maps=1)
     print(f"Open {report_file} in a browser to explore the model.")
     if images is None:
         print("Next, try your own images, in a folder per class: whytree demo --images FOLDER")
+
+
+@contextmanager
+def _saying_nothing_twice() -> Iterator[None]:
+    """Each step reads the same folder, and would repeat the notes and warnings about it."""
+    said: set[str] = set()
+
+    def is_new(message: str) -> bool:
+        new = message not in said
+        said.add(message)
+        return new
+
+    def is_new_note(record: logging.LogRecord) -> bool:
+        return is_new(record.getMessage())
+
+    logger.addFilter(is_new_note)
+    try:
+        with warnings.catch_warnings():
+            show = warnings.showwarning
+            warnings.showwarning = lambda message, *rest, **named: (
+                show(message, *rest, **named) if is_new(str(message)) else None
+            )
+            yield
+    finally:
+        logger.removeFilter(is_new_note)
 
 
 def _copy_sample(folder: Path) -> Path:
