@@ -14,7 +14,7 @@ from whytree.data.concept_files import read_concept_file
 from whytree.data.concept_labels import read_concept_table
 from whytree.data.discovery import open_dataset
 from whytree.data.taxonomy import read_taxonomy, write_taxonomy
-from whytree.errors import WhytreeError
+from whytree.errors import WhytreeError, WhytreeWarning
 
 TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
 
@@ -87,6 +87,7 @@ def test_unclear_concept_files(tmp_path, monkeypatch, name, content, cause):
         ("a.csv", ",class,fur,wings\n0,NA,TRUE,no\n1,007,,Yes", [[1, 0], [np.nan, 1]]),
         ("a.csv", "image,label,fur,wings\nNA,cat,x,\n007,cat,,x", [[1, 0], [0, 1]]),
         ("a.csv", "fur,wings,class\n1,0,NA\nn/a,1,007", [[1, 0], [np.nan, 1]]),
+        ("a.csv", ",,,\n,class,fur,wings\n,NA,1,0\n,007,0,1", [[1, 0], [0, 1]]),
         ("a.yaml", "NA: [fur]\n007: [wings]", [[1, 0], [0, 1]]),
         ("a.json", '{"NA": {"fur": true, "wings": 0}, "007": {"wings": 1}}', [[1, 0], [np.nan, 1]]),
     ],
@@ -95,6 +96,13 @@ def test_concept_labels(tmp_path, name, content, values):
     table = read_concept_table(put(tmp_path / name, content))
     assert (table.keys, table.concepts) == (("NA", "007"), ("fur", "wings"))
     np.testing.assert_array_equal(table.values, values)
+
+
+def test_a_column_of_remarks_is_no_concept(tmp_path):
+    path = put(tmp_path / "a.csv", "class,fur,Remarks\ncat,1,checked twice\nswan,0,")
+    with pytest.warns(WhytreeWarning, match="a.csv: left out 'Remarks'"):
+        table = read_concept_table(path)
+    assert (table.concepts, table.values.tolist()) == (("fur",), [[1], [0]])
 
 
 def test_a_class_that_looks_like_a_header_hides_nothing(tmp_path):
@@ -118,6 +126,8 @@ def test_an_endless_list_is_refused_unparsed(tmp_path, name):
     [
         ("class,fur\ncat,52", "line 2: 'fur' is '52'"),
         ("class,fur\ncat,maybe", "line 2: 'fur' is 'maybe'"),
+        ("class,fur,wings\ncat,maybe,0\nswan,0,1", "line 2: 'fur' is 'maybe'"),
+        ("class,fur,wings\ncat,52,0\nswan,7,1", "line 2: 'fur' is '52'"),
         ("class,fur\ncat,1\ncat,0", "lists 'cat' 2 times"),
         ("class,fur,fur\ncat,1,0", "lists 'fur' 2 times"),
         ("class,,fur\ncat,1,0", "a column has no name"),

@@ -31,7 +31,8 @@ def labels_in(tmp_path):
 
 def written(rows):
     stream = io.StringIO()
-    csv_writer(stream).writerows(rows)
+    for row in rows:
+        csv_writer(stream).writerow(row)
     return stream.getvalue()
 
 

@@ -11,18 +11,17 @@ from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
 from whytree.data.formats import suffix_of
 from whytree.data.records import table_of_records
 from whytree.data.tables import CLASS_COLUMNS, TABLE_SUFFIXES, Table, column_key, read_table
-from whytree.data.text import read_text
+from whytree.data.text import read_text, without_list_marker
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 
 Concept: TypeAlias = tuple[str, str | None]
 
 _HEADINGS = ("concept", "concepts", "phrase", "phrases")
-CONCEPT_COLUMNS = (*_HEADINGS, "attribute", "attributes", "text", "feature", "description")
-_COLUMNS = (*CONCEPT_COLUMNS, *CLASS_COLUMNS)
+_CONCEPT_COLUMNS = (*_HEADINGS, "attribute", "attributes", "text", "feature", "description")
+_COLUMNS = (*_CONCEPT_COLUMNS, *CLASS_COLUMNS)
 # In a mapping from class to phrases, these keys hold phrases that belong to no class.
 ANY_CLASS = ("", "*", "concepts", "phrases")
-_LIST_MARKER = re.compile(r"([-*\u2022\u2013]|\d{1,4}[.)])\s+")
 _COMMENT = re.compile(r"#+(\s|$)|#[^\W\d]")
 
 
@@ -59,15 +58,13 @@ def _from_text(path: Path) -> Iterator[Concept]:
     lines = [line.strip() for line in text.split("\n")]
     lines = [line for line in lines if line and not _COMMENT.match(line)]
     heading = {column_key(cell) for cell in re.split("[\t,;|]", lines[0])} if lines else set()
-    if heading & set(CONCEPT_COLUMNS) and heading <= set(map(column_key, _COLUMNS)):
+    if heading & set(_CONCEPT_COLUMNS) and heading <= set(map(column_key, _COLUMNS)):
         if len(heading) > 1:  # A spreadsheet's "Text (Tab delimited)".
             yield from _from_table(_read_table(path))
             return
         if heading <= set(_HEADINGS):
             del lines[0]
-    for line in lines:
-        marker = _LIST_MARKER.match(line)
-        yield line[marker.end() :] if marker else line, None
+    yield from ((without_list_marker(line), None) for line in lines)
 
 
 def _from_table(table: Table) -> Iterator[Concept]:
@@ -77,7 +74,7 @@ def _from_table(table: Table) -> Iterator[Concept]:
     if not headed and all(len(row.cells) == 1 for row in rows):
         yield from ((row.get(0), None) for row in rows)
         return
-    phrases, classes = table.column(CONCEPT_COLUMNS), table.column(CLASS_COLUMNS)
+    phrases, classes = table.column(_CONCEPT_COLUMNS), table.column(CLASS_COLUMNS)
     if phrases is None:
         raise table.error(
             table.header,
@@ -112,7 +109,7 @@ def _from_entry(entry: Any, path: Path, name: str | None) -> Iterator[Concept]:
         yield from _from_document(entry, path, name)
         return
     keys = {column_key(key): key for key in entry}
-    field = next((keys[column] for column in CONCEPT_COLUMNS if column in keys), None)
+    field = next((keys[column] for column in _CONCEPT_COLUMNS if column in keys), None)
     if field is None:
         if not all(isinstance(value, list) for value in entry.values()):
             raise WhytreeError(

@@ -15,8 +15,9 @@ from whytree.data.label_tables import PATH_COLUMNS
 from whytree.data.layouts import cub, lad
 from whytree.data.layouts.known import candidate_roots
 from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
-from whytree.errors import WhytreeError
+from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
+from whytree.names import listed
 
 _KEY_COLUMNS = (*PATH_COLUMNS, *CLASS_COLUMNS)
 _PRESENT = ("true", "yes", "y", "x", "present", "\u2713", "\u2714")
@@ -79,12 +80,9 @@ def _read_table(path: Path) -> Table:
 def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:
     rows = list(table.body())
     header = table.header.cells
-    key, about_the_key = _key_columns(header, rows)
-    columns = [
-        column
-        for column, name in enumerate(header)
-        if column not in about_the_key and (name or any(row.get(column) for row in rows))
-    ]
+    used = [c for c, name in enumerate(header) if name or any(row.get(c) for row in rows)]
+    key, about_the_key = _key_columns(header, used, rows)
+    columns = _without_remarks(table, [c for c in used if c not in about_the_key], rows)
     if not all(header[column] for column in columns):
         raise table.error(table.header, "a column has no name. Name it after its concept.")
     values = np.zeros((len(rows), len(columns)), dtype=np.float32)
@@ -96,17 +94,36 @@ def _from_table(table: Table) -> tuple[list[str], list[str], Floats]:
     return [row.get(key) for row in rows], [header[c] for c in columns], values
 
 
-def _key_columns(header: Sequence[str], rows: Sequence[Row]) -> tuple[int, list[int]]:
+def _key_columns(
+    header: Sequence[str], used: Sequence[int], rows: Sequence[Row]
+) -> tuple[int, list[int]]:
     """Return the column that names the rows, and all those that are not concepts."""
     names = set(map(column_key, _KEY_COLUMNS))
     named = [column for column, name in enumerate(header) if column_key(name) in names]
     # A column called "photo" or "target" that holds shares or marks is a concept.
     worded = [c for c in named if any(_share(row.get(c)) is None for row in rows)]
-    leading = [0] if 0 in named or not header[0] or not worded else []
+    first = used[0]
+    leading = [first] if first in named or not header[first] or not worded else []
     columns = sorted({*leading, *worded})
     # Of `id, class`, prefer the one that is more than a row number.
     telling = (c for c in columns if not all(row.get(c).isdigit() for row in rows))
     return next(telling, columns[-1]), columns
+
+
+def _without_remarks(table: Table, columns: list[int], rows: Sequence[Row]) -> list[int]:
+    """Leave out columns of nothing but words. One that also holds values has a mistake in it."""
+
+    def holds_words_alone(column: int) -> bool:
+        cells = (cell for row in rows if (cell := row.get(column)))
+        words = (_share(cell) is None and any(map(str.isalpha, cell)) for cell in cells)
+        return next(words, False) and all(words)
+
+    remarks = list(filter(holds_words_alone, columns))
+    if len(remarks) in (0, len(columns)):
+        return columns
+    names = listed([repr(table.header.get(column)) for column in remarks])
+    warn(f"{table.path}: left out {names}, for holding words and not values from 0 to 1.")
+    return [column for column in columns if column not in remarks]
 
 
 def _from_document(content: Any, path: Path) -> tuple[list[str], list[str], Floats]:

@@ -18,7 +18,7 @@ from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
 from whytree.names import listed
 
-EXPECTED_LAYOUT = (
+_EXPECTED_LAYOUT = (
     "Put each class in a folder of its own (photos/cat/1.jpg, photos/dog/2.jpg), "
     "or give a CSV file with the columns path and label."
 )
@@ -37,7 +37,7 @@ def open_dataset(path: PathLike, *, training: bool = False) -> Dataset:
     if path.is_dir():
         dataset = read_known_layout(path) or _from_folders(path)
     elif is_image_file(path):
-        raise WhytreeError(f"{path}: is one image, not labelled data. {EXPECTED_LAYOUT}")
+        raise WhytreeError(f"{path}: is one image, not labelled data. {_EXPECTED_LAYOUT}")
     else:
         dataset = from_rows(sorted(_table(path, need_labels=True), key=_by_class_and_id))
     dataset = _labelled(dataset, path)
@@ -100,7 +100,7 @@ def _from_folders(root: Path) -> Dataset:
     places = [place for place in tree.places if place.label is not None]
     if not places:
         found = "its images are in no class folder" if tree.places else "holds no images"
-        raise WhytreeError(f"{root}: {found}. {EXPECTED_LAYOUT}")
+        raise WhytreeError(f"{root}: {found}. {_EXPECTED_LAYOUT}")
     tree.report()
     if loose := [str(root.joinpath(*p.parts)) for p in tree.places if p.label is None]:
         warn(f"The images in {listed(loose)} are left out, as they are in no class folder.")
@@ -136,7 +136,7 @@ def _labelled(dataset: Dataset, path: Path) -> Dataset:
     rows = [(name, row) for name, split in dataset.splits.items() for row in _examples(split)]
     if unlabelled := [example.id for _, example in rows if example.label is None]:
         if len(unlabelled) == len(rows):
-            raise WhytreeError(f"{path}: no image has a label. {EXPECTED_LAYOUT}")
+            raise WhytreeError(f"{path}: no image has a label. {_EXPECTED_LAYOUT}")
         warn(f"{path}: left out for want of a label: {listed(unlabelled)}.")
     kept = {(name, row.id, row.label): (name, row) for name, row in rows if row.label is not None}
     if repeats := len(rows) - len(unlabelled) - len(kept):
@@ -158,7 +158,7 @@ def _check(dataset: Dataset, path: Path, training: bool) -> None:
         )
     if training and len(classes) < 2:
         raise WhytreeError(
-            f"{path}: has only the class {classes.pop()!r}, and two are needed. {EXPECTED_LAYOUT}"
+            f"{path}: has only the class {classes.pop()!r}, and two are needed. {_EXPECTED_LAYOUT}"
         )
     warn_about_similar_names(classes, path)
     if len(dataset.splits) > 1:

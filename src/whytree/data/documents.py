@@ -11,8 +11,8 @@ from whytree.data.text import read_text
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 
-JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-DOCUMENT_SUFFIXES = (".json", *JSON_LINES_SUFFIXES, ".yaml", ".yml")
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+DOCUMENT_SUFFIXES = (".json", *_JSON_LINES_SUFFIXES, ".yaml", ".yml")
 
 
 def read_document(path: PathLike, *, typed: bool = False) -> Any:
@@ -24,7 +24,7 @@ def read_document(path: PathLike, *, typed: bool = False) -> Any:
     path = Path(path)
     text = read_text(path)
     suffix = suffix_of(path)
-    if suffix != ".json" and suffix not in JSON_LINES_SUFFIXES:
+    if suffix != ".json" and suffix not in _JSON_LINES_SUFFIXES:
         from whytree.data.yaml_documents import parse_yaml
 
         return parse_yaml(text, path, typed=typed)

@@ -135,7 +135,7 @@ def _path_column(table: Table) -> int:
 def _label_column(table: Table, paths: int, need_labels: bool) -> int | None:
     names = table.header.cells
     column = table.column(CLASS_COLUMNS)
-    if column is None and len(names) == 2 and table.column(_COLUMNS[len(PATH_COLUMNS) :]) is None:
+    if column is None and len(names) == 2 and table.column(_SPLIT_COLUMNS) is None:
         column = 1 - paths if 1 - paths != table.column(PATH_COLUMNS) and names[1 - paths] else None
     if column is None and need_labels:
         raise table.error(table.header, "no column is named 'label'. Name the classes' column so.")

@@ -21,12 +21,12 @@ class Locator:
         sample = written[:: max(1, len(written) // _SAMPLE)]
         hits = [sum(self._find(base, path) is not None for path in sample) for base in bases]
         best = hits.index(max(hits))
-        self.base = bases[0] if 2 * hits[0] >= len(sample) else bases[best]
+        self._base = bases[0] if 2 * hits[0] >= len(sample) else bases[best]
         self.finds_any = max(hits) > 0
 
     def locate(self, written: str) -> Path:
         """Return the file, or the place where it should have been."""
-        return self._find(self.base, written) or self.base / written.replace("\\", "/")
+        return self._find(self._base, written) or self._base / written.replace("\\", "/")
 
     def _find(self, base: Path, written: str) -> Path | None:
         if os.path.isfile(base / written):

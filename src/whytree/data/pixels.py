@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
-BACKGROUND = (255, 255, 255)
+_BACKGROUND = (255, 255, 255)
 # Cameras and scanners store 10, 12 or 14 bits in a 16-bit file without saying so.
 _WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
 # Fractional values that stay below this are measurements or overshoot, not grey levels of 0-255.
@@ -27,7 +27,7 @@ def to_rgb(image: Image.Image) -> Image.Image:
         image = image.convert("LA")
     layer = image.convert("RGBA")
     colours = layer.convert("L" if image.mode in ("L", "LA") else "RGB")
-    canvas = Image.new("RGB", image.size, BACKGROUND)
+    canvas = Image.new("RGB", image.size, _BACKGROUND)
     canvas.paste(_to_srgb(colours, profile), mask=layer.getchannel("A"))
     return canvas
 

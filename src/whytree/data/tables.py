@@ -211,11 +211,6 @@ class CsvWriter:
         """Write one row."""
         self._writer.writerow(map(_guard, row))
 
-    def writerows(self, rows: Iterable[Iterable[object]]) -> None:
-        """Write each of the rows."""
-        for row in rows:
-            self.writerow(row)
-
 
 def csv_writer(stream: TextIO) -> CsvWriter:
     """Return a formula-safe writer of comma-separated rows."""

@@ -27,6 +27,7 @@ _NOT_TEXT = {
     b"%PDF-": "a PDF; save its content as plain text",
 }
 _CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
+_LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,4}[.)])\s+")
 _SAMPLE_BYTES = 100_000
 
 
@@ -45,6 +46,11 @@ def read_text(path: PathLike, *, most_lines: int = limits.MAX_LINES) -> str:
         raise WhytreeError(f"{path} has more than the limit of {most_lines:,} lines. Split it.")
     fenced = _CODE_FENCE.fullmatch(text)  # As copied from a chat or a README.
     return fenced[1] if fenced else text
+
+
+def without_list_marker(line: str) -> str:
+    """Return an item of a list without its bullet or number."""
+    return _LIST_MARKER.sub("", line)
 
 
 def _read_bytes(path: Path) -> bytes:
