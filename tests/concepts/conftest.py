@@ -1,7 +1,7 @@
 import pytest
 from servers import ScriptedServer
 
-from whytree.concepts.gather import SourceContext
+from whytree.concepts.context import SourceContext
 from whytree.encode.encoder import Encoder
 from whytree.settings import Settings
 from whytree.settings.parsing import updated

@@ -7,7 +7,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 from servers import Answer, unanswered_address
 
-from whytree.concepts import conceptnet_edges
+from whytree.concepts.conceptnet import api as web_api
+from whytree.concepts.conceptnet import dump
 from whytree.concepts.gather import gather
 from whytree.errors import WhytreeError, WhytreeWarning
 
@@ -31,12 +32,13 @@ DUMP = "".join(
     f"/a/[{relation}/,{start}/,{end}/]\t{relation}\t{start}\t{end}\t{json.dumps({'weight': w})}\n"
     for relation, start, end, w in EDGES
 ).encode()
+AS_PANDAS_SAVES_IT = DUMP.replace(b'"', b'""').replace(b"{", b'"{').replace(b"}", b'}"')
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(conceptnet_edges, "_SECONDS_BEFORE_RETRY", 0)
-    monkeypatch.setattr(conceptnet_edges, "_SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr(web_api, "_SECONDS_BEFORE_RETRY", 0)
+    monkeypatch.setattr(web_api, "_SECONDS_BETWEEN_REQUESTS", 0)
 
 
 @pytest.fixture
@@ -67,7 +69,8 @@ def api(request):
 
 
 @pytest.mark.parametrize(
-    "content", [DUMP, gzip.compress(DUMP), DUMP.replace(b"\n", b"\r\n"), DUMP.rstrip()]
+    "content",
+    [DUMP, gzip.compress(DUMP), DUMP.replace(b"\n", b"\r\n"), DUMP.rstrip(), AS_PANDAS_SAVES_IT],
 )
 def test_the_dump_gives_english_terms_ranked_by_weight(content, from_dump):
     found = from_dump(content)
@@ -83,7 +86,7 @@ def test_a_second_hop_ranks_lower_and_a_limit_keeps_the_heaviest(from_dump):
 def test_the_dump_is_read_once_until_it_changes(from_dump, monkeypatch):
     from_dump(DUMP)
     with monkeypatch.context() as patched:
-        patched.delattr(conceptnet_edges, "_lines")
+        patched.delattr(dump, "_lines")
         assert from_dump(None).priorities == ONE_HOP
     assert "nose" in from_dump(DUMP.replace(b"snout", b"nose")).texts
 

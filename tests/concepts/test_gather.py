@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import toy
 
-from whytree.concepts.gather import candidates_from, gather
+from whytree.concepts.gather import gather
+from whytree.concepts.merging import candidates_from
 from whytree.concepts.random_phrases import POOL_SIZE, random_candidates, random_phrases
 from whytree.data.embeddings import write_embeddings
 from whytree.encode.encoder import Encoder

@@ -58,6 +58,14 @@ def test_a_class_name_settles_pictures_that_could_be_either():
     assert name_nodes(tree, ["dog-like cat", "b", "c"], centroids, Encoder()).names[1] == "pets"
 
 
+def test_a_plural_name_is_the_same_hint_as_its_singular():
+    either = pictures_of("butterfly", "parrot").mean(axis=0)
+    centroids = np.vstack([either, pictures_of("beetle", "pizza")])
+    tree = Tree.from_nested([[0, 1], 2])
+    for name in ("butterfly", "butterflies"):
+        assert name_nodes(tree, [name, "b", "c"], centroids, Encoder()).names[1] == "insects"
+
+
 def test_a_noun_that_is_a_class_name_is_passed_over():
     found = names([[0, 1], 2], ["sandal", "boot", "pizza"], ["Footwear", "boot", "pizza"])
     assert found[1] == "clothes and accessories"

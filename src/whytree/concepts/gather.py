@@ -8,7 +8,7 @@ from pathlib import Path
 
 from whytree.concepts.builtin import builtin_candidates
 from whytree.concepts.candidates import Candidates
-from whytree.concepts.conceptnet import conceptnet_candidates
+from whytree.concepts.conceptnet.terms import conceptnet_candidates
 from whytree.concepts.context import SourceContext
 from whytree.concepts.llm.traits import llm_candidates
 from whytree.concepts.merging import Entry, candidates_from, encoded, labels_of, merged

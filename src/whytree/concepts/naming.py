@@ -13,12 +13,13 @@ import numpy as np
 from whytree.arrays import Floats, softmax, unit_rows
 from whytree.concepts.groups import group_members, thing_captions
 from whytree.concepts.shipped import text_vectors
+from whytree.concepts.words import singulars
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError, warn
 from whytree.model.tree import Tree
 from whytree.names import folded, listed, match_key, readable
 
-PLAIN_ROOT = "all classes"
+_PLAIN_ROOT = "all classes"
 
 _LOGIT_SCALE = 100  # About what CLIP and SigLIP learned for turning cosines into odds.
 _NAME_BONUS = 4  # In log-odds: a class's name settles close cases, but cannot overrule its images.
@@ -39,11 +40,11 @@ def name_nodes(
         return tree
     centroids = unit_rows(centroids)
     chances = _group_chances(classes, centroids, encoder) if encoder else {}
-    siblings = _sibling_classes(tree)
+    siblings = sibling_classes(tree)
     names = list(tree.names)
     taken = {match_key(name) for name in [*classes, *names]}
     for node in [node for node, name in enumerate(names) if not name]:
-        plain = _class_list(tree, node, classes, centroids) if node else PLAIN_ROOT
+        plain = _class_list(tree, node, classes, centroids) if node else _PLAIN_ROOT
         choices = chain(
             _fitting_nouns(chances, tree.classes_at(node), siblings[node]),
             [plain],
@@ -52,6 +53,11 @@ def name_nodes(
         names[node] = next(name for name in choices if match_key(name) not in taken)
         taken.add(match_key(names[node]))
     return tree.named(names)
+
+
+def can_caption(encoder: Encoder, centroids: Floats) -> bool:
+    """Whether the encoder's captions can be compared with these images."""
+    return encoder.reads_text and encoder.width == centroids.shape[1]
 
 
 def _group_chances(
@@ -64,7 +70,7 @@ def _group_chances(
     """
     things = thing_captions()
     try:
-        if not encoder.reads_text or encoder.width != centroids.shape[1]:
+        if not can_caption(encoder, centroids):
             return {}
         scores = _LOGIT_SCALE * centroids @ text_vectors(list(things.values()), encoder).T
     except WhytreeError as error:  # Better names are not worth losing a finished fit for.
@@ -85,7 +91,7 @@ def _endings(name: str) -> set[str]:
     """What a name says that its class is: "Tiger_Beetles" are a beetle, and no tiger."""
     words = folded(readable(name))
     endings = {words[start.start() :] for start in re.finditer(r"\b\w", words)}
-    return {ending.removesuffix(plural) for ending in endings for plural in ("", "s", "es")}
+    return endings | {one for ending in endings for one in singulars(ending)}
 
 
 def _fitting_nouns(
@@ -111,7 +117,7 @@ def _fitting_nouns(
     yield from map(" and ".join, pairs)
 
 
-def _sibling_classes(tree: Tree) -> dict[int, list[int]]:
+def sibling_classes(tree: Tree) -> dict[int, list[int]]:
     """For each node, the classes down its parent's other branches."""
     siblings: dict[int, list[int]] = {0: []}
     for parent, branches in enumerate(tree.branches):

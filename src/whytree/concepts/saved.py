@@ -46,6 +46,6 @@ def not_saved(source: str, server: str) -> WhytreeError:
     """The error for a question that the user has not allowed to be sent."""
     return WhytreeError(
         f"The model's concepts came from `{source}` at {server}, whose answers for this data are "
-        f"not in the cache. Nothing was sent. Give a file with --concepts, or --concepts {source} "
-        "to ask that server again."
+        f"not in the cache. Nothing was sent. Write them to a file with `whytree concepts "
+        f"--source {source}`, and give that as --concepts."
     )

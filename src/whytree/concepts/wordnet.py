@@ -9,6 +9,7 @@ from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.context import SourceContext
 from whytree.concepts.merging import Entry, encoded
+from whytree.concepts.naming import can_caption, sibling_classes
 from whytree.concepts.wordnet_database import PHYSICAL, Field, Synset, WordNet
 from whytree.concepts.words import dictionary_forms
 from whytree.encode.encoder import Encoder
@@ -64,10 +65,9 @@ def wordnet_names(
     kinds = [wordnet.ancestors(senses[n]) if n in senses else {} for n in range(len(classes))]
     names = list(tree.names)
     taken = set(map(match_key, [*classes, *names]))
-    parent_of = {branch.node: at for at, node in enumerate(tree.branches) for branch in node}
+    siblings = sibling_classes(tree)
     for node in [node for node, name in enumerate(names) if not name]:
-        inside = tree.classes_at(node)
-        outside = set(tree.classes_at(parent_of.get(node, node))) - set(inside)
+        inside, outside = tree.classes_at(node), siblings[node]
         for kind in kinds[inside[0]]:
             fits = all(kind in kinds[label] for label in inside)
             fits = fits and not any(kind in kinds[label] for label in outside)
@@ -96,9 +96,7 @@ def _field_fits(centroids: Floats | None, encoder: Encoder | None) -> dict[int, 
 
     The class's name stays out of the captions, since it would drown every other word.
     """
-    if centroids is None or encoder is None or not encoder.reads_text:
-        return {}
-    if encoder.width != centroids.shape[1]:
+    if centroids is None or encoder is None or not can_caption(encoder, centroids):
         return {}
     fits: dict[int, Floats] = defaultdict(lambda: np.full(len(centroids), -1.0))
     for field, things in _FIELD_EXAMPLES.items():

@@ -43,9 +43,8 @@ def _readable(sources: Iterable[ImageSource], size: int) -> Iterator[Picture]:
 
 def data_url(picture: Picture) -> str:
     """The pixels alone, upright and shrunk: no file name, place or other metadata goes along."""
-    image = prepare_image(picture.source, at_least=picture.size).copy()
+    image = prepare_image(picture.source, at_least=picture.size)
     image.thumbnail((picture.size, picture.size))
-    image.info = {}
     stream = io.BytesIO()
     image.save(stream, "JPEG", quality=90)
     return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"

@@ -7,9 +7,9 @@ from typing import Any
 
 from whytree.concepts.llm.chat import Reply
 from whytree.concepts.words import without_article
+from whytree.data.text import without_list_marker
 
 _THINKING = re.compile(r"^.*</think>|<think>.*", re.DOTALL)
-_LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,3}[.):])\s+")
 _WRAPPING = " \t\"'\u201c\u201d[].,;"
 _PLAIN = re.compile(r"[^\W_][\w ,'\u2019/&%.-]*")
 _CHATTER = re.compile(r"(i|i['\u2019]\w+|sorry|sure|certainly|here|none|okay)\b", re.IGNORECASE)
@@ -23,7 +23,7 @@ def phrases_in(reply: Reply, max_words: int) -> Iterator[str]:
     for line in lines[:-1] if reply.fault == "cut off" else lines:
         if line.lstrip().startswith(("#", "```")):
             continue
-        item = _LIST_MARKER.sub("", line).replace("**", "").replace("`", "")
+        item = without_list_marker(line).replace("**", "").replace("`", "")
         item = re.sub(r"\([^()]*\)", "", item).rpartition(":")[2]
         if _CHATTER.match(item.strip()):
             continue

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from whytree.concepts.candidates import Candidates
-from whytree.concepts.conceptnet_edges import ConceptnetApi, Link, read_dump
+from whytree.concepts.conceptnet.api import ConceptnetApi
+from whytree.concepts.conceptnet.dump import read_dump
+from whytree.concepts.conceptnet.edges import Link
 from whytree.concepts.context import SourceContext
 from whytree.concepts.merging import Entry, encoded
 from whytree.concepts.saved import SavedAnswers

@@ -1,0 +1,1 @@
+"""Concepts from ConceptNet, through its dump or its web API."""

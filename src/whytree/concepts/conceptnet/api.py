@@ -1,0 +1,86 @@
+"""ConceptNet's edges from its web API."""
+
+import http.client
+import json
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from whytree.concepts.conceptnet.edges import DESCRIBED_END, MALFORMED, Link, described
+from whytree.concepts.saved import SavedAnswers, not_saved
+from whytree.errors import WhytreeError
+from whytree.settings.sources import is_web_address
+
+_MAX_PAGE_BYTES = 32 * 2**20
+_MAX_PAGES = 20
+_TRIES = 3
+_SECONDS_BEFORE_RETRY = 0.5
+_SECONDS_BETWEEN_REQUESTS = 0.1  # The API allows 600 a minute.
+
+
+class ConceptnetApi:
+    """A server with ConceptNet's `/query`. Each term's links are saved once they are whole."""
+
+    def __init__(self, address: str, timeout: float, saved: SavedAnswers, *, offline: bool) -> None:
+        if not is_web_address(address):
+            raise WhytreeError(f"conceptnet.api: {address!r} must begin with http:// or https://.")
+        self._address, self._timeout, self._saved, self._offline = address, timeout, saved, offline
+        self._links: dict[str, list[Link]] = {}
+        self._next_request = 0.0
+
+    def links_of(self, term: str) -> list[Link]:
+        if term not in self._links:
+            question = {"api": self._address, "term": term}
+            if not isinstance(links := self._saved.get(question), list):
+                if self._offline:
+                    raise not_saved("conceptnet", self._address)
+                links = [link for relation in DESCRIBED_END for link in self._ask(term, relation)]
+                self._saved.put(question, links)
+            self._links[term] = links
+        return self._links[term]
+
+    def _ask(self, term: str, relation: str) -> Iterator[Link]:
+        side = DESCRIBED_END[relation]
+        query = urlencode({side: f"/c/en/{term}", "rel": relation, "limit": 1000}, safe="/")
+        for _ in range(_MAX_PAGES):  # The heaviest edges come first.
+            links, query = self._page(query, relation)
+            yield from (link for subject, link in links if subject == term)
+            if not query:
+                return
+
+    def _page(self, query: str, relation: str) -> tuple[list[tuple[str, Link]], str]:
+        """A page's links, and the next page's query. Only that is taken, never another host."""
+        for attempt in range(_TRIES):
+            time.sleep(max(self._next_request - time.monotonic(), attempt * _SECONDS_BEFORE_RETRY))
+            self._next_request = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
+            try:
+                page = self._fetch(query)
+                found = [
+                    described(relation, edge["start"]["@id"], edge["end"]["@id"], edge["weight"])
+                    for edge in page["edges"]
+                ]
+                following = urlsplit((page.get("view") or {}).get("nextPage") or "").query
+                return [link for link in found if link], following
+            except urllib.error.HTTPError as error:
+                error.close()
+                cause = f"it answered {error.code}"
+                if error.code < 500 and error.code != 429:
+                    break
+            except (OSError, http.client.HTTPException) as error:
+                cause = f"no answer: {getattr(error, 'reason', error)}"
+                break
+            except MALFORMED:
+                cause = "its answer is not ConceptNet's JSON"
+        raise WhytreeError(
+            f"ConceptNet at {self._address} is out of order ({cause}). Try later, or download "
+            "conceptnet-assertions-5.7.0.csv.gz and --set conceptnet.dump=FILE."
+        )
+
+    def _fetch(self, query: str) -> Any:
+        url = f"{self._address}/query?{quote(query, safe='/=&%+')}"
+        request = urllib.request.Request(url, headers={"Accept": "application/json"})
+        with urllib.request.urlopen(request, timeout=self._timeout) as response:
+            return json.loads(response.read(_MAX_PAGE_BYTES))
