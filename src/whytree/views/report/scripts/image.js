@@ -46,7 +46,7 @@ function heatMapSection(image) {
       el("img", { src, alt: `Where the score of ${model.concepts[concept]} comes from` }),
       el("figcaption", {}, conceptLink(concept)),
     );
-  const remark = "The bright parts of the photo are those that each main reason depends on.";
+  const remark = "The outlined parts of the image are those that each main reason depends on.";
   return section(
     "Where it looked",
     remark,

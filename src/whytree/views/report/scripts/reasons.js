@@ -1,7 +1,7 @@
 // One branch at one step: its reasons as bars, each of which opens into what-if and strike-out.
 
 const REASONS_SHOWN = 4;
-const OBJECTIONS_SHOWN = 1;
+const IN_FAVOUR_SHOWN = 3;
 
 /** The same words as `whytree explain` prints. */
 function qualifier({ contribution, weight }) {
@@ -11,13 +11,13 @@ function qualifier({ contribution, weight }) {
 
 const worded = (reason) => qualifier(reason) + model.concepts[reason.concept];
 
-/** The main reasons, what counts most against, and whatever the reader has touched. */
+/** The largest reasons either way, the best in favour, and whatever the reader has touched. */
 function mainReasons(reasons, view, card) {
-  const against = reasons.filter(({ before }) => before < 0).slice(-OBJECTIONS_SHOWN);
+  const largest = descending(reasons, ({ before }) => Math.abs(before)).slice(0, REASONS_SHOWN);
   const main = reasons.filter(
     (reason, rank) =>
-      (rank < REASONS_SHOWN && reason.before > 0) ||
-      against.includes(reason) ||
+      (rank < IN_FAVOUR_SHOWN && reason.before > 0) ||
+      largest.includes(reason) ||
       view.assumed.has(reason.concept) ||
       view.selected === `${card}-${reason.concept}`,
   );
