@@ -82,6 +82,23 @@ def test_vectors_of_an_unnamed_encoder_are_refused():
         ConceptFlowClassifier().fit(TRAIN.vectors[:, :512], TRAIN.labels)
 
 
+def test_a_guess_at_the_encoder_is_said_aloud():
+    with pytest.warns(whytree.WhytreeWarning, match="backbone="):
+        ConceptFlowClassifier("probe", settings=QUICK).fit(TRAIN.vectors, TRAIN.labels)
+
+
+def test_numbered_classes_in_a_table_are_not_row_numbers(tmp_path):
+    rows = [f"{label},{int('fur' in traits)}" for label, traits in enumerate(toy.TRAITS.values())]
+    (tmp_path / "fur.csv").write_text("\n".join(["class,fur", *rows[:-1]]))
+    phrases = {phrase: toy.VECTORS[phrase] for phrase in toy.TRUE_PHRASES}
+    classifier = ConceptFlowClassifier("cbm", phrases=phrases, settings=QUICK).fit(
+        TRAIN.vectors, TRAIN.labels
+    )
+    with pytest.warns(whytree.WhytreeWarning, match="no row for 7"):
+        result = classifier.evaluate(TEST.vectors, TEST.labels, concept_labels=tmp_path / "fur.csv")
+    assert result["concept_auc"]["fur"] > 0.99
+
+
 def test_a_model_file_does_not_choose_a_server(toy_files, tmp_path):
     settings = {**QUICK, "llm.base_url": "http://127.0.0.1:9/v1", "llm.model": "any"}
     classifier = ConceptFlowClassifier(phrases=toy.VECTORS, settings=settings)

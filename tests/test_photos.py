@@ -52,7 +52,8 @@ def test_paths_pictures_and_arrays_get_the_same_answer(classifier):
     picture = Image.open(CAT)
     probabilities = classifier.predict_proba([CAT, picture, np.asarray(picture)])
     assert probabilities[1:] == pytest.approx(probabilities[[0, 0]], abs=0.02)
-    assert classifier.predict([CAT, CAR]).tolist() == ["cat", "car"]
+    assert classifier.predict(np.asarray(picture)).tolist() == ["cat"]
+    assert classifier.predict(iter([CAT, CAR])).tolist() == ["cat", "car"]
     assert classifier.held_out_["accuracy"] > 0.85
 
 
@@ -116,7 +117,9 @@ def test_figures(cli, model, tmp_path, suffix, start):
 
 def test_names_in_a_figure_stay_text(cli, tmp_path):
     vectors = Encoder().encode_images([CAT, CAR])
-    whytree.ConceptFlowClassifier().fit(vectors, ["$\\bad{$", "<script>--"]).save(tmp_path / "m")
+    whytree.ConceptFlowClassifier(backbone=Encoder().name).fit(
+        vectors, ["$\\bad{$", "<script>--"]
+    ).save(tmp_path / "m")
     cli("explain", tmp_path / "m", CAT, CAR, "-o", tmp_path / "figure.svg")
     tags = {element.tag.rpartition("}")[2] for element in ET.parse(tmp_path / "figure.svg").iter()}
     assert "image" in tags

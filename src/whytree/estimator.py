@@ -85,6 +85,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         The seed.
     settings
         Any other settings, as a dictionary (`{"training.epochs": 50}`) or a YAML file's path.
+        The parameters above win over it, where they are not at their defaults.
 
     Attributes
     ----------
@@ -128,7 +129,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         if _is_path(X) and y is None:
             data, labels = training_set(open_dataset(X, training=True), X, settings), None
         else:
-            images, labels = self._labelled(X, y, settings)
+            images, labels = self._labelled(in_memory.as_batch(X), y, settings)
             data = training_set(Dataset({"train": images}), "X", settings, [str(c) for c in labels])
         model = fit(data, settings, self._candidates(data, settings))
         if labels is not None and labels.dtype.kind in "biuf":  # so that `load` gives numbers too
@@ -192,10 +193,12 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         random: PathLike | None = None,
         truth: PathLike | None = None,
         resamples: int = 3,
+        anec: bool = False,
     ) -> dict[str, Any]:
         """The figures of `whytree audit --json`: do the concepts carry meaning?"""
         check_is_fitted(self)
-        model, settings = self._model, settings_of(self._model, self._settings())
+        model, own = self._model, self._settings()
+        settings = updated(settings_of(model, own), {"concepts": own.concepts})  # may have moved
         data = training_set_for(model, open_dataset(train, training=True), train, settings)
         return audit(
             model,
@@ -206,6 +209,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             random_sources=[] if random is None else [os.fspath(random)],
             truth_table=truth,
             resamples=resamples,
+            anec=anec,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -267,7 +271,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         images: Images | None
         if in_memory.as_examples(X) is None:
             X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
-            backbone = settings.encoder.backbone or in_memory.likely_backbone(X)
+            backbone = settings.encoder.backbone or in_memory.likely_backbone(X, self.phrases)
             images = in_memory.with_labels(in_memory.as_embeddings(X, backbone), _as_text(y))
         else:
             images = in_memory.as_examples(X, _as_text(y)) or []
@@ -293,6 +297,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
 
     def _vectors(self, X: Any) -> Floats:
         check_is_fitted(self)
+        X = in_memory.as_batch(X)
         if _is_path(X) or in_memory.as_examples(X) is not None:
             return self._embeddings(X).vectors
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
@@ -302,6 +307,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         """A row for each image: a damaged one is an error, as skipping it would shift the rest."""
         if _is_path(X):
             return self._inputs().all_of(X)
+        X = in_memory.as_batch(X)
         examples = in_memory.as_examples(X)
         if examples is None:
             return in_memory.as_embeddings(self._vectors(X), self._model.encoder.name)

@@ -49,6 +49,11 @@ def test_held_out_accuracy_is_not_training_accuracy(fit, cli, tmp_path):
     assert cli("evaluate", tmp_path / "m", data, "--json").json["accuracy"] > 0.9
 
 
+def test_evaluating_on_the_training_images_is_pointed_out(cli, toy_model, toy_files):
+    assert "fitted on these images" in cli("evaluate", toy_model, toy_files / "train.npz").err
+    assert cli("evaluate", toy_model, toy_files / "test.npz").err == ""
+
+
 def test_one_image_a_class_is_not_measured(fit, cli, tmp_path):
     assert "not measured, as no class has a second image" in fit("--shots", 1).out
     assert cli("show", tmp_path / "m.whytree", "--json").json["card"]["data"]["images"] == 8

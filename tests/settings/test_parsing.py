@@ -17,8 +17,9 @@ def test_flags_beat_assignments_which_beat_the_file(tmp_path):
 
 
 def test_a_path_in_a_file_is_relative_to_it(tmp_path):
+    (tmp_path / "builtin").mkdir()
     (tmp_path / "words.txt").write_text("fur")
-    (tmp_path / "c.yaml").write_text("concepts: [words.txt, builtin]")
+    (tmp_path / "c.yaml").write_text("concepts: [words.txt, builtin]\ntraining:\n  # epochs: 1")
     assert settings_from(tmp_path / "c.yaml").concepts == (str(tmp_path / "words.txt"), "builtin")
 
 

@@ -77,3 +77,11 @@ def test_changed_concepts_are_pointed_out(audit, toy_model, tmp_path):
     assert outcome.json["anec_mean"] == pytest.approx(
         np.mean(list(outcome.json["by_nec"].values()))
     )
+
+
+def test_a_right_model_is_not_noise_where_one_class_is_nearly_all(audit, toy_model, tmp_path):
+    images = toy.images(per_class=100, seed=3, noise=0.05)
+    write_embeddings(tmp_path / "skewed.npz", images.take(np.arange(103)))
+    result = audit(toy_model, "--test", tmp_path / "skewed.npz", "--resamples", 0, "--json").json
+    assert result["accuracy"] == 1
+    assert result["grade"] != "noise"

@@ -66,7 +66,7 @@ def explain(
         return
     for number, explanation in enumerate(explanations):
         print_lines([line()] * bool(number) + explanation_lines(explanation, top))
-        if versus is not None and explanation.versus is None:
+        if versus is not None and explanation.versus is None and not explanation.stopped:
             note(
                 f"{explanation.id}: {versus} is the answer itself, so there is nothing to compare."
             )

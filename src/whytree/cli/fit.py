@@ -63,8 +63,10 @@ def fit_and_print(data: Path, output: Path, settings: "Settings") -> str | None:
     """Fit, save, and print the tree and its accuracy. Returns an image to try the model on."""
     from whytree.data.checks import warn_about_repeats
     from whytree.data.discovery import open_dataset
+    from whytree.errors import warn
     from whytree.files import check_writable
     from whytree.model.file import save_model
+    from whytree.settings.parsing import is_default
     from whytree.views.terminal.figures import accuracy_line
     from whytree.views.terminal.lines import print_lines
     from whytree.views.terminal.tree import model_lines
@@ -75,6 +77,8 @@ def fit_and_print(data: Path, output: Path, settings: "Settings") -> str | None:
     from whytree.workflows.training_set import training_set
 
     check_writable(output, inputs=[data, *settings.concepts])
+    if not is_default(settings.inference):
+        warn("inference.* is not saved in the model. Give it to predict, explain and evaluate too.")
     dataset = open_dataset(data, training=True)
     training = training_set(dataset, data, settings)
     model = fit_model(training, settings)

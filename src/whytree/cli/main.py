@@ -6,7 +6,6 @@ import os
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -40,8 +39,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help starts in half the time
 )
 for _name in COMMANDS:
-    if find_spec(f"whytree.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"whytree.cli.{_name}"), _name))
+    app.command(_name)(getattr(import_module(f"whytree.cli.{_name}"), _name))
 
 
 def _print_version(asked: bool) -> None:

@@ -22,10 +22,12 @@ def verdict(figures: Mapping[str, Any]) -> tuple[Grade, str]:
 def _finding(figures: Mapping[str, Any]) -> tuple[Grade, str]:
     decoys, drawn = figures["decoy_share"], figures["random_drawn"]
     lowest_accuracy = figures["intervals"]["accuracy"][0]
-    if lowest_accuracy <= figures["chance"]:
+    chance = figures["chance"]
+    luck = 2 * (chance * (1 - chance) / figures["images"]) ** 0.5
+    if chance < 1 and figures["balanced_accuracy"] <= chance + luck:
         return "noise", (
-            "Warning: the model is not clearly better than always giving the commonest class, so "
-            "its concepts are no better than noise. Check the labels, or add images."
+            "Warning: the model is not clearly better than guessing, so its concepts are no "
+            "better than noise. Check the labels, or add images."
         )
     if not figures["nec"]:
         return "untested", "This model has no concepts, so it gives no reasons to check."

@@ -124,7 +124,9 @@ def explain(
                 unfamiliar=bool(strangers[row]),
                 stopped=stop >= 0,
                 assumed=dict(assume or {}),
-                versus=None if versus is None or versus == label else image.contrast(label, versus),
+                versus=None
+                if versus is None or versus == label or stop >= 0
+                else image.contrast(label, versus),
             )
         )
     return explanations

@@ -201,7 +201,7 @@ def _texts(values: Any, most: int, what: str) -> tuple[str, ...]:
 
 
 def _encoder(fields: dict[str, Any]) -> EncoderRecord:
-    record = EncoderRecord(**fields)
+    record = EncoderRecord(**{key: fields[key] for key in asdict(EncoderRecord(""))})
     optional = (record.revision, record.precision, record.calibration)
     _require(
         isinstance(record.name, str)

@@ -10,6 +10,7 @@ from whytree.model.node import Node
 
 _UNFAMILIAR_QUANTILE = 0.01
 _UNFAMILIAR_MARGIN = 0.02
+_SAME = 0.9998
 
 
 def with_landmarks(model: Model, vectors: Floats, labels: Ints) -> Model:
@@ -32,6 +33,17 @@ def unfamiliar(model: Model, vectors: Floats) -> Bools:
     if model.centroids is None:
         return np.zeros(len(vectors), dtype=bool)
     return np.asarray((unit_rows(vectors) @ model.centroids.T).max(axis=1) < model.familiar_above)
+
+
+def is_training_set(model: Model, vectors: Floats, labels: Ints) -> bool:
+    """Whether these are the very images that the model was fitted on, going by their centroids."""
+    if model.centroids is None:
+        return False
+    seen = np.unique(labels)
+    centroids = unit_rows(class_means(vectors, labels, len(model.classes))[seen])
+    counts = model.card.get("data", {}).get("per_class", {})
+    same_sizes = all(counts.get(model.classes[c]) == (labels == c).sum() for c in seen)
+    return same_sizes and bool(((centroids * model.centroids[seen]).sum(axis=1) > _SAME).all())
 
 
 def _with_levels(node: Node, vectors: Floats, labels: Ints) -> Node:

@@ -37,8 +37,8 @@ FILE_SETTINGS = (
 class HoldoutSettings(Group):
     enabled: bool = True
     """Measure accuracy on held-out images, and calibrate on them, before the final fit."""
-    share: float = Field(0.2, gt=0, lt=1)
-    """The share held out where the data has no `val` split."""
+    share: float = Field(0.2, ge=0.01, le=0.5)
+    """The share held out where the data has no `val` split, rounded to one in N."""
     enough: PositiveInt = 300
     """With fewer held-out images than this, further folds are held out in turn."""
     probe: bool = True

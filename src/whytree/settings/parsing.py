@@ -19,6 +19,8 @@ def updated(settings: Settings, changes: Mapping[str, Any], *, origin: str = "")
     values = settings.model_dump(exclude_unset=True)
     for key, value in flattened(changes):
         name = key.replace("-", "_")
+        if value is None and any(other.startswith(f"{name}.") for other in known):
+            continue  # a group whose lines are all commented out
         if name not in known:
             raise WhytreeError(f"{prefix}unknown setting {key!r}. {_suggestion(name, list(known))}")
         *groups, leaf = name.split(".")

@@ -17,7 +17,7 @@ from whytree.learn.recipes import RECIPES
 from whytree.learn.refit import refit
 from whytree.learn.task import Task
 from whytree.measure import controls
-from whytree.measure.accuracy import interval
+from whytree.measure.accuracy import interval, per_class_accuracy
 from whytree.measure.efficiency import accuracy_by_nec, unexplained_share
 from whytree.measure.truth import truth
 from whytree.measure.verdict import verdict
@@ -73,12 +73,14 @@ def audit(
         if labels is not None
     }
     result = {n: float(correct[n].mean()) if n in correct else None for n in predictions} | result
+    by_class = per_class_accuracy(correct["accuracy"], test.labels, task.n_classes)
     result |= {
         "sir": controls.semantic_improvement(result["accuracy"], result["random_drawn"]),
         "intervals": {name: interval(hits) for name, hits in correct.items()},
         "model": model.fingerprint,
         "images": len(test),
-        "chance": float(np.bincount(test.labels).max() / len(test)),
+        "balanced_accuracy": float(np.nanmean(by_class)),
+        "chance": 1 / len(np.unique(test.labels)),
         "nec": model.nec,
         "unexplained": float(unexplained_share(model, test.vectors).mean()),
         "truth": None,

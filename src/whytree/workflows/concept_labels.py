@@ -8,17 +8,22 @@ import numpy as np
 from whytree.arrays import Floats
 from whytree.data.concept_labels import read_concept_table
 from whytree.data.embeddings import Embeddings
-from whytree.errors import WhytreeError
+from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
-from whytree.names import match_names
+from whytree.names import listed, match_names
 
 
 def concept_labels_for(path: PathLike, images: Embeddings) -> tuple[tuple[str, ...], Floats]:
-    """A table's concepts, and their values for each image: its own row's, else its class's."""
+    """A table's concepts, and their values for each image: from its own row, or its class's."""
     table = read_concept_table(Path(path))
+    by_class = np.array(match_names(images.classes, table.keys))
     rows = np.array(_rows_by_image(table.keys, images.names))
-    if rows.max() < 0:
-        rows = np.array([*match_names(images.classes, table.keys), -1])[images.labels]
+    # Numbered classes look like numbered images, so the reading that uses more rows wins.
+    if len(set(by_class) - {-1}) >= len(set(rows) - {-1}):
+        rows = by_class[images.labels]
+        lacking = [images.classes[label] for label in np.unique(images.labels[rows < 0])]
+        if lacking and rows.max() >= 0:
+            warn(f"{path}: has no row for {listed(lacking, 6)}.")
     if rows.max() < 0:
         raise WhytreeError(
             f"{path}: its rows (such as {table.keys[0]!r}) name none of these classes or images "

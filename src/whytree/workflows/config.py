@@ -1,9 +1,11 @@
 """Settings from a user's file, and from a model's card."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from whytree.concepts.gather import NAMED_SOURCES
 from whytree.data.documents import read_document
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
@@ -25,8 +27,8 @@ def with_config(settings: Settings, path: PathLike) -> Settings:
     document = read_document(Path(path), typed=True)
     if not isinstance(document, Mapping | None):
         raise WhytreeError(f"{path}: holds no settings. Write one a line, such as `nec: 5`.")
-    changes = dict(flattened(document or {}))
-    for key in changes.keys() & FILE_SETTINGS:
+    changes = {key.replace("-", "_"): value for key, value in flattened(document or {})}
+    for key in changes.keys() & {*FILE_SETTINGS, "encoder.backbone"}:
         changes[key] = _beside(Path(path).parent, changes[key])
     return updated(settings, changes, origin=str(path))
 
@@ -57,6 +59,10 @@ def _beside(folder: Path, value: Any) -> Any:
     """The full path of each name that is a file in `folder`; anything else as it is."""
     if isinstance(value, list):
         return [_beside(folder, item) for item in value]
-    if isinstance(value, str) and "." in value and (folder / value).exists():
+    if (
+        isinstance(value, str)
+        and value not in (*NAMED_SOURCES, "folders")
+        and os.path.exists(folder / value)
+    ):
         return str((folder / value).absolute())
     return value

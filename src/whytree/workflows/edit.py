@@ -17,6 +17,7 @@ from whytree.settings import Settings
 from whytree.workflows.revision import refitted_held_out, revised
 from whytree.workflows.training_set import TrainingSet
 
+_ERASED_BELOW = 0.01
 _STANDS_OUT = 0.5
 """An added concept goes to the branches where its lead is at least this share of its best."""
 
@@ -46,7 +47,7 @@ def edit(model: Model, edits: Edits, data: TrainingSet | None, settings: Setting
     records: list[dict[str, Any]] = []
     renamed = _renamed(model, edits.rename, records)
     changed = model
-    for request in edits.drop:
+    for request in dict.fromkeys(edits.drop):
         changed = _dropped(changed, model, request, records)
     if data is None:
         if edits.add or edits.erase:
@@ -122,6 +123,8 @@ def _added(
     phrase, only_node = _split_place(request, model)
     concept, vector = _named_vector(model, phrase, data)
     images = data.embeddings
+    if np.linalg.norm(editing.projected(vector, model.erased)) < _ERASED_BELOW:
+        raise WhytreeError(f"{concept!r} was erased from this model. Edit the original instead.")
     leads = editing.standing_out(model, vector, images.vectors, images.labels)
     nodes = range(len(model.nodes)) if only_node is None else [only_node]
     least = _STANDS_OUT * max(leads[node].max() for node in nodes)

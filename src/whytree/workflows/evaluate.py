@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from whytree.data.embeddings import Embeddings
+from whytree.errors import warn
 from whytree.files import PathLike
 from whytree.measure import accuracy as measures
 from whytree.measure.calibration import calibration_error
 from whytree.measure.efficiency import cue, cue_words, unexplained_share
 from whytree.model.decoding import Decoding, decode
+from whytree.model.landmarks import is_training_set
 from whytree.model.model import WEIGHT_THRESHOLD, Model
 from whytree.workflows.training_set import with_known_labels
 
@@ -23,6 +25,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """What `whytree evaluate --json` prints. A class without images has an accuracy of None."""
     test = with_known_labels(images, model.classes, origin)
+    if is_training_set(model, test.vectors, test.labels):
+        warn(f"{origin}: the model was fitted on these images, so these figures flatter it.")
     decoded = decode(model, test.vectors, how)
     correct = decoded.labels == test.labels
     accuracy = float(correct.mean())

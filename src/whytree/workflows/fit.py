@@ -9,6 +9,7 @@ from whytree import __version__
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.node_names import name_tree
 from whytree.encode.encoder import DEFAULT_BACKBONE, same_backbone
+from whytree.errors import warn
 from whytree.learn.recipes import run_recipe
 from whytree.learn.task import Task
 from whytree.model.landmarks import with_landmarks
@@ -28,6 +29,10 @@ def fit(data: TrainingSet, settings: Settings, candidates: Candidates | None = N
         measure_held_out(task, data.validation, settings) if settings.holdout.enabled else None
     )
     model = run_recipe(task, settings)
+    if settings.nodes and len(model.tree) not in (settings.nodes, 1):
+        warn(
+            f"The tree has {len(model.tree)} nodes: {settings.nodes} do not fit these classes and settings."
+        )
     if held_out and held_out["temperature"] != 1:
         model = tempered(model, held_out["temperature"])
 

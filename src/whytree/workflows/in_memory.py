@@ -1,7 +1,7 @@
 """Images, vectors and phrases that a Python program hands over."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -15,19 +15,26 @@ from whytree.concepts.merging import Entry, candidates_from, encoded, labels_of
 from whytree.data.dataset import Example
 from whytree.data.embeddings import Embeddings
 from whytree.encode.encoder import Encoder
-from whytree.errors import WhytreeError
+from whytree.errors import WhytreeError, warn
 
 Phrases: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]] | Mapping[str, ArrayLike]
 
 NARROWEST_EMBEDDING = 64
 """Fewer columns than this, from no named encoder, are a table of concept scores."""
 _LENGTH_TOLERANCE = 0.01
+_CHANNELS = (1, 3, 4)
+
+
+def as_batch(images: Any) -> Any:
+    """One picture becomes a list of one, and a generator a list. Anything else stays."""
+    is_colour_array = getattr(images, "ndim", 0) == 3 and images.shape[-1] in _CHANNELS
+    if isinstance(images, Image.Image) or is_colour_array:
+        return [images]
+    return list(images) if isinstance(images, Iterator) else images
 
 
 def as_examples(images: Any, labels: Sequence[str] | None = None) -> list[Example] | None:
     """Paths, PIL images or pixel arrays as examples; None for anything else, such as vectors."""
-    if isinstance(images, Image.Image):
-        images = [images]
     if not isinstance(images, Sequence) and getattr(images, "ndim", 2) == 2:
         return None
     first = next(iter(images), None) if getattr(images, "ndim", 1) else None
@@ -56,10 +63,17 @@ def with_labels(images: Embeddings, labels: Sequence[str]) -> Embeddings:
     return replace(images, labels=indices, classes=tuple(classes))
 
 
-def likely_backbone(vectors: Floats) -> str:
+def likely_backbone(vectors: Floats, phrases: Phrases | None) -> str:
     """Vectors as wide as the default encoder's are taken to be its own."""
     default = Encoder()
-    return default.name if vectors.shape[1] == default.width else ""
+    if vectors.shape[1] != default.width:
+        return ""
+    if not _are_vectors(phrases):
+        warn(
+            f"Taking X to be embeddings from {default.name}. If they are another encoder's, the "
+            "reasons will be nonsense. Say which with backbone=."
+        )
+    return default.name
 
 
 def scaled(vectors: Floats, backbone: str) -> Floats:
@@ -89,13 +103,18 @@ def phrase_candidates(phrases: Phrases, classes: Sequence[str], encoder: Encoder
     if not isinstance(phrases, Mapping):
         return encoded([Entry(text, None) for text in phrases], encoder)
     lists: dict[str, Any] = {str(key): value for key, value in phrases.items()}
-    if all(isinstance(item, str) for value in lists.values() for item in value):
+    if not _are_vectors(phrases):
         labels = labels_of(lists, classes, "phrases")
         return encoded(
             [Entry(text, labels[c]) for c in lists if c in labels for text in lists[c]], encoder
         )
     vectors, no_class = unit_rows(list(lists.values())), np.full(len(lists), -1)
     return candidates_from(Embeddings(vectors, no_class, (), tuple(lists), "", "texts"), classes)
+
+
+def _are_vectors(phrases: Any) -> bool:
+    values = phrases.values() if isinstance(phrases, Mapping) else ()
+    return any(not isinstance(item, str) for value in values for item in value)
 
 
 def _check_lengths(n_images: int, labels: Sequence[str] | None) -> None:

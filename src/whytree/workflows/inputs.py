@@ -16,7 +16,7 @@ from whytree.data.formats import is_image_file
 from whytree.encode.embed import embed_examples, embed_stream
 from whytree.encode.embed_files import count_images
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.errors import WhytreeError, note
+from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
 from whytree.model.model import Model
 from whytree.names import match_names
@@ -117,7 +117,11 @@ def testing_split(dataset: Dataset, origin: PathLike) -> Images:
     """The split to measure on: `test`, else `val`, else all there is."""
     preference: tuple[SplitName, ...] = ("test", "val", "train")
     name = next(name for name in preference if name in dataset.splits)
-    if len(dataset.splits) > 1:
+    if name == "val" and "train" in dataset.splits:
+        warn(
+            f"{origin}: has no test split. `fit` learns from val too, so figures on it may flatter."
+        )
+    elif len(dataset.splits) > 1:
         note(f"{origin}: using its {name} split.")
     return dataset.splits[name]
 

@@ -10,7 +10,8 @@ import numpy as np
 from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import clean
-from whytree.concepts.gather import SourceContext, gather
+from whytree.concepts.context import SourceContext
+from whytree.concepts.gather import gather
 from whytree.concepts.naming import name_nodes
 from whytree.data.taxonomy import read_taxonomy
 from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
