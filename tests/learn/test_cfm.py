@@ -3,7 +3,7 @@ import pytest
 import toy
 
 from whytree.concepts.cleaning import clean
-from whytree.concepts.gather import candidates_from
+from whytree.concepts.merging import candidates_from
 from whytree.data.embeddings import read_embeddings
 from whytree.errors import WhytreeError
 from whytree.learn.cfm import fit_cfm

@@ -30,4 +30,4 @@ def test_the_unexplained_share_ignores_biases_and_what_all_branches_get(concepts
 def test_anec_is_the_mean_over_five_to_thirty():
     result = accuracy_by_nec(lambda nec: nec / 100)
     assert (result["anec_5"], result["anec_mean"]) == pytest.approx((0.05, 0.175))
-    assert list(result["by_nec"]) == [5, 10, 15, 20, 25, 30]
+    assert list(result["by_nec"]) == ["5", "10", "15", "20", "25", "30"]

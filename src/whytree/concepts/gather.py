@@ -21,8 +21,6 @@ from whytree.errors import WhytreeError
 from whytree.limits import MAX_CONCEPTS
 from whytree.names import listed
 
-__all__ = ["NAMED_SOURCES", "SourceContext", "candidates_from", "gather"]
-
 
 def _builtin(context: SourceContext) -> Candidates:
     return builtin_candidates(context.encoder)

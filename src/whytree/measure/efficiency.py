@@ -53,5 +53,5 @@ def accuracy_by_nec(accuracy_at: Callable[[float], float]) -> dict[str, Any]:
 
     `accuracy_at` fits a model with the given `nec` and returns its test accuracy.
     """
-    by_nec = {nec: accuracy_at(nec) for nec in range(5, 31, 5)}
-    return {"anec_5": by_nec[5], "anec_mean": fmean(by_nec.values()), "by_nec": by_nec}
+    by_nec = {str(nec): accuracy_at(nec) for nec in range(5, 31, 5)}
+    return {"anec_5": by_nec["5"], "anec_mean": fmean(by_nec.values()), "by_nec": by_nec}

@@ -30,9 +30,7 @@ def fit(data: TrainingSet, settings: Settings, candidates: Candidates | None = N
     )
     model = run_recipe(task, settings)
     if settings.nodes and len(model.tree) not in (settings.nodes, 1):
-        warn(
-            f"The tree has {len(model.tree)} nodes: {settings.nodes} do not fit these classes and settings."
-        )
+        warn(f"The tree has {len(model.tree)} nodes, as {settings.nodes} do not fit these classes.")
     if held_out and held_out["temperature"] != 1:
         model = tempered(model, held_out["temperature"])
 

@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from whytree.arrays import class_means, unit_rows
 from whytree.measure.accuracy import interval, per_node_accuracy
 from whytree.measure.efficiency import unexplained_share
-from whytree.model.landmarks import unfamiliar
+from whytree.model.landmarks import is_training_set, unfamiliar
 from whytree.model.model import Model
 from whytree.views.report.answers import Answers
 
 _SURE = 0.8
 """A mistake made with at least this probability may be a wrong label."""
 _MIX_UPS_KEPT = 4
-_SAME_MEAN = 0.9999
 
 
 def figures(model: Model, answers: Answers) -> dict[str, Any]:
@@ -65,7 +63,4 @@ def _is_training_data(model: Model, answers: Answers) -> bool:
     held_out = model.card.get("held_out") or {}
     if answers.from_val_split and held_out.get("scheme") == "val":
         return held_out.get("images") == len(answers)
-    if model.centroids is None or not answers.labelled.all():
-        return False
-    means = unit_rows(class_means(answers.vectors, answers.labels, len(model.classes)))
-    return bool(((means * model.centroids).sum(axis=1) > _SAME_MEAN).all())
+    return bool(answers.labelled.all()) and is_training_set(model, answers.vectors, answers.labels)
