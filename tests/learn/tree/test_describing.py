@@ -10,6 +10,7 @@ from whytree.learn.tree.attributes import contrast, tabularity
 from whytree.learn.tree.describing import describes
 from whytree.learn.tree.recipe import fit_tree
 from whytree.learn.tree.subjects import on_subject
+from whytree.learn.tree.wording import Synonyms
 from whytree.model.tree import Tree
 from whytree.settings import Settings
 from whytree.settings.tree import TreeSettings
@@ -60,11 +61,19 @@ def test_of_two_equal_phrases_the_plainer_wins():
     assert wordy not in model.concepts
 
 
-def test_near_synonyms_do_not_share_a_list():
-    candidates = with_phrase("bristles", nudged("whiskers", 0.6))
-    assert {"whiskers", "bristles"} <= described(candidates, CAT)
+@pytest.mark.parametrize(("text", "distance"), [("bristles", 0.6), ("long whiskers", 1.2)])
+def test_near_synonyms_do_not_share_a_list(text, distance):
+    candidates = with_phrase(text, nudged("whiskers", distance))
+    assert {"whiskers", text} <= described(candidates, CAT)
     model = fit_tree(replace(toy.task(), candidates=candidates), Settings())
-    assert len({"whiskers", "bristles"} & model.concepts_of(0)) == 1
+    assert len({"whiskers", text} & model.concepts_of(0)) == 1
+
+
+def test_shared_words_make_synonyms_of_phrases_that_are_only_fairly_close():
+    vectors = np.array([[1, 0, 0], [0.6, 0.8, 0], [0.6, 0, 0.8], [0, 1, 0]])
+    texts = ("flared hem", "wide flared hem", "frayed hem", "flared hem on a lamp")
+    synonyms = Synonyms(Candidates(texts * 2, np.vstack([vectors, -vectors])))
+    assert synonyms.among(np.arange(4), 0).tolist() == [True, True, False, False]
 
 
 def test_a_phrase_stays_with_its_subject_however_well_it_matches():

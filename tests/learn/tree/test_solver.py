@@ -62,7 +62,12 @@ def test_an_addition_is_credited_only_for_what_is_new():
     """Row 1 is steepest, but 0.9 of it is the held row 0: (1 - 0.9)² / (1 - 0.81) is left."""
     hessian = np.array([[1, 0.9, 0], [0.9, 1, 0], [0, 0, 1]])
     additions = best_additions(
-        np.array([1, 1, 0.5]), hessian, costs=np.ones(3), synonyms=np.eye(3) > 0, n_held=1, count=5
+        np.array([1, 1, 0.5]),
+        hessian,
+        costs=np.ones(3),
+        synonyms=lambda row: np.arange(3) == row,
+        n_held=1,
+        count=5,
     )
     assert additions == [(0.25, 2), (pytest.approx(0.01 / 0.19), 1)]
 

@@ -9,6 +9,7 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints
 from whytree.learn.tree.describing import Description
 from whytree.learn.tree.solver import Weights
+from whytree.learn.tree.wording import Synonyms
 from whytree.model.tree import Tree
 
 _CONTENDERS = 2000
@@ -19,8 +20,7 @@ class Rules:
     """What selection may choose, and how much."""
 
     description: Description
-    meanings: Floats
-    """Unit vectors of the candidates, for telling synonyms."""
+    synonyms: Synonyms
     nec: float
     budget: int | None
 

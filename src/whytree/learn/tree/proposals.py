@@ -1,5 +1,8 @@
 """The concepts that would help each branch most, by a quadratic model of the objective."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
@@ -9,7 +12,6 @@ from whytree.learn.tree.solver import Objective, Weights
 
 _SCREENED = 96
 """A branch looks closely at this many candidates: those with the steepest gradient."""
-_SYNONYMS = 0.8
 
 
 def propose(
@@ -33,13 +35,12 @@ def propose(
     for branch, size in enumerate(objective.loss.tree.membership.sum(axis=1)):
         held = weights.concepts[weights.branches == branch]
         concepts = np.concatenate([held, _steepest(promise[branch])])
-        meanings = rules.meanings[concepts]
         additions = best_additions(
             descents[branch, concepts],
             objective.hessian(branch, concepts, curvature),
             # A concept already on the path is free, but a list is no clearer for repeating it.
             costs=np.maximum(ledger.costs(branch, concepts), size / 2),
-            synonyms=meanings @ meanings.T > _SYNONYMS,
+            synonyms=partial(rules.synonyms.among, concepts),
             n_held=len(held),
             count=per_branch,
         )
@@ -54,7 +55,13 @@ def _steepest(promise: Floats) -> Ints:
 
 
 def best_additions(
-    descents: Floats, hessian: Floats, *, costs: Floats, synonyms: Bools, n_held: int, count: int
+    descents: Floats,
+    hessian: Floats,
+    *,
+    costs: Floats,
+    synonyms: Callable[[int], Bools],
+    n_held: int,
+    count: int,
 ) -> list[tuple[float, int]]:
     """Up to `count` (worth, row) pairs, each chosen as if those before it had been added.
 
@@ -69,7 +76,7 @@ def best_additions(
         shares = hessian[row] / hessian[row, row]
         descents[:] -= shares * descents[row]
         hessian[:] -= np.outer(shares, hessian[row])
-        is_open[synonyms[row]] = is_open[row] = False
+        is_open[synonyms(row)] = is_open[row] = False
 
     for row in range(n_held):
         absorb(row)

@@ -16,7 +16,7 @@ from whytree.learn.tree.loss import PathLoss
 from whytree.learn.tree.selection import select
 from whytree.learn.tree.shape import choose_tree, mean_depth
 from whytree.learn.tree.solver import Objective, Weights, solve
-from whytree.learn.tree.wording import leading_axes, meanings, plainest_first
+from whytree.learn.tree.wording import Synonyms, leading_axes, plainest_first
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.tree import Tree
@@ -48,7 +48,7 @@ def fit_tree(task: Task, settings: Settings) -> Model:
     candidates = task.candidates.take(plainest_first(task.candidates.texts))
     images = Images.of(task)
     description = _description(replace(task, candidates=candidates), images, tree, settings)
-    rules = Rules(description, meanings(candidates.vectors), nec, settings.budget)
+    rules = Rules(description, Synonyms(candidates), nec, settings.budget)
     spreads = images.spreads(candidates.vectors)
     weights = _learn(images, tree, candidates.vectors / spreads[:, None], rules, settings)
     nodes = [_node(task, tree, node, weights, candidates, spreads) for node in range(len(tree))]

@@ -6,8 +6,11 @@ from math import sqrt
 import numpy as np
 from scipy.linalg import eigh
 
-from whytree.arrays import Floats, Ints, unit_rows
+from whytree.arrays import Bools, Floats, Ints, unit_rows
+from whytree.concepts.candidates import Candidates
 
+_CLOSE = 0.75
+_FAIRLY_CLOSE = 0.4
 _FEWEST_DIRECTIONS = 20
 _DIRECTIONS_PER_ROOT = 1.2
 
@@ -24,6 +27,23 @@ def meanings(vectors: Floats) -> Floats:
     The mean of a handful of phrases holds much of each, so less of it is taken away.
     """
     return unit_rows(vectors - vectors.sum(axis=0) / (len(vectors) + 1))
+
+
+class Synonyms:
+    """Which candidates say nearly the same, so that a branch's list needs only one of them."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        self._meanings = meanings(candidates.vectors)
+        self._words = [frozenset(text.casefold().split()) for text in candidates.texts]
+
+    def among(self, concepts: Ints, position: int) -> Bools:
+        """Those close to `concepts[position]`, or fairly close with words added or dropped."""
+        cosines = self._meanings[concepts] @ self._meanings[concepts[position]]
+        found, ours = cosines > _CLOSE, self._words[concepts[position]]
+        for other in np.flatnonzero(cosines > _FAIRLY_CLOSE):
+            theirs = self._words[concepts[other]]
+            found[other] |= ours <= theirs or theirs <= ours
+        return np.asarray(found)
 
 
 def shared_directions(centred: Floats) -> tuple[Floats, Floats]:
