@@ -10,6 +10,10 @@ runs:
   - {name: "Tree, beam of 2", measure: cost, settings: {nodes: 50, inference.beam: 2}}
   - {name: "Tree, threshold 0.9", measure: cost, settings: {nodes: 50, inference.threshold: 0.9}}
   - {name: "Tree, greedy", measure: cost, settings: {nodes: 50, inference.beam: 1}}
+  # Pruning comes before the leaf biases, so it suits a model that was trained without them.
+  - name: Tree, greedy, no leaf bias
+    measure: cost
+    settings: {nodes: 50, inference.beam: 1, training.leaf_bias: false}
 tables:
   - name: cost
     title: Multiply-adds are those of one path; times are for the whole test set as one batch.

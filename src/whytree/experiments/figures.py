@@ -66,13 +66,13 @@ def draw_figure(
             for (name,), series in grouped(own, ["run"]).items():
                 _draw_series(axes, panel, list(grouped(series, variables).values()), styles[name])
             _label(axes, panel, dataset, own)
-        entries = {}
+        entries: dict[str, Any] = {}
         for axes in figure.axes:
             handles, labels = axes.get_legend_handles_labels()
             entries |= dict(zip(labels, handles, strict=True))
         figure.legend(
             entries.values(),
-            entries,
+            list(entries),
             loc="outside lower center",
             ncols=min(len(entries), 2 * across),
         )
@@ -91,7 +91,7 @@ def _draw_series(
     for rows in points:
         x, y = _x(panel, rows), summary(rows, panel.y)
         if y is not None and x is None:
-            axes.axhline(y.mean, linestyle="--", linewidth=1, **style | {"marker": ""})
+            axes.axhline(y.mean, ls="--", lw=1, color=style["color"], label=style["label"])
         elif y is not None:
             placed.append((x, y.mean, y.deviation or 0))
     if placed:

@@ -110,6 +110,14 @@ class Experiment(Group):
         return self
 
 
+_LISTS: dict[str, type[Group]] = {
+    "runs": RunSpec,
+    "tables": TableSpec,
+    "figures": FigureSpec,
+    "panels": PanelSpec,
+}
+
+
 def read_experiment(path: Path) -> Experiment:
     """Read and check the file. Its `variables` may name another file beside it."""
     document = read_document(path, typed=True)
@@ -128,8 +136,7 @@ def read_experiment(path: Path) -> Experiment:
 def _explained(problem: ErrorDetails) -> str:
     if problem["type"] == "extra_forbidden":
         *parents, key = problem["loc"]
-        kinds = {"runs": RunSpec, "tables": TableSpec, "figures": FigureSpec, "panels": PanelSpec}
-        fields = (kinds[str(parents[-2])] if parents else Experiment).model_fields
+        fields = (_LISTS[str(parents[-2])] if parents else Experiment).model_fields
         return f"unknown key {key!r}. Did you mean {nearest(str(key), fields)!r}?"
     # Pydantic lists the types that it tried among the keys; those are the ones with brackets.
     parts = [part + 1 if isinstance(part, int) else part for part in problem["loc"]]

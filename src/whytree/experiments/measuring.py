@@ -68,13 +68,13 @@ def _microseconds(classifier: ConceptFlowClassifier, test: Embeddings) -> float:
 def _paths(
     classifier: ConceptFlowClassifier, test: Embeddings, wanted: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """The first test image of each wanted class that this data set has: none is handpicked."""
+    """For each wanted class that this data set has, the first test image that is got right."""
     test = test.take(test.labels >= 0)
     predicted = np.array(match_names(classifier.predict(test.vectors).tolist(), test.classes))
-    paths = []
+    right, paths = predicted == test.labels, []
     for name, label in zip(wanted, match_names(wanted, test.classes), strict=True):
-        rows = np.flatnonzero(predicted != test.labels if name == MISTAKE else test.labels == label)
-        for row in rows[:1]:
+        fitting = ~right if name == MISTAKE else right & (test.labels == label)
+        for row in np.flatnonzero(fitting)[:1]:
             explanation = classifier.explain(test.vectors[[row]])[0].to_dict()
             steps = [_brief(step) for step in explanation["path"]]
             truth = test.classes[test.labels[row]]

@@ -51,7 +51,10 @@ def draw_paths(images: Sequence[tuple[str, list[Any]]], stem: Path) -> None:
                 axes.set_axis_off()
                 if index < len(steps):
                     _draw_step(axes, steps[index], largest)
-        figure.supxlabel("Bars: each concept's contribution to the branch's score", fontsize=9)
+        figure.supxlabel(
+            "Bars: each concept's contribution to the branch's score, on one scale for each row",
+            fontsize=9,
+        )
 
 
 def _verdict(path: dict[str, Any]) -> str:
@@ -59,7 +62,7 @@ def _verdict(path: dict[str, Any]) -> str:
 
 
 def _draw_step(axes: Axes, step: dict[str, Any], largest: float) -> None:
-    axes.set_title(fill(f"→ {step['branch']}, {step['probability']:.0%}", 42), loc="left")
+    axes.set_title(fill(f"→ {step['branch']} ({step['probability']:.0%})", 38), loc="left")
     for place, (text, size) in enumerate(step["reasons"]):
         axes.barh(place, size, height=0.8, color=COLOURS[0], alpha=0.3)
         label = axes.text(0.02 * largest, place, f"{text}  {size:.2f}", va="center", clip_on=True)

@@ -10,17 +10,10 @@ from typing import Any
 from whytree.concepts.gather import NAMED_SOURCES
 from whytree.errors import WhytreeError
 from whytree.experiments.file import Experiment, RunSpec, Value
-from whytree.settings import Settings
+from whytree.settings import FILE_SETTINGS, Settings
 from whytree.settings.parsing import flattened, updated
 
 _VARIABLE = re.compile(r"\$(\w+)")
-_FILE_SETTINGS = (
-    "concepts",
-    "concept_labels",
-    "conceptnet.dump",
-    "hierarchy.taxonomy",
-    "res_cbm.candidates",
-)
 _SUFFIXES = ("", ".npz", ".json", ".csv", ".txt", ".yaml")
 
 
@@ -64,14 +57,14 @@ def with_files(
         if name is None or name in (*NAMED_SOURCES, "folders"):
             return name
         places = (folder / f"{name}{suffix}" for folder in folders for suffix in _SUFFIXES)
-        found = next(filter(os.path.isfile, places), None)
+        found = next(filter(os.path.exists, places), None)
         if found is None:
             raise MissingInputError(f"there is no file {name}")
         files.append(found)
         return str(found.absolute())
 
-    found = {key: located(settings[key]) for key in _FILE_SETTINGS if key in settings}
-    return {**settings, **found}, files
+    found = {key: located(settings[key]) for key in FILE_SETTINGS if key in settings}
+    return {**settings, **found}, [path for path in files if path.is_file()]
 
 
 def _runs(experiment: Experiment, origin: Path) -> Iterator[Run]:

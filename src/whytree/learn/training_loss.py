@@ -88,7 +88,7 @@ class FlowLoss:
         gradient = np.concatenate([by_weight, by_gain, by_class.sum(axis=0)]) / len(labels)
         if net.is_on:
             self._add_penalty(gradient, parameters, net)
-        return gradient
+        return np.asarray(gradient)
 
     def _add_penalty(self, gradient: Floats, parameters: Floats, net: ElasticNet) -> None:
         gains = self.weight_gains(parameters)
