@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 
-from whytree.arrays import Bools, Floats
+from whytree.arrays import Bools, Floats, unit_rows
 from whytree.data.dataset import Taxonomy
 from whytree.data.taxonomy import leaves
 from whytree.errors import WhytreeError, nearest, warn
@@ -38,14 +38,19 @@ def asks_for_pruning(settings: Settings) -> bool:
     return any(rule is not None for rule in chosen)
 
 
-def class_linkage(task: Task, settings: Settings) -> Floats:
-    """SciPy's linkage matrix for Ward clustering of one vector per class."""
+def class_linkage(task: Task, settings: Settings, *, by_direction: bool = False) -> Floats:
+    """SciPy's linkage matrix for Ward clustering of one vector per class.
+
+    `by_direction` groups classes that depart from the mean in the same way, however far.
+    """
     if settings.hierarchy.source == "random":
         points: Floats = np.random.default_rng(settings.seed).normal(size=task.centroids.shape)
     elif settings.hierarchy.source == "probe":
         points = probe_weights(task, settings)[0].T
     else:
         points = task.centroids
+    if by_direction:
+        points = unit_rows(points - points.mean(axis=0))
     return np.asarray(linkage(points.astype(np.float64), method="ward"))
 
 

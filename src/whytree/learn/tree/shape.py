@@ -20,8 +20,9 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
     if task.taxonomy is not None or asks_for_pruning(settings):
         return _tree_asked_for(task, settings, nec)
 
-    merges, widest = to_tree(class_linkage(task, settings)), settings.tree.branches
-    size = task.n_classes
+    # A group shares its concepts, and a concept is a direction.
+    merges = to_tree(class_linkage(task, settings, by_direction=True))
+    size, widest = task.n_classes, settings.tree.branches
     at_root = min(widest, size // 2 if size >= _FEWEST_CLASSES_TO_GROUP else size)
     tree = Tree.from_nested(_grouped(merges, at_root, widest))
     if mean_depth(tree) <= nec:

@@ -37,6 +37,12 @@ class Weights:
             self.branches[pairs], self.concepts[pairs], self.values[pairs], self.biases
         )
 
+    def heaviest(self) -> Bools:
+        """Marks the main pair of each branch."""
+        heaviest_first = np.argsort(-self.values, kind="stable")
+        _, firsts = np.unique(self.branches[heaviest_first], return_index=True)
+        return np.isin(np.arange(len(heaviest_first)), heaviest_first[firsts])
+
     def coefficients(self, directions: Floats) -> Floats:
         """(branches, width): each branch's weighted sum of its concepts' directions."""
         shape = len(self.biases), len(directions)
@@ -101,7 +107,7 @@ def solve(objective: Objective, start: Weights, curvature: Curvature, steps: int
         return slope.loss + float(penalty), np.r_[by_value, slope.by_bias].astype(float) * scales
 
     levels = start.biases + np.bincount(branches, start.values * offsets, n_branches)
-    lowest = np.r_[_LEAST_MAIN_WEIGHT * _is_main(start), np.full(n_branches, -np.inf)]
+    lowest = np.r_[_LEAST_MAIN_WEIGHT * start.heaviest(), np.full(n_branches, -np.inf)]
     result = minimize(
         value_and_gradient,
         np.maximum(np.r_[start.values, levels], lowest) / scales,
@@ -112,10 +118,3 @@ def solve(objective: Objective, start: Weights, curvature: Curvature, steps: int
     )
     solved = weights_at(result.x)
     return solved.keeping(solved.values > 0)
-
-
-def _is_main(weights: Weights) -> Bools:
-    """Marks the heaviest pair of each branch."""
-    heaviest_first = np.argsort(-weights.values, kind="stable")
-    _, firsts = np.unique(weights.branches[heaviest_first], return_index=True)
-    return np.isin(np.arange(len(heaviest_first)), heaviest_first[firsts])
