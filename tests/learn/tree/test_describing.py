@@ -104,6 +104,20 @@ def test_a_runner_up_subject_counts_only_if_some_class_shows_it():
     assert on_subject(np.array([skunk, axes[2], finch]), candidates)[0, 0]
 
 
+def test_what_sets_a_class_apart_within_a_subject_does_not_make_it_another_subject():
+    axes = np.eye(4, dtype=np.float32)
+    subjects = ("birds", "aircraft", "boats", "tools")
+    candidates = Candidates(
+        ("plumage", "fuselage"),
+        axes[:2],
+        subjects={"plumage": frozenset({"birds"}), "fuselage": frozenset({"aircraft"})},
+        subject_prompts={name: axes[[row]] for row, name in enumerate(subjects)},
+    )
+    hummingbird, finch, wren = [1, 0.7, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0.1]
+    suits = on_subject(np.array([hummingbird, finch, wren]), candidates)
+    assert suits.tolist() == [[True, False]] * 3
+
+
 COLOURS, PARTS = ("red", "blue", "green", "black", "white"), ("wing", "tail", "throat")
 TABLE = tuple(f"{colour} {part}" for part in PARTS for colour in COLOURS)
 
