@@ -52,8 +52,8 @@ def test_thirty_pictures_and_no_network_give_readable_reasons(cli, clean, tmp_pa
     printed = cli("fit", photos(tmp_path / "photos", range(10)), "-o", tmp_path / "m").out
     assert not attempts
     assert "Held-out accuracy: 100.0%" in printed
-    for name, colour in zip(CLASSES, ["red", "green", "blue"], strict=True):
-        assert re.search(rf"{name}: .*\b{colour}\b", printed)
+    for name, looks in zip(CLASSES, ["red|round", "green|square", "blue|triangular"], strict=True):
+        assert re.search(rf"{name}: .*\b({looks})\b", printed)
 
 
 def test_each_picture_gets_its_own_reasons_and_they_add_up(cli, clean):

@@ -50,6 +50,7 @@ def test_it_writes_the_same_page_each_time(cli, command):
 
 def test_it_says_when_the_images_are_the_training_images(cli, command, toy_files):
     command[2] = toy_files / "train.npz"
+    cli("fit", command[2], "-o", command[1], "--concepts", toy_files / "concepts.npz")
     cli(*command)
     assert "fitted on these very images" in words_of(command[-1])
 

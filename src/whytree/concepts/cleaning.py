@@ -10,9 +10,16 @@ import numpy as np
 from whytree.arrays import Floats, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.merging import pooled
-from whytree.concepts.words import colours_in, plurals, singulars, without_article, words_of
+from whytree.concepts.words import (
+    colours_in,
+    plainest_first,
+    plurals,
+    singulars,
+    without_article,
+    words_of,
+)
 from whytree.errors import WhytreeError, warn
-from whytree.names import folded, listed, match_key, readable
+from whytree.names import listed, match_key, readable
 from whytree.settings.sources import CleaningSettings
 
 _BLOCK = 1024
@@ -115,7 +122,7 @@ def _without_near_duplicates(
     candidates: Candidates, threshold: float, keep_colours: bool
 ) -> tuple[Candidates, list[Removal]]:
     texts, vectors = candidates.texts, candidates.vectors
-    order = sorted(range(len(texts)), key=lambda row: _plainness(texts[row]))
+    order = plainest_first(texts).tolist()
     colours = np.array([colours_in(texts[row]) if keep_colours else 0 for row in order], dtype=int)
     groups: dict[int, list[int]] = defaultdict(list)
     for row, place in zip(order, _survivors(vectors[order], colours, threshold), strict=True):
@@ -127,10 +134,6 @@ def _without_near_duplicates(
     ]
     rows = [[(candidates, row) for row in groups[kept]] for kept in sorted(groups)]
     return pooled(rows, [candidates]), removals
-
-
-def _plainness(text: str) -> tuple[int, int, str]:
-    return len(text.split()), len(text), folded(text)
 
 
 def _survivors(vectors: Floats, colours: Ints, threshold: float) -> Ints:

@@ -1,8 +1,11 @@
-"""English words: splitting a phrase into them, and their singulars and plurals."""
+"""English words: splitting a phrase into them, their singulars and plurals, and plainness."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from whytree.arrays import Ints
 from whytree.names import folded, readable
 
 # Chinese and Japanese have no spaces, so each of their signs counts as a word.
@@ -86,3 +89,9 @@ def dictionary_forms(name: str) -> Iterator[list[str]]:
             plain = "_".join((*first, ending))
             spellings += [plain, plain.replace("_", "-", 1), plain.replace("_", "")]
         yield list(dict.fromkeys(spellings))
+
+
+def plainest_first(texts: Sequence[str]) -> Ints:
+    """An order that depends on the phrases alone: fewest words, fewest letters, the alphabet."""
+    keys = [(len(text.split()), len(text), text) for text in texts]
+    return np.array(sorted(range(len(texts)), key=keys.__getitem__), dtype=np.intp)

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints, log_softmax, softmax
+from whytree.arrays import Floats, Ints, softmax
 from whytree.errors import WhytreeError
-
-if TYPE_CHECKING:
-    from whytree.model.model import Model
+from whytree.model.model import Model
+from whytree.model.walk import pruned_walk
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Decoded:
 
 
 def decode(
-    model: "Model", vectors: Floats, how: Decoding, assume: Mapping[str, bool] | None = None
+    model: Model, vectors: Floats, how: Decoding, assume: Mapping[str, bool] | None = None
 ) -> Decoded:
     """Classify a batch."""
     beam = how.beam or model.beam
@@ -45,8 +43,10 @@ def decode(
         probabilities = model.probabilities(vectors, assume)
         evaluated: Ints = np.full(len(vectors), len(model.nodes))
     elif model.combine == "routed":
-        scores, evaluated = _pruned_walk(model, vectors, beam, how.threshold, assume)
-        probabilities = softmax(scores)
+        scores, evaluated = pruned_walk(
+            model.tree, model.nodes, vectors, beam, how.threshold, assume
+        )
+        probabilities = softmax(scores + model.class_bias)
     else:
         raise WhytreeError(
             f"inference.beam and inference.threshold need a routed model such as cfm, and this "
@@ -63,47 +63,8 @@ def decode(
     return Decoded(probabilities, labels, stopped_at, confidence, evaluated)
 
 
-def _pruned_walk(
-    model: "Model",
-    vectors: Floats,
-    beam: int | None,
-    threshold: float | None,
-    assume: Mapping[str, bool] | None,
-) -> tuple[Floats, Ints]:
-    """Class scores, minus infinity where pruned. A node sees only the images that reach it.
-
-    The beam keeps each node's best branches. Once a path's probability passes the threshold,
-    no other path of that image is followed further.
-    """
-    tree = model.tree
-    reach = np.full((len(vectors), len(tree)), -np.inf, dtype=np.float32)
-    reach[:, 0] = 0
-    scores = np.full((len(vectors), tree.n_classes), -np.inf, dtype=np.float32)
-    evaluated = np.zeros(len(vectors), dtype=np.int64)
-    for index, node in enumerate(model.nodes):
-        images = np.flatnonzero(np.isfinite(reach[:, index]))
-        if not len(images):
-            continue
-        evaluated[images] += 1
-        paths = reach[images, index, None] + log_softmax(
-            node.branch_scores(vectors[images], assume)
-        )
-        rank = np.argsort(np.argsort(-paths, axis=1, kind="stable"), axis=1)
-        if beam is not None:
-            paths[rank >= beam] = -np.inf
-        if threshold is not None:
-            sure = np.exp(paths.max(axis=1)) > threshold
-            paths[sure[:, None] & (rank > 0)] = -np.inf
-        for column, (classes, below) in enumerate(tree.branches[index]):
-            if below is None:
-                scores[images, classes[0]] = paths[:, column]
-            else:
-                reach[images, below] = paths[:, column]
-    return scores + model.class_bias, evaluated
-
-
 def _deepest_sure_node(
-    model: "Model", probabilities: Floats, label: int, least: float
+    model: Model, probabilities: Floats, label: int, least: float
 ) -> tuple[int, float]:
     for node, _ in reversed(model.tree.paths[label][1:]):
         mass = float(probabilities[model.tree.branch_of[node] >= 0].sum())

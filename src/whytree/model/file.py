@@ -159,6 +159,7 @@ def _assembled(header: dict[str, Any], tensors: dict[str, Floats]) -> Model:
     beam, centroids, erased = header["beam"], tensors.get("centroids"), tensors.get("erased")
     _require(header["combine"] in get_args(Combine), "an unknown way to combine steps")
     _require(beam is None or (type(beam) is int and beam > 0), "a wrong beam")
+    _require(beam is None or header["combine"] == "routed", "a beam on summed steps")
     _require(tensors["class_bias"].shape == (len(classes),), "class_bias has the wrong shape")
     _require(centroids is None or centroids.shape == (len(classes), width), "wrong centroids")
     _require(erased is None or erased.shape[1:] == (width,), "erased has the wrong shape")

@@ -13,6 +13,7 @@ from whytree.arrays import Floats, Ints, log_softmax, softmax
 from whytree.model.node import Node
 from whytree.model.record import EncoderRecord
 from whytree.model.tree import Tree
+from whytree.model.walk import pruned_walk
 
 Combine: TypeAlias = Literal["summed", "routed"]
 
@@ -94,9 +95,8 @@ class Model:
         """The index of each image's class, decoded as the model is meant to be."""
         if self.beam is None:
             return np.asarray(self.class_scores(vectors).argmax(axis=1))
-        from whytree.model.decoding import Decoding, decode
-
-        return decode(self, vectors, Decoding()).labels
+        paths, _ = pruned_walk(self.tree, self.nodes, vectors, self.beam, None, None)
+        return np.asarray((paths + self.class_bias).argmax(axis=1))
 
     @cached_property
     def concepts(self) -> tuple[str, ...]:

@@ -6,11 +6,12 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.concepts.candidates import Candidates
+from whytree.concepts.words import plainest_first
 from whytree.learn.task import Task
 from whytree.learn.tree.attributes import contrast, tabularity
 from whytree.learn.tree.images import Images
 from whytree.learn.tree.subjects import on_subject
-from whytree.learn.tree.wording import meanings, plainest_first, shared_directions, standardised
+from whytree.learn.tree.wording import meanings, shared_directions, standardised
 from whytree.model.tree import Tree
 from whytree.settings.tree import TreeSettings
 

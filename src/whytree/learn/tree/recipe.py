@@ -7,6 +7,7 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats
 from whytree.concepts.candidates import Candidates
+from whytree.concepts.words import plainest_first
 from whytree.errors import WhytreeError
 from whytree.learn.task import Task
 from whytree.learn.tree.allowance import Rules
@@ -16,7 +17,7 @@ from whytree.learn.tree.loss import PathLoss
 from whytree.learn.tree.selection import select
 from whytree.learn.tree.shape import choose_tree, mean_depth
 from whytree.learn.tree.solver import Objective, Weights, solve
-from whytree.learn.tree.wording import Synonyms, leading_axes, plainest_first
+from whytree.learn.tree.wording import Synonyms, leading_axes
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.tree import Tree

@@ -33,11 +33,16 @@ def _subjects_shown(centroids: Floats, captions: list[Floats]) -> Bools:
     """
     # What all classes share holds the camera, so half of it is removed. But it may hold the
     # subject too: less the bird, a hummingbird is an aircraft. So a subject must also show as is.
-    as_they_are = _fits(centroids, captions)
-    is_present = (as_they_are.max(axis=1, keepdims=True) - as_they_are <= _PRESENT).any(axis=0)
-    fits = np.where(is_present, _fits(centroids - centroids.mean(axis=0) / 2, captions), -np.inf)
-    behind = fits.max(axis=1, keepdims=True) - fits
-    return np.asarray((behind <= _MARGIN) & (behind <= _TIE).any(axis=0))
+    fits = _fits(centroids - centroids.mean(axis=0) / 2, captions)
+    is_best = (_behind(fits, np.ones(len(captions), dtype=bool)) <= _TIE).any(axis=0)
+    is_present = (_behind(_fits(centroids, captions), is_best) <= _PRESENT).any(axis=0)
+    return np.asarray(_behind(fits, is_present) <= _MARGIN)
+
+
+def _behind(fits: Floats, contenders: Bools) -> Floats:
+    """How far each subject trails a class's best contender; infinitely far if it is not one."""
+    fits = np.where(contenders, fits, -np.inf)
+    return np.asarray(fits.max(axis=1, keepdims=True) - fits)
 
 
 def _fits(views: Floats, captions: list[Floats]) -> Floats:

@@ -1,6 +1,5 @@
-"""How phrases stand to one another: their plainness, synonyms and shared directions."""
+"""How phrases stand to one another: their synonyms and shared directions."""
 
-from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
@@ -13,12 +12,6 @@ _CLOSE = 0.75
 _FAIRLY_CLOSE = 0.4
 _FEWEST_DIRECTIONS = 20
 _DIRECTIONS_PER_ROOT = 1.2
-
-
-def plainest_first(texts: Sequence[str]) -> Ints:
-    """An order that depends on the phrases alone: fewest words, fewest letters, the alphabet."""
-    keys = [(len(text.split()), len(text), text) for text in texts]
-    return np.array(sorted(range(len(texts)), key=keys.__getitem__), dtype=np.intp)
 
 
 def meanings(vectors: Floats) -> Floats:
