@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from whytree.experiments.file import FigureSpec, PanelSpec
 from whytree.experiments.metrics import METRICS
@@ -20,6 +20,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 """Okabe and Ito's, which stay apart for colour-blind readers. Markers differ too."""
 _MARKERS = "osD^vPX*"
 _MOST_TICKS = 10
+_WIDE_RANGE = 300
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a dollar sign in a user's name is just that
     "font.size": 9,
@@ -118,6 +119,8 @@ def _label(axes: Axes, panel: PanelSpec, dataset: str, rows: Sequence[Row]) -> N
     values = {row[panel.x] for row in rows if isinstance(row.get(panel.x), int | float)}
     if panel.log_x and values:
         axes.set_xscale("log")
+        is_narrow = max(values) < _WIDE_RANGE * min(values)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_narrow else (1,)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_locator(NullLocator())
     if panel.x not in METRICS and 0 < len(values) <= _MOST_TICKS:
