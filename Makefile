@@ -7,7 +7,9 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[all,dev]"
+	@# pip compiles on one core, which is most of its time. Like pip, ignore files that don't compile.
+	@$(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib 2>/dev/null || true
 	touch $@
 
 # make demo IMAGES=folder runs it on your own images.
@@ -16,7 +18,7 @@ demo: install
 
 test: install
 	scripts/system-packages.sh
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

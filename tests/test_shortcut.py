@@ -9,22 +9,31 @@ from whytree.cli.demo import SAMPLE
 SCRIPT = Path(__file__).parents[1] / "scripts" / "tint_one_class.py"
 
 
-def test_a_tint_is_named_and_erased(cli, tmp_path):
-    data = tmp_path / "tinted"
-    runpy.run_path(str(SCRIPT))["plant_shortcut"](SAMPLE, data, ["dog", "cat", "horse", "bird"])
-    fooled, mended = tmp_path / "fooled.whytree", tmp_path / "mended.whytree"
+def reasons_for(name, model):
+    branches = [b for node in whytree.load(model).to_dict()["nodes"] for b in node["branches"]]
+    (reasons,) = [list(branch["weights"]) for branch in branches if branch["name"] == name]
+    return reasons
+
+
+def fooled_and_mended(cli, source, classes, data):
+    runpy.run_path(str(SCRIPT))["plant_shortcut"](source, data, classes)
+    fooled, mended = data / "fooled.whytree", data / "mended.whytree"
     cli("fit", data / "train", "-o", fooled)
-
-    branches = [b for node in whytree.load(fooled).to_dict()["nodes"] for b in node["branches"]]
-    (reasons,) = [list(branch["weights"]) for branch in branches if branch["name"] == "dog"]
-    tint = next(concept for concept in reasons if "tint over the photo" in concept)
+    (tint, *_) = [one for one in reasons_for(classes[0], fooled) if "tint over the photo" in one]
     cli("edit", fooled, "--erase", tint, "--data", data / "train", "-o", mended)
+    assert not {tint, "mostly red", "mostly pale pink"} & set(reasons_for(classes[0], mended))
+    return whytree.load(fooled), whytree.load(mended)
 
-    def on_clean_dogs(model):
-        classifier = whytree.load(model)
-        dog = list(classifier.classes_).index("dog")
-        return classifier.predict_proba(data / "test" / "dog")[:, dog].mean()
 
-    assert on_clean_dogs(mended) > on_clean_dogs(fooled) + 0.15
-    before, after = (whytree.load(m).evaluate(data / "test")["accuracy"] for m in (fooled, mended))
-    assert after > before
+def test_erasing_a_tint_halves_the_doubt_about_clean_drawings(cli, tmp_path):
+    models = fooled_and_mended(cli, SAMPLE, ["dog", "cat", "horse", "bird"], tmp_path)
+    dog = list(models[0].classes_).index("dog")
+    before, after = (1 - m.predict_proba(tmp_path / "test" / "dog")[:, dog].mean() for m in models)
+    assert after < before / 2
+
+
+def test_erasing_a_tint_restores_accuracy_on_clean_photos(cli, shared, tmp_path):
+    classes = ["shirt", "longsleeve", "t-shirt", "outwear"]
+    models = fooled_and_mended(cli, shared / "photos" / "clothing", classes, tmp_path)
+    before, after = (m.evaluate(tmp_path / "test")["per_class"]["shirt"] for m in models)
+    assert after >= before + 0.25
