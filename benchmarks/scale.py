@@ -25,7 +25,7 @@ from whytree.settings import Settings
 WIDTH = 768
 TRAITS = 6
 GROUP = 10
-NOISE = 0.15
+NOISE = 0.06
 TEST_IMAGES = 10_000
 
 
@@ -72,9 +72,11 @@ def main() -> None:
         part = replace(task, vectors=task.vectors[:count], labels=task.labels[:count])
         model, taken = timed(fit_tree, part, Settings())
         seconds.append(taken)
+        nearest = (vectors @ unit_rows(part.centroids).T).argmax(axis=1)
         print(
             f"{count:,} images: {taken:.0f} s, peak {peak_gigabytes():.2f} GB, NEC {model.nec:.1f},"
-            f" accuracy {(model.predict(vectors) == labels).mean():.1%}",
+            f" accuracy {(model.predict(vectors) == labels).mean():.1%}"
+            f" (the nearest class mean: {(nearest == labels).mean():.1%})",
             flush=True,
         )
     print(f"Ten times the images: {seconds[1] / seconds[0]:.1f} times the time")
