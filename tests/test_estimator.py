@@ -65,6 +65,11 @@ def test_a_model_and_an_explanation_display_themselves():
     assert str(explanation).startswith("0: <b>cat")
 
 
+def test_a_pattern_that_matches_no_file_is_refused_plainly(fitted, tmp_path):
+    with pytest.raises(WhytreeError, match="X is empty"):
+        fitted.predict(tmp_path.glob("*.jpg"))
+
+
 def test_settings_can_be_searched_over():
     classifier = ConceptFlowClassifier(phrases=toy.VECTORS, settings=QUICK)
     search = GridSearchCV(classifier, {"budget": np.array([2, 12])}, cv=2)

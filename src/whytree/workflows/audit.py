@@ -65,7 +65,9 @@ def audit(
         result["decoy_share"] = _decoy_share(task, random, settings)
         result["stability"] = _stability(task, settings, resamples)
 
-    predictions = {name: fit and fit.predict(test.vectors) for name, fit in fits.items()}
+    predictions = {
+        name: None if fit is None else fit.predict(test.vectors) for name, fit in fits.items()
+    }
     predictions["zero_shot"] = _zero_shot(model, data, task, test)
     correct: dict[str, Bools] = {
         name: np.equal(labels, test.labels)

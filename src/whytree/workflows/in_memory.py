@@ -30,7 +30,10 @@ def as_batch(images: Any) -> Any:
     is_colour_array = getattr(images, "ndim", 0) == 3 and images.shape[-1] in _CHANNELS
     if isinstance(images, Image.Image) or is_colour_array:
         return [images]
-    return list(images) if isinstance(images, Iterator) else images
+    batch = list(images) if isinstance(images, Iterator) else images
+    if isinstance(batch, list | tuple) and not batch:
+        raise WhytreeError("X is empty. Give at least one image.")
+    return batch
 
 
 def as_examples(images: Any, labels: Sequence[str] | None = None) -> list[Example] | None:

@@ -35,7 +35,7 @@ class Ledger:
     """Which concepts lie on which class's path. A concept met twice on a path counts once."""
 
     def __init__(self, tree: Tree, weights: Weights, n_candidates: int) -> None:
-        self._classes = [list(branch.classes) for node in tree.branches for branch in node]
+        self._classes = [np.array(branch.classes) for node in tree.branches for branch in node]
         self._on_path = np.zeros((tree.n_classes, n_candidates), dtype=bool)
         self.spent = 0
         """The number of distinct concepts on a path, summed over the classes."""

@@ -34,14 +34,14 @@ def _subjects_shown(centroids: Floats, captions: list[Floats]) -> Bools:
     # What all classes share holds the camera, so half of it is removed. But it may hold the
     # subject too: less the bird, a hummingbird is an aircraft. So a subject must also show as is.
     fits = _fits(centroids - centroids.mean(axis=0) / 2, captions)
-    is_best = (_behind(fits, np.ones(len(captions), dtype=bool)) <= _TIE).any(axis=0)
-    is_present = (_behind(_fits(centroids, captions), is_best) <= _PRESENT).any(axis=0)
-    return np.asarray(_behind(fits, is_present) <= _MARGIN)
+    is_best = (_behind(fits) <= _TIE).any(axis=0)
+    as_they_are = np.where(is_best, _fits(centroids, captions), -np.inf)
+    is_present = (_behind(as_they_are) <= _PRESENT).any(axis=0)
+    return np.asarray(_behind(np.where(is_present, fits, -np.inf)) <= _MARGIN)
 
 
-def _behind(fits: Floats, contenders: Bools) -> Floats:
-    """How far each subject trails a class's best contender; infinitely far if it is not one."""
-    fits = np.where(contenders, fits, -np.inf)
+def _behind(fits: Floats) -> Floats:
+    """How far each subject trails a class's best."""
     return np.asarray(fits.max(axis=1, keepdims=True) - fits)
 
 
