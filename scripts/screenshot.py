@@ -36,7 +36,7 @@ def photograph(report: Path, search: str) -> Image.Image:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", type=Path, nargs="?", default=Path("whytree-demo/report.html"))
-    parser.add_argument("--image", default="flower/08", help="part of the file name to show")
+    parser.add_argument("--image", default="car/04", help="part of the file name to show")
     arguments = parser.parse_args()
     if not arguments.report.is_file():
         raise SystemExit(f"{arguments.report}: no such file. Run `whytree demo` first.")
