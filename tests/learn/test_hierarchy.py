@@ -78,7 +78,7 @@ def test_the_toy_worlds_families_are_found():
 
 def test_the_probes_tree_clusters_the_probes_directions():
     task, settings = toy.task(), updated(Settings(), {"hierarchy.source": "probe"})
-    expected = ward(fit_probe(task, settings).nodes[0].directions)
+    expected = ward(fit_probe(task, Settings()).nodes[0].directions)
     np.testing.assert_allclose(class_linkage(task, settings), expected, rtol=1e-5)
 
 
