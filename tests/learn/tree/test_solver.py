@@ -10,6 +10,7 @@ from whytree.learn.tree.allowance import Ledger, widen
 from whytree.learn.tree.images import Images
 from whytree.learn.tree.loss import PathLoss
 from whytree.learn.tree.proposals import best_additions
+from whytree.learn.tree.selection import _pruned
 from whytree.learn.tree.solver import Objective, Weights, solve
 from whytree.model.tree import Tree
 
@@ -47,6 +48,16 @@ def test_with_every_axis_both_ways_it_is_balanced_logistic_regression():
     )
     ours = softmax(images.vectors @ found.coefficients(axes).T + found.biases)
     assert ours == pytest.approx(reference.predict_proba(images.vectors), abs=0.01)
+
+
+def test_pruning_drops_a_heavy_concept_that_its_twin_can_stand_in_for():
+    directions = np.eye(3, dtype=np.float32)[[0, 0, 2, 1]]
+    loss = PathLoss(blobs([50, 50]), Tree.flat(2), 0)
+    objective = Objective(loss, directions, np.zeros((2, 4)), 1e-3)
+    values = np.array([1, 0.9, 0.5, 0.01], dtype=np.float32)
+    weights = Weights(np.array([0, 0, 0, 1]), np.arange(4), values, np.zeros(2, np.float32))
+    kept = _pruned(objective, weights, objective.curvature(weights), limit=3)
+    assert kept.concepts.tolist() == [0, 2, 3]  # the last is its branch's only one
 
 
 def test_of_two_equal_concepts_the_weight_goes_to_the_cheaper():
