@@ -61,14 +61,14 @@ def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def head(bench: Bench, *columns: str) -> None:
+def header(*columns: str) -> None:
     print()
-    row(bench.name, *columns)
-    row(*["---"] * (1 + len(columns)))
+    row(*columns)
+    row(*["---"] * len(columns))
 
 
 def compare(bench: Bench, methods: list[str]) -> None:
-    head(bench, "Accuracy %", "Concepts", "NEC", "CUE", "Unexplained %", "Time / probe's")
+    header(bench.name, "Accuracy %", "Concepts", "NEC", "CUE", "Unexplained %", "Time / probe's")
     probe_time = min(bench.fit("probe")[1] for _ in range(2))
     for method in methods:
         model, seconds = bench.fit(method)
@@ -86,14 +86,14 @@ def compare(bench: Bench, methods: list[str]) -> None:
 
 
 def sweep_nec(bench: Bench, methods: list[str]) -> None:
-    head(bench, "Accuracy % at NEC 5", "Mean over 5 to 30")
+    header(bench.name, "Accuracy % at NEC 5", "Mean over 5 to 30")
     for method in (method for method in methods if RECIPES[method].uses_candidates):
         found = accuracy_by_nec(lambda nec, m=method: bench.accuracy(bench.fit(m, nec=nec)[0]))
         row(f"`{method}`", f"{100 * found['anec_5']:.1f}", f"{100 * found['anec_mean']:.1f}")
 
 
 def compare_discovery(bench: Bench) -> None:
-    head(bench, "Before", "Words at random", "Discovered words")
+    header(bench.name, "Before", "Words at random", "Discovered words")
     settings = updated(bench.settings, {"method": "cbm", "discovery.count": NEW_WORDS})
     task = build_task(bench.train, settings)
     source = {"concepts": str(bench.folder / "random-phrases.npz")}

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from methods import Bench, row
+from methods import Bench, header, row
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
@@ -33,11 +33,6 @@ from whytree.workflows.tasks import build_task
 SETS = ("cifar10", "cifar100", "tinyimagenet", "birds", "grocery")
 NECS = (3, 5, 10, 20, 30)
 CAUTIONS = (0, 0.5, 1, 2, 4)
-
-
-def header(*columns: str) -> None:
-    row(*columns)
-    row(*["---"] * len(columns))
 
 
 def sources(bench: Bench) -> Iterator[tuple[str, str]]:

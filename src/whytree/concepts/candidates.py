@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.names import folded
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ class Candidates:
         chosen = np.arange(len(self))[rows]
         texts = tuple(self.texts[row] for row in chosen)
         return replace(self, texts=texts, vectors=self.vectors[chosen])
+
+    def without(self, texts: Iterable[str]) -> Self:
+        """All but these phrases, whatever their case and spacing."""
+        known = set(map(folded, texts))
+        return self.take(np.array([folded(text) not in known for text in self.texts], dtype=bool))
 
     def open_to(self, classes: Iterable[int]) -> Bools:
         """Which phrases were listed under one of these classes, or under none."""

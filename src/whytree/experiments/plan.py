@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from whytree.concepts.gather import NAMED_SOURCES
 from whytree.errors import WhytreeError
 from whytree.experiments.file import Experiment, RunSpec, Value
 from whytree.settings import FILE_SETTINGS, Settings
 from whytree.settings.parsing import flattened, updated
+from whytree.workflows.config import NOT_FILES
 
 _VARIABLE = re.compile(r"\$(\w+)")
 _SUFFIXES = ("", ".npz", ".json", ".csv", ".txt", ".yaml")
@@ -54,7 +54,7 @@ def with_files(
     def located(name: Any) -> Any:
         if isinstance(name, list):
             return [located(one) for one in name]
-        if name is None or name in (*NAMED_SOURCES, "folders"):
+        if name is None or name in NOT_FILES:
             return name
         places = (folder / f"{name}{suffix}" for folder in folders for suffix in _SUFFIXES)
         found = next(filter(os.path.exists, places), None)

@@ -9,7 +9,6 @@ from scipy.linalg import orth
 from whytree.arrays import Bools, Floats, Ints, class_means, unit_rows
 from whytree.errors import WhytreeError
 from whytree.model.model import Model
-from whytree.model.node import Node
 
 _NEAREST = 10
 _MOSTLY = 0.4
@@ -32,7 +31,8 @@ def without_concept(model: Model, concept: str, only_node: int | None = None) ->
         if model.centroids is not None:
             centroids = model.centroids[model.tree.branch_of[index] >= 0]
             usual = float(node.scores(centroids)[:, row].mean())
-        edited[index] = replace(_without_row(node, row), bias=node.bias + usual * node.weights[row])
+        rest = node.keeping(np.delete(np.arange(len(node.directions)), row))
+        edited[index] = replace(rest, bias=node.bias + usual * node.weights[row])
     return replace(model, nodes=tuple(edited))
 
 
@@ -103,16 +103,3 @@ def weights_in_use(model: Model) -> list[Bools]:
 def projected(rows: Floats, erased: Floats | None) -> Floats:
     """The rows without their parts along the erased directions."""
     return rows if erased is None else np.asarray(rows - rows @ erased.T @ erased)
-
-
-def _without_row(node: Node, row: int) -> Node:
-    return replace(
-        node,
-        concepts=node.concepts[:row] + node.concepts[row + 1 :],
-        directions=np.delete(node.directions, row, axis=0),
-        weights=np.delete(node.weights, row, axis=0),
-        centre=np.delete(node.centre, row),
-        spread=np.delete(node.spread, row),
-        absent=np.delete(node.absent, row),
-        present=np.delete(node.present, row),
-    )

@@ -37,13 +37,13 @@ def unfamiliar(model: Model, vectors: Floats) -> Bools:
 
 def is_training_set(model: Model, vectors: Floats, labels: Ints) -> bool:
     """Whether these are the very images that the model was fitted on, going by their centroids."""
-    if model.centroids is None:
-        return False
     seen = np.unique(labels)
-    centroids = unit_rows(class_means(vectors, labels, len(model.classes))[seen])
     counts = model.card.get("data", {}).get("per_class", {})
     same_sizes = all(counts.get(model.classes[c]) == (labels == c).sum() for c in seen)
-    return same_sizes and bool(((centroids * model.centroids[seen]).sum(axis=1) > _SAME).all())
+    if model.centroids is None or not same_sizes:
+        return False
+    centroids = unit_rows(class_means(vectors, labels, len(model.classes))[seen])
+    return bool(((centroids * model.centroids[seen]).sum(axis=1) > _SAME).all())
 
 
 def _with_levels(node: Node, vectors: Floats, labels: Ints) -> Node:

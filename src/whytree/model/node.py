@@ -1,13 +1,13 @@
 """One decision: score a few directions, scale the scores, and weigh them for each branch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whytree.arrays import Floats
+from whytree.arrays import Floats, Ints
 
 Scaler: TypeAlias = Literal["linear", "per_image", "sigmoid"]
 
@@ -67,6 +67,20 @@ class Node:
             absent=filled(0, len(concepts)),
             present=filled(1, len(concepts)),
             scaler=scaler,
+        )
+
+    def keeping(self, rows: Ints) -> Self:
+        """The node with these directions alone, given in rising order."""
+        named = rows[rows < len(self.concepts)]
+        return replace(
+            self,
+            concepts=tuple(self.concepts[row] for row in named),
+            directions=self.directions[rows],
+            weights=self.weights[rows],
+            centre=self.centre[rows],
+            spread=self.spread[rows],
+            absent=self.absent[named],
+            present=self.present[named],
         )
 
     def scores(self, vectors: Floats, assume: Mapping[str, bool] | None = None) -> Floats:

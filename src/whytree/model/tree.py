@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints
+from whytree.arrays import Bools, Floats, Ints
 from whytree.errors import WhytreeError
 from whytree.limits import MAX_TREE_DEPTH
 
@@ -119,6 +119,16 @@ class Tree:
         for row, branch in enumerate(branch for node in self.branches for branch in node):
             table[row, list(branch.classes)] = 1
         return table
+
+    @cached_property
+    def averaging(self) -> Floats:
+        """(all branches, classes): takes the mean over each branch's classes."""
+        return np.asarray(self.membership / self.membership.sum(axis=1, keepdims=True))
+
+    def part_at(self, node: int, first: Ints, second: Ints) -> Bools:
+        """Which pairs of classes both reach this node, and leave it by different branches."""
+        one, other = self.branch_of[node, first], self.branch_of[node, second]
+        return np.asarray((one != other) & (one >= 0) & (other >= 0))
 
 
 def _unwrapped(nested: Nested) -> Nested:

@@ -13,6 +13,9 @@ from whytree.model.model import Model
 from whytree.settings import FILE_SETTINGS, Settings
 from whytree.settings.parsing import flattened, updated
 
+NOT_FILES = (*NAMED_SOURCES, "folders")
+"""Values of `FILE_SETTINGS` that never name a file."""
+
 # These say how this machine runs a model, not what the model is.
 _NOT_RECORDED: dict[str, Any] = {
     "encoder": True,
@@ -59,10 +62,6 @@ def _beside(folder: Path, value: Any) -> Any:
     """The full path of each name that is a file in `folder`; anything else as it is."""
     if isinstance(value, list):
         return [_beside(folder, item) for item in value]
-    if (
-        isinstance(value, str)
-        and value not in (*NAMED_SOURCES, "folders")
-        and os.path.exists(folder / value)
-    ):
+    if isinstance(value, str) and value not in NOT_FILES and os.path.exists(folder / value):
         return str((folder / value).absolute())
     return value

@@ -18,8 +18,6 @@ from whytree.learn.task import Task
 from whytree.measure.accuracy import per_node_accuracy
 from whytree.measure.controls import probe_settings
 from whytree.model.model import Model
-from whytree.model.node import Node
-from whytree.names import folded
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 from whytree.workflows.config import changes_in
@@ -98,8 +96,7 @@ def _new_words(model: Model, data: TrainingSet, task: Task, settings: Settings) 
     words = clean(words, task.classes, cleaning, near_duplicates=False)[0]
     edits = model.card.get("edits") or []
     edited = [str(edit.get("concept", "")) for edit in edits if isinstance(edit, dict)]
-    known = set(map(folded, [*model.concepts, *edited]))
-    words = words.take(np.array([folded(text) not in known for text in words.texts]))
+    words = words.without([*model.concepts, *edited])
     if not words:
         raise WhytreeError("--candidates: the model has or had all of them. Give other phrases.")
     return replace(words, vectors=projected(words.vectors, model.erased))
@@ -107,7 +104,7 @@ def _new_words(model: Model, data: TrainingSet, task: Task, settings: Settings) 
 
 def _named_part(model: Model) -> Model:
     """Unnamed directions were fitted to these very images, and would hide what words lack."""
-    nodes = tuple(_keeping(node, np.arange(len(node.concepts))) for node in model.nodes)
+    nodes = tuple(node.keeping(np.arange(len(node.concepts))) for node in model.nodes)
     if any(len(node.directions) > len(node.concepts) for node in model.nodes):
         warn("The model's unnamed directions are left out: new words take their place.")
     return replace(model, nodes=nodes)
@@ -116,16 +113,10 @@ def _named_part(model: Model) -> Model:
 def _without_unused(model: Model) -> Model:
     """A concept without weight can go, unless other scores are standardised against it."""
     nodes = tuple(
-        node if node.scaler == "per_image" else _keeping(node, np.flatnonzero(node.weights.any(1)))
+        node if node.scaler == "per_image" else node.keeping(np.flatnonzero(node.weights.any(1)))
         for node in model.nodes
     )
     return replace(model, nodes=nodes)
-
-
-def _keeping(node: Node, rows: Ints) -> Node:
-    arrays = ("directions", "weights", "centre", "spread", "absent", "present")
-    concepts = tuple(node.concepts[row] for row in rows)
-    return replace(node, concepts=concepts, **{name: getattr(node, name)[rows] for name in arrays})
 
 
 def _result(
@@ -172,8 +163,7 @@ def _result(
 
 def _confusions(model: Model, node: int, answers: Ints, truths: Ints) -> list[dict[str, Any]]:
     """The pairs of classes that most often went down each other's branch at this node."""
-    taken, wanted = model.tree.branch_of[node][[answers, truths],]
-    wrong = (taken != wanted) & (taken >= 0) & (wanted >= 0)
+    wrong = model.tree.part_at(node, answers, truths)
     pairs = Counter(tuple(sorted(pair)) for pair in zip(answers[wrong], truths[wrong], strict=True))
     return [
         {"classes": [model.classes[label] for label in pair], "images": count}

@@ -19,12 +19,11 @@ def fit_nbdt(task: Task, settings: Settings) -> Model:
     """A routed tree over a linear layer: a branch's score is the mean of its classes' scores."""
     warn_if_set(settings, *CONCEPT_FLAGS, *CFM_SETTINGS)
     tree = _induced_tree(task, settings)
-    averaging = tree.membership / tree.membership.sum(axis=1, keepdims=True)
-    loss = _supervised_by_tree(tree, averaging, task.labels, settings.nbdt.tree_loss)
+    loss = _supervised_by_tree(tree, task.labels, settings.nbdt.tree_loss)
     weights, bias = fit_linear(task.vectors, task.n_classes, loss, settings.nbdt.penalty)
     nodes = [
         Node.build((), means @ weights.T, np.eye(len(means)), bias=means @ bias)
-        for means in (averaging[span] for span in tree.spans)
+        for means in (tree.averaging[span] for span in tree.spans)
     ]
     beam = 1 if settings.nbdt.inference == "hard" else None
     return Model.build(task.classes, tree, nodes, "routed", beam=beam)
@@ -43,13 +42,13 @@ def _induced_tree(task: Task, settings: Settings) -> Tree:
     return build_tree(task, settings.model_copy(update={"hierarchy": hierarchy, "probe": probe}))
 
 
-def _supervised_by_tree(tree: Tree, averaging: Floats, labels: Ints, weight: float) -> Loss:
+def _supervised_by_tree(tree: Tree, labels: Ints, weight: float) -> Loss:
     """Cross-entropy, plus `weight` times minus the log-probability of the true path.
 
     That is the sum of the cross-entropies of the nodes on the path, so the paper's soft and
     hard losses are one and the same here.
     """
-    means = csr_array(averaging)
+    means = csr_array(tree.averaging)
     starts = [span.start for span in tree.spans]
     node_of = np.repeat(np.arange(len(tree)), [len(branches) for branches in tree.branches])
     takes, passes = tree.membership.T > 0, (tree.branch_of >= 0)[node_of].T

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError, warn
 from whytree.learn.baselines.flat import choose_bank, fit_head, flat_model
 from whytree.learn.baselines.residual_network import ResidualNetwork
 from whytree.learn.baselines.unused import CFM_SETTINGS, TREE_SETTINGS, warn_if_set
 from whytree.learn.task import Task
 from whytree.model.model import Model
-from whytree.names import folded
 from whytree.progress import progress
 from whytree.settings import Settings
 
@@ -22,7 +20,7 @@ def fit_res_cbm(task: Task, settings: Settings) -> Model:
     warn_if_set(settings, *TREE_SETTINGS, *CFM_SETTINGS)
     n_residuals, rounds, base_size = _sizes(task, settings)
     base = choose_bank(task.candidates, task.centroids, base_size)
-    words = _outside(task.bank() if task.bank and rounds else task.candidates, base)
+    words = (task.bank() if task.bank and rounds else task.candidates).without(base.texts)
     if len(words) < rounds:
         warn(
             f"Res-CBM has {len(words)} word(s) to discover from, so {rounds - len(words)} "
@@ -71,8 +69,3 @@ def _sizes(task: Task, settings: Settings) -> tuple[int, int, int]:
             "Raise --budget, or give more --concepts."
         )
     return n_residuals, rounds, base_size
-
-
-def _outside(words: Candidates, base: Candidates) -> Candidates:
-    known = set(map(folded, base.texts))
-    return words.take(np.array([folded(text) not in known for text in words.texts], dtype=bool))

@@ -12,12 +12,11 @@ from whytree.learn.refit import refit
 from whytree.learn.task import Task
 from whytree.learn.tree.describing import describes
 from whytree.learn.tree.subjects import on_subject
-from whytree.learn.tree.wording import meanings
+from whytree.learn.tree.wording import SAME_MEANING, meanings
 from whytree.model.model import Model
 from whytree.progress import progress
 from whytree.settings import Settings
 
-_SAME_MEANING = 0.9
 _LEAST_GAIN = 1e-3
 
 
@@ -40,7 +39,7 @@ def find_additions(model: Model, task: Task, settings: Settings) -> list[Additio
     known, meaning = np.split(
         meanings(np.vstack([model.concept_directions, candidates.vectors])), [len(model.concepts)]
     )
-    is_open = (meaning @ known.T).max(axis=1) < _SAME_MEANING
+    is_open = (meaning @ known.T).max(axis=1) < SAME_MEANING
     is_open &= on_subject(task.centroids, candidates).any(axis=0)
 
     additions: list[Addition] = []
@@ -53,7 +52,7 @@ def find_additions(model: Model, task: Task, settings: Settings) -> list[Additio
             additions.append(
                 Addition(node, candidates.texts[row], candidates.vectors[row], branches)
             )
-            is_open &= meaning @ meaning[row] < _SAME_MEANING
+            is_open &= meaning @ meaning[row] < SAME_MEANING
             is_open[row] = False
             advance(1)
     return additions

@@ -11,7 +11,7 @@ from whytree.learn.task import Task
 from whytree.learn.tree.attributes import contrast, tabularity
 from whytree.learn.tree.images import Images
 from whytree.learn.tree.subjects import on_subject
-from whytree.learn.tree.wording import meanings, shared_directions, standardised
+from whytree.learn.tree.wording import SAME_MEANING, meanings, shared_directions, standardised
 from whytree.model.tree import Tree
 from whytree.settings.tree import TreeSettings
 
@@ -24,7 +24,6 @@ _COARSE_WEIGHT = 2
 _MATCH_WEIGHT = 0.5
 _SURE_SHARE = 0.005
 """Doubt starts to tell once this share of the phrases describe a class better."""
-_SAME_MEANING = 0.9
 _TABLE_DOUBT = 1.2
 _TRACE = 0.01
 
@@ -55,7 +54,7 @@ def describe(
     A phrase is eligible if it is on the branch's subject, is among the best matches for the
     branch's images, and scores clearly higher on them than on the average image.
     """
-    averaging, lifts = _averaging(tree), images.lifts(candidates.vectors)
+    averaging, lifts = tree.averaging, images.lifts(candidates.vectors)
     suits = on_subject(images.offsets + images.mean, candidates)
     match, aptness = _likeness(images, candidates.vectors)
     eligible = _eligible(averaging, suits, match, lifts, settings.shortlist)
@@ -74,14 +73,9 @@ def describe(
 
 def untested(images: Images, tree: Tree, candidates: Candidates) -> Description:
     """Every phrase is eligible. A trace of doubt says which one a branch should start from."""
-    lifts = _averaging(tree) @ images.lifts(candidates.vectors)
+    lifts = tree.averaging @ images.lifts(candidates.vectors)
     doubt = _TRACE * (lifts.max(axis=1, keepdims=True) - lifts)
     return Description(np.ones(lifts.shape, dtype=bool), doubt)
-
-
-def _averaging(tree: Tree) -> Floats:
-    """(branches, classes): takes the mean over each branch's classes."""
-    return np.asarray(tree.membership / tree.membership.sum(axis=1, keepdims=True))
 
 
 def _eligible(
@@ -124,7 +118,7 @@ def _keep_plainest(eligible: Bools, doubt: Floats, meaning: Floats) -> None:
     for of_branch, its_doubt in zip(eligible, doubt, strict=True):
         rows = np.flatnonzero(of_branch)
         vectors = meaning[rows]
-        same = np.triu(vectors @ vectors.T > _SAME_MEANING, k=1)
+        same = np.triu(vectors @ vectors.T > SAME_MEANING, k=1)
         for plain in np.flatnonzero(same.any(axis=1)):
             if of_branch[rows[plain]]:
                 wordy = rows[same[plain]]

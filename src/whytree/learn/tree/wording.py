@@ -8,6 +8,9 @@ from scipy.linalg import eigh
 from whytree.arrays import Bools, Floats, Ints, unit_rows
 from whytree.concepts.candidates import Candidates
 
+SAME_MEANING = 0.9
+"""Two phrases whose `meanings` have a higher cosine say the same."""
+
 _CLOSE = 0.75
 _FAIRLY_CLOSE = 0.4
 _FEWEST_DIRECTIONS = 20

@@ -46,8 +46,7 @@ def figures(model: Model, answers: Answers) -> dict[str, Any]:
 def _mistakes_at(node: int, model: Model, answers: Answers) -> dict[str, Any]:
     """How many images left their label's path here, and which classes were mixed up most."""
     labels, predicted = answers.labels[answers.wrong], answers.predicted[answers.wrong]
-    wanted, taken = model.tree.branch_of[node, labels], model.tree.branch_of[node, predicted]
-    here = (wanted != taken) & (wanted >= 0) & (taken >= 0)
+    here = model.tree.part_at(node, labels, predicted)
     pairs = Counter(zip(labels[here].tolist(), predicted[here].tolist(), strict=True))
     return {
         "mistakes": pairs.total(),
