@@ -20,7 +20,7 @@ from PIL import Image
 
 from whytree.arrays import Floats, unit_rows
 from whytree.data.dataset import Example
-from whytree.data.discovery import iter_inputs
+from whytree.data.reading import iter_inputs
 from whytree.encode.embed import embed_examples
 from whytree.encode.encoder import Encoder
 from whytree.encode.libraries import import_openvino, quiet_transformers

@@ -13,8 +13,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from whytree.data.discovery import iter_inputs
 from whytree.data.embeddings import Embeddings
+from whytree.data.reading import iter_inputs
 from whytree.encode.embed import embed_examples
 from whytree.encode.encoder import Encoder
 from whytree.names import readable

@@ -16,8 +16,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from whytree.data.discovery import open_dataset
 from whytree.data.embeddings import read_embeddings
+from whytree.data.reading import open_dataset
 from whytree.errors import quietly
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
@@ -67,7 +67,7 @@ class Bench:
     def fit(self, method: str, **changes: Any) -> tuple[Model, float]:
         """The model, and the processor time of its recipe alone."""
         if method == "independent":
-            changes["concept_labels"] = str(self.rates)
+            changes["marks"] = str(self.rates)
         task, settings = self.task(method=method, **changes)
         task.class_vectors()
         recipe_for(settings)

@@ -23,8 +23,8 @@ from methods import header, row
 from PIL import Image
 
 from whytree.arrays import Bools, Floats
-from whytree.data.discovery import open_dataset
 from whytree.data.embeddings import Embeddings
+from whytree.data.reading import open_dataset
 from whytree.encode.embed import embed_examples
 from whytree.learn.task import Task
 from whytree.measure.controls import probe_settings
@@ -54,7 +54,7 @@ class Bench:
     """A task that has every mark, and the test images with theirs."""
 
     def __init__(self, train: Path, test: Path, concepts: Path, marks: Path, truth: Path) -> None:
-        settings = Settings(concepts=str(concepts), concept_labels=str(marks))
+        settings = Settings(concepts=str(concepts), marks=str(marks))
         data = training_set(open_dataset(train, training=True), train, settings)
         self.task = build_task(data, settings)
         self.marks = aligned(self.task.marks, self.task.candidates.texts)

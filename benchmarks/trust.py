@@ -29,7 +29,7 @@ from whytree.model.familiarity import Familiarity
 from whytree.settings import HoldoutSettings
 
 SETS = ("cifar10", "cifar100", "tinyimagenet", "birds", "grocery")
-PHOTOS, LABELLINGS, LEVEL, STRANGERS = 18, 30, 0.95, 50
+PHOTOS, LABELLINGS, LEVEL, OUTLIERS = 18, 30, 0.95, 50
 VIEWS = {
     "resized": lambda i: i.resize((i.width * 3 // 4, i.height * 3 // 4)),
     "cropped": lambda i: i.crop(
@@ -134,7 +134,7 @@ def unfamiliar(data: Path, sets: list[str]) -> None:
             labels = np.unique(train.labels[kept], return_inverse=True)[1]
             plain = Familiarity.of(train.vectors[kept], labels, groups[kept])
             # "None of these" images come from one class; another shows if they help with others.
-            given = train.vectors[train.labels == left_out[0]][:STRANGERS]
+            given = train.vectors[train.labels == left_out[0]][:OUTLIERS]
             sharpened = Familiarity.of(train.vectors[kept], labels, groups[kept], given)
             same = test.labels == left_out[0]
             sharper = sharpened.unfamiliar(test.vectors)

@@ -20,8 +20,8 @@ from PIL import Image
 from whytree.api.fitted import FittedModel
 from whytree.arrays import Floats
 from whytree.data.dataset import Example
-from whytree.data.discovery import iter_inputs
 from whytree.data.images import prepare_image
+from whytree.data.reading import iter_inputs
 from whytree.encode.embed import embed_examples
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.settings import Settings
@@ -72,10 +72,10 @@ def hits_by_basis(fitted: FittedModel, groups: Iterator[list[Example]]) -> dict[
     for four in groups:
         own, collage = own_reasons(fitted, four), collage_of(four)
         features = embed_examples(
-            encoder, [Example("", collage)], regions=True, patches=model.bank.reads_patches
+            encoder, [Example("", collage)], regions=True, patches=bool(model.bank.needs)
         ).features
         for concept, heat in maps_of_image(model, encoder, collage, features, own).items():
-            hits[model.bank.part_of[concept].basis].append(hottest_quarter(heat) == own[concept])
+            hits[model.bank.block_of[concept].basis].append(hottest_quarter(heat) == own[concept])
     return hits
 
 

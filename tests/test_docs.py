@@ -13,12 +13,12 @@ import pytest
 import toy
 import typer
 
-from whytree.cli.main import app
-from whytree.learn import methods
+from whytree.cli.app import app
 from whytree.learn.recipes import run_recipe
 from whytree.model import kinds, packing
 from whytree.model.explaining import explain
 from whytree.model.file import load_model, save_model
+from whytree.research import methods
 from whytree.settings import Settings
 from whytree.views.onnx import to_onnx
 
@@ -84,8 +84,8 @@ def test_the_architectures_method_and_kind_work_as_single_files(tmp_path, monkey
     assert (model.predict(test.vectors) == test.labels).mean() > 0.8
 
     model = by_hand.model()
-    (part,), squared = model.bank.parts, import_module("whytree.model.kinds.squared").KIND
-    bank = replace(model.bank, parts=(squared(part.names, part.directions),))
+    (part,), squared = model.bank.blocks, import_module("whytree.model.kinds.squared").KIND
+    bank = replace(model.bank, blocks=(squared(part.names, part.directions),))
     save_model(replace(model, bank=bank), tmp_path / "m")
     model, image = load_model(tmp_path / "m"), np.array([[0.9, 0.8, 0]], dtype=np.float32)
     assert explain(model, image, ["a"])[0].main_reasons()[0].seen == pytest.approx(0.81)

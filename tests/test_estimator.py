@@ -100,7 +100,7 @@ def test_numbered_classes_in_a_table_are_not_row_numbers(tmp_path):
         TRAIN.vectors, TRAIN.labels
     )
     with pytest.warns(whytree.WhytreeWarning, match="no row for 7"):
-        result = classifier.evaluate(TEST.vectors, TEST.labels, concept_labels=tmp_path / "fur.csv")
+        result = classifier.evaluate(TEST.vectors, TEST.labels, marks=tmp_path / "fur.csv")
     assert result["concept_auc"]["fur"] > 0.99
 
 

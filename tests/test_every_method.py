@@ -30,7 +30,7 @@ def model(request, toy_files, tmp_path_factory):
         rows = [["class", *toy.TRUE_PHRASES]]
         rows += [[c, *(str(int(p in t)) for p in toy.TRUE_PHRASES)] for c, t in toy.TRAITS.items()]
         (folder / "labels.csv").write_text("\n".join(map(",".join, rows)))
-        settings["concept_labels"] = folder / "labels.csv"
+        settings["marks"] = folder / "labels.csv"
     classifier = whytree.ConceptFlowClassifier(
         method, concepts=toy_files / "concepts.npz", settings=settings
     )

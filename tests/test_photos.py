@@ -69,7 +69,7 @@ def test_a_list_of_photos_and_phrases_is_enough(folder):
     assert (explanation.id, explanation.path[-1].reasons[0].concept) == (str(CAT), "whiskers")
 
 
-def test_a_stranger_is_flagged(cli, model, tmp_path):
+def test_an_outlier_is_flagged(cli, model, tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (224, 224, 3), dtype=np.uint8)
     Image.fromarray(noise).save(tmp_path / "noise.png")
     flags = [

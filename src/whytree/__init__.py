@@ -25,7 +25,7 @@ __all__ = [
     "on_progress",
     "write_candidates",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULE_OF = {"embed": "functions", "write_candidates": "functions", "on_progress": "progress"}
 

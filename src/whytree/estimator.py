@@ -18,8 +18,8 @@ from whytree.api import asking, fitting
 from whytree.api.fitted import Data, FittedModel
 from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
-from whytree.data.discovery import iter_inputs
 from whytree.data.embeddings import Embeddings
+from whytree.data.reading import iter_inputs
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
 from whytree.functions import as_list, parsed_settings
@@ -199,7 +199,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         return float(np.average(predicted == column_or_1d(y).astype(object), weights=sample_weight))
 
     def transform(self, X: Any) -> Floats:
-        """Each concept's score in each image: a phrase's cosine, or a sighting's probability."""
+        """Each concept's score in each image: a phrase's cosine, or a detection's probability."""
         features = self._features(X)
         return self._model.concept_scores(features)
 
@@ -244,13 +244,12 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         X: Any,
         y: Any = None,
         *,
-        concept_labels: PathLike | None = None,
         marks: PathLike | None = None,
         coverage: float | None = None,
     ) -> dict[str, Any]:
-        """The figures of `whytree evaluate --json`. `concept_labels` is `marks`' older name."""
+        """The figures of `whytree evaluate --json`."""
         fitted = self._fitted()
-        return fitted.evaluate(self._data(X, y), marks=marks or concept_labels, coverage=coverage)
+        return fitted.evaluate(self._data(X, y), marks=marks, coverage=coverage)
 
     def audit(
         self,
@@ -409,7 +408,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         check_is_fitted(self)
         settings = self._settings()
         if self._model.marks is not None:  # It holds its marks, so their file is not read again.
-            settings = settings.model_copy(update={"concept_labels": None})
+            settings = settings.model_copy(update={"marks": None})
         loaded: dict[str, FittedModel] = self.__dict__.setdefault("_loaded", {})
         fitted = FittedModel(self._model, settings, candidates=self._candidates)
         fitted.inputs = loaded.setdefault(
@@ -460,7 +459,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     def _features(self, X: Any) -> Features:
         check_is_fitted(self)
         X = in_memory.as_batch(X)
-        if _is_path(X) or self._model.bank.reads_patches or in_memory.as_examples(X) is not None:
+        if _is_path(X) or bool(self._model.bank.needs) or in_memory.as_examples(X) is not None:
             origin = X if _is_path(X) else "X"
             return self._fitted().inputs.embed(self._images(X), origin, strict=True).features
         return Features(self._vectors(X))

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from whytree.cli import demo
-from whytree.data.discovery import open_dataset
 from whytree.data.images import content_hash
+from whytree.data.reading import open_dataset
 
 CLASSES = ("aeroplane", "car", "cat", "dog")
 

@@ -7,12 +7,12 @@ import toy
 from pictures import peak_memory, put
 
 from whytree.arrays import unit_rows
-from whytree.data.discovery import open_dataset
 from whytree.data.embeddings import (
     Embeddings,
     read_embeddings,
     write_embedding_stream,
 )
+from whytree.data.reading import open_dataset
 from whytree.errors import WhytreeError
 
 VECTORS = unit_rows(np.random.default_rng(0).normal(size=(3, 8)))

@@ -18,7 +18,7 @@ from pictures import encoded, plant, put, scene
 from whytree import limits
 from whytree.data.concept_files import read_concept_file
 from whytree.data.concept_labels import read_concept_table
-from whytree.data.discovery import iter_inputs, open_dataset
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.errors import WhytreeError, WhytreeWarning
 
 PICTURE = encoded(scene(size=(4, 4)))

@@ -6,8 +6,8 @@ import pytest
 from pictures import plant, put
 
 from whytree import limits
-from whytree.data.discovery import iter_inputs, open_dataset
 from whytree.data.finding import walking
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.errors import WhytreeError, WhytreeWarning
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -11,10 +11,10 @@ from pictures import plant, put
 from scipy.io import savemat
 
 from whytree.data.concept_labels import read_concept_table
-from whytree.data.discovery import iter_inputs, open_dataset
 from whytree.data.images import prepare_image
-from whytree.data.layouts.cub import phrase
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.research.layouts.cub import phrase
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)
 PLANES = IMAGES.transpose(0, 3, 1, 2).reshape(2, -1)

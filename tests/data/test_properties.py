@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from pictures import plant, put
 
 from whytree.data.decoding.depth import to_eight_bits
-from whytree.data.discovery import open_dataset
 from whytree.data.finding.archives import unpack_zip
 from whytree.data.finding.locating import locate
 from whytree.data.labels.cells import labels_in
 from whytree.data.parsing.workbooks import _filled_cells
+from whytree.data.reading import open_dataset
 from whytree.errors import WhytreeError
 
 NAMES = st.lists(st.text("ab é-,", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pictures import plant, put
 
-from whytree.data.discovery import iter_inputs, open_dataset
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.data.tables import csv_writer, read_table
 from whytree.errors import WhytreeError, WhytreeWarning
 

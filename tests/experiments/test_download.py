@@ -13,7 +13,7 @@ from PIL import Image
 from servers import Answer, ScriptedServer
 from tiny_encoders import tiny_clip
 
-from whytree.experiments.catalogue import read_catalogue
+from whytree.research.experiments.catalogue import read_catalogue
 
 
 def paint(colour):

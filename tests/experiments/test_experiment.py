@@ -12,11 +12,11 @@ from pictures import put
 from PIL import Image
 
 from whytree import ConceptFlowClassifier
-from whytree.experiments import datasets, runner
-from whytree.experiments.file import read_experiment
-from whytree.experiments.measuring import multiply_adds
-from whytree.experiments.plan import planned_runs
-from whytree.experiments.tables import Table
+from whytree.research.experiments import datasets, runner
+from whytree.research.experiments.file import read_experiment
+from whytree.research.experiments.measuring import multiply_adds
+from whytree.research.experiments.plan import planned_runs
+from whytree.research.experiments.tables import Table
 
 SHIPPED = Path(__file__).parents[2] / "experiments"
 CFM = {"method": "cfm", "concepts": "$dataset-concepts", "training.epochs": 5}

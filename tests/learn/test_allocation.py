@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whytree.errors import WhytreeError
-from whytree.learn.allocation import allocate
 from whytree.model.tree import Tree
+from whytree.research.flow.allocation import allocate
 from whytree.settings.paper import AllocationSettings
 
 TREE = Tree.from_nested([[0, 1, 2, 3, 4], [5, 6, 7]])  # 2, 5 and 3 branches

@@ -14,10 +14,10 @@ from whytree.concepts.groups import thing_captions
 from whytree.learn.answering.scoring import answers_of
 from whytree.learn.answering.subjects import on_subject, unanswered_note
 from whytree.learn.editing import weights_in_use
-from whytree.learn.methods.tree import TreeRecipe
 from whytree.learn.recipes import run_recipe
 from whytree.learn.sampling import stratified_sample
 from whytree.learn.tree.candidates import filled_out
+from whytree.learn.tree.recipe import TreeRecipe
 from whytree.model.explaining import explain
 from whytree.model.features import Features
 from whytree.model.file import load_model, save_model
@@ -162,7 +162,7 @@ def test_a_saved_and_an_exported_model_give_the_same_probabilities(model, images
 def test_a_heat_map_is_hottest_where_the_answer_is():
     answers = answers_of(candidates((COVERING,)))
     regions = toy.phrases(("wheels", "feathers", "fur", "beak")).vectors.reshape(1, 2, 2, -1)
-    heat = answers.heat(replace(picture("fur"), regions=regions))[0]
+    heat = answers.heat(replace(picture("fur"), named={"regions": regions}))[0]
     assert [int(one.argmax()) for one in heat[:2]] == [2, 1]
 
 
@@ -190,7 +190,7 @@ def test_reserves_serve_only_the_classes_that_no_question_is_about(task):
     assert unanswered_note(task) is None
 
     model = run_recipe(replace(task, candidates=some), Settings())
-    bases = [{model.bank.part_of[c].basis for c in model.concepts_of(label)} for label in (0, 6)]
+    bases = [{model.bank.block_of[c].basis for c in model.concepts_of(label)} for label in (0, 6)]
     assert bases == [{"answer"}, {"phrase"}]
 
 
@@ -222,7 +222,7 @@ def test_a_refit_imagines_the_same_images_as_the_fit(task, images, marked):
         small = replace(small, marks=Marks(("fur",), np.array(has_fur, dtype=np.float32)))
     model = run_recipe(small, Settings())
     again = TreeRecipe().refit(model, weights_in_use(model), small, Settings())
-    assert model.bank.part_of["fur"].basis == ("taught" if marked else "answer")
+    assert model.bank.block_of["fur"].basis == ("taught" if marked else "answer")
     expected = model.probabilities(images.features)
     np.testing.assert_array_equal(expected.argmax(axis=1), images.labels)
     np.testing.assert_allclose(again.probabilities(images.features), expected, atol=0.01)

@@ -9,10 +9,10 @@ import toy
 from whytree.arrays import log_softmax, unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError
-from whytree.learn.baselines.flat import choose_bank
 from whytree.learn.recipes import run_recipe
 from whytree.model.file import load_model, save_model
 from whytree.model.marks import Marks
+from whytree.research.baselines.flat import choose_bank
 from whytree.settings import Settings
 
 WITH_CONCEPTS = ["cbm", "pcbm", "pcbm-h", "labo", "lf-cbm", "res-cbm", "independent"]

@@ -6,8 +6,8 @@ from whytree.concepts.cleaning import clean
 from whytree.concepts.merging import candidates_from
 from whytree.data.embeddings import read_embeddings
 from whytree.errors import WhytreeError
-from whytree.learn.methods.cfm import RECIPE
 from whytree.learn.task import Task
+from whytree.research.methods.cfm import RECIPE
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 

@@ -8,8 +8,8 @@ import toy
 
 from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError, WhytreeWarning
-from whytree.learn.baselines.autograd import batches
 from whytree.learn.recipes import run_recipe
+from whytree.research.baselines.autograd import batches
 from whytree.settings import Settings
 
 BASE = ("fur", "feathers", "wheels", "unrelated thing 0")

@@ -8,11 +8,15 @@ from sklearn.metrics import mutual_info_score
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.learn import selection_lasso
-from whytree.learn.selection import select_concepts
-from whytree.learn.selection_submodular import discriminability, facility_location, labo_choice
 from whytree.learn.task import Task
 from whytree.model.tree import Tree
+from whytree.research.flow import selection_lasso
+from whytree.research.flow.selection import select_concepts
+from whytree.research.flow.selection_submodular import (
+    discriminability,
+    facility_location,
+    labo_choice,
+)
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from whytree.learn.sampling import stratified_sample
-from whytree.learn.training import train
-from whytree.learn.training_loss import ElasticNet, FlowLoss
 from whytree.model.tree import Tree
+from whytree.research.flow.training import train
+from whytree.research.flow.training_loss import ElasticNet, FlowLoss
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 

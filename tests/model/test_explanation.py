@@ -117,20 +117,20 @@ def test_what_is_absent_reads_as_absent():
 
 @dataclass(frozen=True, eq=False)
 class Probabilities(Phrases):
-    """Sightings whose probabilities are the three numbers of the image."""
+    """Detections whose probabilities are the three numbers of the image."""
 
     basis = "answer"
 
 
-def of_sightings(*rivals):
+def of_detections(*rivals):
     model = by_hand.model()
-    (part,) = model.bank.parts
+    (part,) = model.bank.blocks
     parts = (Probabilities(part.names, part.directions),)
-    return replace(model, bank=replace(model.bank, parts=parts, rivals=rivals))
+    return replace(model, bank=replace(model.bank, blocks=parts, rivals=rivals))
 
 
-def test_a_sighting_that_is_more_likely_absent_is_never_cited():
-    explanation = explained(of_sightings(), [[0.9, 0.4, 0]])
+def test_a_detection_that_is_more_likely_absent_is_never_cited():
+    explanation = explained(of_detections(), [[0.9, 0.4, 0]])
     assert [(r.concept, r.basis, r.seen) for r in explanation.main_reasons()] == [
         ("fur", "answer", 0.9)
     ]
@@ -141,13 +141,13 @@ def test_a_sighting_that_is_more_likely_absent_is_never_cited():
 
 def test_only_the_likeliest_answer_to_a_question_is_cited():
     image = [[0.7, 0.9, 0]]
-    assert len(explained(of_sightings(), image).main_reasons()) == 2
-    (reason,) = explained(of_sightings(("fur", "whiskers")), image).main_reasons()
+    assert len(explained(of_detections(), image).main_reasons()) == 2
+    (reason,) = explained(of_detections(("fur", "whiskers")), image).main_reasons()
     assert reason.concept == "whiskers"
 
 
 def test_assuming_one_answer_rules_out_the_others():
     explanation = explained(
-        of_sightings(("fur", "wheels")), [[0.9, 0, 0.1]], assume={"wheels": True}
+        of_detections(("fur", "wheels")), [[0.9, 0, 0.1]], assume={"wheels": True}
     )
     assert (explanation.label, explanation.path[0].runner_up_probability < 0.3) == ("car", True)

@@ -68,7 +68,7 @@ def test_configs_of_every_format_still_fit(version, cli, tmp_path):
 
 def test_format_2_keeps_every_kind_of_concept_with_its_marks_and_edits():
     model = load_model(FORMATS / "2" / "model.whytree")
-    assert {part.basis for part in model.bank.parts} == {"phrase", "answer", "taught"}
+    assert {part.basis for part in model.bank.blocks} == {"phrase", "answer", "taught"}
     assert (model.marks is not None, model.tree.names[0]) == (True, "things")
 
 
@@ -86,7 +86,7 @@ def test_format_2_concepts_taught_on_patches_score_alike_from_its_cache(cli, tmp
 DAMAGE = {
     "NaN": lambda h, t: t["class_bias"].fill(np.nan),
     "wrong shape": lambda h, t: t.update({"nodes.1.weights": np.zeros((2, 5), np.float32)}),
-    "unknown kind": lambda h, t: h["bank"]["parts"][0].update(kind="base"),
+    "unknown kind": lambda h, t: h["bank"]["blocks"][0].update(kind="base"),
     "lacks a node's concept": lambda h, t: h["nodes"][0].update(concepts=["fur", "fins"]),
     "not positive": lambda h, t: t["nodes.0.spread"].fill(0),
     "each class once": lambda h, t: h.update(tree=[[0, 1], [0, 1]]),

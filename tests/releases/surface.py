@@ -14,14 +14,18 @@ from pathlib import Path
 import typer
 
 import whytree
-from whytree.cli.main import app, main
+from whytree.cli.app import app
+from whytree.cli.main import main
 from whytree.settings import Settings
 from whytree.settings.parsing import flattened
 
 STORED = Path(__file__).parents[1] / "formats" / "1" / "methods"
 
 # The keys under these are names of concepts or classes, which belong to the data.
-KEYED_BY_NAME = {"scores", "weights", "per_class", "assumed", "concept_auc"}
+KEYED_BY_NAME = {
+    *("scores", "weights", "per_class", "assumed", "concepts", "confusion", "coverage_per_class"),
+    *("concept_auc", "concept_auc_within_class", "truth_by_concept"),
+}
 
 
 def flags():
@@ -86,13 +90,15 @@ def json_keys(folder):
     rates, stop = STORED / "rates.csv", ("--set", "inference.stop_below=0.9")
     run("fit", train, "--concepts", STORED / "concepts.npz", "--nec", 2, "-o", model)
     concept = next(iter(json.loads(run("predict", model, test, "--json", "--scores"))[0]["scores"]))
+    sets = ("--coverage", 0.8)
     controls = ("--random", STORED / "random.npz", "--anec", "--resamples", 2)
     commands = {
         "show": (),
-        "predict": (test, "--scores", *stop),
-        "explain": (test, "--versus", "cat", "--assume", f"{concept}=absent"),
-        "evaluate": (test, "--concept-labels", rates, *stop),
-        "audit": ("--train", train, "--test", test, "--truth", rates, *controls),
+        "predict": (test, "--scores", *stop, *sets),
+        "explain": (test, "--versus", "cat", "--assume", f"{concept}=absent", *sets),
+        "evaluate": (test, "--marks", rates, *stop, *sets),
+        "ask": (train,),
+        "audit": ("--train", train, "--test", test, "--marks", rates, *controls),
         "discover": (train, "-o", folder / "more.whytree", "--candidates", STORED / "concepts.npz"),
     }
     return {

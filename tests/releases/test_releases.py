@@ -10,9 +10,23 @@ RELEASES = sorted(Path(__file__).parent.glob("*/surface.json"))
 METHODS = sorted(path.stem for path in surface.STORED.glob("*.whytree"))
 
 
+# Each of these has an upgrade step in the changelog.
+REMOVED = ("--concept-labels", "--truth", "concept_labels", "truth")
+
+
+def without_removed(names):
+    return {name for name in names if name.rpartition(".")[2] not in REMOVED[:3]}
+
+
 @pytest.fixture(params=RELEASES, ids=lambda path: path.parent.name)
 def released(request):
     return json.loads(request.param.read_text())
+
+
+@pytest.mark.parametrize("name", REMOVED)
+def test_the_changelog_says_what_replaces_a_removed_name(name):
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    assert f"`{name}`" in changelog or f"`{name}=`" in changelog
 
 
 def test_every_flag_remains_and_no_new_one_is_required(released):
@@ -20,7 +34,7 @@ def test_every_flag_remains_and_no_new_one_is_required(released):
     for command, then in released["flags"].items():
         now = today[command]
         assert now["arguments"] == then["arguments"], command
-        assert now["flags"].keys() >= then["flags"].keys(), command
+        assert now["flags"].keys() >= without_removed(then["flags"]), command
         assert all(then["flags"].get(flag) for flag, needed in now["flags"].items() if needed)
 
 
@@ -29,18 +43,18 @@ def test_every_call_in_python_still_binds_alike(released):
     for name, parameters in released["signatures"].items():
         positional = [one for one in parameters if one[1] != "KEYWORD_ONLY"]
         assert today[name][: len(positional)] == positional, name
-        assert all(one in today[name] for one in parameters), name
+        assert all(one in today[name] or one[0] in REMOVED for one in parameters), name
         assert all(one[2] is not None for one in today[name] if one not in parameters), name
 
 
 def test_every_setting_remains(released):
-    assert set(surface.settings()) >= set(released["settings"])
+    assert set(surface.settings()) >= without_removed(released["settings"])
 
 
 def test_every_json_key_remains(released, tmp_path):
     today = surface.json_keys(tmp_path)
     for command, keys in released["json"].items():
-        assert set(keys) - set(today[command]) == set(), command
+        assert without_removed(keys) - set(today[command]) == set(), command
 
 
 def test_new_csv_columns_come_last(released):
@@ -50,8 +64,8 @@ def test_new_csv_columns_come_last(released):
 def assert_holds(ours, theirs):
     """Ours has all that theirs has, with the same values."""
     if isinstance(theirs, dict):
-        for key, value in theirs.items():
-            assert_holds(ours[key], value)
+        for key in without_removed(theirs):
+            assert_holds(ours[key], theirs[key])
     elif isinstance(theirs, list):
         for one, other in zip(ours, theirs, strict=True):
             assert_holds(one, other)

@@ -35,7 +35,7 @@ def test_an_answers_decoy_answers_a_twin_of_its_question():
     decoys = Decoys.of(task, Candidates(names, encode(names)), 0, encode)
 
     control = run_recipe(decoys.fake, Settings(nec=3))
-    assert [part.basis for part in control.bank.parts] == ["answer"]
+    assert [part.basis for part in control.bank.blocks] == ["answer"]
     assert set(control.concepts) <= set(names)
     sizes = [[len(q.answers) for q in t.candidates.questions] for t in (task, decoys.fake)]
     assert sizes[0] == sizes[1]

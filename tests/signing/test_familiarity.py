@@ -16,13 +16,13 @@ def drawn(labels, seed):
 LABELS = np.arange(400) % 4
 
 
-def test_few_false_alarms_and_more_strangers_caught_than_by_centroids():
+def test_few_false_alarms_and_more_outliers_caught_than_by_centroids():
     familiarity = Familiarity.of(drawn(LABELS, 1), LABELS)
     by_centroids = Familiarity(familiarity.centroids, familiarity.familiar_above)
     assert 0 < familiarity.unfamiliar(drawn(LABELS, 2)).mean() < 0.05
-    strangers = drawn(LABELS + 4, 3)
-    assert familiarity.unfamiliar(strangers).mean() > 0.95
-    assert by_centroids.unfamiliar(strangers).mean() < 0.85
+    outliers = drawn(LABELS + 4, 3)
+    assert familiarity.unfamiliar(outliers).mean() > 0.95
+    assert by_centroids.unfamiliar(outliers).mean() < 0.85
 
 
 def test_copies_do_not_raise_the_bar():
@@ -37,15 +37,15 @@ def test_none_of_these_images_catch_a_near_class():
         return unit_rows(drawn(np.zeros(200, int), seed) + 0.3 * unit_rows(MEANS[5] - 2))
 
     plain = Familiarity.of(drawn(LABELS, 1), LABELS)
-    sharpened = Familiarity.of(drawn(LABELS, 1), LABELS, strangers=near(4)[:30])
+    sharpened = Familiarity.of(drawn(LABELS, 1), LABELS, outliers=near(4)[:30])
     assert sharpened.unfamiliar(near(5)).mean() > plain.unfamiliar(near(5)).mean() + 0.1
     assert sharpened.unfamiliar(drawn(LABELS, 2)).mean() < 0.06
 
 
 def test_none_of_these_images_can_be_had_back_from_the_model():
-    strangers = drawn(LABELS + 4, 3)[:20]
-    kept = Familiarity.of(drawn(LABELS, 1), LABELS, strangers=strangers).neighbours
-    assert (strangers @ kept.stranger_vectors().T).max(axis=1).min() > 0.9999
+    outliers = drawn(LABELS + 4, 3)[:20]
+    kept = Familiarity.of(drawn(LABELS, 1), LABELS, outliers=outliers).neighbours
+    assert (outliers @ kept.outlier_vectors().T).max(axis=1).min() > 0.9999
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [0, 0, 1], list(range(8)), [0] * 30 + [1]])

@@ -16,6 +16,6 @@ def files(tmp_path_factory):
         write_embedding_stream(folder / f"{split}.npz", [data])
         world.write_marks(folder / f"{split}.csv", data, marks)
     for name, marks in (("plain", None), ("taught", str(folder / "train.csv"))):
-        settings = Settings(concepts=str(folder / "concepts.npz"), concept_labels=marks)
+        settings = Settings(concepts=str(folder / "concepts.npz"), marks=marks)
         fit(folder / "train.npz", settings).fitted.save(folder / f"{name}.whytree")
     return folder

@@ -8,8 +8,8 @@ import onnxruntime
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from whytree.learn.teaching.candidates import teachable
 from whytree.learn.teaching.lessons import settled, teach
-from whytree.learn.teaching.offer import teachable
 from whytree.learn.teaching.regression import Regression
 from whytree.model.bank import Bank
 from whytree.model.features import Features
@@ -111,9 +111,11 @@ def test_a_concept_that_rests_on_its_answer_takes_the_answers_heat_map():
     task, random = world.task(), np.random.default_rng(0)
     candidates = world.with_question(task.candidates, "moss", "hollow")
     patches = random.normal(size=(len(task.labels), 2, 2, 8))
-    taught = teach(replace(task, candidates=candidates, patches=patches), task.marks).concepts
+    taught = teach(
+        replace(task, candidates=candidates, named_features={"patches": patches}), task.marks
+    ).concepts
     regions = random.normal(size=(1, 4, 4, task.vectors.shape[1]))
-    features = Features(task.vectors[:1], patches[:1], regions)
+    features = Features(task.vectors[:1], {"patches": patches[:1], "regions": regions})
     moss, acorns = (taught.names.index(name) for name in ("moss", "acorns"))
 
     assert taught.answer_trust > 0.5
@@ -134,7 +136,9 @@ def test_the_subject_is_read_wherever_it_lies():
         places = random.integers(49, size=n)
         patches[np.arange(n), places] = looks[task.labels] + 2 * looks[5] + mossy * looks[4]
         blank = np.ones((n, task.vectors.shape[1]), dtype=np.float32)
-        return replace(task, vectors=blank, patches=patches.reshape(n, 7, 7, 24)), places
+        return replace(
+            task, vectors=blank, named_features={"patches": patches.reshape(n, 7, 7, 24)}
+        ), places
 
     (task, _), (unseen, places) = scenes(0), scenes(1)
     taught = teach(task, task.marks).concepts

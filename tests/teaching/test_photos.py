@@ -36,7 +36,7 @@ def folder(tmp_path_factory):
     (root / "concepts.txt").write_text("a pale background\n")
     settings = Settings(
         concepts=str(root / "concepts.txt"),
-        concept_labels=str(root / "marks.csv"),
+        marks=str(root / "marks.csv"),
         encoder={"backbone": str(tiny_siglip(root / "encoder"))},
         holdout={"enabled": False},
     )
@@ -62,7 +62,7 @@ def test_an_edit_takes_a_taught_concept_out_and_puts_it_back(folder, cli, tmp_pa
     cli("edit", folder / "model.whytree", *data, "--drop", "red paint", "-o", edited)
     assert "red paint" not in FittedModel.open(edited).model.concepts
     cli("edit", edited, *data, "--add", "red paint", "-o", again := tmp_path / "again.whytree")
-    assert FittedModel.open(again).model.bank.part_of["red paint"].basis == "taught"
+    assert FittedModel.open(again).model.bank.block_of["red paint"].basis == "taught"
 
 
 def test_onnx_gives_the_same_scores(folder, tmp_path):

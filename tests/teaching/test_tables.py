@@ -99,4 +99,4 @@ def test_a_refit_needs_no_table(files, cli, tmp_path):
     table.unlink()
     cli("fit", *data, "--from", first, "-o", second)
     assert load_model(second).fingerprint == load_model(first).fingerprint
-    assert {part.basis for part in load_model(second).bank.parts} == {"taught"}
+    assert {part.basis for part in load_model(second).bank.blocks} == {"taught"}

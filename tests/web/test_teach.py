@@ -37,7 +37,7 @@ def test_fit_from_gives_the_same_model(shapes, model_file, cli, tmp_path):
         client.post("strike", concept="a round outline")
         client.post("rename", group=load_model(model_file).tree.names[0], words="all shapes")
         taught = settled_model(client)
-    assert taught.bank.part_of['crimson, "bright"'].basis == "taught"
+    assert taught.bank.block_of['crimson, "bright"'].basis == "taught"
     assert not {"red colour", "a round outline"} & set(taught.concepts)
     assert taught.tree.names[0] == "all shapes"
 

@@ -52,7 +52,7 @@ TEST_IMAGES = toy.images(per_class=10, seed=2).names
 
 def test_true_concepts_pass(audit, fitted, tmp_path):
     rates = table(tmp_path / "rates.csv", toy.CLASSES, has_trait)
-    result = audit(fitted("--nec", 3), "--truth", rates, "--json").json
+    result = audit(fitted("--nec", 3), "--marks", rates, "--json").json
     assert (result["grade"], result["truth_grade"]) == ("meaningful", "confirmed")
     assert "rates for whole classes: no single image was checked" in result["verdict"]
     assert result["accuracy"] > 0.9 > 0.5 > max(result["random_drawn"], result["random_selected"])

@@ -79,7 +79,7 @@ def _lessons(
     fitted: FittedModel, data: Data, marks: PathLike | None, count: int, concept: str | None
 ) -> tuple[Sample, list[Pair]]:
     own = settings_of(fitted.model)
-    if not recipe_for(own).reads("concept_labels", own):
+    if not recipe_for(own).reads("marks", own):
         raise WhytreeError(
             f"Marks cannot teach a {own.method} model. Fit one with the default method, "
             "or measure this one's reasons with --check."

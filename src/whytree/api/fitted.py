@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 from PIL import Image
 
 from whytree.data.dataset import Dataset, Example
-from whytree.data.discovery import iter_inputs, open_dataset
 from whytree.data.embeddings import Embeddings
 from whytree.data.images import ImageSource, prepare_image
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, write_atomically
@@ -227,7 +227,7 @@ class FittedModel:
         settings, given = settings_after(self.model, self.settings), self.settings
         changes: dict[str, Any] = {"holdout.enabled": given.holdout.enabled}
         if self.model.marks is not None:
-            changes["concept_labels"] = given.concept_labels
+            changes["marks"] = given.marks
         return updated(settings, changes)
 
     def _given(self, data: "TrainingSet") -> "Candidates | None":
@@ -265,7 +265,7 @@ class FittedModel:
             raise WhytreeError(f"{vectors.names[0]}: --where needs the photo, not its embedding.")
         by_id = {one.id: one for one in examples if isinstance(one, Example)}
         strict = self.settings.strict or len(examples) == 1 or not isinstance(inputs, Paths)
-        encoder, patches = self.inputs.encoder, self.model.bank.reads_patches
+        encoder, patches = self.inputs.encoder, bool(self.model.bank.needs)
         photos = [one for one in examples if isinstance(one, Example)]
         for batch in embed_stream(encoder, photos, strict=strict, patches=patches, regions=True):
             for row, one in enumerate(explainer(batch) if len(batch) else ()):

@@ -54,7 +54,7 @@ class Teaching:
         own = settings if model is None else settings_after(model, settings)
         self._dataset, _ = as_dataset(data, own)
         self._own, self._start = own, model
-        self.learns_from_marks = recipe_for(own).reads("concept_labels", own)
+        self.learns_from_marks = recipe_for(own).reads("marks", own)
         self._probe: float | None = None
         self._tasks: dict[tuple[str, ...], Task] = {}
         splits = self._dataset.splits.values()
@@ -97,7 +97,7 @@ class Teaching:
     def is_current(self, model: Model) -> bool:
         """Whether it was fitted, and measured, on these images, settings and marks."""
         images, wanted = self.training.embeddings, recorded(self._settings_for(model))
-        theirs = recorded(settings_of(model)) | {"concept_labels": wanted["concept_labels"]}
+        theirs = recorded(settings_of(model)) | {"marks": wanted["marks"]}
         if wanted != theirs or model.classes != images.classes or not model.card.get("held_out"):
             return False
         if self.learns_from_marks:
@@ -182,14 +182,14 @@ class Teaching:
     def _settings_for(self, earlier: Model | None) -> Settings:
         given = self.settings
         if self.learns_from_marks and self.marks_file.exists():
-            given = updated(given, {"concept_labels": self.marks_file})
+            given = updated(given, {"marks": self.marks_file})
         return given if earlier is None else settings_after(earlier, given)
 
     def _task(self, model: Model) -> Task:
         """Its candidates change only with their sources."""
         key = tuple(str(source.get("sha256")) for source in model.card.get("sources", []))
         if (task := self._tasks.get(key)) is None:
-            settings = updated(self._settings_for(model), {"concept_labels": None})
+            settings = updated(self._settings_for(model), {"marks": None})
             task, _ = rebuilt_task(replace(model, marks=None), self.training, settings)
             self._tasks = {key: task}
         return task

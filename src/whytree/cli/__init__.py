@@ -18,6 +18,5 @@ COMMANDS = (
     "concepts",
     "embed",
     "export",
-    "download",
-    "experiment",
 )
+RESEARCH_COMMANDS = ("download", "experiment")

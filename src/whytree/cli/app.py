@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from whytree import __version__
-from whytree.cli import COMMANDS
+from whytree.cli import COMMANDS, RESEARCH_COMMANDS
 
 app = typer.Typer(
     help="Turn labelled images into a classifier that says why.",
@@ -15,8 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # plain help starts in half the time
 )
-for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"whytree.cli.{_name}"), _name))
+for _package, _names in (("cli", COMMANDS), ("research.commands", RESEARCH_COMMANDS)):
+    for _name in _names:
+        app.command(_name)(getattr(import_module(f"whytree.{_package}.{_name}"), _name))
 
 
 def _print_version(asked: bool) -> None:

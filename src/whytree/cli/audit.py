@@ -21,7 +21,6 @@ def audit(
         Path | None,
         typer.Option(
             "--marks",
-            "--truth",
             metavar="FILE",
             help="Marks on the test images, or each concept's rate in each class.",
         ),

@@ -71,7 +71,7 @@ def fit(
         "nodes": nodes,
         "shots": shots,
         "seed": seed,
-        "concept_labels": marks,
+        "marks": marks,
         "groups": groups,
         "none_of_these": none_of_these,
         "tree.keep_to_classes": keep_to_classes or None,
@@ -104,7 +104,7 @@ def fit_and_print(
     from whytree.views.terminal.lines import line, print_lines
     from whytree.views.terminal.tree import model_lines
 
-    files = [*settings.concepts, settings.concept_labels, settings.hierarchy.taxonomy]
+    files = [*settings.concepts, settings.marks, settings.hierarchy.taxonomy]
     check_writable(output, [data, config, *files], "model")
     if not is_default(settings.inference):
         warn("inference.* is not saved in the model. Give it to predict, explain and evaluate too.")

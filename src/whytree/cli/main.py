@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from whytree.cli.process import ending_quietly_on_interrupt, guarded_streams
 from whytree.errors import WhytreeError, WhytreeWarning, logger, speaking_in_flags
@@ -31,15 +31,6 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(f"{where}{error.strerror or error}. Put that right and try again.")
     except MemoryError:
         _fail("Out of memory. Try fewer images (--shots) or fewer concepts.")
-
-
-def __getattr__(name: str) -> Any:
-    """The Typer application, for programs that list the commands."""
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from whytree.cli.app import app
-
-    return app
 
 
 @contextmanager

@@ -36,7 +36,6 @@ Marks = Annotated[
     Path | None,
     typer.Option(
         "--marks",
-        "--concept-labels",
         metavar="FILE",
         help="A table of yes and no: a row for each image or class, a column for each concept.",
     ),

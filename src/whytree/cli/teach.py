@@ -47,7 +47,7 @@ def teach(
     flags = {"concepts": concepts or None, **options.encoder_flags(backbone, precision, device)}
     settings = options.settings_from(config, assignments, flags)
     access = Access.on(host, token, allow_host or (), always_token=True)
-    session = Session(data, Files.beside(output, marks or settings.concept_labels), settings)
+    session = Session(data, Files.beside(output, marks or settings.marks), settings)
     with sole_writer(output), listening(access.host, port) as listener:
         server = Server(teaching_app(session, access))
         address = access.address(listener.getsockname()[1])

@@ -16,8 +16,7 @@ from whytree.data.dataset import composed
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
 from whytree.data.formats import suffix_of
 from whytree.data.labels.columns import PATH_COLUMNS
-from whytree.data.layouts import cub, lad
-from whytree.data.layouts.known import candidate_roots
+from whytree.data.layouts.published import published_layouts
 from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
 from whytree.data.text import is_blank
 from whytree.errors import WhytreeError, warn
@@ -152,13 +151,9 @@ def _cell(text: str) -> Cell | None:
 
 
 def _from_data_set(folder: Path) -> ConceptTable:
-    for root in candidate_roots(folder):
-        for layout in (cub, lad):
-            if layout.matches(root):
-                keys, concepts, values = layout.read_attributes(root)
-                answered = np.ones(values.shape, dtype=bool)
-                return ConceptTable(tuple(keys), tuple(concepts), values, answered, ~answered)
-    raise WhytreeError(f"{folder}: is not the folder of CUB or LAD. Give a CSV file.")
+    keys, concepts, values = published_layouts().read_attributes(folder)
+    answered = np.ones(values.shape, dtype=bool)
+    return ConceptTable(tuple(keys), tuple(concepts), values, answered, ~answered)
 
 
 def _from_table(table: Table) -> ConceptTable:

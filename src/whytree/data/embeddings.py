@@ -48,7 +48,9 @@ class Embeddings:
         chosen = np.arange(len(self))[rows]
         return replace(
             self,
-            **vars(self.features.take(chosen)),
+            vectors=self.vectors[chosen],
+            patches=None if self.patches is None else self.patches[chosen],
+            regions=None if self.regions is None else self.regions[chosen],
             labels=self.labels[chosen],
             names=tuple(self.names[row] for row in chosen),
             hashes=self.hashes and tuple(self.hashes[row] for row in chosen),
@@ -57,7 +59,8 @@ class Embeddings:
 
     @property
     def features(self) -> Features:
-        return Features(self.vectors, self.patches, self.regions)
+        named = {"patches": self.patches, "regions": self.regions}
+        return Features(self.vectors, {k: v for k, v in named.items() if v is not None})
 
 
 def is_embedding_file(path: PathLike) -> bool:

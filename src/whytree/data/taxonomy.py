@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from whytree.data.dataset import Taxonomy
-from whytree.data.discovery import open_dataset
 from whytree.data.documents import read_document
 from whytree.data.formats import suffix_of
 from whytree.data.parsing.phrases import split_lines
+from whytree.data.reading import open_dataset
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_editable
 

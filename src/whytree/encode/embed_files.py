@@ -9,8 +9,8 @@ import numpy as np
 
 from whytree.data.concept_files import read_concept_file
 from whytree.data.dataset import Example
-from whytree.data.discovery import iter_inputs
 from whytree.data.embeddings import Embeddings, is_embedding_file
+from whytree.data.reading import iter_inputs
 from whytree.encode.embed import embed_stream
 from whytree.encode.encoder import Encoder, same_backbone
 from whytree.errors import WhytreeError, logger, note

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, without_directions
+from whytree.arrays import Bools, Floats, Ints, without_directions
 from whytree.concepts.candidates import Candidates
 from whytree.errors import warn
 from whytree.learn.editing import weights_in_use
@@ -17,6 +17,7 @@ from whytree.learn.threads import one_thread_each
 from whytree.model.bank import Bank
 from whytree.model.kinds.base import Concepts
 from whytree.model.model import Model
+from whytree.model.tree import Tree
 from whytree.names import listed
 from whytree.settings import SETTINGS_OF_EVERY_METHOD, Settings
 from whytree.settings.parsing import flattened
@@ -24,6 +25,7 @@ from whytree.settings.parsing import flattened
 CANDIDATE_SETTINGS: tuple[str, ...] = ("concepts", "budget", "nec", "cleaning", "random")
 TREE_SHAPE_SETTINGS: tuple[str, ...] = ("nodes", "hierarchy")
 
+_OWN_METHODS = {"tree": "learn.tree.recipe", "probe": "learn.probe"}
 _DENSE_FROM = 0.95
 
 
@@ -84,13 +86,17 @@ class Recipe(ABC):
         """The sources of `Task.bank`, for a method that has a second list of words."""
         return ()
 
-    def sighting(self, name: str, model: Model, task: Task, settings: Settings) -> Concepts | None:
+    def detector(self, name: str, model: Model, task: Task, settings: Settings) -> Concepts | None:
         """A concept to add to a model, where the method would not score it as a plain phrase."""
         return None
 
     def may_add(self, model: Model, task: Task, settings: Settings) -> Bools:
         """(branches, candidates): where `discover` may put each of the task's candidates."""
         return np.ones((len(model.tree.membership), len(task.candidates)), dtype=bool)
+
+    def shortlists(self, task: Task, tree: Tree, budget: int, settings: Settings) -> list[Ints]:
+        """The candidates of each node, for a method that selects them before it trains."""
+        raise NotImplementedError
 
     def dense_nodes(self, model: Model) -> list[bool]:
         """For each node, whether all its branches weigh all its concepts, and so any new one."""
@@ -102,9 +108,13 @@ class Recipe(ABC):
 
 
 def recipe_for(settings: Settings) -> Recipe:
+    return recipe_named(settings.method)
+
+
+def recipe_named(method: str) -> Recipe:
     """Imported on first use, since some methods need torch."""
-    module = import_module(f"whytree.learn.methods.{settings.method.replace('-', '_')}")
-    recipe: Recipe = module.RECIPE
+    module = _OWN_METHODS.get(method, f"research.methods.{method.replace('-', '_')}")
+    recipe: Recipe = import_module(f"whytree.{module}").RECIPE
     return recipe
 
 

@@ -1,11 +1,9 @@
 """All that a recipe may learn from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
-
-from numpy.typing import NDArray
 
 from whytree.arrays import Bools, Floats, Ints, class_means
 from whytree.concepts.candidates import Candidates
@@ -32,8 +30,8 @@ class Task:
     concept_space: Floats | None = None
     """The same images under `concept_backbone`, which the candidates then come from too."""
     marks: Marks | None = None
-    patches: NDArray[Any] | None = None
-    """The images' middle layers, where there are marks to teach and images to encode."""
+    named_features: Mapping[str, Any] = field(default_factory=dict)
+    """What the method asked the encoder for beside the embeddings, where there are pictures."""
     reads_class_names: bool = False
     """Whether the images' own encoder is at hand for `class_vectors`, and reads text."""
 
@@ -43,7 +41,7 @@ class Task:
 
     @property
     def features(self) -> Features:
-        return Features(self.vectors, self.patches)
+        return Features(self.vectors, self.named_features)
 
     @cached_property
     def centroids(self) -> Floats:
@@ -58,5 +56,5 @@ class Task:
             labels=self.labels[rows],
             concept_space=None if self.concept_space is None else self.concept_space[rows],
             marks=None if self.marks is None else self.marks.take(rows),
-            patches=None if self.patches is None else self.patches[rows],
+            named_features={name: one[rows] for name, one in self.named_features.items()},
         )

@@ -89,7 +89,7 @@ def _columns(model: Model, concepts: Sequence[str]) -> dict[str, int]:
     columns = {concept: column for concept, column in matches if column >= 0}
     if not columns:
         raise WhytreeError(
-            f"--concept-labels: none of its concepts ({listed(concepts)}) is one of the model's "
+            f"--marks: none of its concepts ({listed(concepts)}) is one of the model's "
             f"({listed(model.concepts) or 'it has none'}). Name the columns as `show` prints them."
         )
     return columns

@@ -18,7 +18,7 @@ from whytree.model.kinds.phrases import Phrases
 class Bank:
     """Turns features into a matrix of scores: the named concepts, then the unnamed directions."""
 
-    parts: tuple[Concepts, ...]
+    blocks: tuple[Concepts, ...]
     unnamed: Floats
     """(directions, width): learned directions, whose part in an answer is "unexplained"."""
     rivals: tuple[tuple[str, ...], ...] = ()
@@ -47,16 +47,16 @@ class Bank:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(name for part in self.parts for name in part.names)
+        return tuple(name for block in self.blocks for name in block.names)
 
     @cached_property
     def column_of(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
 
     @cached_property
-    def part_of(self) -> dict[str, Concepts]:
-        """The part that holds each concept, which knows its basis and its evidence."""
-        return {name: part for part in self.parts for name in part.names}
+    def block_of(self) -> dict[str, Concepts]:
+        """The block that holds each concept, which knows its basis and its evidence."""
+        return {name: block for block in self.blocks for name in block.names}
 
     @cached_property
     def rivals_of(self) -> dict[str, frozenset[str]]:
@@ -68,18 +68,18 @@ class Bank:
         return found
 
     @property
-    def reads_patches(self) -> bool:
-        """Whether images must be encoded with their middle layers."""
-        return any(part.reads_patches for part in self.parts)
+    def needs(self) -> tuple[str, ...]:
+        """The names of the features to ask the encoder for, beside the embedding."""
+        return tuple(sorted({name for block in self.blocks for name in block.needs}))
 
     @cached_property
     def phrases(self) -> dict[str, Floats]:
         """The direction of each concept whose score is linear in the embedding."""
-        linear = (part for part in self.parts if isinstance(part, Phrases) and part.is_linear)
+        linear = (block for block in self.blocks if isinstance(block, Phrases) and block.is_linear)
         return {
             name: direction
-            for part in linear
-            for name, direction in zip(part.names, part.directions, strict=True)
+            for block in linear
+            for name, direction in zip(block.names, block.directions, strict=True)
         }
 
     @cached_property
@@ -91,28 +91,28 @@ class Bank:
 
     def scores(self, features: Features) -> Floats:
         """(images, columns)"""
-        named = [part.scores(features) for part in self.parts]
+        named = [block.scores(features) for block in self.blocks]
         return np.hstack([*named, features.vectors @ self.unnamed.T])
 
     def heat(self, features: Features, names: Collection[str]) -> dict[str, Floats]:
         """For the first image, a (rows, columns) map of each of these concepts that has one."""
         maps: dict[str, Floats] = {}
-        for part in self.keeping(names).parts:
-            if (heat := part.heat(features)) is not None:
-                maps |= dict(zip(part.names, heat[0], strict=True))
+        for block in self.keeping(names).blocks:
+            if (heat := block.heat(features)) is not None:
+                maps |= dict(zip(block.names, heat[0], strict=True))
         return {name: maps[name] for name in names if name in maps}
 
     def keeping(self, names: Iterable[str], unnamed: Sequence[int] | None = None) -> Self:
         """These concepts alone, in the bank's order, and the given unnamed directions or all."""
-        wanted, parts = set(names), []
-        for part in self.parts:
-            rows = np.flatnonzero([name in wanted for name in part.names])
+        wanted, blocks = set(names), []
+        for block in self.blocks:
+            rows = np.flatnonzero([name in wanted for name in block.names])
             if len(rows):
-                parts.append(part if len(rows) == len(part.names) else part.keeping(rows))
+                blocks.append(block if len(rows) == len(block.names) else block.keeping(rows))
         rivals = (tuple(name for name in answers if name in wanted) for answers in self.rivals)
         return replace(
             self,
-            parts=tuple(parts),
+            blocks=tuple(blocks),
             unnamed=self.unnamed if unnamed is None else self.unnamed[list(unnamed)],
             rivals=tuple(dict.fromkeys(answers for answers in rivals if len(answers) > 1)),
         )
@@ -120,13 +120,13 @@ class Bank:
     def adding(self, concepts: Concepts) -> Self:
         """With these concepts too, which are made blind to whatever was erased."""
         blind = concepts if self.erased is None else concepts.blind_to(self.erased)
-        return replace(self, parts=(*self.parts, blind))
+        return replace(self, blocks=(*self.blocks, blind))
 
     def blind_to(self, erased: Floats) -> Self:
         """As if these orthonormal directions, which span any erased before, left the embedding."""
         return replace(
             self,
-            parts=tuple(part.blind_to(erased) for part in self.parts),
+            blocks=tuple(block.blind_to(erased) for block in self.blocks),
             unnamed=without_directions(self.unnamed, erased),
             erased=erased,
         )

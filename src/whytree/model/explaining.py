@@ -39,7 +39,7 @@ def explain(
     decoded = decode(model, features, how or Decoding(), implied)
     scores = model.node_scores(features, implied)
     class_scores = model.combined([n.weighed(s) for n, s in zip(model.nodes, scores, strict=True)])
-    evidence = {name: part.evidence(name) for name, part in model.bank.part_of.items()}
+    evidence = {name: block.evidence(name) for name, block in model.bank.block_of.items()}
     explanations = []
     for row, image_id in enumerate(ids):
         image = _ScoredImage(model, [own[row] for own in scores], class_scores[row], evidence)
@@ -165,7 +165,7 @@ class _ScoredImage:
     def _reason(self, index: int, branch: int, row: int) -> Reason:
         node = self.model.nodes[index]
         concept, weight = node.concepts[row], float(node.weights[row, branch])
-        score, basis = float(self.scores[index][row]), self.model.bank.part_of[concept].basis
+        score, basis = float(self.scores[index][row]), self.model.bank.block_of[concept].basis
         return Reason(
             concept=concept,
             score=score,

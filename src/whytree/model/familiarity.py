@@ -20,7 +20,7 @@ _BATCH = 4096
 # Each bar is set so that about this share of held-out training images falls below it.
 _FAR_ALARMS = 0.01
 _NEIGHBOUR_ALARMS = 0.02
-_STRANGER_ALARMS = 0.01
+_OUTLIER_ALARMS = 0.01
 _FAR_MARGIN = 0.02
 _BLANK_FROM = 0.92
 
@@ -39,48 +39,48 @@ class Neighbours:
     class_means: Floats
     examples: Ints
     """(a bounded sample of the training images, width), as 8-bit directions."""
-    strangers: Ints
+    outliers: Ints
     """The same for the user's "none of these" images. It may have no rows."""
     bar: float = -2.0
     """The least cosine with the nearest example plus that with the nearest class mean."""
-    stranger_bar: float = -2.0
-    """The least lead of the nearest example's cosine over the nearest stranger's."""
+    outlier_bar: float = -2.0
+    """The least lead of the nearest example's cosine over the nearest outlier's."""
 
     def __post_init__(self) -> None:
-        tables = (self.damping, self.class_means, self.examples, self.strangers)
+        tables = (self.damping, self.class_means, self.examples, self.outliers)
         if self.centre.ndim != 1 or any(table.shape[1:] != self.centre.shape for table in tables):
             raise ValueError("the familiar images differ in width")
         if not (len(self.class_means) and len(self.examples)):
             raise ValueError("the familiar images are missing")
 
     @classmethod
-    def of(cls, vectors: Floats, labels: Ints, strangers: Floats) -> Self:
+    def of(cls, vectors: Floats, labels: Ints, outliers: Floats) -> Self:
         """Without bars. Labels are numbered from 0 with no gaps."""
         centre, means = vectors.mean(axis=0), class_means(vectors, labels, labels.max() + 1)
         sample = _even_sample(labels, 4 * _MOST_EXAMPLES)
         damping = _damping(vectors[sample] - means[labels[sample]], len(sample) - len(means))
         examples = vectors[sample[: max(_MOST_EXAMPLES, 2 * len(means))]]
-        strangers = strangers[_even_sample(np.zeros(len(strangers), int), _MOST_EXAMPLES // 2)]
+        outliers = outliers[_even_sample(np.zeros(len(outliers), int), _MOST_EXAMPLES // 2)]
         return cls(
             centre,
             damping,
             _placed(means, centre, damping).astype(np.float16),
             _in_bytes(_placed(examples, centre, damping)),
-            _in_bytes(_placed(strangers, centre, damping)),
+            _in_bytes(_placed(outliers, centre, damping)),
         )
 
     def likeness(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """What `bar` and `stranger_bar` apply to, for each unit vector."""
+        """What `bar` and `outlier_bar` apply to, for each unit vector."""
         placed = _placed(vectors, self.centre, self.damping)
-        example, mean, stranger = (
+        example, mean, outlier = (
             (placed @ table.T).max(axis=1, initial=-1) for table in self._tables
         )
-        return example + mean, example - stranger
+        return example + mean, example - outlier
 
-    def stranger_vectors(self) -> Floats:
+    def outlier_vectors(self) -> Floats:
         """The "none of these" images as unit vectors again, for a later fit without their files."""
         damping = self.damping.astype(np.float32)
-        undamped = np.linalg.solve(np.eye(len(self.centre)) - damping.T @ damping, self.strangers.T)
+        undamped = np.linalg.solve(np.eye(len(self.centre)) - damping.T @ damping, self.outliers.T)
         # Each lies where the ray from the centre meets the unit sphere.
         rays = unit_rows(undamped.T)
         along = rays @ self.centre
@@ -94,18 +94,18 @@ class Neighbours:
             along = graph.add("MatMul", offsets, self.damping.T)
             offsets = graph.add("Sub", offsets, graph.add("MatMul", along, self.damping))
         placed = _unit_rows_in(graph, offsets)
-        examples, means, strangers = self._tables
+        examples, means, outliers = self._tables
         example = _nearest_in(graph, placed, examples)
         likeness = graph.add("Add", example, _nearest_in(graph, placed, means))
         below = graph.add("Less", likeness, self.bar)
-        if not len(strangers):
+        if not len(outliers):
             return below
-        lead = graph.add("Sub", example, _nearest_in(graph, placed, strangers))
-        return graph.add("Or", below, graph.add("Less", lead, self.stranger_bar))
+        lead = graph.add("Sub", example, _nearest_in(graph, placed, outliers))
+        return graph.add("Or", below, graph.add("Less", lead, self.outlier_bar))
 
     @cached_property
     def _tables(self) -> tuple[Floats, Floats, Floats]:
-        return unit_rows(self.examples), unit_rows(self.class_means), unit_rows(self.strangers)
+        return unit_rows(self.examples), unit_rows(self.class_means), unit_rows(self.outliers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,28 +138,28 @@ class Familiarity:
         vectors: Floats,
         labels: Ints,
         groups: Ints | None = None,
-        strangers: Floats | None = None,
+        outliers: Floats | None = None,
         blanks: Floats | None = None,
     ) -> Self:
-        """Learn from the training images, and from any "none of these" images, `strangers`.
+        """Learn from the training images, and from any "none of these" images, `outliers`.
 
         The bars come from cross-validation over whole groups, so that copies do not raise them.
         """
-        strangers = vectors[:0] if strangers is None else strangers
-        closely = len(vectors) >= _FEWEST_FOR_NEIGHBOURS or len(strangers) > 0
+        outliers = vectors[:0] if outliers is None else outliers
+        closely = len(vectors) >= _FEWEST_FOR_NEIGHBOURS or len(outliers) > 0
         far, near = [], []
         for held in _folds(labels, groups):
             kept = np.unique(labels[~held], return_inverse=True)[1]
-            fold = cls._without_bars(vectors[~held], kept, strangers, closely)
+            fold = cls._without_bars(vectors[~held], kept, outliers, closely)
             tried = vectors[held][_even_sample(labels[held], _ENOUGH_HELD_OUT)]
             far.append((tried @ fold.centroids.T).max(axis=1))
             if fold.neighbours:
                 near.append(fold.neighbours.likeness(tried))
-        whole = cls._without_bars(vectors, labels, strangers, closely)
+        whole = cls._without_bars(vectors, labels, outliers, closely)
         neighbours = whole.neighbours and replace(
             whole.neighbours,
             bar=_bar([likeness for likeness, _ in near], _NEIGHBOUR_ALARMS),
-            stranger_bar=_bar([lead for _, lead in near], _STRANGER_ALARMS),
+            outlier_bar=_bar([lead for _, lead in near], _OUTLIER_ALARMS),
         )
         result = cls(whole.centroids, _bar(far, _FAR_ALARMS) - _FAR_MARGIN, neighbours)
         if blanks is None:
@@ -168,9 +168,9 @@ class Familiarity:
         return replace(result, blanks=blanks, blank_above=max(usual, _BLANK_FROM))
 
     @classmethod
-    def _without_bars(cls, vectors: Floats, labels: Ints, strangers: Floats, closely: bool) -> Self:
+    def _without_bars(cls, vectors: Floats, labels: Ints, outliers: Floats, closely: bool) -> Self:
         centroids = unit_rows(class_means(vectors, labels, labels.max() + 1))
-        return cls(centroids, -1.0, Neighbours.of(vectors, labels, strangers) if closely else None)
+        return cls(centroids, -1.0, Neighbours.of(vectors, labels, outliers) if closely else None)
 
     def unfamiliar(self, vectors: Floats) -> Bools:
         """Which images are less like the training images than nearly all held-out ones were."""
@@ -183,8 +183,8 @@ class Familiarity:
             if self.neighbours:
                 likeness, lead = self.neighbours.likeness(batch)
                 below |= likeness < self.neighbours.bar
-                if len(self.neighbours.strangers):
-                    below |= lead < self.neighbours.stranger_bar
+                if len(self.neighbours.outliers):
+                    below |= lead < self.neighbours.outlier_bar
             flags[start : start + _BATCH] = below
         return flags
 

@@ -1,36 +1,32 @@
 """What the encoder gives of a batch of images. Only the concept bank reads it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from numpy.typing import NDArray
-
 from whytree.arrays import Bools, Floats, Ints
+
+PATCHES = "patches"
+"""(images, rows, columns, depth): the middle layers on a coarse grid, in half precision."""
+REGIONS = "regions"
+"""(images, rows, columns, width): what each patch adds to the embedding, for heat maps."""
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Each array has a row for each image."""
+    """The pooled embeddings, and whatever else the concepts asked the encoder for by name."""
 
     vectors: Floats
-    """(images, width): the pooled embeddings, of length one."""
-    patches: NDArray[Any] | None = None
-    """(images, rows, columns, depth): the middle layers on a coarse grid, for taught concepts.
-
-    They are kept in a compact type, so convert a few images at a time to float32.
-    """
-    regions: Floats | None = None
-    """(images, rows, columns, width): what each patch adds to the embedding, for heat maps."""
+    """(images, width), of length one."""
+    named: Mapping[str, Any] = field(default_factory=dict)
+    """Each has a row for each image, and is indexed like an array."""
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """The given images alone."""
-        optional = (
-            None if array is None else array[rows] for array in (self.patches, self.regions)
-        )
-        return type(self)(self.vectors[rows], *optional)
+        return type(self)(self.vectors[rows], {name: one[rows] for name, one in self.named.items()})
 
 
 def as_features(images: Features | Floats) -> Features:

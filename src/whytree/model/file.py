@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_atomically
 from whytree.limits import MAX_CLASSES, MAX_CONCEPTS, MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES
-from whytree.model import format1
+from whytree.model import format1, format2
 from whytree.model.features import Features
 from whytree.model.model import Model
 from whytree.model.packing import packed, unpacked
 from whytree.model.tree import Tree
 
-FORMAT = 2
+FORMAT = 3
 
 _HEADER_KEY = "whytree"
 _STORED_AS_THEY_ARE = [field.name for field in fields(Model) if field.name != "tree"]
@@ -148,6 +148,8 @@ def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Mode
     _require(len(tree) == len(header["nodes"]), "its tree and its nodes disagree")
     names = [entry["name"] for entry in header["nodes"]]
     tree = tree.named(unpacked(tuple[str, ...], names, "the name of node", {}))
+    if header["format"] <= 2:
+        format2.migrate(header, tensors)
     if header["format"] == 1:
         _require(all(tensor.dtype == np.float32 for tensor in tensors.values()), "not float32")
         model = format1.migrated(header, tensors, tree)
@@ -191,10 +193,10 @@ def _check_parts_fit_together(model: Model) -> None:
         _require(
             all(0 <= row < len(bank.unnamed) for row in node.unnamed), "its bank lacks a direction"
         )
-    for part in bank.parts:
-        if not part.reads_patches:
-            scores = part.scores(Features(np.zeros((1, bank.width), dtype=np.float32)))
-            _require(scores.shape == (1, len(part.names)), "its bank has the wrong shape")
+    for block in bank.blocks:
+        if not block.needs:
+            scores = block.scores(Features(np.zeros((1, bank.width), dtype=np.float32)))
+            _require(scores.shape == (1, len(block.names)), "its bank has the wrong shape")
 
 
 def _check_card(card: Mapping[str, Any], classes: tuple[str, ...]) -> None:

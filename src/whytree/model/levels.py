@@ -20,7 +20,7 @@ def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
     nodes = []
     all_means = _means_by_class(model, as_features(images), labels)
     for node, means in zip(model.nodes, all_means, strict=True):
-        is_phrase = [model.bank.part_of[name].basis == "phrase" for name in node.concepts]
+        is_phrase = [model.bank.block_of[name].basis == "phrase" for name in node.concepts]
         lower_quartile = np.quantile(means, 0.25, axis=0, method="lower")
         nodes.append(
             replace(

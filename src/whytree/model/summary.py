@@ -33,9 +33,9 @@ def summary(model: Model) -> dict[str, Any]:
         "nec": model.nec,
         "model": model.fingerprint,
         "concepts": {
-            name: {"basis": part.basis, "evidence": part.evidence(name)}
+            name: {"basis": block.basis, "evidence": block.evidence(name)}
             for name in model.concepts
-            for part in [model.bank.part_of[name]]
+            for block in [model.bank.block_of[name]]
         },
         "card": dict(model.card),
     }

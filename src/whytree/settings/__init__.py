@@ -25,7 +25,7 @@ Method: TypeAlias = Literal[
 
 FILE_SETTINGS = (
     "concepts",
-    "concept_labels",
+    "marks",
     "conceptnet.dump",
     "hierarchy.taxonomy",
     "none_of_these",
@@ -79,8 +79,8 @@ class Settings(Group):
     """Train on only this many images of each class."""
     seed: NonNegativeInt = Field(0, lt=2**32)
     """The same seed gives the same model."""
-    concept_labels: str | None = None
-    """A table of marks, by image or by class, that teach concepts. `marks` is its other name."""
+    marks: str | None = None
+    """A table of marks, by image or by class, that teach concepts."""
     groups: str | None = None
     """The column that names each image's patient, plant or batch. A group is held out together."""
     none_of_these: str | None = None

@@ -36,7 +36,7 @@ def updated(settings: Settings, changes: Mapping[str, Any], *, origin: str = "")
 
 def setting_named(key: str) -> str:
     """A setting's own name, from one that is spelt like its flag."""
-    return "concept_labels" if key == "marks" else key.replace("-", "_")
+    return key.replace("-", "_")
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -46,7 +46,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
         ),
     ]
     inputs = [graph.batch_of(_EMBEDDING, model.width)]
-    if model.bank.reads_patches:
+    if "patches" in model.bank.needs:
         inputs.append(graph.batch_of("patches", GRID, GRID, "depth"))
 
     helper = onnx.helper
@@ -56,7 +56,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
             head, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION
         )
     else:
-        proto = image_tower_onnx(encoder, patches=model.bank.reads_patches)
+        proto = image_tower_onnx(encoder, patches="patches" in model.bank.needs)
         # The tower's outputs are the head's inputs, by name.
         proto.graph.node.extend(head.node)
         proto.graph.initializer.extend(head.initializer)
@@ -114,7 +114,7 @@ class _Graph:
 def _bank_scores(graph: _Graph, bank: Bank) -> str:
     """As `Bank.scores`, with a last column of zeros, so that no matrix is empty."""
     others = np.vstack([bank.unnamed, np.zeros((1, bank.width))])
-    named = [part.to_onnx(graph) for part in bank.parts]
+    named = [part.to_onnx(graph) for part in bank.blocks]
     return graph.add("Concat", *named, graph.add("MatMul", _EMBEDDING, others.T), axis=1)
 
 

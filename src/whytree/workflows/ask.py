@@ -131,7 +131,7 @@ def _cited(task: Task, model: Model) -> dict[str, Floats]:
     per_class = max(_IMAGES_TO_EXPLAIN // task.n_classes, 1)
     classes = range(task.n_classes)
     rows = np.concatenate([evenly(np.flatnonzero(task.labels == c), per_class) for c in classes])
-    features = task.features if model.bank.reads_patches else Features(task.vectors)
+    features = task.features if bool(model.bank.needs) else Features(task.vectors)
     labels, explanations = task.labels[rows], explain(model, features.take(rows), [""] * len(rows))
     sizes = np.bincount(labels)
     shares: dict[str, Floats] = {}
@@ -150,7 +150,7 @@ def _concepts_to_consider(
     if candidates:
         flat = Tree.flat(task.n_classes)
         found = describe(Images.of(task, flat), flat, candidates, TreeSettings().shortlist)
-        order = np.lexsort((found.mismatch.min(axis=0), ~found.eligible.any(axis=0)))
+        order = np.lexsort((found.penalty_factor.min(axis=0), ~found.eligible.any(axis=0)))
         others = [
             candidates.texts[row] for row in found.rows[order][: max(_MOST_NEW_CONCEPTS, count)]
         ]

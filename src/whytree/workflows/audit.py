@@ -72,7 +72,7 @@ def audit(
     result: dict[str, Any] = dict.fromkeys(("decoy_share", "decoy_reasons", "stability"))
     if model.concepts and recipe_for(settings).reads("concepts", settings):
         draws = _random_draws(random_sources, data, task, settings)
-        has_answers = any(part.basis == "answer" for part in model.bank.parts)
+        has_answers = any(part.basis == "answer" for part in model.bank.blocks)
         encode = data.encoder.encode_texts if has_answers else None
         decoys = [Decoys.of(task, random, settings.seed, encode) for random in draws]
         fits["random_drawn"] = _drawn_control(model, task, draws[0], settings)

@@ -33,6 +33,8 @@ def with_config(settings: Settings, path: PathLike) -> Settings:
     if not isinstance(document, Mapping | None):
         raise WhytreeError(f"{path}: holds no settings. Write one a line, such as `nec: 5`.")
     changes = {setting_named(key): value for key, value in flattened(document or {})}
+    if "concept_labels" in changes:  # This is what configs of format 1 and 2 call it.
+        changes["marks"] = changes.pop("concept_labels")
     for key in changes.keys() & {*FILE_SETTINGS, "encoder.backbone"}:
         changes[key] = _beside(Path(path).parent, changes[key])
     return updated(settings, changes, origin=str(path))
@@ -60,7 +62,7 @@ def settings_after(model: Model, given: Settings) -> Settings:
     if stored.get("naming.source") == "llm":
         del stored["naming.source"]
     # The model holds its marks and what it learned from these files, so they may be gone.
-    for key in ("concept_labels", "none_of_these"):
+    for key in ("marks", "none_of_these"):
         if not os.path.exists(str(stored.get(key))):
             stored.pop(key, None)
     if explicit.keys() & {"concepts", "naming"}:

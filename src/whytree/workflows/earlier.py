@@ -43,7 +43,7 @@ def rebuilt_task(
             hashes = [
                 {one.get("sha256") for one in own} for own in (recorded, task.candidates.origins)
             ]
-            has_its_marks = task.marks is not None or not settings_of(model).concept_labels
+            has_its_marks = task.marks is not None or not settings_of(model).marks
             return task, hashes[0] == hashes[1] and has_its_marks
     warn(f"The model's candidates cannot be read again, so only its own concepts are used. {cause}")
     return build_task(data, settings, _own_concepts(model, data), earlier=model), False
@@ -118,7 +118,7 @@ def _own_concepts(model: Model, data: TrainingSet) -> Candidates:
     if others := [name for name in model.concepts if name not in vectors]:
         vectors |= zip(others, text_vectors(others, data.encoder), strict=True)
     rows = np.array([vectors[name] for name in model.concepts]).reshape(-1, model.width)
-    answers = {name for name, part in model.bank.part_of.items() if part.basis != "phrase"}
+    answers = {name for name, part in model.bank.block_of.items() if part.basis != "phrase"}
     questions = tuple(
         Question(rivals) for rivals in model.bank.rivals if answers.issuperset(rivals)
     )

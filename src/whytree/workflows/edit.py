@@ -27,7 +27,7 @@ from whytree.workflows.training_set import TrainingSet
 _ERASED_BELOW = 0.01
 _NOT_OF_THE_WEIGHTS = (
     "holdout",
-    "concept_labels",
+    "marks",
     "none_of_these",
     "groups",
     "naming",

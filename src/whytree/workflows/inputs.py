@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from whytree.data.dataset import Dataset, Example, SplitName
-from whytree.data.discovery import iter_inputs, open_dataset
 from whytree.data.embeddings import Embeddings, is_embedding_file
 from whytree.data.formats import is_image_file
 from whytree.data.images import ImageSource
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.encode.embed import embed_examples, embed_stream
 from whytree.encode.embed_files import count_images
 from whytree.encode.encoder import Encoder, same_backbone
@@ -48,7 +48,7 @@ class ModelInputs:
 
     @cached_property
     def encoder(self) -> Encoder:
-        if {getattr(part, "patch_recipe", "") for part in self._model.bank.parts} - {
+        if {getattr(part, "patch_recipe", "") for part in self._model.bank.blocks} - {
             "",
             PATCH_RECIPE,
         }:
@@ -62,7 +62,7 @@ class ModelInputs:
     def embed(self, images: Images, origin: PathLike, *, strict: bool = False) -> Embeddings:
         """All the images at once. `origin` names them in messages."""
         if not isinstance(images, Embeddings):
-            strict, patches = strict or self._settings.strict, self._model.bank.reads_patches
+            strict, patches = strict or self._settings.strict, bool(self._model.bank.needs)
             images = embed_examples(self.encoder, images, strict=strict, patches=patches)
             count_skipped(images.skipped, origin)
         else:
@@ -128,7 +128,7 @@ class ModelInputs:
                     strict=strict,
                     total=total,
                     ray_address=ray_address,
-                    patches=self._model.bank.reads_patches,
+                    patches=bool(self._model.bank.needs),
                 )
 
     def _items(self, paths: Sequence[PathLike]) -> Iterator[Example | Embeddings]:
@@ -150,7 +150,7 @@ class ModelInputs:
                 f"{origin}: its vectors are {embeddings.vectors.shape[1]} wide, but the model "
                 f"takes {self._model.width}. Encode the images with the model's encoder."
             )
-        if self._model.bank.reads_patches and embeddings.patches is None:
+        if bool(self._model.bank.needs) and embeddings.patches is None:
             raise WhytreeError(
                 f"{origin}: holds embeddings, but this model's taught concepts read the encoder's "
                 "middle layers. Give the images themselves."

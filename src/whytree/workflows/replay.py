@@ -116,12 +116,12 @@ class Replay:
 
     def _concept(self, name: str, model: Model, task: Task) -> Concepts:
         if name in model.bank.names:
-            return model.bank.keeping([name]).parts[0]
-        if sighting := recipe_for(self._settings).sighting(name, model, task, self._settings):
-            return sighting
+            return model.bank.keeping([name]).blocks[0]
+        if detection := recipe_for(self._settings).detector(name, model, task, self._settings):
+            return detection
         # What marks taught is never carried over: they may be on images that are now held out.
-        if name in self._known.names and self._known.part_of[name].basis == "answer":
-            return self._known.keeping([name]).parts[0]
+        if name in self._known.names and self._known.block_of[name].basis == "answer":
+            return self._known.keeping([name]).blocks[0]
         return Phrases((name,), self._vectors[name][None])
 
 

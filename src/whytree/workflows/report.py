@@ -13,10 +13,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from whytree.arrays import Floats
 from whytree.data.dataset import Example
-from whytree.data.discovery import iter_inputs, open_dataset
 from whytree.data.documents import read_document
 from whytree.data.embeddings import Embeddings
 from whytree.data.images import ImageSource
+from whytree.data.reading import iter_inputs, open_dataset
 from whytree.encode.embed import embed_stream
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError, WhytreeWarning, warn
@@ -156,8 +156,8 @@ def _located(
 
     if not photos:
         return
-    source_of, patches = {one.id: one.source for one in photos}, model.bank.reads_patches
-    regions = not all(part.reads_patches for part in model.bank.parts)  # These are never cached.
+    source_of, patches = {one.id: one.source for one in photos}, bool(model.bank.needs)
+    regions = not all(bool(part.needs) for part in model.bank.blocks)  # These are never cached.
     for batch in embed_stream(encoder, photos, strict=strict, patches=patches, regions=regions):
         for row, one in enumerate(
             explain(model, batch.features, batch.names) if len(batch) else ()

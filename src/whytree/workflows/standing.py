@@ -11,8 +11,8 @@ from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.learn.teaching.asking import has_enough_marks
 from whytree.learn.teaching.attention import evenly
+from whytree.learn.teaching.candidates import teachable
 from whytree.learn.teaching.lessons import teach
-from whytree.learn.teaching.offer import teachable
 from whytree.measure.truth import truth
 from whytree.model.explaining import explain
 from whytree.model.marks import Marks

@@ -54,8 +54,12 @@ def build_task(
     task, encoder = task_without_candidates(data, settings), phrase_encoder(data, settings)
     if encoder is not data.encoder:
         task = replace(task, concept_space=_concept_space(data, encoder))
-    if recipe.reads("concept_labels", settings):
-        task = replace(task, marks=_marks(data, settings, earlier), patches=data.embeddings.patches)
+    if recipe.reads("marks", settings):
+        task = replace(
+            task,
+            marks=_marks(data, settings, earlier),
+            named_features=data.embeddings.features.named,
+        )
     if not recipe.reads("concepts", settings):
         return task
 
@@ -93,9 +97,9 @@ def with_marked_concepts(
 def _marks(data: TrainingSet, settings: Settings, earlier: Model | None) -> Marks | None:
     """Those given in memory, over those of the file, over those that the earlier model keeps."""
     found, images = [] if data.marks is None else [data.marks], data.embeddings
-    if settings.concept_labels is not None:
+    if settings.marks is not None:
         ticks = recipe_for(settings).blank_marks_are_absent
-        found.append(marks_for(settings.concept_labels, images, data.origin, blank_is_absent=ticks))
+        found.append(marks_for(settings.marks, images, data.origin, blank_is_absent=ticks))
     if earlier and earlier.marks:
         found.append(recalled(earlier.marks, images))
     marks = reduce(merged, found) if found else None

@@ -53,7 +53,7 @@ class TrainingSet:
     counts: dict[str, int]
     """Of the copies and groups, for the model's card."""
     provenance: Provenance
-    strangers: Floats | None = None
+    outliers: Floats | None = None
     """The vectors of the user's "none of these" images."""
     marks: Marks | None = None
     """Marks that were given in memory, and not as a file."""
@@ -68,9 +68,7 @@ class TrainingSet:
         images, encoder = self.embeddings, None if self.examples is None else self.encoder
         blanks = blank_vectors(images.backbone, images.vectors.shape[1], encoder)
         with one_thread_each():
-            return Familiarity.of(
-                images.vectors, images.labels, self.groups, self.strangers, blanks
-            )
+            return Familiarity.of(images.vectors, images.labels, self.groups, self.outliers, blanks)
 
 
 def training_set(
@@ -89,7 +87,7 @@ def training_set(
     """
     train = _train_split(dataset, origin)
     encoder = _encoder_for(train, origin, settings, model)
-    has_marks = settings.concept_labels is not None or bool(model and model.marks)
+    has_marks = settings.marks is not None or bool(model and model.marks)
     patches = (patches or has_marks) and recipe_for(settings).teaches_on_patches
     splits = [_few_shots(train, settings.shots, settings.seed) if settings.shots else train]
     if "val" in dataset.splits and not settings.shots:
@@ -122,7 +120,7 @@ def training_set(
         groups=groups,
         counts=counts,
         provenance=provenance,
-        strangers=_strangers(images, encoder, settings, model),
+        outliers=_outliers(images, encoder, settings, model),
     )
 
 
@@ -133,12 +131,12 @@ def training_set_for(
     return training_set(dataset, origin, settings, model.classes, model=model, patches=patches)
 
 
-def _strangers(
+def _outliers(
     images: Embeddings, encoder: Encoder, settings: Settings, model: Model | None
 ) -> Floats | None:
     if (path := settings.none_of_these) is None:
         kept = model.familiarity.neighbours if model and model.familiarity else None
-        return kept.stranger_vectors() if kept and len(kept.strangers) else None
+        return kept.outlier_vectors() if kept and len(kept.outliers) else None
     batches = list(embed_paths(encoder, [path], strict=settings.strict))
     widths = {batch.vectors.shape[1] for batch in batches if len(batch)}
     if widths != {images.vectors.shape[1]}:

@@ -30,9 +30,10 @@ def maps_of_image(
     `features` are this image's alone, encoded with `regions=True`. A map is 1 at its peak, and 0
     where the concept is no stronger than on average, or where the encoder's crop hid the picture.
     """
-    if features.regions is not None and encoder.reads_text:
+    if "regions" in features.named and encoder.reads_text:
         neutral = text_vectors(NEUTRAL_PHRASES, encoder)
-        features = replace(features, regions=without_common_part(features.regions, neutral))
+        regions = without_common_part(features.named["regions"], neutral)
+        features = replace(features, named={**features.named, "regions": regions})
     heats = model.bank.heat(features, concepts)
     box = _visible_share(encoder, source)
     return {name: _over_whole_picture(heat, box) for name, heat in heats.items()}

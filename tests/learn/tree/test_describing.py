@@ -96,8 +96,8 @@ def test_shared_words_make_synonyms_of_phrases_that_are_only_fairly_close():
     vectors = np.array([[1, 0, 0], [0.6, 0.8, 0], [0.6, 0, 0.8], [0, 1, 0]])
     texts = ("flared hem", "wide flared hem", "frayed hem", "flared hem on a lamp")
     synonyms = Synonyms(Candidates(texts * 2, np.vstack([vectors, -vectors])), np.arange(4))
-    sighting = 4
-    repeated = [synonyms.repeats(np.arange(5), row, [0, sighting]) for row in range(1, 5)]
+    detection = 4
+    repeated = [synonyms.repeats(np.arange(5), row, [0, detection]) for row in range(1, 5)]
     assert repeated == [True, False, False, False]
 
 

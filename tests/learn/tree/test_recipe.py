@@ -217,7 +217,7 @@ def test_a_taxonomy_and_a_node_count_are_honoured():
 
 
 def test_a_selector_of_the_papers_stocks_the_nodes():
-    from whytree.learn.selection import select_concepts
+    from whytree.research.flow.selection import select_concepts
 
     task = world(n_classes=5)
     task = replace(task, candidates=task.candidates.take(np.arange(10)))

@@ -32,7 +32,7 @@ def taught_model():
         sharpness=1.0,
         checks=tuple(checks[name != "beak"] for name in names),
     )
-    bank = Bank((taught, *base.bank.keeping(RESEMBLED).parts), base.bank.unnamed, QUESTIONS)
+    bank = Bank((taught, *base.bank.keeping(RESEMBLED).blocks), base.bank.unnamed, QUESTIONS)
 
     def unscaled(node):
         is_taught = np.isin(node.concepts, names)

@@ -33,11 +33,11 @@ def views_of(model):
 
 def renamed(model, suffix):
     nodes = [replace(n, concepts=tuple(c + suffix for c in n.concepts)) for n in model.nodes]
-    (phrases,) = model.bank.parts
+    (phrases,) = model.bank.blocks
     phrases = replace(phrases, names=tuple(name + suffix for name in phrases.names))
     return replace(
         model,
-        bank=replace(model.bank, parts=(phrases,)),
+        bank=replace(model.bank, blocks=(phrases,)),
         classes=tuple(name + suffix for name in model.classes),
         nodes=tuple(nodes),
         tree=model.tree.named([name + suffix for name in model.tree.names]),
@@ -231,9 +231,9 @@ def test_unfamiliar_images_are_marked(report_of, visit):
     page = visit(report_of(MODEL, replace(CLEAR, vectors=vectors)))
     expect(page.locator(".notice")).to_contain_text("25% of these images are unlike")
     go(page, "images")
-    strangers = page.locator(".tile", has_text="unlike the training images")
-    expect(strangers).to_have_count(6)
-    strangers.first.click()
+    outliers = page.locator(".tile", has_text="unlike the training images")
+    expect(outliers).to_have_count(6)
+    outliers.first.click()
     expect(page.locator(".verdict")).to_contain_text("doubt the answer")
 
 

@@ -147,3 +147,11 @@ def _scan(folder: Path) -> tuple[list[str], list[str]]:
             f"{folder}: cannot be listed ({error.strerror}). Make it readable, or move it away."
         ) from None
     return folders, files
+
+
+def candidate_roots(folder: Path, most: int = 3) -> list[Path]:
+    """Return the folder, and those that it merely wraps: archives unpack that way."""
+    roots = [folder]
+    while len(roots) < most and len(inner := subfolders(roots[-1])) == 1:
+        roots += inner
+    return roots

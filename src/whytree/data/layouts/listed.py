@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whytree.data.dataset import Rows, SplitName, split_named
-from whytree.data.finding.walking import file_names, subfolders
+from whytree.data.finding.walking import candidate_roots, file_names, subfolders
 from whytree.data.formats import suffix_of
 from whytree.data.labels import cvat, fiftyone
 from whytree.data.labels.columns import ROBOFLOW_TABLE
 from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, NoImagesError, read_listing
-from whytree.data.layouts.known import candidate_roots
 from whytree.data.tables import CLASS_COLUMNS, TABLE_SUFFIXES
 from whytree.errors import WhytreeError, quietly, warn
 from whytree.names import listed

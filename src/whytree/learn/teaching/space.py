@@ -9,6 +9,7 @@ import numpy as np
 from whytree.arrays import Floats, Ints, log_softmax, softmax
 from whytree.learn.task import Task
 from whytree.learn.teaching.attention import evenly, fit_attention, robust_spread
+from whytree.model.features import PATCHES
 from whytree.model.pooling import pooled
 
 _AXES = 256
@@ -58,16 +59,17 @@ def space_of(task: Task) -> Space:
 def _fingerprint(task: Task) -> bytes:
     digest = hashlib.sha256(np.ascontiguousarray(task.vectors).data)
     digest.update(np.append(task.labels, task.n_classes).astype(np.int64).data)
-    if task.patches is not None:  # They are large, so one patch of each image stands for them.
-        digest.update(repr(task.patches.shape).encode() + task.patches[:, 0, 0].tobytes())
+    # They are large, so one patch of each image stands for them.
+    if (patches := task.named_features.get(PATCHES)) is not None:
+        digest.update(repr(patches.shape).encode() + patches[:, 0, 0].tobytes())
     return digest.digest()
 
 
 def _fitted(task: Task) -> Space:
     attention, inputs = np.empty(0, dtype=np.float32), task.vectors.astype(np.float32)
-    if task.patches is not None:
-        attention = fit_attention(task.patches, task.labels)
-        inputs = np.hstack([pooled(task.patches, attention), inputs])
+    if (patches := task.named_features.get(PATCHES)) is not None:
+        attention = fit_attention(patches, task.labels)
+        inputs = np.hstack([pooled(patches, attention), inputs])
     centre = inputs.mean(axis=0)
     inputs -= centre
     scales = _scales(inputs, len(attention))

@@ -1,4 +1,4 @@
-"""Which concepts a branch may choose among: phrases that describe it, and sightings."""
+"""Which concepts a branch may choose among: phrases that describe it, and detections."""
 
 from dataclasses import replace
 from math import ceil
@@ -9,17 +9,18 @@ import numpy as np
 from whytree.arrays import Bools, Floats
 from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError, note, warn
-from whytree.learn.answering.offer import answer_offer
+from whytree.learn.answering.candidates import answer_candidates
 from whytree.learn.answering.subjects import on_subject
-from whytree.learn.offer import Offer
+from whytree.learn.detectors import DetectorCandidates
+from whytree.learn.recipes import recipe_named
 from whytree.learn.task import Task
-from whytree.learn.teaching.offer import taught_offer
+from whytree.learn.teaching.candidates import taught_candidates
 from whytree.learn.tree import constants
+from whytree.learn.tree.augmentation import AugmentedTask
 from whytree.learn.tree.counting import Constraints
 from whytree.learn.tree.describing import Description, describe, untested
 from whytree.learn.tree.images import Images
-from whytree.learn.tree.imagining import FilledTask
-from whytree.learn.tree.pool import Pool, Sightings
+from whytree.learn.tree.pool import Detections, Pool
 from whytree.learn.tree.priors import leaning_on_names, name_shares
 from whytree.learn.tree.wording import Synonyms
 from whytree.model.bank import Bank
@@ -40,29 +41,29 @@ class Gathered(NamedTuple):
 def gather_pool(task: Task, tree: Tree, settings: Settings) -> Gathered:
     """A candidate is offered once: as taught, else as an answer to a question, else as a phrase."""
     both = filled_out(task, tree, settings)
-    task, offers = both.filled, sighting_offers(both, tree, settings)
-    sighted = [name for offer in offers for name in offer.concepts.names]
+    task, detectors = both.filled, detector_candidates(both, tree, settings)
+    detected = [name for block in detectors for name in block.concepts.names]
     phrases = task.candidates
-    if offers:
-        phrases = phrases.take(~phrases.is_answer).without(sighted)
+    if detectors:
+        phrases = phrases.take(~phrases.is_answer).without(detected)
     if not (is_on_subject := on_subject(both.real.centroids, phrases).any(axis=0)).all():
         phrases = phrases.take(np.flatnonzero(is_on_subject))
-    if not phrases and not offers:
+    if not phrases and not detectors:
         raise WhytreeError("There are no candidate concepts. Give some with --concepts.")
 
     images = _images(task, tree, settings, by_name=bool(phrases))
-    allowed = _allowed((*phrases.texts, *sighted), task.candidates, tree, settings)
+    allowed = _allowed((*phrases.texts, *detected), task.candidates, tree, settings)
     described = _description(
         replace(task, candidates=phrases), images, tree, allowed[:, : len(phrases)], settings
     )
     allowed = allowed[:, np.r_[described.rows, len(phrases) : allowed.shape[1]]]
-    eligible = np.hstack([described.eligible, *(offer.eligible for offer in offers)]) & allowed
+    eligible = np.hstack([described.eligible, *(block.eligible for block in detectors)]) & allowed
     strictness = np.array([described.strictness, 1], dtype=np.float32)
     constraints = Constraints(
         eligible=eligible,
         allowed=allowed,
-        mismatch=_mismatches(described, offers),
-        strictness=np.repeat(strictness, [len(described.rows), len(sighted)]),
+        penalty_factor=_penalty_factors(described, detectors),
+        strictness=np.repeat(strictness, [len(described.rows), len(detected)]),
         synonyms=Synonyms(phrases, described.rows),
         nec=settings.nec or constants.DEFAULT_NEC,
         budget=settings.budget,
@@ -70,56 +71,60 @@ def gather_pool(task: Task, tree: Tree, settings: Settings) -> Gathered:
 
     phrases = phrases.take(described.rows)
     del described
-    spreads = np.array([offer.spread for offer in offers for _ in offer.concepts.names])
-    scores = np.hstack([task.vectors[:, :0], *(offer.scores for offer in offers)])
-    sightings = Sightings(scores, task.labels, spreads, len(both.real.labels))
-    pool = Pool.of((*phrases.texts, *sighted), images, phrases.vectors, sightings)
+    spreads = np.array([block.spread for block in detectors for _ in block.concepts.names])
+    scores = np.hstack([task.vectors[:, :0], *(block.scores for block in detectors)])
+    detections = Detections(scores, task.labels, spreads, len(both.real.labels))
+    pool = Pool.of((*phrases.texts, *detected), images, phrases.vectors, detections)
     bank = Bank.of_phrases(phrases.texts, phrases.vectors)
-    parts = (*bank.parts, *(offer.concepts for offer in offers))
-    bank = replace(bank, parts=parts, rivals=_rivals(sighted, task.candidates))
+    blocks = (*bank.blocks, *(block.concepts for block in detectors))
+    bank = replace(bank, blocks=blocks, rivals=_rivals(detected, task.candidates))
     return Gathered(bank, pool, constraints)
 
 
-def filled_out(task: Task, tree: Tree, settings: Settings) -> FilledTask:
-    """Images are imagined only where there are questions to answer and a class is small."""
+def filled_out(task: Task, tree: Tree, settings: Settings) -> AugmentedTask:
+    """Images are augmented only where there are questions to answer and a class is small."""
     fewest = np.bincount(task.labels).min()
-    if not task.candidates.questions or fewest >= constants.ENOUGH_TO_IMAGINE_NONE:
-        return FilledTask.unchanged(task)
+    if not task.candidates.questions or fewest >= constants.ENOUGH_WITHOUT_AUGMENTING:
+        return AugmentedTask.unchanged(task)
     by_name = bool(fewest < constants.ENOUGH_TO_ANSWER_WITHOUT_NAME)
-    return FilledTask.imagined(task, _images(task, tree, settings, by_name=by_name), settings.seed)
+    return AugmentedTask.augmented(
+        task, _images(task, tree, settings, by_name=by_name), settings.seed
+    )
 
 
-def sighting_offers(task: FilledTask, tree: Tree, settings: Settings) -> list[Offer]:
+def detector_candidates(
+    task: AugmentedTask, tree: Tree, settings: Settings
+) -> list[DetectorCandidates]:
     """The taught concepts, then the answers to questions that no mark has taught."""
-    offers, taken = [], set()
-    if taught := taught_offer(task.real, tree, settings):
-        offers.append(replace(taught, scores=taught.scores[task.sources]))
+    detectors, taken = [], set()
+    if taught := taught_candidates(task.real, tree, settings):
+        detectors.append(replace(taught, scores=taught.scores[task.sources]))
         taken = set(map(folded, taught.concepts.names))
-    if answers := answer_offer(task.filled, tree, settings):
+    if answers := answer_candidates(task.filled, tree, settings):
         new = np.flatnonzero([folded(name) not in taken for name in answers.concepts.names])
         if len(new):
-            offers.append(answers.keeping(new))
-    return offers
+            detectors.append(answers.keeping(new))
+    return detectors
 
 
 def pool_of_model(model: Model, task: Task, settings: Settings) -> Pool:
     """The model's own concepts, scored as the fit saw them."""
     bank, both = model.bank, filled_out(task, model.tree, settings)
-    task, sightings = both.filled, bank.keeping(bank.column_of.keys() - bank.phrases.keys())
-    scores = np.hstack([task.vectors[:, :0], *map(both.scores, sightings.parts)])
-    spreads = np.full(len(sightings.names), Offer.spread)
-    for offer in sighting_offers(both, model.tree, settings) if sightings.names else ():
-        if len(shared := np.flatnonzero(np.isin(offer.concepts.names, sightings.names))):
-            offer = offer.keeping(shared)
-            columns = np.array([sightings.column_of[name] for name in offer.concepts.names])
+    task, detections = both.filled, bank.keeping(bank.column_of.keys() - bank.phrases.keys())
+    scores = np.hstack([task.vectors[:, :0], *map(both.scores, detections.blocks)])
+    spreads = np.full(len(detections.names), DetectorCandidates.spread)
+    for block in detector_candidates(both, model.tree, settings) if detections.names else ():
+        if len(shared := np.flatnonzero(np.isin(block.concepts.names, detections.names))):
+            block = block.keeping(shared)
+            columns = np.array([detections.column_of[name] for name in block.concepts.names])
             # Where these marks taught the model's concept, its leave-one-out scores are fairer.
-            is_same = np.isclose(both.scores(offer.concepts), scores[:, columns], atol=1e-3)
+            is_same = np.isclose(both.scores(block.concepts), scores[:, columns], atol=1e-3)
             is_same = np.asarray(is_same.all(axis=0))
-            scores[:, columns[is_same]], spreads[columns] = offer.scores[:, is_same], offer.spread
+            scores[:, columns[is_same]], spreads[columns] = block.scores[:, is_same], block.spread
     phrases: Floats = np.vstack([bank.unnamed[:0], *bank.phrases.values()])
     images = _images(task, model.tree, settings, by_name=bool(bank.phrases))
-    names = (*bank.phrases, *sightings.names)
-    scored = Sightings(scores, task.labels, spreads, len(both.real.labels))
+    names = (*bank.phrases, *detections.names)
+    scored = Detections(scores, task.labels, spreads, len(both.real.labels))
     return Pool.of(names, images, phrases, scored)
 
 
@@ -147,15 +152,15 @@ def _images(task: Task, tree: Tree, settings: Settings, *, by_name: bool) -> Ima
     return leaning_on_names(images, names, shares) if is_same_space else images
 
 
-def _mismatches(described: Description, offers: list[Offer]) -> Floats:
-    """An offer's handicap falls on the later offers and on the phrases."""
+def _penalty_factors(described: Description, detectors: list[DetectorCandidates]) -> Floats:
+    """A block's handicap falls on the later detectors and on the phrases."""
     handicap: Floats | float = 0.0
-    of_offers = []
-    for offer in offers:
-        of_offers.append(offer.mismatch + handicap)
-        handicap = np.maximum(handicap, offer.phrase_mismatch)
+    factors = []
+    for block in detectors:
+        factors.append(block.penalty_factor + handicap)
+        handicap = np.maximum(handicap, block.phrase_handicap)
     # Half precision is plenty for a penalty, and this is the largest table that selection keeps.
-    return np.hstack([described.mismatch + handicap, *of_offers], dtype=np.float16)
+    return np.hstack([described.penalty_factor + handicap, *factors], dtype=np.float16)
 
 
 def _description(
@@ -176,11 +181,10 @@ def _description(
 
 def _left_by_selector(task: Task, tree: Tree, settings: Settings) -> Bools:
     """One of the paper's selectors, in the place of the describing test, stocks each node."""
-    from whytree.learn.selection import select_concepts
-
     budget = settings.budget or ceil(settings.nec or constants.DEFAULT_NEC) * len(tree.membership)
     eligible = np.zeros((len(tree.membership), len(task.candidates)), dtype=bool)
-    for span, rows in zip(tree.spans, select_concepts(task, tree, budget, settings), strict=True):
+    shortlists = recipe_named("cfm").shortlists(task, tree, budget, settings)
+    for span, rows in zip(tree.spans, shortlists, strict=True):
         eligible[span, rows] = True
     return eligible
 
@@ -204,8 +208,8 @@ def _allowed(
     return np.array([is_listed[list(b.classes)].all(axis=0) for own in tree.branches for b in own])
 
 
-def _rivals(sighted: list[str], candidates: Candidates) -> tuple[tuple[str, ...], ...]:
-    spelling = {folded(name): name for name in sighted}
+def _rivals(detected: list[str], candidates: Candidates) -> tuple[tuple[str, ...], ...]:
+    spelling = {folded(name): name for name in detected}
     return tuple(
         tuple(spelling[key] for key in map(folded, question.answers) if key in spelling)
         for question in candidates.questions

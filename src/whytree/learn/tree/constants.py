@@ -8,7 +8,7 @@ Unless a reason says otherwise, a value was chosen by accuracy on held-out train
 DEFAULT_NEC = 10
 """Concepts on a class's path. Accuracy gains little beyond it, and a reader loses track."""
 L1_STRENGTH = 0.03
-"""The L1 penalty on a weight at a mismatch of one, for each class under its branch. Less of it
+"""The L1 penalty on a weight at a factor of one, for each class under its branch. Less of it
 gives more accuracy, and lets more phrases in that match by chance."""
 STRICTER_WHILE_CHOOSING = 2
 """Multiplies a phrase's L1 penalty until the last solve. That keeps chance matches out, without
@@ -40,13 +40,13 @@ NAME_WORTH, ENOUGH_WITHOUT_NAME = 1.5, 12
 NAME_AGREEMENT = 0.25
 """A name counts in full from this cosine with its class, both centred. Good names reach 0.4, and
 meaningless ones stay under 0.1."""
-ENOUGH_TO_IMAGINE_NONE, IMAGINED_PER_CLASS = 8, 32
+ENOUGH_WITHOUT_AUGMENTING, AUGMENTED_PER_CLASS = 8, 32
 """Where there are questions, a class with fewer images than the first is filled out to the second.
 More copies gain about a point on a hundred classes, at twice the time."""
-IMAGINED_NOISES, AT_CLASS_COUNTS = (0.5, 0.9), (10, 100)
+AUGMENTED_NOISES, AT_CLASS_COUNTS = (0.5, 0.9), (10, 100)
 """Multiplies the noise of those copies, by the number of classes. With few, the guessed noise lies
 along the few directions between them, where much of it would turn one class into another."""
-SIGHTING_NOISES, AT_IMAGE_COUNTS = (0.06, 0.0), (50, 250)
+DETECTION_NOISES, AT_IMAGE_COUNTS = (0.06, 0.0), (50, 250)
 """A further deviation of every probability, by the number of training images. Among few, an answer
 that is never seen can separate the classes by chance, and would displace those that are seen."""
 ENOUGH_TO_ANSWER_WITHOUT_NAME = 4
@@ -71,10 +71,10 @@ COARSE_WEIGHT, FEW_CLASSES = 2, 30
 """How much the denoised match counts too, and the number of classes at which that has halved.
 It sheds chance matches, but also the fine distinctions that many classes need."""
 SURE_SHARE, MOST_SURE = 0.005, 25
-"""The mismatch starts to grow once this share of the phrases, or this many, describe a class
+"""The penalty factor starts to grow once this share of the phrases, or this many, describe a class
 better. Without the second, a long list would leave the whole shortlist free of it."""
-TIE_BREAKING_MISMATCH = 0.01
-"""Without the describing test, this much mismatch only says which phrase a branch starts from."""
+TIE_BREAKING_FACTOR = 0.01
+"""Without the describing test, this small factor only says which phrase a branch starts from."""
 
 # Synonyms. These are cosines after the phrases' mean is removed, and were set by reading pairs.
 
@@ -91,8 +91,8 @@ FEWEST_SHARED_DIRECTIONS, SHARED_DIRECTIONS_PER_ROOT = 20, 1.2
 
 SMALLEST_FAMILY, FEWEST_USES_OF_A_VALUE = 5, 3
 """A phrase is a cell of a table if this many share its last word, and this many the rest."""
-TABLE_MISMATCH = 2.5
-"""A table's wrong cells predict nearly as well as its right ones, so mismatch counts this more."""
+TABLE_FACTOR = 2.5
+"""A table's wrong cells predict nearly as well as its right ones, so its penalties rise by this."""
 STRICTER_IN_A_TABLE = 1.5
 """Takes the place of `STRICTER_WHILE_CHOOSING`, which on top of that would only cost accuracy."""
 VISIBLE_WEIGHT, CROWDED_WEIGHT, UNUSUAL_WEIGHT = 3.0, 1.0, 3.5

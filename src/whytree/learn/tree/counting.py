@@ -20,7 +20,7 @@ class Constraints:
     eligible: Bools
     allowed: Bools
     """A branch that no eligible concept describes takes the nearest of these."""
-    mismatch: Floats
+    penalty_factor: Floats
     strictness: Floats
     """(concepts,): multiplies the L1 penalties while the concepts are being chosen."""
     synonyms: Synonyms

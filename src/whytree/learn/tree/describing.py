@@ -23,7 +23,7 @@ class Description:
     rows: Ints
     """The candidates that some branch may want, plainest first."""
     eligible: Bools
-    mismatch: Floats
+    penalty_factor: Floats
     """0 for the phrase that describes a branch best, rising with the logarithm of its rank."""
     strictness: float = constants.STRICTER_WHILE_CHOOSING
     """Multiplies these phrases' penalties until the last solve."""
@@ -58,21 +58,21 @@ def describe(
     for own, its_rivals, its_sure in zip(aptness, rivals, sure, strict=True):
         ranks = np.searchsorted(np.sort(-own[its_rivals]), -own)
         own[:] = np.log1p(ranks / its_sure)  # In place: with many classes, these tables are large.
-    mismatch = tree.averaging @ aptness
-    mismatch *= 1 + constants.TABLE_MISMATCH * tabular
-    _keep_plainest(eligible, mismatch, meanings(candidates.vectors, rows))
-    mismatch -= mismatch.min(axis=1, keepdims=True)
+    penalty_factor = tree.averaging @ aptness
+    penalty_factor *= 1 + constants.TABLE_FACTOR * tabular
+    _keep_plainest(eligible, penalty_factor, meanings(candidates.vectors, rows))
+    penalty_factor -= penalty_factor.min(axis=1, keepdims=True)
     if tabular:
-        return Description(rows, eligible, mismatch, constants.STRICTER_IN_A_TABLE)
-    return Description(rows, eligible, mismatch)
+        return Description(rows, eligible, penalty_factor, constants.STRICTER_IN_A_TABLE)
+    return Description(rows, eligible, penalty_factor)
 
 
 def untested(images: Images, tree: Tree, candidates: Candidates) -> Description:
-    """Every phrase is eligible. A trace of mismatch says which one a branch should start from."""
+    """Every phrase is eligible. A trace of penalty says which one a branch should start from."""
     rows, vectors = plainest_first(candidates.texts), candidates.vectors
     lifts = (tree.averaging @ images.offsets @ vectors.T / images.spreads(vectors))[:, rows]
-    mismatch = constants.TIE_BREAKING_MISMATCH * (lifts.max(axis=1, keepdims=True) - lifts)
-    return Description(rows, np.ones(lifts.shape, dtype=bool), mismatch)
+    penalty_factor = constants.TIE_BREAKING_FACTOR * (lifts.max(axis=1, keepdims=True) - lifts)
+    return Description(rows, np.ones(lifts.shape, dtype=bool), penalty_factor)
 
 
 def _queries(images: Images, vectors: Floats) -> tuple[Floats, Floats]:
@@ -121,16 +121,14 @@ def _stands_out(images: Images, tree: Tree, vectors: Floats) -> Bools:
     return np.asarray(holds_for_most & (lifts > constants.LEAST_LIFT * lifts.max(axis=1)[:, None]))
 
 
-def _keep_plainest(eligible: Bools, mismatch: Floats, meaning: Floats) -> None:
-    """Of eligible phrases that say the same, only the first stays, with their least mismatch."""
-    for of_branch, its_mismatch in zip(eligible, mismatch, strict=True):
+def _keep_plainest(eligible: Bools, penalty_factor: Floats, meaning: Floats) -> None:
+    """Of eligible phrases that say the same, only the first stays, with their least penalty."""
+    for of_branch, its_factor in zip(eligible, penalty_factor, strict=True):
         rows = np.flatnonzero(of_branch)
         vectors = meaning[rows]
         same = np.triu(vectors @ vectors.T > constants.SAME_MEANING, k=1)
         for plain in np.flatnonzero(same.any(axis=1)):
             if of_branch[rows[plain]]:
                 wordy = rows[same[plain]]
-                its_mismatch[rows[plain]] = min(
-                    its_mismatch[rows[plain]], its_mismatch[wordy].min()
-                )
+                its_factor[rows[plain]] = min(its_factor[rows[plain]], its_factor[wordy].min())
                 of_branch[wordy] = False

@@ -11,7 +11,7 @@ and a class scores the sum over the branches on its path. Over weights `w >= 0`,
 
 with at most `nec` concepts on a class's path, on average. The first term weighs every class alike.
 The second keeps a step's reasons in favour of the branch taken. The L1 penalty is adaptive:
-`l1[b, c]` grows with the concept's *mismatch*, which says how poorly it describes the branch.
+`l1[b, c]` grows with the concept's *penalty factor*, which says how poorly it describes the branch.
 
 Each cross-entropy is taken as if Gaussian noise were added to the images (`priors.py`). No noise
 is drawn: raising each wrong choice's score by half the variance of its margin gives a convex upper

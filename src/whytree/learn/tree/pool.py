@@ -10,26 +10,26 @@ from scipy.linalg import block_diag
 from whytree.arrays import Floats, Ints
 from whytree.learn.tree.images import Images
 from whytree.learn.tree.objective import Objective, Weights
-from whytree.learn.tree.priors import noise_covariance, sighting_variance
+from whytree.learn.tree.priors import detection_variance, noise_covariance
 from whytree.model.node import Node
 
 
-class Sightings(NamedTuple):
+class Detections(NamedTuple):
     """Concepts whose scores are probabilities, on all of a task's images."""
 
     scores: Floats
     labels: Ints
     spreads: Floats
     n_real_images: int
-    """Not counting those that are imagined."""
+    """Not counting the noisy copies of small classes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Phrases, and then sightings, whose scores are probabilities.
+    """Phrases, and then detections, whose scores are probabilities.
 
     An image's features are its embedding, along which every phrase's score is linear, and then
-    the probability of each sighting.
+    the probability of each detection.
     """
 
     names: tuple[str, ...]
@@ -43,22 +43,22 @@ class Pool:
 
     @classmethod
     def of(
-        cls, names: Sequence[str], embedded: Images, phrases: Floats, sightings: Sightings
+        cls, names: Sequence[str], embedded: Images, phrases: Floats, detections: Detections
     ) -> Self:
         """`phrases` is (phrases, width)."""
-        spreads = np.concatenate([embedded.spreads(phrases), sightings.spreads], dtype=np.float32)
+        spreads = np.concatenate([embedded.spreads(phrases), detections.spreads], dtype=np.float32)
         images = embedded
         round_part: Floats = np.eye(phrases.shape[1], dtype=np.float32)
         if len(phrases) < phrases.shape[1]:  # So few scores are cheaper than the embedding.
             images, round_part = embedded.along(phrases), phrases @ phrases.T
             phrases = np.eye(len(phrases), dtype=np.float32)
-        images = images.beside(sightings.scores, sightings.labels)
-        own_axes = np.eye(len(sightings.spreads), dtype=np.float32)
+        images = images.beside(detections.scores, detections.labels)
+        own_axes = np.eye(len(detections.spreads), dtype=np.float32)
         directions = block_diag(phrases, own_axes)
         directions /= spreads[:, None]
         noise = noise_covariance(images, embedded, block_diag(round_part, 0 * own_axes))
         noise[len(round_part) :, len(round_part) :] += (
-            sighting_variance(sightings.n_real_images) * own_axes
+            detection_variance(detections.n_real_images) * own_axes
         )
         return cls(tuple(names), len(phrases), images, directions, directions @ noise, spreads)
 

@@ -30,9 +30,9 @@ def noise_covariance(images: Images, embedded: Images, round_part: Floats) -> Fl
     return np.asarray(strength * (trust * within + (1 - trust) * level * guess), dtype=np.float32)
 
 
-def sighting_variance(n_images: int) -> float:
+def detection_variance(n_images: int) -> float:
     """The noise that each probability has of its own, beside that of the image."""
-    return float(np.interp(n_images, constants.AT_IMAGE_COUNTS, constants.SIGHTING_NOISES)) ** 2
+    return float(np.interp(n_images, constants.AT_IMAGE_COUNTS, constants.DETECTION_NOISES)) ** 2
 
 
 def name_shares(counts: Ints) -> Floats:

@@ -67,7 +67,7 @@ def _pruned(
 
 
 def _first_concepts(constraints: Constraints) -> Weights:
-    merits = np.exp(-constraints.mismatch, dtype=np.float32)
+    merits = np.exp(-constraints.penalty_factor, dtype=np.float32)
     merits += constraints.eligible
     merits *= constraints.allowed
     if (budget := constraints.at_progress(0).budget) is not None:

@@ -22,7 +22,7 @@ class Synonyms:
     """Which candidates say nearly the same, so that a branch's list needs only one of them."""
 
     def __init__(self, candidates: Candidates, rows: Ints) -> None:
-        """The concepts are these rows of the candidates, and then sightings, which have none."""
+        """The concepts are these rows of the candidates, and then detections, which have none."""
         self._meanings = meanings(candidates.vectors, rows)
         self._words = [frozenset(candidates.texts[row].casefold().split()) for row in rows]
 

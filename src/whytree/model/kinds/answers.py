@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from whytree.arrays import Floats, Ints, unit_rows
-from whytree.model.features import Features
+from whytree.model.features import REGIONS, Features
 from whytree.model.kinds.base import Basis, Concepts, Graph
 
 _LEAST_ODDS = np.float32(1e-26)  # Keeps every sum of odds above zero in float32.
@@ -105,7 +105,7 @@ class Answers(Concepts):
         return graph.add("Mul", wins, applies)
 
     def heat(self, features: Features) -> Floats | None:
-        if features.regions is None:
+        if REGIONS not in features.named:
             return None
         of_options = unit_rows(_sums(self._to_logits[self.members].T, self.sizes).T)
         own, counts = of_options[self.options[:, 0]], np.bincount(self.contests)
@@ -114,7 +114,7 @@ class Answers(Concepts):
         rivals = (totals[contests] - own) / (counts[contests, None] - 1).clip(1)
         # With none of the rivals taken away the whole subject lights up, and with all, noise does.
         directions = own - rivals / 2
-        return np.asarray(np.moveaxis(features.regions @ directions.T, -1, 1))
+        return np.asarray(np.moveaxis(features.named[REGIONS] @ directions.T, -1, 1))
 
     def blind_to(self, erased: Floats) -> Self:
         captions = self.captions.astype(np.float32)

@@ -56,9 +56,9 @@ class Concepts(ABC):
         """The concepts as if these orthonormal directions were removed from every embedding."""
 
     @property
-    def reads_patches(self) -> bool:
-        """Whether `scores` needs `Features.patches`."""
-        return False
+    def needs(self) -> tuple[str, ...]:
+        """The names of the features that `scores` reads, beside the embedding."""
+        return ()
 
     def evidence(self, name: str) -> str:
         """What stands behind a concept, in a few words, such as "right on 18 of 20 checks"."""

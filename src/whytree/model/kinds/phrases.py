@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from whytree.arrays import Floats, Ints, without_directions
-from whytree.model.features import Features
+from whytree.model.features import REGIONS, Features
 from whytree.model.kinds.base import Basis, Concepts, Graph
 
 
@@ -38,9 +38,9 @@ class Phrases(Concepts):
         return graph.add("MatMul", "embedding", self.directions.T)
 
     def heat(self, features: Features) -> Floats | None:
-        if features.regions is None:
+        if REGIONS not in features.named:
             return None
-        return np.moveaxis(features.regions @ self.directions.T, -1, 1)
+        return np.moveaxis(features.named[REGIONS] @ self.directions.T, -1, 1)
 
     def blind_to(self, erased: Floats) -> Self:
         return replace(self, directions=without_directions(self.directions, erased))

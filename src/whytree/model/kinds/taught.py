@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from whytree.arrays import Floats, Ints, softmax
 from whytree.errors import WhytreeError
 from whytree.model.evidence import Evidence
-from whytree.model.features import Features
+from whytree.model.features import PATCHES, REGIONS, Features
 from whytree.model.kinds.answers import Answers
 from whytree.model.kinds.base import Basis, Concepts, Graph
 from whytree.model.pooling import in_batches, pooled
@@ -72,12 +72,12 @@ class Taught(Concepts):
                 raise ValueError("the taught concepts and their answers disagree")
 
     @property
-    def reads_patches(self) -> bool:
-        return bool(self.attention.size)
+    def needs(self) -> tuple[str, ...]:
+        return (PATCHES,) if self.attention.size else ()
 
     def scores(self, features: Features) -> Floats:
         inputs = features.vectors
-        if self.reads_patches:
+        if self.needs:
             inputs = np.hstack([pooled(self._patches(features), self.attention), inputs])
         classes = softmax(inputs @ self.class_weights + self.class_bias)
         logits = inputs @ self.weights + self.bias + classes @ self.class_offsets
@@ -106,7 +106,7 @@ class Taught(Concepts):
 
     def to_onnx(self, graph: Graph) -> str:
         inputs = "embedding"
-        if self.reads_patches:
+        if self.needs:
             patches = graph.add("Reshape", "patches", [0, -1, len(self.attention)])
             shares = graph.add("Softmax", graph.add("MatMul", patches, self.attention), axis=1)
             mean = graph.add("MatMul", graph.add("Unsqueeze", shares, [1]), patches)
@@ -153,8 +153,8 @@ class Taught(Concepts):
         """With patches, this is the gradient of each logit by each patch's attention logit."""
         # The softmax is flat where it is sure, so the map follows the class scores before it.
         directions = self.weights + self.class_weights @ self.class_offsets / self.sharpness
-        if not self.reads_patches:
-            regions = features.regions
+        if not self.needs:
+            regions = features.named.get(REGIONS)
             return None if regions is None else np.moveaxis(regions @ directions, -1, 1)
         patches, maps = self._patches(features), []
         for batch in in_batches(patches):
@@ -169,16 +169,16 @@ class Taught(Concepts):
         return np.asarray(is_own * np.asarray(self.answer_weights)[:, None], dtype=np.float32)
 
     def _patches(self, features: Features) -> NDArray[Any]:
-        if features.patches is None:
+        if PATCHES not in features.named:
             raise WhytreeError(
                 "This model's taught concepts read the encoder's middle layers, which embeddings "
                 "do not hold. Give the images themselves, or fit the model on embeddings."
             )
-        if features.patches.shape[-1] != len(self.attention):
+        if features.named[PATCHES].shape[-1] != len(self.attention):
             raise WhytreeError(
                 "This model's concepts were taught with another encoder. Use the model's own."
             )
-        return features.patches
+        return np.asarray(features.named[PATCHES])
 
 
 KIND = Taught

@@ -33,7 +33,7 @@ def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
 
 def reason_facts(model: Model, contents: ReportContents) -> dict[str, Any]:
     """How many concepts there are of each basis, each one's checks, and measured truth."""
-    parts = {concept: model.bank.part_of[concept] for concept in model.concepts}
+    parts = {concept: model.bank.block_of[concept] for concept in model.concepts}
     marked = (contents.truth or {}).get("truth_by_concept", {})
     return {
         "bases": Counter(part.basis for part in parts.values()),

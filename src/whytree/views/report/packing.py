@@ -28,7 +28,7 @@ def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
 def model_data(model: Model) -> dict[str, Any]:
     """Everything after the scaled scores. The bank stays behind, as what-if needs none of it."""
     number_of = {concept: number for number, concept in enumerate(model.concepts)}
-    parts = [model.bank.part_of[concept] for concept in model.concepts]
+    parts = [model.bank.block_of[concept] for concept in model.concepts]
     return {
         "fingerprint": model.fingerprint,
         "classes": model.classes,

@@ -70,7 +70,7 @@ def _contrast_lines(label: str, versus: Contrast, top: int) -> Iterator[Text]:
         (f"Why {label} and not {versus.label} ({wording.chance(versus.probability)})?", "bold")
     )
     yield line(f"  The paths part at {versus.node}: {versus.branch} or {versus.other_branch}.")
-    # A sighting that is not seen adds a little to the class that wants it, but is no reason for it.
+    # A concept that is not seen adds a little to the class that wants it, but is no reason for it.
     counted = [entry for entry in versus.reasons if entry.present or entry.seen is None]
     ours = [entry for entry in counted[:top] if entry.difference > 0]
     theirs = [entry for entry in counted[::-1][:top] if entry.difference < 0]

@@ -56,7 +56,7 @@ def _concepts(model: Model, node: int, branch: int, top: int) -> list[tuple[str,
     weights = branch_weights(model, node, branch)
     # The heaviest answer may be one that is hardly ever seen, so answers go by what they add.
     usual = dict(zip(model.nodes[node].concepts, model.nodes[node].usual, strict=True))
-    is_answer = {name: model.bank.part_of[name].basis == "answer" for name in weights}
+    is_answer = {name: model.bank.block_of[name].basis == "answer" for name in weights}
     main = sorted(weights, key=lambda c: -weights[c] * (usual[c] if is_answer[c] else 1))[:top]
     shown = [name if weights[name] > 0 else f"not {name}" for name in main]
     rest = [f"+{len(weights) - top} more"] if len(weights) > top else []

@@ -1,0 +1,28 @@
+"""The linear probe: what the embedding can do with no concepts in the way."""
+
+import numpy as np
+
+from whytree.learn.recipes import Recipe
+from whytree.learn.solvers.logistic import fit_logistic
+from whytree.learn.task import Task
+from whytree.model.bank import Bank
+from whytree.model.model import Model
+from whytree.model.node import Node
+from whytree.model.tree import Tree
+from whytree.settings import Settings
+
+
+class Probe(Recipe):
+    """One node with an unnamed direction for each class."""
+
+    def fit(self, task: Task, settings: Settings) -> Model:
+        layer = fit_logistic(task.vectors, task.labels, task.n_classes, settings.probe.penalty)
+        bank = Bank.of_unnamed(layer.weights.T)
+        node = Node.build(
+            (), np.eye(task.n_classes), unnamed=range(task.n_classes), bias=layer.bias
+        )
+        tree = Tree.flat(task.n_classes)
+        return Model.build(task.classes, tree, bank, [node], converged=layer.converged)
+
+
+RECIPE = Probe()

@@ -1,0 +1,54 @@
+"""The taught concepts, as candidates for the default method."""
+
+import numpy as np
+
+from whytree.arrays import class_means
+from whytree.learn.detectors import DetectorCandidates
+from whytree.learn.task import Task
+from whytree.learn.teaching.lessons import teach
+from whytree.model.kinds.base import SEEN_ABOVE
+from whytree.model.marks import Marks
+from whytree.model.tree import Tree
+from whytree.names import folded
+from whytree.settings import Settings
+
+_LEAST_LIFT = 0.02
+"""A reason must hold for most of a branch's images, and for more of them than of all images."""
+_TRUSTED, _LEAST_RATE_IF_TRUSTED = 0.6, 0.2
+"""A concept that the encoder can answer tells which images show it, so it may be rarer."""
+_FACTOR_PER_MISS = 3.0
+"""A concept's penalty factor is this times the share of the branch's images that lack it."""
+_PHRASE_HANDICAP = 3.0
+"""Added for phrases on a branch that taught concepts tell apart, lest they crowd these out."""
+
+
+def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCandidates | None:
+    """Every concept that has a mark on these images, or None if there is none."""
+    marks = teachable(task)
+    if marks is None:
+        return None
+    lessons = teach(task, marks)
+    of_classes = class_means(lessons.chances, task.labels, task.n_classes)
+    rates = tree.averaging @ of_classes
+    lifts = rates - of_classes.mean(axis=0)
+    is_learned = np.array([one.verdict != "unlearned" for one in lessons.concepts.checks])
+    least_rate = np.where(lessons.trust > _TRUSTED, _LEAST_RATE_IF_TRUSTED, SEEN_ABOVE)
+    eligible = (rates > least_rate) & (lifts > _LEAST_LIFT) & is_learned
+    covered = np.minimum((lifts * eligible).sum(axis=1, keepdims=True), 1)
+    return DetectorCandidates(
+        concepts=lessons.concepts,
+        scores=lessons.chances,
+        eligible=eligible | (not settings.tree.describe),
+        penalty_factor=_FACTOR_PER_MISS * (1 - rates),
+        phrase_handicap=_PHRASE_HANDICAP * covered,
+    )
+
+
+def teachable(task: Task) -> Marks | None:
+    """The concepts that have a mark, each spelled as the candidate that it stands in for."""
+    if task.marks is None or not task.marks.known.any():
+        return None
+    columns = np.flatnonzero(task.marks.known.any(axis=0))
+    spelling = {folded(text): text for text in task.candidates.texts}
+    names = (task.marks.concepts[column] for column in columns)
+    return task.marks.columns(tuple(spelling.get(folded(n), n) for n in names), columns)

@@ -1,0 +1,145 @@
+"""What the flat concept models share: choosing a bank, and the layer from concepts to classes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+from whytree.concepts.candidates import Candidates
+from whytree.errors import WhytreeError
+from whytree.learn.recipes import Recipe
+from whytree.learn.solvers.logistic import Layer, fit_logistic
+from whytree.learn.task import Task
+from whytree.model.bank import Bank
+from whytree.model.model import Model
+from whytree.model.node import Node
+from whytree.model.tree import Tree
+from whytree.research.solvers.elastic_net import fit_at_nec, fit_elastic_net
+from whytree.settings import Settings
+
+DEFAULT_BANK_SIZE = 500
+"""Without a budget. Beyond this, a bank spans most of the embedding and only costs time."""
+
+_SMALLEST_SPREAD = 1e-6
+
+
+def bank_size(task: Task, settings: Settings) -> int:
+    """The budget, or else room for two concepts a class and at least `DEFAULT_BANK_SIZE`."""
+    return settings.budget or max(DEFAULT_BANK_SIZE, 2 * task.n_classes)
+
+
+def choose_bank(candidates: Candidates, centroids: Floats, size: int) -> Candidates:
+    """At most `size` candidates, which the classes pick in turn from those open to them.
+
+    A class goes by the source's own ranking where there is one, as PCBM does with ConceptNet's
+    weights, and then by how far its images score above those of the average class.
+    """
+    if len(candidates) <= size:
+        return candidates
+    lead = (centroids - centroids.mean(axis=0)) @ candidates.vectors.T
+    priorities = np.array([candidates.priorities.get(text, 0.0) for text in candidates.texts])
+    wishes = np.array(
+        [
+            np.lexsort((-lead[label], -priorities, ~is_open))[:size].copy()
+            for label, is_open in enumerate(openness(candidates, len(centroids)))
+        ]
+    )
+    # Where the budget ends in the middle of a turn, the classes that stand out most have picked.
+    turns = wishes[np.argsort(-lead.max(axis=1), kind="stable")].T.ravel()
+    first_seen = np.sort(np.unique(turns, return_index=True)[1])
+    return candidates.take(np.sort(turns[first_seen[:size]]))
+
+
+def openness(candidates: Candidates, n_classes: int) -> Bools:
+    """(classes, candidates): `Candidates.open_to` for each class, in one pass."""
+    table = np.ones((n_classes, len(candidates)), dtype=bool)
+    for column, text in enumerate(candidates.texts):
+        if text in candidates.classes:
+            table[:, column] = False
+            table[list(candidates.classes[text]), column] = True
+    return table
+
+
+def standardised(scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """The scores with mean 0 and deviation 1 in each column, then the means and deviations."""
+    centre, spread = scores.mean(axis=0), scores.std(axis=0)
+    spread = np.where(spread < _SMALLEST_SPREAD, np.float32(1), spread)
+    return (scores - centre) / spread, centre, spread
+
+
+def fit_head(
+    scores: Floats, labels: Ints, n_classes: int, settings: Settings, strength: float = 0.0
+) -> Layer:
+    """A layer on the scores as given: sparse if `nec` or a strength is set, else dense."""
+    if settings.nec is not None and settings.nec < 1:
+        raise WhytreeError(
+            f"--nec {settings.nec:g} leaves classes without a concept. Give 1 or more."
+        )
+    scaled, centre, spread = standardised(scores)
+    if settings.nec is not None and settings.nec < scores.shape[1]:
+        layer = fit_at_nec(scaled, labels, n_classes, settings.nec)
+    elif strength:
+        layer = fit_elastic_net(scaled, labels, n_classes, strength)
+    else:
+        layer = fit_logistic(scaled, labels, n_classes, settings.probe.penalty)
+    return _unscaled(layer, centre, spread)
+
+
+def refit_head(
+    model: Model, free: Bools, scores: Floats, labels: Ints, settings: Settings
+) -> Model:
+    """A flat model with its layer fitted again, under the penalty that `fit_head` came to."""
+    (node,) = model.nodes
+    scaled, centre, spread = standardised(scores)
+    strength = float(node.penalties.max(initial=-1))
+    if strength <= 0 and free.all():
+        layer = fit_logistic(scaled, labels, len(model.classes), settings.probe.penalty)
+    else:
+        strength = strength if strength > 0 else settings.pcbm.strength
+        layer = fit_elastic_net(scaled, labels, len(model.classes), strength, free)
+    return with_layer(model, _unscaled(layer, centre, spread))
+
+
+def with_layer(model: Model, layer: Layer) -> Model:
+    """A flat model with other weights."""
+    weights, penalties = layer.weights.astype(np.float32), np.full_like(layer.weights, layer.l1)
+    node = replace(model.nodes[0], weights=weights, bias=layer.bias, penalties=penalties)
+    no_bias = np.zeros_like(model.class_bias)
+    return replace(model, nodes=(node,), class_bias=no_bias, converged=layer.converged)
+
+
+def fit_bottleneck(
+    task: Task, settings: Settings, names: Sequence[str], directions: Floats, strength: float = 0.0
+) -> Model:
+    """One node on the standardised scores of these concepts, less those that end up unused."""
+    scores, centre, spread = standardised(task.vectors @ directions.T)
+    layer = fit_head(scores, task.labels, task.n_classes, settings, strength)
+    if not layer.weights.any():
+        raise WhytreeError(
+            "No concept got a weight. Check that the classes' images differ, "
+            "or lower the method's `strength` setting."
+        )
+    node = Node.build(
+        names, layer.weights, penalties=layer.l1, bias=layer.bias, centre=centre, spread=spread
+    )
+    used = node.keeping(np.flatnonzero(layer.weights.any(axis=1)))
+    return flat_model(task, Bank.of_phrases(names, directions), used, layer.converged)
+
+
+def flat_model(task: Task, bank: Bank, node: Node, converged: bool | None = None) -> Model:
+    """The model whose one node chooses among all classes."""
+    return Model.build(task.classes, Tree.flat(task.n_classes), bank, [node], converged=converged)
+
+
+class FlatRecipe(Recipe):
+    """A method whose model is one logistic layer over scores."""
+
+    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+        (scores,) = model.node_scores(task.features)
+        return refit_head(model, free[0], scores, task.labels, settings)
+
+
+def _unscaled(layer: Layer, centre: Floats, spread: Floats) -> Layer:
+    weights = layer.weights / spread[:, None]
+    return layer._replace(weights=weights, bias=layer.bias - centre @ weights)

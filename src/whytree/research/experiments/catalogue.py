@@ -1,0 +1,56 @@
+"""The catalogue of data sets that can be downloaded: addresses and checksums."""
+
+import hashlib
+from pathlib import Path, PurePosixPath
+from typing import Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
+
+from whytree.data.documents import read_document
+from whytree.errors import WhytreeError
+from whytree.research.experiments.file import FileName
+from whytree.settings.base import Group
+from whytree.settings.sources import is_web_address
+
+SHIPPED = Path(__file__).with_name("downloads.yaml")
+
+
+class RemoteFile(Group):
+    url: str
+    md5: str | None = Field(None, pattern="^[0-9a-fA-F]{32}$")
+    sha256: str | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(urlsplit(self.url).path.replace("\\", "/")).name
+
+    def matches(self, path: Path) -> bool:
+        """Whether the file is there and has the checksum."""
+        if not path.is_file():
+            return False
+        digest = hashlib.new("sha256" if self.sha256 else "md5", usedforsecurity=False)
+        with path.open("rb") as stream:
+            found = hashlib.file_digest(stream, lambda: digest).hexdigest()
+        return found == (self.sha256 or self.md5 or "").lower()
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not is_web_address(self.url) or not self.name.strip("."):
+            raise ValueError("its url must be the http or https address of a file")
+        if not (self.md5 or self.sha256):
+            raise ValueError("it needs a sha256 or an md5")
+        return self
+
+
+def read_catalogue(path: Path = SHIPPED) -> dict[str, list[RemoteFile]]:
+    """The files of each data set."""
+    try:
+        return TypeAdapter(dict[FileName, list[RemoteFile]]).validate_python(read_document(path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f"{part}: " for part in problem["loc"] if isinstance(part, str))
+        raise WhytreeError(
+            f"{path}: {place}{problem['msg'].removeprefix('Value error, ')}. "
+            "Write each data set as `NAME: [{url: ADDRESS, sha256: CHECKSUM}]`."
+        ) from None

@@ -1,0 +1,1 @@
+"""The stages of a Concept Flow Model: allocation, selection and training."""

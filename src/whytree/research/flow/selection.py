@@ -1,0 +1,60 @@
+"""Choosing each node's concepts: the five selectors of the Concept Flow paper (A.5)."""
+
+import numpy as np
+
+from whytree.arrays import Ints, class_means, unit_rows
+from whytree.errors import WhytreeError
+from whytree.learn.sampling import stratified_sample
+from whytree.learn.task import Task
+from whytree.model.tree import Tree
+from whytree.progress import progress
+from whytree.research.flow.allocation import allocate
+from whytree.research.flow.selection_lasso import lasso_ranking
+from whytree.research.flow.selection_submodular import facility_location, labo_choice
+from whytree.settings import Settings
+
+
+def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> list[Ints]:
+    """For each node its concepts, best first, as rows of `task.candidates`."""
+    pools = [_pool(task, tree, node) for node in range(len(tree))]
+    counts = allocate(tree, budget, np.array([len(pool) for pool in pools]), settings.allocation)
+    shares = np.bincount(task.labels) * settings.selection.images // len(task.labels)
+    per_class = np.maximum(shares, settings.selection.images_per_class)
+    # The same sample whatever the seed, so that seeds share their rankings.
+    sample = task.take(stratified_sample(task.labels, per_class, seed=0))
+    chosen = []
+    with progress("Choosing concepts", len(tree)) as advance:
+        for node, (pool, count) in enumerate(zip(pools, counts, strict=True)):
+            chosen.append(pool[_ranking(sample, tree, node, pool, count, settings)[:count]])
+            advance(1)
+    return chosen
+
+
+def _pool(task: Task, tree: Tree, node: int) -> Ints:
+    """The candidates of a node's classes. If none of them has a list, everyone's."""
+    if not len(task.candidates):
+        raise WhytreeError("There are no candidate concepts. Give some with --concepts.")
+    own = np.flatnonzero(task.candidates.open_to(tree.classes_at(node)))
+    return own if len(own) else np.arange(len(task.candidates))
+
+
+def _ranking(task: Task, tree: Tree, node: int, pool: Ints, count: int, settings: Settings) -> Ints:
+    """At least `count` places in the pool, best first."""
+    selector = settings.selection.selector
+    if selector == "random":
+        return np.random.default_rng([settings.seed, node]).permutation(len(pool))
+    candidates = task.candidates.take(pool)
+    if selector == "orthogonality":
+        return facility_location(candidates.vectors, count)
+
+    branches = tree.branch_of[node][task.labels]
+    images, branches = unit_rows(task.vectors[branches >= 0]), branches[branches >= 0]
+    if selector == "similarity":
+        return np.argsort(-(candidates.vectors @ images.mean(axis=0)), kind="stable")
+    if selector == "lasso":
+        return lasso_ranking(images, branches, candidates.vectors, settings.selection)
+    groups = [branch.classes for branch in tree.branches[node]]
+    means = class_means(images, branches, len(groups))
+    picks = labo_choice(candidates, groups, means, count, settings.selection.coverage)
+    turns = np.concatenate([np.arange(len(rows)) for rows in picks])
+    return np.concatenate(picks)[np.argsort(turns, kind="stable")]  # the branches take turns

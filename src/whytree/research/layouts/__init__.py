@@ -1,0 +1,1 @@
+"""How each of the papers' data sets lies on disk."""

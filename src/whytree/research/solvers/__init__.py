@@ -1,0 +1,1 @@
+"""The solvers that only the papers' recipes use."""
