@@ -6,10 +6,14 @@ from typing import Any, Self
 
 from whytree.arrays import Bools, Floats, Ints
 
+EMBEDDING = "embedding"
+"""(images, width): `Features.vectors`."""
 PATCHES = "patches"
 """(images, rows, columns, depth): the middle layers on a coarse grid, in half precision."""
 REGIONS = "regions"
 """(images, rows, columns, width): what each patch adds to the embedding, for heat maps."""
+TOKENS = "tokens"
+"""How the names from `Encoder.token_name` begin. Their values are `model.grids.TokenGrids`."""
 
 
 @dataclass(frozen=True, eq=False)

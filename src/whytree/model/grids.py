@@ -1,0 +1,56 @@
+"""Every patch token of many pictures, read one picture at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, Self, overload
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+
+
+class Grid(NamedTuple):
+    """One picture's tokens, wherever they are kept."""
+
+    size: tuple[int, int]
+    """The upright picture's own width and height. The grid covers all of it evenly."""
+    read: Callable[[], Floats]
+
+
+class TokenGrids:
+    """A float32 (rows, columns, depth) grid for each picture. Their shapes may differ."""
+
+    def __init__(self, grids: Iterable[Grid]) -> None:
+        self._grids = list(grids)
+
+    @classmethod
+    def of(cls, grids: Iterable[Floats], sizes: Iterable[tuple[int, int]]) -> Self:
+        """Grids that are in memory, each with its picture's width and height."""
+        readers = (partial(np.asarray, grid, np.float32) for grid in grids)
+        return cls(Grid(size, read) for size, read in zip(sizes, readers, strict=True))
+
+    @classmethod
+    def joined(cls, parts: Iterable["TokenGrids"]) -> Self:
+        """The pictures of each part, one part after another."""
+        return cls(grid for part in parts for grid in part._grids)
+
+    @property
+    def sizes(self) -> Ints:
+        """(pictures, 2): each upright picture's own width and height."""
+        return np.array([grid.size for grid in self._grids], dtype=np.int64).reshape(-1, 2)
+
+    def __len__(self) -> int:
+        return len(self._grids)
+
+    def __iter__(self) -> Iterator[Floats]:
+        return (grid.read() for grid in self._grids)
+
+    @overload
+    def __getitem__(self, rows: int) -> Floats: ...
+    @overload
+    def __getitem__(self, rows: Ints | Bools | Sequence[int] | slice) -> Self: ...
+    def __getitem__(self, rows: int | Ints | Bools | Sequence[int] | slice) -> Floats | Self:
+        """One picture's grid, or some of the pictures, still unread."""
+        if isinstance(rows, int | np.integer):
+            return self._grids[rows].read()
+        return type(self)(self._grids[row] for row in np.arange(len(self))[rows])
