@@ -39,14 +39,15 @@ def new_site(command: str, model_name: str, access: Access, *, openapi: bool = F
     html = templates.get_template(f"{command}.html").render(
         command=command, model_name=displayable(model_name)
     )
-    texts = {"views.js": assets.views_module(), "views.css": assets.styles()}
+    texts = {f"views/{name}": source for name, source in assets.modules().items()}
+    texts["views.css"] = assets.styles()
     texts |= {one.name: one.read_text("utf-8") for one in (files(__package__) / "static").iterdir()}
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
         return HTMLResponse(html)
 
-    @app.get(STATIC + "{name}", include_in_schema=False)
+    @app.get(STATIC + "{name:path}", include_in_schema=False)
     async def static(name: str) -> Response:
         if name not in texts:
             raise HTTPException(404)

@@ -9,24 +9,26 @@ from playwright.sync_api import expect
 from toy_models import toy_model
 
 from whytree.model.explaining import explain
-from whytree.views.report.assets import views_module
+from whytree.views.report.assets import modules
 from whytree.views.report.data import image_data, views_data
 from whytree.workflows.report import ReportContents
 
 IMAGES = toy.images(per_class=1, seed=2, noise=0.7)
 PAGE = """<main id="view"></main><script type="module">
-import * as views from "/views.js";
+import { host, load } from "/data.js";
+import { button } from "/dom.js";
+import { refresh, startRouter } from "/router.js";
 const get = (path) => fetch(path).then((reply) => reply.text());
-Object.assign(views.host, {
+Object.assign(host, {
   picture: (image) => `/picture/${image}`,
   details: async (image) => JSON.parse(await get(`/details/${image}`)),
   reasonActions: (reason) =>
-    views.button(`no ${!reason.group}`, "Not there", () => (window.denied = reason)),
+    button(`no ${!reason.group}`, "Not there", () => (window.denied = reason)),
 });
-window.reload = async () => views.load(await get("/data"));
-window.views = views;
+window.reload = async () => load(await get("/data"));
+window.refresh = refresh;
 await reload();
-views.startRouter("tree");
+startRouter("tree");
 </script>"""
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"/>'
 
@@ -44,7 +46,7 @@ def test_the_views_follow_a_model_that_changes(window):
         else:
             body, kind = {
                 "": (PAGE, "text/html"),
-                "views.js": (views_module(), "text/javascript"),
+                **{file: (source, "text/javascript") for file, source in modules().items()},
             }.get(name, (PICTURE, "image/svg+xml"))
             route.fulfill(body=body, content_type=kind)
 
@@ -59,7 +61,7 @@ def test_the_views_follow_a_model_that_changes(window):
 
     model = toy_model(signed=True)
     model = replace(model, tree=model.tree.named([name.upper() for name in model.tree.names]))
-    page.evaluate("reload().then(views.refresh)")
+    page.evaluate("reload().then(refresh)")
     (expected,) = explain(model, IMAGES.vectors[:1], ["x"])
     expect(page.locator(".taken h3")).to_have_text([step.branch for step in expected.path])
     expect(denial).to_be_focused()

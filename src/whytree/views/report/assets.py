@@ -1,34 +1,33 @@
 """The styles and scripts of the views, which the report and the web app share."""
 
+import base64
+import json
 from importlib.resources import files
 
 _STYLES = (
     *("base", "frame", "tiles", "tree", "path", "reasons", "whatif", "concepts", "figures"),
     *("card", "print"),
 )
-# They become one module, so a script may use what any other defines.
-_VIEWS = (
-    *("dom", "memory", "focus", "data", "model", "explaining", "parts", "tree", "gallery"),
-    *("reasons", "whatif", "path", "heat", "image", "mistakes", "confusion", "handover"),
-    *("concepts", "classes", "search", "router"),
-)
 
 
 def styles() -> str:
     """One style sheet for all the views."""
-    return _joined("styles", _STYLES, "css")
+    sheets = (files(__package__) / "styles" / f"{name}.css" for name in _STYLES)
+    return "\n".join(sheet.read_text("utf-8") for sheet in sheets)
 
 
-def views_module() -> str:
-    """A JavaScript module for a page that has a server. `scripts/exports.js` lists its names."""
-    return _joined("scripts", (*_VIEWS, "exports"), "js")
+def modules() -> dict[str, str]:
+    """The source of each JavaScript module, by its file's name."""
+    found = {one.name: one for one in (files(__package__) / "scripts").iterdir()}
+    return {name: found[name].read_text("utf-8") for name in sorted(found) if name.endswith(".js")}
 
 
-def report_module() -> str:
-    """The views, fed from the page itself."""
-    return _joined("scripts", (*_VIEWS, "strikes", "card", "main"), "js")
+def import_map() -> str:
+    """An import map that holds the modules themselves, for a page that has no server."""
+    return json.dumps({"imports": {name: _data_url(name, js) for name, js in modules().items()}})
 
 
-def _joined(folder: str, names: tuple[str, ...], suffix: str) -> str:
-    parts = (files(__package__) / folder / f"{name}.{suffix}" for name in names)
-    return "\n".join(part.read_text(encoding="utf-8") for part in parts)
+def _data_url(name: str, source: str) -> str:
+    # Nothing is relative to a data URL, so its imports go by the bare names in the map.
+    source = source.replace(' from "./', ' from "') + f"//# sourceURL={name}"
+    return f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"

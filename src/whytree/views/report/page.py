@@ -28,7 +28,7 @@ def render_report(model: Model, contents: ReportContents, *, file_name: str) -> 
         reasons=reason_facts(model, contents),
         data=page_data(model, contents) | {"modelFile": file_name},
         style=assets.styles(),
-        script=assets.report_module(),
+        import_map=assets.import_map(),
         version=__version__,
     )
 

@@ -1,14 +1,13 @@
 // What all the screens of `whytree teach` share: the server's state, and the bar at the bottom.
 
 import { address, get, getText, headers } from "./client.js";
-import { fill, load } from "./views.js";
+import { load } from "./views/data.js";
+import { byId, fill } from "./views/dom.js";
 
 const POLL_MS = { idle: 1500, busy: 300 };
 
 /** `setting` never changes, `figures` change with the model, and `state` at any time. */
 export const app = { setting: null, figures: null, state: null };
-
-const byId = (id) => document.getElementById(id);
 
 export function pictureAddress(picture, large = false) {
   return address(`api/pictures/${picture}`, { large, of: app.state.pictures });

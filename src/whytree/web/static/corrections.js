@@ -4,10 +4,12 @@ import { app, poll, say } from "./app.js";
 import { post } from "./client.js";
 import { askForWords } from "./dialog.js";
 import { change, dropStep, inTurn } from "./history.js";
-import { isTeaching, moveOn } from "./lesson.js";
+import { isTeaching, moveOn } from "./navigation.js";
 import { triedPhoto } from "./photo.js";
 import { currentScreen, reworded, unskip } from "./round.js";
-import { button, el, fill, holdingStill, refresh } from "./views.js";
+import { button, el, fill } from "./views/dom.js";
+import { holdingStill } from "./views/focus.js";
+import { refresh } from "./views/router.js";
 
 const GRIDS_FOR_A_NEW_CONCEPT = 2;
 

@@ -1,6 +1,6 @@
 // Asking for a few words.
 
-import { button, el, fill } from "./views.js";
+import { button, el, fill } from "./views/dom.js";
 
 /**
  * `submit` gets the words of each box that is filled in. If it throws, the dialog stays and says

@@ -2,7 +2,7 @@
 
 import { pictureAddress } from "./app.js";
 import { didStep, inTurn, isCommand, persistently } from "./history.js";
-import { button, counted, el, fill } from "./views.js";
+import { button, counted, el, fill } from "./views/dom.js";
 
 const ANSWERS = [
   { answer: "yes", label: "Yes", keys: ["y"] },

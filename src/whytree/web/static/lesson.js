@@ -1,72 +1,13 @@
 // The Teach screen: the grid that is due, or the results of a round.
 
-import { app, poll, say } from "./app.js";
-import { post } from "./client.js";
+import { app, poll } from "./app.js";
 import { addConcept, rewordButton, strikeButton } from "./corrections.js";
-import { gridView, quoted, redrawGrid } from "./grid.js";
+import { gridView, quoted } from "./grid.js";
+import { moveOn } from "./navigation.js";
 import { conceptTable, figuresPanel, liveSection, notices, verdictOnRound } from "./progress.js";
-import {
-  advance,
-  currentScreen,
-  gridsInARound,
-  prepareNext,
-  replan,
-  returnTo,
-  screenWithId,
-} from "./round.js";
-import { button, el, heading, refresh } from "./views.js";
-
-export const isTeaching = () => ["", "#teach"].includes(location.hash);
-
-let isAdvancing = false;
-
-function showLesson() {
-  if (isTeaching()) return refresh();
-  location.hash = "#teach";
-}
-
-/** Go to the next screen, after `replan(plan)` if there is one. */
-export async function moveOn(plan = null, { enlarged = false, stay = false } = {}) {
-  if (isAdvancing) return;
-  isAdvancing = true;
-  const lesson = document.querySelector(".lesson");
-  if (lesson) lesson.inert = true;
-  try {
-    if (plan) replan(plan);
-    await advance();
-  } catch (error) {
-    say(`The next questions could not be fetched. ${error.message}`);
-  }
-  isAdvancing = false;
-  if (stay && !isTeaching()) return;
-  await showLesson();
-  scrollTo(0, 0);
-  if (currentScreen()?.kind === "results")
-    document.querySelector(".lesson .primary")?.focus({ preventScroll: true });
-  else if (enlarged) document.querySelector(".question[aria-current] .enlarge")?.click();
-  else redrawGrid(undefined, { scroll: false });
-}
-
-/** Answers may have come from another tab, or from the file. */
-export async function catchUpOnAnswers() {
-  const questions = currentScreen()?.questions ?? [];
-  if (questions.length === 0) return;
-  const found = await post("api/answers", { marks: questions });
-  found.forEach(({ answer }, index) => (questions[index].answer = answer));
-}
-
-/** Show the answers of an undone step as open again, on the grid where they were given. */
-export async function reopen({ screen: id, cursor, fields }) {
-  for (const { picture, concept, answer } of fields.marks) {
-    const isSame = (one) => one.picture === picture && one.concept === concept;
-    const question = screenWithId(id)?.questions.find(isSame);
-    if (question) question.answer = answer;
-  }
-  const hasMoved = currentScreen()?.id !== id || !isTeaching();
-  returnTo(id);
-  if (hasMoved) await showLesson();
-  redrawGrid(cursor);
-}
+import { advance, currentScreen, gridsInARound, prepareNext } from "./round.js";
+import { button, el } from "./views/dom.js";
+import { heading } from "./views/parts.js";
 
 function steps({ round, step }) {
   const total = Math.max(gridsInARound(), step + 1);

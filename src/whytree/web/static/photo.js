@@ -1,7 +1,11 @@
 // Try a photo: choose, drop or paste one anywhere, and see its explanation.
 
 import { upload } from "./client.js";
-import { button, el, explanationView, heading, model, refresh, routes } from "./views.js";
+import { model } from "./views/data.js";
+import { button, el } from "./views/dom.js";
+import { explanationView } from "./views/image.js";
+import { heading } from "./views/parts.js";
+import { refresh, routes } from "./views/router.js";
 
 /** The photo on show, with its `details`, or the `fault` that it met. */
 let trial = null;

@@ -8,7 +8,8 @@ import {
   undoEditButton,
   undoQuestionButton,
 } from "./corrections.js";
-import { counted, el, fill, heading, paged, percent, section, thousands } from "./views.js";
+import { counted, el, fill, percent, thousands } from "./views/dom.js";
+import { heading, paged, section } from "./views/parts.js";
 
 const FEWEST_CHECKS_TO_TRUST = 10;
 const STATES = ["sound", "class_only", "needs_marks", "unlearned"];

@@ -3,7 +3,8 @@
 import { app, poll, say } from "./app.js";
 import { address, post } from "./client.js";
 import { liveSection } from "./progress.js";
-import { button, el, heading, thousands } from "./views.js";
+import { button, el, thousands } from "./views/dom.js";
+import { heading } from "./views/parts.js";
 
 const fileName = (kind) => app.setting.files[kind].split(/[/\\]/).at(-1);
 const download = (kind) =>

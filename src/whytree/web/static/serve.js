@@ -2,7 +2,10 @@
 
 import { address, getText, headers } from "./client.js";
 import { offerPhotos } from "./photo.js";
-import { el, heading, host, load, routes, section, startRouter } from "./views.js";
+import { host, load } from "./views/data.js";
+import { el } from "./views/dom.js";
+import { heading, section } from "./views/parts.js";
+import { routes, startRouter } from "./views/router.js";
 
 function programsView() {
   const token = headers.Authorization ? '-H "Authorization: Bearer $WHYTREE_TOKEN" ' : "";

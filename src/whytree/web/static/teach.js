@@ -12,22 +12,16 @@ import {
 } from "./corrections.js";
 import { redrawGrid } from "./grid.js";
 import { inTurn, startHistory } from "./history.js";
-import { catchUpOnAnswers, isTeaching, lessonView, reopen } from "./lesson.js";
+import { lessonView } from "./lesson.js";
+import { catchUpOnAnswers, isTeaching, reopen } from "./navigation.js";
 import { offerPhotos } from "./photo.js";
 import { progressView, redrawLiveSections } from "./progress.js";
 import { startCourse } from "./round.js";
 import { saveView } from "./save.js";
-import {
-  el,
-  fill,
-  heading,
-  host,
-  model,
-  refresh,
-  routes,
-  startRouter,
-  thousands,
-} from "./views.js";
+import { host, model } from "./views/data.js";
+import { el, fill, thousands } from "./views/dom.js";
+import { heading } from "./views/parts.js";
+import { refresh, routes, startRouter } from "./views/router.js";
 
 const STAGES = {
   "Encoding images": "Looking at the pictures",

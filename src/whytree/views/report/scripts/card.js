@@ -1,5 +1,12 @@
 // The parts of the model card that are drawn from the page's data. The templates hold the rest.
 
+import { matrix, matrixFrame, matrixScopes } from "./confusion.js";
+import { figures } from "./data.js";
+import { descending, el, fill, range, shareText, thousands } from "./dom.js";
+import { examples } from "./gallery.js";
+import { handoverInWords, trade } from "./handover.js";
+import { classLink } from "./parts.js";
+
 /** A folded table is opened for printing. */
 const fold = (title, content) => el("details", {}, el("summary", {}, title), content);
 
@@ -36,7 +43,7 @@ function classTable() {
 }
 
 /** Fill the card's slots, which the templates mark with `data-part`. */
-function completeCard(card) {
+export function completeCard(card) {
   const [scope, classes] = matrixScopes()[0];
   const parts = {
     examples: examples(),

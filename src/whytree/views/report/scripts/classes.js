@@ -1,5 +1,12 @@
 // One class: what the model looks for on the way to it, and its images.
 
+import { allImages, classOf, figures, images, isWrong, mistakes, model, paths } from "./data.js";
+import { counted, descending, el, highest, thousands } from "./dom.js";
+import { weightsOf } from "./model.js";
+import { branchLink, heading, paged, section, tiles } from "./parts.js";
+import { barAndValue } from "./reasons.js";
+import { weightedConcept } from "./tree.js";
+
 function weightList({ node, branch }, largest) {
   const weights = descending(weightsOf(node, branch), ({ weight }) => weight);
   const item = (entry) =>
@@ -25,7 +32,7 @@ function classRecord(label) {
   return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}.`;
 }
 
-function classView(label) {
+export function classView(label) {
   const weights = paths[label].flatMap(({ node, branch }) => weightsOf(node, branch));
   const largest = highest(weights.map(({ weight }) => Math.abs(weight)));
   const steps = el(

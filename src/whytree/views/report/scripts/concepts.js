@@ -1,5 +1,19 @@
 // Concepts, each with the images that score highest and lowest on it.
 
+import { extremesOf, host, model } from "./data.js";
+import { between, counted, descending, DOT, el, range, sum } from "./dom.js";
+import { weightsOf } from "./model.js";
+import {
+  branchLink,
+  classCaption,
+  conceptLink,
+  heading,
+  paged,
+  section,
+  strikeMarks,
+  tiles,
+} from "./parts.js";
+
 const USES_SHOWN = 3;
 const EXTREMES_IN_BRIEF = 4;
 
@@ -69,10 +83,10 @@ function conceptItem(concept) {
   );
 }
 
-const conceptList = (concepts, pageSize) =>
+export const conceptList = (concepts, pageSize) =>
   paged("concepts", el("div"), concepts, conceptItem, pageSize);
 
-function conceptsView() {
+export function conceptsView() {
   if (model.concepts.length === 0) return heading("Concepts", "This model has none.");
   const concepts = range(model.concepts.length);
   const influence = concepts.map((c) =>
@@ -89,7 +103,7 @@ function conceptsView() {
   ];
 }
 
-function conceptView(concept) {
+export function conceptView(concept) {
   return el(
     "div.one-concept",
     {},

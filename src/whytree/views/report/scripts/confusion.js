@@ -1,5 +1,9 @@
 // The confusion matrix, a few classes at a time, and the images behind each of its cells.
 
+import { allNodes, figures, images, mistakes, model } from "./data.js";
+import { counted, el, fill, sum, thousands } from "./dom.js";
+import { chooser, chosen, classLink, heading, heldHere, section, tiles } from "./parts.js";
+
 const MATRIX_CLASSES = 14;
 const MOST_CLASSES_IN_ONE_MATRIX = 200;
 
@@ -17,7 +21,7 @@ const classesInTreeOrder = (node = 0) =>
   );
 
 /** The sets of classes that the matrix can show, by their titles. Alike classes stay together. */
-function matrixScopes() {
+export function matrixScopes() {
   const all = classesInTreeOrder();
   if (all.length <= MATRIX_CLASSES) return [["All classes", all]];
   const mixed = [...new Set(figures.mixUps.flatMap(([label, answer]) => [label, answer]))];
@@ -29,7 +33,7 @@ function matrixScopes() {
   ].filter(([, classes]) => classes.length <= MOST_CLASSES_IN_ONE_MATRIX);
 }
 
-function matrix(classes) {
+export function matrix(classes) {
   const [counts, { labelled }] = [confusionCounts(), figures.perClass];
   const hasOthers = classes.length < model.classes.length;
   const cell = (label, answer) => {
@@ -59,10 +63,10 @@ function matrix(classes) {
 }
 
 /** It scrolls, so the keyboard must be able to reach it. */
-const matrixFrame = (content) =>
+export const matrixFrame = (content) =>
   el("div.matrix-frame", { tabindex: 0, role: "group", "aria-label": "Confusion matrix" }, content);
 
-function confusionSection() {
+export function confusionSection() {
   const scopes = matrixScopes();
   const titles = scopes.map(([title]) => title);
   const frame = matrixFrame();
@@ -76,9 +80,9 @@ function confusionSection() {
   );
 }
 
-const findMixUp = (text) => figures.mixUps.find(([label, answer]) => text === `${label}-${answer}`);
+export const findMixUp = (text) => figures.mixUps.find(([label, answer]) => text === `${label}-${answer}`);
 
-function mixUpView([label, answer, times]) {
+export function mixUpView([label, answer, times]) {
   const held = mistakes.filter((i) => images.labels[i] === label && images.predicted[i] === answer);
   const title = [classLink(label), " taken for ", classLink(answer)];
   const count = `${thousands(times)} of its ${counted(figures.perClass.labelled[label], "image")}.`;

@@ -1,10 +1,12 @@
 // The data on show, and what the page that shows it provides. `data.py` writes the data.
 
+import { descending, range } from "./dom.js";
+
 /**
  * The report and the web app each fill this in. An image is its row in the data; concepts and
  * groups are given by name. Each `...Actions` returns the controls to put beside its subject.
  */
-const host = {
+export const host = {
   /** The address of a picture, `large` or for a tile. Null if there are no pictures. */
   picture: null, // (image, large) => address
   /** What `data.image_data` gives for an image, or a promise of it. */
@@ -44,14 +46,15 @@ async function unpacked(json) {
   return root;
 }
 
-let data, model, figures, images;
+/** Only `load` sets these. An import is a live view of them, so it follows each new model. */
+export let data, model, figures, images;
 /** For each class, its steps from the root down, as `{ node, branch }`. */
-let paths;
+export let paths;
 /** Numbers of images and nodes. The mistakes come most confident first. */
-let allImages, allNodes, mistakes;
+export let allImages, allNodes, mistakes;
 
 /** Take the JSON text of `data.views_data`, in place of any earlier data. */
-async function load(json) {
+export async function load(json) {
   data = await unpacked(json);
   ({ model, figures, images } = data);
   paths = model.classes.map(() => []);
@@ -65,15 +68,15 @@ async function load(json) {
   mistakes = descending(allImages.filter(isWrong), (image) => images.confidence[image]);
 }
 
-const isWrong = (image) =>
+export const isWrong = (image) =>
   images.labels[image] >= 0 && images.labels[image] !== images.predicted[image];
-const classOf = (image) =>
+export const classOf = (image) =>
   images.labels[image] >= 0 ? images.labels[image] : images.predicted[image];
-const classesAt = (node) => model.nodes[node].branches.flatMap(({ classes }) => classes);
-const groupNames = () => model.nodes.map(({ name }) => name);
+export const classesAt = (node) => model.nodes[node].branches.flatMap(({ classes }) => classes);
+export const groupNames = () => model.nodes.map(({ name }) => name);
 
 /** The images that score highest on a concept and those that score lowest. */
-function extremesOf(concept) {
+export function extremesOf(concept) {
   const count = images.extremes.length / model.concepts.length / 2;
   const both = [...images.extremes.subarray(2 * concept * count, 2 * (concept + 1) * count)];
   return { highest: both.slice(0, count), lowest: both.slice(count) };

@@ -4,10 +4,10 @@ const SVG_TAGS = ["svg", "path", "circle", "text"];
 const TEXT_ATTRIBUTES = ["title", "alt", "aria-label"];
 
 /** Control characters, and those that change the direction of the text after them. */
-const NOT_DISPLAYABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029\u206a-\u206f]/gu;
+export const NOT_DISPLAYABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029\u206a-\u206f]/gu;
 
 /** Text in which such a character is spelt out and not obeyed, as by `names.displayable`. */
-function displayable(text) {
+export function displayable(text) {
   return text.replace(NOT_DISPLAYABLE, (character) => {
     const code = character.charCodeAt(0).toString(16);
     return code.length > 2 ? `\\u${code.padStart(4, "0")}` : `\\x${code.padStart(2, "0")}`;
@@ -15,7 +15,7 @@ function displayable(text) {
 }
 
 /** An element from "tag.class.class", attributes (`onclick` adds a listener) and children. */
-function el(selector, attributes = {}, ...children) {
+export function el(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG_TAGS.includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
@@ -31,7 +31,7 @@ function el(selector, attributes = {}, ...children) {
 }
 
 /** Replace an element's children. Lists are flattened; false, null and undefined are left out. */
-function fill(element, ...children) {
+export function fill(element, ...children) {
   const content = children
     .flat(Infinity)
     .filter((child) => child instanceof Node || typeof child === "string")
@@ -41,32 +41,34 @@ function fill(element, ...children) {
 }
 
 /** `key` tells the button from all others in its view, so that focus finds it after a redraw. */
-function button(key, label, onclick, attributes = {}) {
+export function button(key, label, onclick, attributes = {}) {
   return el("button", { type: "button", "data-key": key, onclick, ...attributes }, label);
 }
 
-const byId = (id) => document.getElementById(id);
-const range = (length) => Array.from({ length }, (_, index) => index);
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const highest = (values) => values.reduce((top, value) => Math.max(top, value), -Infinity);
-const descending = (items, measure) => items.toSorted((a, b) => measure(b) - measure(a));
-const between = (items, separator) => items.map((item, index) => [index > 0 && separator, item]);
+export const byId = (id) => document.getElementById(id);
+export const range = (length) => Array.from({ length }, (_, index) => index);
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+export const highest = (values) => values.reduce((top, value) => Math.max(top, value), -Infinity);
+export const descending = (items, measure) => items.toSorted((a, b) => measure(b) - measure(a));
+export const between = (items, separator) =>
+  items.map((item, index) => [index > 0 && separator, item]);
 
 /** The dot between phrases never starts a line. */
-const DOT = "\u00a0· ";
+export const DOT = "\u00a0· ";
 
-const thousands = (number) => number.toLocaleString("en");
-const counted = (number, one, many = `${one}s`) =>
+export const thousands = (number) => number.toLocaleString("en");
+export const counted = (number, one, many = `${one}s`) =>
   `${thousands(number)} ${number === 1 ? one : many}`;
-const percent = (share) => `${Math.round(100 * share)}%`;
-const tenths = (share) => `${(100 * share).toFixed(1)}%`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const tenths = (share) => `${(100 * share).toFixed(1)}%`;
 
 /** A probability that never rounds to certainty. */
-function chanceText(probability) {
+export function chanceText(probability) {
   return probability >= 0.995 ? ">99%" : probability < 0.005 ? "<1%" : percent(probability);
 }
 
-const shareText = (share) => (share === 0 || share === 1 ? percent(share) : chanceText(share));
-const chance = (value) => el("data.chance", { value }, chanceText(value));
-const signed = (value) =>
+export const shareText = (share) =>
+  share === 0 || share === 1 ? percent(share) : chanceText(share);
+export const chance = (value) => el("data.chance", { value }, chanceText(value));
+export const signed = (value) =>
   el("data.signed", { value }, `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`);

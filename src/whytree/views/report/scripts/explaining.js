@@ -1,5 +1,9 @@
 // Reasons from an image's scores. It mirrors `whytree.model.explaining`, and tests compare.
 
+import { data, model, paths } from "./data.js";
+import { descending, highest, range, sum } from "./dom.js";
+import { pathTo, weightsOf } from "./model.js";
+
 const isPhrase = (concept) => model.bases[concept] === "phrase";
 
 /** More likely present than absent, and more likely than any other answer to its question. */
@@ -11,7 +15,7 @@ function isSeen(concept, probability, scoreOf) {
 }
 
 /** A branch's concepts in an image that `classify` has scored. Only `cited` ones are reasons. */
-function reasonsOf({ nodes, scoreOf }, node, branch) {
+export function reasonsOf({ nodes, scoreOf }, node, branch) {
   return weightsOf(node, branch).map(({ concept, row, weight }) => {
     const score = nodes[node].scores[row];
     const seen = isPhrase(concept) ? null : score;
@@ -31,7 +35,7 @@ function reasonsOf({ nodes, scoreOf }, node, branch) {
 const reasonsAlong = (answer, path) => path.flatMap((s) => reasonsOf(answer, s.node, s.branch));
 
 /** Each concept once, with its contributions added up, and as it is where it counts most. */
-function byConcept(reasons) {
+export function byConcept(reasons) {
   const groups = Map.groupBy(reasons, ({ concept }) => concept).values();
   const totals = [...groups].map((group) => ({
     ...descending(group, ({ contribution }) => Math.abs(contribution))[0],
@@ -41,7 +45,7 @@ function byConcept(reasons) {
 }
 
 /** The cited concepts that contribute most along the path. */
-function mainReasons(answer) {
+export function mainReasons(answer) {
   const reasons = reasonsAlong(answer, answer.steps);
   const cited = new Map(reasons.filter((one) => one.cited).map((one) => [one.concept, one]));
   return byConcept(reasons)
@@ -54,7 +58,7 @@ function mainReasons(answer) {
  * Where a step takes a branch with a lower score: how the answer still beats the best class down
  * the favoured branch. `margin` is the later `reasons`, plus `rest`, less `behind`.
  */
-function overruling(answer, { node, branch, branchScores }) {
+export function overruling(answer, { node, branch, branchScores }) {
   const { label, classScores } = answer;
   const favoured = branchScores.indexOf(highest(branchScores));
   const behind = branchScores[favoured] - branchScores[branch];
@@ -67,4 +71,10 @@ function overruling(answer, { node, branch, branchScores }) {
   const margin = classScores[label] - classScores[rival];
   const rest = margin + behind - sum(reasons.map(({ contribution }) => contribution));
   return { favoured, rival, behind, margin, rest, reasons };
+}
+
+/** A step's other branches, the most probable first. */
+export function rivalsAt({ probabilities, branch }) {
+  const others = range(probabilities.length).filter((other) => other !== branch);
+  return descending(others, (other) => probabilities[other]);
 }

@@ -1,18 +1,20 @@
 // Keeping the keyboard's focus, and the control under a finger, where they are through a redraw.
 
-const CONTROLS = "a[href], button, select, input, summary, [tabindex='0']";
+import { byId } from "./dom.js";
+
+export const CONTROLS = "a[href], button, select, input, summary, [tabindex='0']";
 const CLEARANCE = 12;
 
 const keyOf = (control) => control.dataset.key ?? control.getAttribute("href") ?? control.id;
 const withKey = (key) => [...document.querySelectorAll(CONTROLS)].filter((c) => keyOf(c) === key);
 
 /** A control's key, and its place among those that share it: enough to find it again. */
-function bookmarkOf(control) {
+export function bookmarkOf(control) {
   const key = control?.matches(CONTROLS) && keyOf(control);
   return key ? { key, nth: withKey(key).indexOf(control) } : null;
 }
 
-function controlAt(bookmark) {
+export function controlAt(bookmark) {
   const twins = bookmark ? withKey(bookmark.key) : [];
   return twins[bookmark?.nth] ?? twins[0];
 }
@@ -35,7 +37,7 @@ function isInSight(control) {
 }
 
 /** Scroll the keyboard's focus out from behind the bars. A pointer's target is left alone. */
-function revealFocus() {
+export function revealFocus() {
   const control = document.activeElement;
   if (!control?.matches(":focus-visible") || control.closest(".floating")) return;
   if (!control.matches(CONTROLS) || isInSight(control)) return;
@@ -57,7 +59,7 @@ addEventListener("click", ({ target }) => (pressed = target.closest(CONTROLS)), 
 addEventListener("change", ({ target }) => (pressed = target), true);
 
 /** For a control that is gone: the one used before it if that is in sight, else any that is. */
-function focusNearby() {
+export function focusNearby() {
   const candidates = [controlAt(lastInView), ...byId("view").querySelectorAll(CONTROLS)];
   const control = candidates.find((one) => one && isInSight(one)) ?? candidates.find(Boolean);
   control?.focus({ preventScroll: true });
@@ -75,7 +77,7 @@ function scrollWithRoom(distance) {
   scrollTo(scrollX, target);
 }
 
-function removeRoom() {
+export function removeRoom() {
   document.body.style.paddingTop = document.body.style.paddingBottom = "";
 }
 
@@ -83,7 +85,7 @@ function removeRoom() {
  * Redraw in answer to a control, leaving its new twin on the same spot of the screen, with the
  * focus. `standIn` is the key of the control that takes over if there is no twin.
  */
-function holdingStill(redraw, standIn) {
+export function holdingStill(redraw, standIn) {
   const control = pressed?.isConnected ? pressed : document.activeElement;
   const [bookmark, before] = [bookmarkOf(control), control.getBoundingClientRect()];
   removeRoom();

@@ -1,5 +1,10 @@
 // All the images in the page, with filters, and a few examples to start from.
 
+import { allImages, classOf, data, figures, host, images, isWrong, model } from "./data.js";
+import { between, chance, counted, descending, DOT, el, fill, thousands } from "./dom.js";
+import { memory } from "./memory.js";
+import { chooser, chosen, heading, heldHere, picture, tiles } from "./parts.js";
+
 /** The filters that pick out some of the images, but not all. */
 function selections() {
   const filters = Object.entries({
@@ -27,7 +32,7 @@ function orders() {
   };
 }
 
-function galleryView() {
+export function galleryView() {
   const [count, results] = [el("p.remark", { role: "status" }), el("div")];
   const [filters, rankings, classes] = [selections(), orders(), ["Any class", ...model.classes]];
   const pick = (title, table) => Object.values(table)[chosen(title, Object.keys(table))];
@@ -87,4 +92,4 @@ function exampleCard({ image, reasons }) {
   );
 }
 
-const examples = () => el("div.examples", {}, data.examples.map(exampleCard));
+export const examples = () => el("div.examples", {}, data.examples.map(exampleCard));

@@ -1,5 +1,19 @@
 // Handing doubtful images to a person: what it costs, what it buys, and how each class fares.
 
+import { allImages, data, figures } from "./data.js";
+import { counted, descending, el, percent, range, tenths, thousands } from "./dom.js";
+import {
+  classLink,
+  heading,
+  heldHere,
+  labelCaption,
+  meter,
+  paged,
+  portrait,
+  section,
+  tiles,
+} from "./parts.js";
+
 const CHART = { width: 360, height: 210, left: 42, right: 14, top: 12, bottom: 28 };
 const HANDOVER_ROWS = [0, 0.05, 0.1, 0.2, 0.3, 0.5];
 
@@ -47,7 +61,7 @@ function tradeTable(curve) {
 }
 
 /** The chart and its table, with a line on what they were measured on. */
-function trade({ curve, sets, measuredOn }) {
+export function trade({ curve, sets, measuredOn }) {
   if (!curve) return null;
   const source =
     measuredOn > 0
@@ -78,7 +92,7 @@ function coverageSection({ level, covered }) {
 const levelText = (level) => `${Number((100 * level).toFixed(3))}%`;
 
 /** The rule, and what comes of it here. */
-function handoverInWords({ level, lacking, reviewed, sets }) {
+export function handoverInWords({ level, lacking, reviewed, sets }) {
   if (lacking) return [lacking];
   const rest = sets?.accuracy_unreviewed ?? null;
   return [
@@ -98,7 +112,7 @@ function handoverInWords({ level, lacking, reviewed, sets }) {
   ];
 }
 
-function handoverView() {
+export function handoverView() {
   const { handover } = figures;
   const handed = allImages.filter((image) => image in data.handedOver);
   const caption = (image) => [el("span", {}, data.handedOver[image]), labelCaption(image)];

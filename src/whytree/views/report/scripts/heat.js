@@ -1,5 +1,7 @@
 // A heat map, drawn from its small grid on a canvas that lies over the picture.
 
+import { el, range } from "./dom.js";
+
 const HEAT_SIDE = 240;
 const AMBER = [255, 176, 0];
 const FOG = [130, 135, 142];
@@ -42,7 +44,7 @@ function heatCanvas({ columns, levels }) {
 }
 
 /** The frame takes the picture's shape, so that the canvas covers the picture exactly. */
-function heatPicture(src, map, alt) {
+export function heatPicture(src, map, alt) {
   const onload = ({ target }) =>
     frame.style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
   const frame = el("span.heat", {}, el("img", { src, alt, onload }), heatCanvas(map));

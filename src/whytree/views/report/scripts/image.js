@@ -1,5 +1,23 @@
 // One image: its picture and answer, with its main reasons, path and what-if.
 
+import { allImages, host, model } from "./data.js";
+import { chance, counted, el, fill, thousands } from "./dom.js";
+import { mainReasons } from "./explaining.js";
+import { holdingStill } from "./focus.js";
+import { heatPicture } from "./heat.js";
+import { memory, place } from "./memory.js";
+import { classify } from "./model.js";
+import { classLink, conceptLink, section, strikeMarks } from "./parts.js";
+import { flow } from "./path.js";
+import { grounds } from "./reasons.js";
+import {
+  conceptPicker,
+  keepClear,
+  pivotalConcepts,
+  whatIfOutcome,
+  whatIfSwitches,
+} from "./whatif.js";
+
 /** By the values of `Answers.overlap`. */
 const OVERLAP_NOTES = [
   null,
@@ -89,7 +107,7 @@ function routePanel(view, steps) {
  * `state` is what the reader has done to it: the concepts `assumed` and `tried`, the branch
  * `compared` at each node, the cards `unfolded`, and the reason `selected`.
  */
-function explanationView(details, src, { image = null, state = {} } = {}) {
+export function explanationView(details, src, { image = null, state = {} } = {}) {
   const subject = { ...details, picture: src, image };
   const before = classify(subject.scores);
   const [verdict, switches, steps] = [el("div.verdict"), el("ul.switches"), el("ol.flow")];
@@ -126,7 +144,7 @@ function explanationView(details, src, { image = null, state = {} } = {}) {
   );
 }
 
-async function imageView(image) {
+export async function imageView(image) {
   const state = (place.explanation ??= {});
   const details = await host.details(image);
   return explanationView(details, host.picture?.(image, true), { image, state });

@@ -1,5 +1,11 @@
 // The offline report: its pictures and scores are in the page, and a strike becomes a command.
 
+import { completeCard } from "./card.js";
+import { data, host, images, load } from "./data.js";
+import { byId } from "./dom.js";
+import { routes, startRouter } from "./router.js";
+import { isStruck, restoreStrikes, strikeButton, strikeButtons } from "./strikes.js";
+
 await load(byId("data").textContent);
 
 /** What `data.image_data` gives for one image, taken from the page's tables. */

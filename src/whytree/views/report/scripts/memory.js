@@ -1,7 +1,7 @@
 // What the reader has done in each view, kept through Back and a reload.
 
 /** A browser may refuse storage. The page then remembers only until it is reloaded. */
-function stored(storage, key) {
+export function stored(storage, key) {
   try {
     return JSON.parse(window[storage].getItem(key));
   } catch {
@@ -9,7 +9,7 @@ function stored(storage, key) {
   }
 }
 
-function store(storage, key, value) {
+export function store(storage, key, value) {
   try {
     window[storage].setItem(key, JSON.stringify(value));
     return true;
@@ -21,13 +21,13 @@ function store(storage, key, value) {
 const MEMORY_KEY = `whytree views ${location.pathname}`;
 
 /** `places` holds each address's state, and `browsing` what "previous" and "next" step through. */
-const memory = stored("sessionStorage", MEMORY_KEY) ?? { places: {}, browsing: null };
+export const memory = stored("sessionStorage", MEMORY_KEY) ?? { places: {}, browsing: null };
 
 /** The state of the view on show. It holds plain JSON, and names concepts, as a refit keeps names. */
-let place = {};
+export let place = {};
 
-function enterPlace(address) {
+export function enterPlace(address) {
   place = memory.places[address] ??= {};
 }
 
-const saveMemory = () => store("sessionStorage", MEMORY_KEY, memory);
+export const saveMemory = () => store("sessionStorage", MEMORY_KEY, memory);

@@ -1,5 +1,11 @@
 // Mistakes: the confident ones, then all of them by the step at which they went wrong.
 
+import { confusionSection } from "./confusion.js";
+import { allNodes, figures, host, images, mistakes } from "./data.js";
+import { counted, descending, el, percent, thousands } from "./dom.js";
+import { parting } from "./model.js";
+import { classLink, groupLink, heading, heldHere, paged, section, tiles } from "./parts.js";
+
 const MIX_UPS_SHOWN = 4;
 
 function suspectLabels() {
@@ -33,7 +39,7 @@ function mistakesAt(node, held) {
   );
 }
 
-function mistakesView() {
+export function mistakesView() {
   if (figures.labelled === 0) return heading("Mistakes", "Without labels, none can be told.");
   const labelled = counted(figures.labelled, "labelled image");
   if (figures.mistakes === 0)

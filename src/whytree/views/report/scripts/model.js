@@ -1,12 +1,15 @@
 // The model's arithmetic from scaled scores onward. It mirrors `whytree.model`, and tests compare.
 
-function branchName(node, branch) {
+import { classesAt, model, paths } from "./data.js";
+import { descending, highest, range, sum } from "./dom.js";
+
+export function branchName(node, branch) {
   const { classes, node: below } = model.nodes[node].branches[branch];
   return below === null ? model.classes[classes[0]] : model.nodes[below].name;
 }
 
 /** A branch's concepts with a non-zero weight; `row` is a concept's place in the node. */
-function weightsOf(node, branch) {
+export function weightsOf(node, branch) {
   const { concepts, weights } = model.nodes[node];
   return concepts
     .map((concept, row) => ({ concept, row, weight: weights[branch * concepts.length + row] }))
@@ -14,14 +17,14 @@ function weightsOf(node, branch) {
 }
 
 /** The steps from the root down to a node. */
-function pathTo(node) {
+export function pathTo(node) {
   const path = paths[classesAt(node)[0]];
   const depth = path.findIndex((step) => step.node === node);
   return path.slice(0, depth);
 }
 
 /** The step of `label`'s path at which the path to `other` leaves it. */
-function parting(label, other) {
+export function parting(label, other) {
   return paths[label].find((step, depth) => step.branch !== paths[other][depth].branch);
 }
 
@@ -72,13 +75,13 @@ function branchProbabilities(node, branchScores, classScores) {
 }
 
 /** To assume one answer to a question is to assume that its other answers do not hold. */
-function withRivalsAbsent(assumed) {
+export function withRivalsAbsent(assumed) {
   const rivals = [...assumed].flatMap(([concept, is]) => (is ? model.rivals[concept] : []));
   return new Map([...rivals.map((rival) => [rival, false]), ...assumed]);
 }
 
 /** The answer for an image, the scores of every node, and the figures of each step on its way. */
-function classify(row, assumed = new Map()) {
+export function classify(row, assumed = new Map()) {
   const nodes = scoredNodes(row, withRivalsAbsent(assumed));
   const scoresWith = (beam) => {
     const gains = nodes.map(({ branchScores }) => branchGains(branchScores, beam));

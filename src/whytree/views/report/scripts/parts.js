@@ -1,36 +1,41 @@
 // Small pieces that several views share.
 
+import { classOf, data, figures, host, images, isWrong, model } from "./data.js";
+import { button, chance, el, range, shareText, thousands } from "./dom.js";
+import { CONTROLS } from "./focus.js";
+import { memory, place } from "./memory.js";
+
 /** A name as a part of an address. */
-const slug = (name) => encodeURIComponent(name.toWellFormed());
+export const slug = (name) => encodeURIComponent(name.toWellFormed());
 
 /** A page without images, such as a server's, has no views for a name to lead to. */
 const nameLink = (view, name) =>
   images ? el("a", { href: `#${view}/${slug(name)}` }, name) : el("span", {}, name);
-const classLink = (label) => nameLink("class", model.classes[label]);
-const conceptLink = (concept) => nameLink("concept", model.concepts[concept]);
-const groupLink = (node) => nameLink("group", model.nodes[node].name);
+export const classLink = (label) => nameLink("class", model.classes[label]);
+export const conceptLink = (concept) => nameLink("concept", model.concepts[concept]);
+export const groupLink = (node) => nameLink("group", model.nodes[node].name);
 
-function branchLink({ node, branch }) {
+export function branchLink({ node, branch }) {
   const { classes, node: below } = model.nodes[node].branches[branch];
   return below === null ? classLink(classes[0]) : groupLink(below);
 }
 
 /** Attributes for a concept's name, which is drawn crossed out where it has been struck. */
-function strikeMarks(concept, node) {
+export function strikeMarks(concept, node) {
   const [name, group] = [model.concepts[concept], model.nodes[node]?.name ?? null];
   return { "data-concept": name, "data-group": group, "data-struck": host.isStruck(name, group) };
 }
 
-function heading(title, ...lead) {
+export function heading(title, ...lead) {
   return [el("h1", { tabindex: -1 }, title), lead.length > 0 && el("p.lead", {}, lead)];
 }
 
-function section(title, remark, ...content) {
+export function section(title, remark, ...content) {
   return el("section", {}, el("h2", {}, title), remark && el("p.remark", {}, remark), content);
 }
 
 /** A menu whose choice is remembered. `chosen(title, options)` reads it. */
-function chooser(title, options, onchange) {
+export function chooser(title, options, onchange) {
   const choose = () => {
     (place.choices ??= {})[title] = options[select.selectedIndex];
     onchange();
@@ -41,13 +46,13 @@ function chooser(title, options, onchange) {
   return el("label", {}, el("span", {}, title), select);
 }
 
-const chosen = (title, options) => Math.max(options.indexOf(place.choices?.[title]), 0);
+export const chosen = (title, options) => Math.max(options.indexOf(place.choices?.[title]), 0);
 
-const picture = (image, alt = "") =>
+export const picture = (image, alt = "") =>
   el("img", { loading: "lazy", src: host.picture(image, false), alt });
 
 /** A picture for one class, or a mosaic of four for a group. Nothing without pictures. */
-function portrait(classes) {
+export function portrait(classes) {
   if (!host.picture || !images) return null;
   const found = classes.map((label) => data.typical[label]).filter((image) => image !== null);
   const count = Math.min(found.length, 4);
@@ -72,10 +77,10 @@ function answerCaption(image) {
 }
 
 const aside = (...words) => el("span", {}, el("i", {}, words));
-const labelCaption = (image) =>
+export const labelCaption = (image) =>
   images.labels[image] >= 0 && aside("labelled ", model.classes[images.labels[image]]);
 
-const classCaption = (image) => el("span", {}, model.classes[classOf(image)]);
+export const classCaption = (image) => el("span", {}, model.classes[classOf(image)]);
 
 function tile(image, list, caption = answerCaption) {
   const name = images.names[image];
@@ -89,7 +94,7 @@ function tile(image, list, caption = answerCaption) {
 }
 
 /** Items drawn a page at a time, with a button for more. `key` names the list within its view. */
-function paged(key, container, items, draw, pageSize) {
+export function paged(key, container, items, draw, pageSize) {
   const more = button(`more ${key}`, "", () => {
     const first = container.children.length;
     showUpTo(((place.shown ??= {})[key] = first + pageSize));
@@ -108,20 +113,20 @@ function paged(key, container, items, draw, pageSize) {
   return [container, more];
 }
 
-function tiles(key, list, pageSize, caption) {
+export function tiles(key, list, pageSize, caption) {
   const grid = el(host.picture ? "div.tiles" : "div.tiles.plain");
   return paged(key, grid, list, (image) => tile(image, list, caption), pageSize);
 }
 
 /** Says so when the page holds fewer of some images than the data does. */
-const heldHere = (held, all) => (held < all ? ` This page holds ${thousands(held)} of them.` : "");
+export const heldHere = (held, all) => (held < all ? ` This page holds ${thousands(held)} of them.` : "");
 
-function bar(share, isNegative) {
+export function bar(share, isNegative) {
   return el(isNegative ? "span.bar.negative" : "span.bar", { "--share": Math.abs(share) });
 }
 
 /** A share as a bar and a figure, with what it is a share of. */
-function meter(part, whole, meaning) {
+export function meter(part, whole, meaning) {
   if (whole === 0) return el("span.meter", {}, el("small", {}, "no images"));
   return el(
     "span.meter",

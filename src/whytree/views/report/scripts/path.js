@@ -1,13 +1,13 @@
 // An image's path as a flow, with the runner-up beside each step.
 
+import { data, model } from "./data.js";
+import { chanceText, el, highest, signed, sum } from "./dom.js";
+import { overruling, reasonsOf, rivalsAt } from "./explaining.js";
+import { branchName, parting } from "./model.js";
+import { branchCard, reasonRow } from "./reasons.js";
+
 const WIDEST_RIBBON = 30;
 const LATER_REASONS_SHOWN = 3;
-
-/** A step's other branches, the most probable first. */
-function rivalsAt({ probabilities, branch }) {
-  const others = range(probabilities.length).filter((other) => other !== branch);
-  return descending(others, (other) => probabilities[other]);
-}
 
 const ribbonWidth = (probability) => Math.max(WIDEST_RIBBON * probability, 1.5);
 
@@ -125,7 +125,7 @@ function largestContribution(steps, view) {
   return highest([...sizes, 1e-9]);
 }
 
-function flow(view) {
+export function flow(view) {
   const { label, steps } = view.now;
   const truth = view.subject.label;
   const slip = truth >= 0 && truth !== label ? parting(truth, label) : null;

@@ -1,5 +1,12 @@
 // One branch at one step: its reasons as bars, each of which opens into its actions.
 
+import { data, host, images, model } from "./data.js";
+import { button, chance, descending, el, highest, signed, sum, thousands } from "./dom.js";
+import { reasonsOf } from "./explaining.js";
+import { withRivalsAbsent } from "./model.js";
+import { bar, branchLink, portrait, slug, strikeMarks } from "./parts.js";
+import { assumptionSwitch } from "./whatif.js";
+
 const REASONS_SHOWN = 4;
 const IN_FAVOUR_SHOWN = 3;
 const WORTH_A_MENTION = 0.2;
@@ -13,7 +20,7 @@ function qualifier({ present, seen, contribution }) {
 }
 
 /** How a concept was found and checked or, if it is not seen, why it still has a bar. */
-function grounds({ concept, present, seen }) {
+export function grounds({ concept, present, seen }) {
   const line = (...words) => el("small.grounds", {}, words);
   if (present)
     return line(
@@ -67,12 +74,12 @@ function reasonActions({ concept, present, cited }, node, view) {
   );
 }
 
-function barAndValue(value, view) {
+export function barAndValue(value, view) {
   return [el("span.track", {}, bar(value / view.largest, value < 0)), signed(value)];
 }
 
 /** A concept as it is in this image, or as the reader has assumed it to be, with its bar. */
-function reasonRow(reason, node, view) {
+export function reasonRow(reason, node, view) {
   const { concept, contribution } = reason;
   const name = el("span.concept", strikeMarks(concept, node), model.concepts[concept]);
   const assumption = withRivalsAbsent(view.assumed).get(concept);
@@ -137,7 +144,7 @@ function reasonList(step, branch, view) {
   );
 }
 
-function branchCard(step, branch, view, { notes, menu }) {
+export function branchCard(step, branch, view, { notes, menu }) {
   const { classes } = model.nodes[step.node].branches[branch];
   const name = branchLink({ node: step.node, branch });
   return el(

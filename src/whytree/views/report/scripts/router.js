@@ -1,5 +1,20 @@
 // Routing. The address's fragment names the view, so that Back, a reload and links all work.
 
+import { classView } from "./classes.js";
+import { conceptsView, conceptView } from "./concepts.js";
+import { findMixUp, mixUpView } from "./confusion.js";
+import { allImages, groupNames, host, model } from "./data.js";
+import { byId, displayable, el, fill } from "./dom.js";
+import { bookmarkOf, controlAt, removeRoom } from "./focus.js";
+import { galleryView } from "./gallery.js";
+import { handoverView } from "./handover.js";
+import { imageView } from "./image.js";
+import { enterPlace, memory, place, saveMemory } from "./memory.js";
+import { mistakesView } from "./mistakes.js";
+import { heading, slug } from "./parts.js";
+import { searchView } from "./search.js";
+import { groupView, treeView } from "./tree.js";
+
 /** A route's `find` turns the rest of the address into what `draw` takes, or into undefined. */
 const byName = (names) => (text) => {
   const index = names().findIndex((name) => name.toWellFormed() === text);
@@ -7,7 +22,7 @@ const byName = (names) => (text) => {
 };
 
 /** Each has `draw`, which may be async, and may name the `tab` that it belongs under. */
-const routes = new Map(
+export const routes = new Map(
   Object.entries({
     tree: { draw: treeView },
     group: { draw: groupView, tab: "tree", find: byName(groupNames) },
@@ -90,7 +105,7 @@ async function showRoute() {
 }
 
 /** Draw the view again after `load`, or go to a new address, remembering where the reader was. */
-function refresh() {
+export function refresh() {
   leavePlace();
   return showRoute();
 }
@@ -104,7 +119,7 @@ function followSearchBox({ target }) {
 }
 
 /** Show views in `#view`, beginning with `first`. A `#search` box and a `.masthead` are optional. */
-function startRouter(first) {
+export function startRouter(first) {
   home = first;
   history.scrollRestoration = "manual";
   addEventListener("hashchange", refresh);

@@ -1,5 +1,11 @@
 // Search by class, group, concept and file name.
 
+import { conceptList } from "./concepts.js";
+import { allImages, figures, groupNames, images, model } from "./data.js";
+import { counted, el, range, thousands } from "./dom.js";
+import { groupLink, heading, paged, section, tiles } from "./parts.js";
+import { groupRow, leafItem } from "./tree.js";
+
 /** Text without its differences of case, accents and word joints. */
 const folded = (text) =>
   text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[_-]/g, " ").toLowerCase();
@@ -12,7 +18,7 @@ function matching(names, query) {
   });
 }
 
-function searchView(query) {
+export function searchView(query) {
   if (!query.trim()) return heading("Search", "Type the name of a class, group, concept or file.");
   const [classes, groups, concepts, files] = [
     model.classes,

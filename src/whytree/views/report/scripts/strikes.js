@@ -1,5 +1,10 @@
 // Reasons that the reader strikes out, and the `whytree edit` command that drops them.
 
+import { data, groupNames, model } from "./data.js";
+import { button, byId, counted, displayable, el, fill, NOT_DISPLAYABLE } from "./dom.js";
+import { focusNearby, revealFocus } from "./focus.js";
+import { store, stored } from "./memory.js";
+
 /** Each is `{ concept, group }`, by name; a group of null means everywhere. */
 let strikes = [];
 let strikesAreStored = true;
@@ -8,9 +13,9 @@ const strikesKey = () => `whytree strikes ${model.fingerprint}`;
 
 const hasStrike = (concept, group) =>
   strikes.some((strike) => strike.concept === concept && strike.group === group);
-const isStruck = (concept, group) => hasStrike(concept, null) || hasStrike(concept, group);
+export const isStruck = (concept, group) => hasStrike(concept, null) || hasStrike(concept, group);
 
-function restoreStrikes() {
+export function restoreStrikes() {
   const fits = ({ concept, group }) =>
     model.concepts.includes(concept) && (group === null || groupNames().includes(group));
   strikes = (stored("localStorage", strikesKey()) ?? []).filter(fits);
@@ -35,7 +40,7 @@ function toggleStrike(concept, group) {
   revealFocus();
 }
 
-function strikeButton(concept, group, label = "Strike out") {
+export function strikeButton(concept, group, label = "Strike out") {
   return button(`strike ${concept}@${group}`, label, () => toggleStrike(concept, group), {
     "data-concept": concept,
     "data-group": group,
@@ -43,7 +48,7 @@ function strikeButton(concept, group, label = "Strike out") {
   });
 }
 
-function strikeButtons({ concept, group }) {
+export function strikeButtons({ concept, group }) {
   if (group === null) return null; // A main reason, which is struck out from its step below.
   const number = model.concepts.indexOf(concept);
   const steps = model.nodes.filter(({ concepts }) => concepts.includes(number));

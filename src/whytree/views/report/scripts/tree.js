@@ -1,5 +1,30 @@
 // The tree, with each branch's concepts and accuracy, and one group of it.
 
+import { allNodes, classesAt, figures, host, model, paths } from "./data.js";
+import {
+  between,
+  button,
+  counted,
+  descending,
+  DOT,
+  el,
+  fill,
+  shareText,
+  sum,
+  thousands,
+} from "./dom.js";
+import { place } from "./memory.js";
+import { pathTo, weightsOf } from "./model.js";
+import {
+  classLink,
+  conceptLink,
+  groupLink,
+  heading,
+  meter,
+  portrait,
+  strikeMarks,
+} from "./parts.js";
+
 const ROWS_AT_FIRST = 40;
 const CONCEPTS_PER_BRANCH = 3;
 
@@ -11,7 +36,7 @@ function openAtFirst(level, room = ROWS_AT_FIRST) {
   return [...level, ...openAtFirst(below, room - branches.length)];
 }
 
-function weightedConcept({ concept, weight }, node) {
+export function weightedConcept({ concept, weight }, node) {
   return el("span", strikeMarks(concept, node), weight < 0 && "not ", conceptLink(concept));
 }
 
@@ -46,10 +71,10 @@ function treeRow(classes, title, ...details) {
   return el("div.row", {}, portrait(classes), text, classesMeter(classes));
 }
 
-const leafItem = (label) =>
+export const leafItem = (label) =>
   el("li.leaf", {}, treeRow([label], classLink(label), looksFor(paths[label].at(-1))));
 
-function groupRow(node, title) {
+export function groupRow(node, title) {
   const classes = classesAt(node);
   const size = el("small", {}, counted(classes.length, "class", "classes"));
   const actions = host.groupActions(model.nodes[node].name);
@@ -93,12 +118,12 @@ function treePanel(top = 0) {
   return el("div.tree-panel", {}, head, tree);
 }
 
-function treeView() {
+export function treeView() {
   const concepts = model.concepts.length > 0 && " Under each are the concepts that it weighs most.";
   return [heading("The tree", "An image takes one branch at each step.", concepts), treePanel()];
 }
 
-function groupView(node) {
+export function groupView(node) {
   const above = pathTo(node).map((step) => groupLink(step.node));
   return [
     el("p.caption", {}, "Group"),

@@ -1,9 +1,14 @@
 // What-if: the switches that set a concept to present or absent, and what comes of them.
 
+import { model } from "./data.js";
+import { button, chance, counted, descending, el, fill, range } from "./dom.js";
+import { byConcept, reasonsOf, rivalsAt } from "./explaining.js";
+import { classify, weightsOf } from "./model.js";
+
 const SWITCHES_OFFERED = 3;
 
 /** Pressing the side that is already on takes the assumption back. */
-function assumptionSwitch(concept, view, where) {
+export function assumptionSwitch(concept, view, where) {
   const name = model.concepts[concept];
   const side = (label, isPresent) => {
     const isOn = view.assumed.get(concept) === isPresent;
@@ -24,7 +29,7 @@ const withTried = ({ state }, concept) => [
 ];
 
 /** Of the main concepts on either side of each step, those whose switch would matter most. */
-function pivotalConcepts(row, answer) {
+export function pivotalConcepts(row, answer) {
   const { label, steps } = answer;
   const trials = steps.flatMap((step) => {
     const ours = byConcept(reasonsOf(answer, step.node, step.branch));
@@ -39,7 +44,7 @@ function pivotalConcepts(row, answer) {
   return [...new Set(ranked)].slice(0, SWITCHES_OFFERED);
 }
 
-function conceptPicker(view) {
+export function conceptPicker(view) {
   const choose = el("select", { "aria-label": "Another concept", "data-key": "picker" });
   const alphabetical = range(model.concepts.length).sort((a, b) =>
     model.concepts[a].localeCompare(model.concepts[b]),
@@ -53,7 +58,7 @@ function conceptPicker(view) {
   return el("div.picker", {}, choose, button("add", "Add", addChosen));
 }
 
-function whatIfSwitches(view) {
+export function whatIfSwitches(view) {
   const tried = (view.state.tried ?? []).map((name) => model.concepts.indexOf(name));
   return [...new Set([...view.pivotal, ...tried.filter((concept) => concept >= 0)])].map(
     (concept) =>
@@ -66,7 +71,7 @@ function whatIfSwitches(view) {
   );
 }
 
-function whatIfOutcome(view) {
+export function whatIfOutcome(view) {
   const { now, before } = view;
   if (view.assumed.size === 0) return null;
   const answer = ({ label, probabilities }) => [
@@ -85,7 +90,7 @@ function whatIfOutcome(view) {
 }
 
 /** The outcome floats at the foot of the window, unless it would cover the control just used. */
-function keepClear(outcome) {
+export function keepClear(outcome) {
   outcome.classList.remove("above");
   const [bar, control] = [outcome, document.activeElement].map((e) => e.getBoundingClientRect());
   const covers = control.bottom > bar.top && control.right > bar.left && control.left < bar.right;

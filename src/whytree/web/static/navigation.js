@@ -1,0 +1,59 @@
+// Moving between the screens of a round: on to the next, or back to one whose answers were undone.
+
+import { say } from "./app.js";
+import { post } from "./client.js";
+import { redrawGrid } from "./grid.js";
+import { advance, currentScreen, replan, returnTo, screenWithId } from "./round.js";
+import { refresh } from "./views/router.js";
+
+export const isTeaching = () => ["", "#teach"].includes(location.hash);
+
+let isAdvancing = false;
+
+function showLesson() {
+  if (isTeaching()) return refresh();
+  location.hash = "#teach";
+}
+
+/** Go to the next screen, after `replan(plan)` if there is one. */
+export async function moveOn(plan = null, { enlarged = false, stay = false } = {}) {
+  if (isAdvancing) return;
+  isAdvancing = true;
+  const lesson = document.querySelector(".lesson");
+  if (lesson) lesson.inert = true;
+  try {
+    if (plan) replan(plan);
+    await advance();
+  } catch (error) {
+    say(`The next questions could not be fetched. ${error.message}`);
+  }
+  isAdvancing = false;
+  if (stay && !isTeaching()) return;
+  await showLesson();
+  scrollTo(0, 0);
+  if (currentScreen()?.kind === "results")
+    document.querySelector(".lesson .primary")?.focus({ preventScroll: true });
+  else if (enlarged) document.querySelector(".question[aria-current] .enlarge")?.click();
+  else redrawGrid(undefined, { scroll: false });
+}
+
+/** Answers may have come from another tab, or from the file. */
+export async function catchUpOnAnswers() {
+  const questions = currentScreen()?.questions ?? [];
+  if (questions.length === 0) return;
+  const found = await post("api/answers", { marks: questions });
+  found.forEach(({ answer }, index) => (questions[index].answer = answer));
+}
+
+/** Show the answers of an undone step as open again, on the grid where they were given. */
+export async function reopen({ screen: id, cursor, fields }) {
+  for (const { picture, concept, answer } of fields.marks) {
+    const isSame = (one) => one.picture === picture && one.concept === concept;
+    const question = screenWithId(id)?.questions.find(isSame);
+    if (question) question.answer = answer;
+  }
+  const hasMoved = currentScreen()?.id !== id || !isTeaching();
+  returnTo(id);
+  if (hasMoved) await showLesson();
+  redrawGrid(cursor);
+}
