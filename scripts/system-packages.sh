@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# The tests drive a real browser and read the real WordNet. Install whichever is missing.
+# The tests drive a real browser, read the real WordNet and draw with real fonts. Install what is missing.
 set -euo pipefail
 
 missing=()
 command -v chromium >/dev/null || missing+=(chromium)
 [ -d /usr/share/wordnet ] || missing+=(wordnet-base)
+[ -n "$(fc-list :lang=zh-cn 2>/dev/null)" ] || missing+=(fonts-wqy-microhei)
+[ -n "$(fc-list :lang=hi 2>/dev/null)" ] || missing+=(fonts-lohit-deva)
 [ ${#missing[@]} -gt 0 ] || exit 0
 
 if [ "$(id -u)" -eq 0 ] && command -v apt-get >/dev/null; then

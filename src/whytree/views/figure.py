@@ -1,7 +1,6 @@
 """Explanations as a figure for a paper: the photo, then a card for each step."""
 
 import textwrap
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,11 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, Rectangle
 from PIL import Image
 
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError
 from whytree.files import PathLike, replacing
 from whytree.model.explanation import Explanation, Step
 from whytree.names import displayable
 from whytree.views import wording
+from whytree.views.fonts import any_script, letters_that_fit
 from whytree.views.heatmap import overlay
 
 PHOTO_PIXELS = 640
@@ -78,14 +78,10 @@ def draw_figure(
 ) -> None:
     """Write a row for each explanation, with its photo and any heat maps that its reasons have."""
     rows, suffix = [_row(*pair) for pair in explained], output.suffix.lower()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        with replacing(output) as draft:
-            _figure(rows, top).savefig(
-                draft, dpi=200, bbox_inches="tight", metadata=_NO_DATES[suffix]
-            )
-    if any("missing from font" in str(warning.message) for warning in caught):
-        warn(f"{output}: the font lacks some letters. Set font.family in your matplotlibrc.")
+    with matplotlib.rc_context(_STYLE):
+        figure = _figure(rows, top)
+        with any_script(figure, output), replacing(output) as draft:
+            figure.savefig(draft, dpi=200, bbox_inches="tight", metadata=_NO_DATES[suffix])
 
 
 def _row(explanation: Explanation, photo: Image.Image | None) -> _Row:
@@ -170,7 +166,7 @@ def _draw_step(
 
 def _draw_wrapped(axes: Axes, text: str, x: float, y: float, letters: int, **look: Any) -> float:
     """Returns the last line's baseline."""
-    for part in textwrap.wrap(displayable(text), letters):
+    for part in textwrap.wrap(displayable(text), letters_that_fit(text, letters)):
         y += _WRAPPED
         axes.text(x, y, part, **look)
     return y
@@ -187,4 +183,5 @@ def _draw_bar(
 
 def _shortened(text: str, most: int) -> str:
     words = displayable(" ".join(text.split()))
+    most = letters_that_fit(words, most)
     return words if len(words) <= most else words[: most - 1] + "…"
