@@ -5,15 +5,18 @@ BIN := .venv/bin
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[all,dev]"
-	@# pip compiles on one core, which is most of its time. Like pip, ignore files that don't compile.
-	@$(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib 2>/dev/null || true
+
+.venv/.installed: EXTRAS := [all,dev]
+.venv/.installed .venv/.installed-plain: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS)"
+	@# pip compiles on one core, which is most of its time. The demo compiles only what it imports.
+	@$(if $(EXTRAS),$(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib 2>/dev/null || true)
 	touch $@
 
 # make demo IMAGES=folder runs it on your own images.
-demo: install
+demo: .venv/.installed-plain
 	@$(BIN)/whytree demo $(if $(IMAGES),--images "$(IMAGES)")
 
 test: install

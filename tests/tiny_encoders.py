@@ -55,10 +55,10 @@ def tiny_siglip(folder, *, seed=0):
     )
 
 
-def tiny_dinov2(folder, *, seed=0, model_type="dinov2"):
+def tiny_dinov2(folder, *, seed=0, model_type="dinov2", **options):
     """Write a checkpoint, 32 wide, that encodes images only; return its folder."""
     transformers = _seeded_transformers(seed)
-    config = transformers.AutoConfig.for_model(model_type, **VISION)
+    config = transformers.AutoConfig.for_model(model_type, **VISION | options)
     return _save(
         folder,
         transformers.AutoModel.from_config(config),
@@ -67,14 +67,16 @@ def tiny_dinov2(folder, *, seed=0, model_type="dinov2"):
 
 
 def _seeded_transformers(seed):
-    from whytree.encode.libraries import import_transformers
+    import transformers
 
-    transformers = import_transformers()
     transformers.set_seed(seed)
     return transformers
 
 
 def _save(folder, *parts):
+    for name, weight in parts[0].named_parameters():  # Biases of 0 and gains of 1 would hide slips.
+        if (weight.ndim == 1 and "logit" not in name) or "token" in name:
+            weight.data += 0.1 * weight.data.clone().normal_()
     for part in parts:
         part.save_pretrained(folder)
     return Path(folder)

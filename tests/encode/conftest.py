@@ -17,7 +17,11 @@ def checkpoints(tmp_path_factory):
     return {
         "clip": tiny_encoders.tiny_clip(folder / "clip"),
         "siglip": tiny_encoders.tiny_siglip(folder / "siglip"),
-        "dinov2": tiny_encoders.tiny_dinov2(folder / "dinov2"),
+        "swiglu": tiny_encoders.tiny_dinov2(folder / "swiglu", use_swiglu_ffn=True, image_size=56),
+        **{
+            kind: tiny_encoders.tiny_dinov2(folder / kind, model_type=kind)
+            for kind in ("dinov2", "dinov2_with_registers", "vit")
+        },
     }
 
 
@@ -30,10 +34,10 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def tiny(checkpoints, cache):
-    """Make an encoder from a tiny checkpoint. It runs on torch, which needs no conversion."""
+    """Make an encoder from a tiny checkpoint."""
 
     def make(family="clip", **settings):
-        defaults = {"backbone": str(checkpoints[family]), "runtime": "torch", "device": "cpu"}
+        defaults = {"backbone": str(checkpoints[family]), "device": "cpu"}
         return Encoder(EncoderSettings(**defaults | settings))
 
     return make

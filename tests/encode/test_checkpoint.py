@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tiny_encoders
 import torch
+import transformers
 from safetensors.numpy import load_file, save_file
 
 from whytree.encode import hub
@@ -72,6 +73,23 @@ def test_weights_in_a_bin_file_give_the_same_and_identify_the_folder(tiny, folde
     assert tiny(backbone=str(folder)).record().revision != encoder.record().revision
 
 
+def test_shards_in_bfloat16_are_read(tiny, folder, scenes):
+    model = transformers.AutoModel.from_pretrained(folder, dtype=torch.bfloat16)
+    (folder / SAFETENSORS).unlink()
+    model.save_pretrained(folder, max_shard_size="40KB")
+    assert len(list(folder.glob("*.safetensors"))) > 1
+    found = tiny(backbone=str(folder)).encode_images(scenes)
+    np.testing.assert_allclose(found, tiny().encode_images(scenes), atol=0.02)
+
+
+def test_clip_s_older_tokenizer_files_are_read(tiny, folder):
+    vocabulary = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
+    (folder / "tokenizer.json").rename(folder / "merges.txt").write_text("#version: 0.2\n")
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
+    found = tiny(backbone=str(folder)).encode_texts(["it's 3-5"])
+    assert np.array_equal(found, tiny().encode_texts(["it's 3-5"]))
+
+
 def test_a_bin_file_beside_safetensors_leaves_the_revision_as_it_was(tiny, folder):
     (folder / "pytorch_model.bin").write_bytes(b"never read")
     assert tiny(backbone=str(folder)).record().revision == tiny().record().revision
@@ -110,7 +128,8 @@ def weights_that_are_not_numbers(folder):
             "timm's format",
         ),
         (half_the_weights, "cannot be loaded"),
-        (a_missing_layer, "lacks 1 weights"),
+        (a_missing_layer, "lacks the weight visual_projection"),
+        (lambda at: change(at / "config.json", vision_config={}), "cannot be loaded"),
         (weights_that_are_not_numbers, "not numbers"),
         (lambda at: (at / "tokenizer.json").unlink(), "has no tokenizer"),
         (lambda at: (at / "config.json").unlink(), "no usable config.json"),

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import socket
 import sqlite3
 import subprocess
@@ -19,6 +18,7 @@ import pytest
 from whytree.data.embeddings import read_embeddings
 from whytree.data.images import UnreadableImageError
 from whytree.encode import cluster as cluster_module
+from whytree.encode.encoder import Job
 from whytree.errors import WhytreeError
 
 PATIENCE = 240  # seconds
@@ -107,25 +107,22 @@ def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
     assert file.names[:39] == tuple(map(str, paths))
     np.testing.assert_allclose(file.vectors, expected + [last] * 150, atol=1e-6)
 
-    # A worker that encoded anything now would have to convert the model again.
     (tmp_path / "out.npz").unlink()
-    shutil.rmtree(cache / "models", ignore_errors=True)
-    subprocess.run([one for one in command if one != damaged], check=True, timeout=PATIENCE)
-    assert not (cache / "models").exists()
+    with subprocess.Popen([one for one in command if one != damaged]) as driver:
+        assert not wait_for(lambda: encoding_workers(owner), driver)
     assert np.array_equal(read_embeddings(tmp_path / "out.npz").vectors, file.vectors)
 
 
 def test_images_in_memory_reach_a_worker_unchanged(tiny, scenes, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # So that the worker's change to it is undone.
     sources = [scenes[0], np.asarray(scenes[1].convert("L"))]
-    outputs = ("embedding", "patches", "regions")
-    worker = cluster_module.EncodingWorker(cluster_module._pinned(tiny()), outputs, 1)
-    rows = worker(pyarrow.Table.from_pylist(list(map(cluster_module._to_row, sources))))
-    for row, expected in zip(
-        rows.to_pylist(), tiny().compute_images(sources, outputs), strict=True
-    ):
-        for name in outputs:
-            assert np.array_equal(cluster_module._from_bytes(row[name]), expected[name])
+    names = ("embedding", "patches", "regions", "tokens:layer=1:scale=1.0")
+    jobs = [Job(sources[0], names), Job(sources[1], names[3:])]
+    worker = cluster_module.EncodingWorker(cluster_module._pinned(tiny()), 1)
+    rows = worker(pyarrow.Table.from_pylist(list(map(cluster_module._to_row, jobs)))).to_pylist()
+    for job, row, expected in zip(jobs, rows, tiny().compute_images(jobs), strict=True):
+        for name, found in zip(job.names, cluster_module._from_bytes(row["features"]), strict=True):
+            assert np.array_equal(found, expected[name])
 
 
 @pytest.mark.parametrize(
@@ -137,10 +134,12 @@ def test_a_gpu_holds_one_encoder(device, workers, cores):
 
 
 def test_an_image_that_only_a_worker_cannot_read_is_not_skipped(tiny, photos, tmp_path):
-    absent = cluster_module._confirmed(tiny(), tmp_path / "absent.jpg", "No such file.")
+    absent = cluster_module._confirmed(
+        tiny(), Job(tmp_path / "absent.jpg", ["embedding"]), "No such file."
+    )
     assert isinstance(absent, UnreadableImageError)
     with pytest.raises(WhytreeError, match="On a Ray worker: No such file.*same paths"):
-        cluster_module._confirmed(tiny(), *photos(1), "No such file.")
+        cluster_module._confirmed(tiny(), Job(*photos(1), ["embedding"]), "No such file.")
 
 
 def test_a_dead_address_is_refused_at_once(refused, photos, tmp_path):

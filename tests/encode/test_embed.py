@@ -14,7 +14,7 @@ from whytree.errors import WhytreeWarning
 @pytest.fixture
 def embed(cli, checkpoints, cache, tmp_path):
     def run(*arguments, status=0):
-        encoder = ["--backbone", checkpoints["clip"], "--set", "encoder.runtime=torch"]
+        encoder = ["--backbone", checkpoints["clip"]]
         return cli("embed", *arguments, "-o", tmp_path / "out.npz", *encoder, status=status)
 
     return run

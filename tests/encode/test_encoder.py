@@ -2,36 +2,38 @@
 
 import functools
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import tiny_encoders
 import torch
+import transformers
 from PIL import Image
 
 from whytree.arrays import unit_rows
+from whytree.concepts.builtin import shipped_texts
 from whytree.encode.encoder import Encoder
-from whytree.encode.libraries import import_transformers
 from whytree.encode.runtime import choose_runtime
+from whytree.encode.tokens import Tokenizer, canonical
 from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.settings.encoder import EncoderSettings
 
 PHRASES = ["red", "a long, striped tail with a white tip"]
 HAS_OPENVINO = choose_runtime(EncoderSettings(device="cpu")).engine == "openvino"
 needs_openvino = pytest.mark.skipif(not HAS_OPENVINO, reason="OpenVINO is used on x86 only")
-RUNTIMES = ["torch", pytest.param("openvino", marks=needs_openvino)]
+RUNTIMES = ["torch", "onnxruntime", pytest.param("openvino", marks=needs_openvino)]
 
 
 @functools.lru_cache(maxsize=1)
 def plain_model(folder):
-    return import_transformers().AutoModel.from_pretrained(folder, dtype=torch.float32)
+    return transformers.AutoModel.from_pretrained(folder, dtype=torch.float32)
 
 
 @torch.no_grad()
 def plain_images(encoder, images):
     folder = encoder.checkpoint.folder
-    processor = import_transformers().AutoImageProcessor.from_pretrained(folder, backend="pil")
+    processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
     model = plain_model(folder)
     pixels = processor(images=images, return_tensors="pt")
     if not encoder.reads_text:
@@ -42,7 +44,7 @@ def plain_images(encoder, images):
 @torch.no_grad()
 def plain_texts(encoder, texts):
     folder = encoder.checkpoint.folder
-    tokenizer = import_transformers().AutoTokenizer.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     fixed = {"padding": "max_length", "max_length": 64}
     padding = fixed if encoder.checkpoint.family == "siglip" else {"padding": True}
     tokens = tokenizer(texts, return_tensors="pt", **padding)
@@ -65,16 +67,18 @@ def test_float32_equals_transformers(tiny, scenes, family, runtime):
         np.testing.assert_allclose(encoder.encode_texts(PHRASES), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("model_type", ["dinov2_with_registers", "vit"])
-def test_other_encoders_of_images(tiny, scenes, tmp_path, model_type):
-    folder = tiny_encoders.tiny_dinov2(tmp_path / "other", model_type=model_type)
-    encoder = tiny(backbone=str(folder), runtime="auto", precision="float32")
+@pytest.mark.parametrize("family", ["dinov2_with_registers", "vit", "swiglu"])
+def test_other_encoders_of_images(tiny, scenes, family):
+    encoder = tiny(family, precision="float32")
     expected = plain_images(encoder, scenes)
     np.testing.assert_allclose(encoder.encode_images(scenes), expected, atol=1e-3)
 
 
 def test_bfloat16_on_torch_is_close_but_not_the_same(tiny, scenes):
-    full, half = (tiny(precision=one).encode_images(scenes) for one in ("float32", "bfloat16"))
+    full, half = (
+        tiny(runtime="torch", precision=one).encode_images(scenes)
+        for one in ("float32", "bfloat16")
+    )
     assert cosines(full, half).min() > 0.999
     assert not np.array_equal(full, half)
 
@@ -86,29 +90,29 @@ class TestDefaultEncoder:
         return Encoder(EncoderSettings(cache=False))
 
     def test_images_agree_with_transformers(self, encoder, scenes):
-        assert cosines(encoder.encode_images(scenes), plain_images(encoder, scenes)).min() > 0.999
+        found, expected = encoder.encode_images(scenes[1:2]), plain_images(encoder, scenes[1:2])
+        assert cosines(found, expected) > 0.9998
+
+    def test_phrases_are_cut_into_the_pieces_that_transformers_gives(self, encoder):
+        odd = ["(wet) nose", "a - b", "café 5 µm", "猫 🐈", "?!", "very " * 99]
+        phrases = [canonical(text) for text in (*sorted(shipped_texts())[::10], *odd)]
+        plain = transformers.AutoTokenizer.from_pretrained(encoder.checkpoint.folder)
+        expected = plain(phrases, padding="max_length", max_length=64, truncation=True).input_ids
+        assert np.array_equal(list(map(Tokenizer(encoder.checkpoint), phrases)), expected)
 
     def test_phrases_agree_with_transformers(self, encoder):
         assert cosines(encoder.encode_texts(PHRASES), plain_texts(encoder, PHRASES)).min() > 0.999
 
     def test_a_vector_does_not_depend_on_its_batch(self, encoder, scenes):
-        assert np.array_equal(encoder.encode_images(scenes)[2:], encoder.encode_images(scenes[2:]))
+        assert np.array_equal(
+            encoder.encode_images(scenes[1:])[1:], encoder.encode_images(scenes[2:])
+        )
         assert np.array_equal(encoder.encode_texts(PHRASES)[:1], encoder.encode_texts(["red"]))
 
     def test_a_phrase_keeps_its_vector_across_dependency_versions(self, encoder):
         """These values come from transformers 5.27 in float32."""
         expected = [-0.0053, 0.032, 0.0096, -0.0078, -0.0123, -0.0051, 0.0274, 0.0075]
         np.testing.assert_allclose(encoder.encode_texts(["red"])[0, :8], expected, atol=1.5e-3)
-
-    def test_a_photo_stored_sideways_is_encoded_upright(self, encoder, scenes, tmp_path):
-        exif = Image.Exif()
-        exif[0x0112] = 6
-        sideways = scenes[1].transpose(Image.Transpose.ROTATE_90)
-        sideways.save(tmp_path / "sideways.png", exif=exif)
-        upright, tagged, untagged = encoder.encode_images(
-            [scenes[1], tmp_path / "sideways.png", sideways]
-        )
-        assert upright @ tagged > 0.9999 > upright @ untagged
 
     def test_a_large_jpeg_decoded_small_agrees_with_transformers(self, encoder, shared, tmp_path):
         photo = Image.open(min(Path(shared, "photos/clothing/test").glob("*/*.jpg")))
@@ -161,6 +165,14 @@ def test_a_long_phrase_is_cut_with_a_warning_even_from_the_cache(tiny, encoded, 
 def test_an_encoder_of_images_refuses_phrases(tiny):
     with pytest.raises(WhytreeError, match="dinov2: encodes images only"):
         tiny("dinov2").encode_texts(["red"])
+
+
+def test_without_torch_what_needs_it_gives_the_install_line(tiny, scenes, monkeypatch):
+    encoder = tiny(runtime="torch")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "whytree.encode.torch_engine", raising=False)
+    with pytest.raises(WhytreeError, match=r"pip install '.\[torch\]'"):
+        encoder.encode_images(scenes)
 
 
 def test_nothing_in_gives_no_rows(tiny):

@@ -1,14 +1,20 @@
 """Merging tokens: what it keeps exact, and which models get it."""
 
+import shutil
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-import torch
+from safetensors.numpy import load_file, save_file
 
 from whytree.encode import cluster
 from whytree.encode.encoder import Encoder
-from whytree.encode.merging import Merger
-from whytree.encode.networks import load_network
+from whytree.encode.engines import onnxruntime_tower
+from whytree.encode.graph import Graph
+from whytree.encode.loading import build_graph
+from whytree.encode.merging import merge_tokens
 from whytree.encode.runtime import choose_runtime
+from whytree.encode.transformer import Layer
 from whytree.errors import WhytreeError
 from whytree.settings.encoder import EncoderSettings
 
@@ -19,29 +25,37 @@ needs_openvino = pytest.mark.skipif(
 )
 
 
-@torch.no_grad()
-def test_merging_twins_changes_no_output_however_many_each_has(tiny):
-    checkpoint = tiny("siglip").checkpoint
-    tiles = torch.randn(5, 3, 8, 8, generator=torch.Generator().manual_seed(0))
-    layout = torch.tensor([[0, 0, 0, 1], [0, 0, 2, 1], [0, 3, 0, 0], [4, 0, 1, 0]])
-    pixels = tiles[layout].permute(2, 0, 3, 1, 4).reshape(1, 3, 32, 32)
-    results = []
-    for merging in (False, True):
-        network = load_network(checkpoint, "images", OUTPUTS, merging=merging)
-        network.body.embeddings.position_embedding.weight.zero_()  # Equal tiles, equal tokens.
-        results.append(network(pixels))
-    for plain, merged in zip(*results, strict=True):
-        np.testing.assert_allclose(merged, plain, atol=1e-4)
+def test_merging_twins_changes_no_output_however_many_each_has(tiny, checkpoints, tmp_path):
+    folder = shutil.copytree(checkpoints["siglip"], tmp_path / "copy")
+    weights = load_file(folder / "model.safetensors")
+    weights["vision_model.embeddings.position_embedding.weight"][:] = (
+        0  # Equal tiles, equal tokens.
+    )
+    save_file(weights, folder / "model.safetensors")
+    tiles = np.random.default_rng(0).normal(size=(5, 3, 8, 8)).astype(np.float32)
+    layout = np.array([[0, 0, 0, 1], [0, 0, 2, 1], [0, 3, 0, 0], [4, 0, 1, 0]])
+    pixels = tiles[layout].transpose(2, 0, 3, 1, 4).reshape(1, 3, 32, 32)
+    checkpoint = tiny(backbone=str(folder)).checkpoint
+    plain, merged = (
+        onnxruntime_tower(build_graph(checkpoint, OUTPUTS, merging=merging)).forward(pixels)
+        for merging in (False, True)
+    )
+    for name in OUTPUTS:
+        np.testing.assert_allclose(merged[name], plain[name], atol=1e-4)
 
 
-def test_of_two_equally_close_pairs_the_one_that_draws_less_attention_merges():
-    angles = torch.tensor([0.0, 0.2, 2.0, 2.2, 2.0, 0.0])
-    keys = torch.stack([angles.cos(), angles.sin()], dim=1)[None, None]
-    for watched, apart in ((0, [0, 1]), (2, [2, 3])):
-        queries = 3 * keys[:, :, [watched] * 6]
-        merged, sizes, places = Merger()(keys[0], torch.ones(1, 6), queries, keys)
-        assert sorted(sizes[0].tolist()) == [1, 2, 3]
-        np.testing.assert_allclose(merged[0, places[0, apart]], keys[0, 0, apart], atol=1e-6)
+@pytest.mark.parametrize(("watched", "apart"), [(0, [0, 1]), (2, [2, 3])])
+def test_of_two_equally_close_pairs_the_one_that_draws_less_attention_merges(watched, apart):
+    angles = np.float32([0.0, 0.2, 2.0, 2.2, 2.0, 0.0])
+    keys, graph = np.stack([np.cos(angles), np.sin(angles)], axis=1), Graph()
+    layer = Layer(keys, 3 * keys[None, None, [watched] * 6], graph.input("keys", 1, 6, 2))
+    network = SimpleNamespace(graph=graph, scale=2**-0.5)
+    merged, sizes, places = merge_tokens(network, layer, np.ones((1, 6)), 6)
+    graph.output("sizes", sizes, 3)
+    graph.output("unmerged", graph.add("Gather", merged, places), 2)
+    found = onnxruntime_tower(graph).forward(keys[None, None])
+    assert sorted(found["sizes"][0]) == [1, 2, 3]
+    np.testing.assert_allclose(found["unmerged"][apart], keys[apart], atol=1e-6)
 
 
 @needs_openvino

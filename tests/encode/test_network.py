@@ -133,7 +133,7 @@ def test_from_a_first_run_to_a_warm_one(run, hub, photos, tmp_path):
 
     done, seen = run(hub.server_port, first, *options)
     assert done.returncode == 0, done.stderr
-    assert seen == {"calls": [], "imported": ["torch", "transformers", "openvino", "nncf"]}
+    assert seen == {"calls": [], "imported": ["openvino", "nncf"]}
     assert not [path for path in hub.requests if path.endswith((".bin", ".py"))]
     assert [path.name for path in (tmp_path / "home").iterdir()] == [".cache"]
 

@@ -1,27 +1,20 @@
 """Middle-layer features: what they are, that they change nothing else, and what they cost."""
 
-import hashlib
-
 import numpy as np
 import pytest
-import tiny_encoders
 import torch
+import transformers
 
-from whytree.data.dataset import Example
 from whytree.encode.cache import VectorCache
-from whytree.encode.embed import embed_examples, embed_stream
-from whytree.encode.libraries import import_transformers
 from whytree.encode.patches import averaging_matrix, pack, tapped_layers, unpack
 
-
-def examples(sources):
-    return [Example(str(number), source) for number, source in enumerate(sources)]
+BOTH = ["embedding", "patches"]
 
 
 @torch.no_grad()
 def plain_patches(encoder, sources):
     """The tiny checkpoints have two layers, and four by four patches."""
-    model = import_transformers().AutoModel.from_pretrained(encoder.checkpoint.folder)
+    model = transformers.AutoModel.from_pretrained(encoder.checkpoint.folder)
     body = getattr(model, "vision_model", model)
     pixels = torch.tensor(np.stack([encoder.preprocess(source) for source in sources]))
     layers = body(pixels, output_hidden_states=True).hidden_states
@@ -37,48 +30,23 @@ def plain_patches(encoder, sources):
     ("family", "runtime"),
     [("clip", "torch"), ("siglip", "auto"), ("dinov2_with_registers", "torch"), ("vit", "torch")],
 )
-def test_patches_are_the_middle_layers_and_leave_the_vector_alone(
-    tiny, scenes, tmp_path, family, runtime
-):
-    settings = {"runtime": runtime, "precision": "float32", "cache": False}
-    if family in ("clip", "siglip"):
-        encoder = tiny(family, **settings)
-    else:
-        folder = tiny_encoders.tiny_dinov2(tmp_path / "other", model_type=family)
-        encoder = tiny(backbone=str(folder), **settings)
-    found = embed_examples(encoder, examples(scenes), patches=True)
-    assert found.patches.dtype == np.float16
-    np.testing.assert_allclose(found.patches, plain_patches(encoder, scenes), atol=0.02)
+def test_patches_are_the_middle_layers_and_leave_the_vector_alone(tiny, scenes, family, runtime):
+    encoder = tiny(family, runtime=runtime, precision="float32", cache=False)
+    found = encoder.encode(scenes, BOTH)
+    assert found.named["patches"].dtype == np.float16
+    np.testing.assert_allclose(found.named["patches"], plain_patches(encoder, scenes), atol=0.02)
     assert np.array_equal(found.vectors, encoder.encode_images(scenes))
+    assert encoder.encode([], BOTH).named["patches"].shape == (0, 7, 7, 64)
 
 
 def test_one_pass_fills_both_caches_and_a_plain_pass_only_one(tiny, photos, cache, encoded):
-    *paths, other = photos(5)
-    assert embed_examples(tiny(), examples([other])).patches is None
+    paths = photos(5)
+    assert not tiny().encode(paths[4:]).named
     assert len(list(cache.glob("vectors/*"))) == 1
-    fresh = embed_examples(tiny(), examples([*paths, other]), patches=True)
+    fresh, cached = (tiny().encode(paths, BOTH) for _ in range(2))
+    assert np.array_equal(cached.named["patches"], fresh.named["patches"])
+    assert np.array_equal(tiny().encode_images(paths), fresh.vectors)
     assert len(encoded) == 6
-    (cached,) = embed_stream(tiny(), examples([*paths, other]), patches=True)
-    assert np.array_equal(cached.patches, fresh.patches)
-    assert np.array_equal(tiny().encode_images(paths), fresh.vectors[:4])
-    assert len(encoded) == 6
-
-
-@pytest.mark.filterwarnings("ignore::whytree.errors.WhytreeWarning")
-@pytest.mark.parametrize("cached", [True, False])
-def test_hashes_groups_and_patches_skip_an_unreadable_image_together(tiny, photos, cached):
-    paths = photos(3)
-    paths[1].write_bytes(b"not a photo")
-    given = [
-        Example(name, path, group=name.upper()) for name, path in zip("abc", paths, strict=True)
-    ]
-    found = embed_examples(tiny(cache=cached), given, patches=True)
-    assert found.hashes == tuple(hashlib.sha256(one.read_bytes()).hexdigest() for one in paths[::2])
-    assert found.groups == ("A", "C")
-    assert np.array_equal(
-        found.patches[1:], embed_examples(tiny(), given[2:], patches=True).patches
-    )
-    assert embed_examples(tiny(), given[1:2], patches=True).patches.shape == (0, 7, 7, 64)
 
 
 def test_the_layers_and_the_grid_of_a_base_model():

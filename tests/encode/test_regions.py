@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 import torch
+import transformers
 from PIL import Image
 
-from whytree.data.dataset import Example
-from whytree.encode.embed import embed_examples
-from whytree.encode.networks import load_model
 from whytree.encode.regions import centred
 from whytree.workflows import where
 
@@ -15,7 +13,7 @@ from whytree.workflows import where
 @torch.no_grad()
 def each_patch_alone(encoder, source):
     """What transformers' own modules give when a patch is all that there is to attend to."""
-    model = load_model(encoder.checkpoint)
+    model = transformers.AutoModel.from_pretrained(encoder.checkpoint.folder)
     body = getattr(model, "vision_model", model)
     result = body(torch.tensor(encoder.preprocess(source))[None], output_hidden_states=True)
     last, before = (one[0, -16:, None] for one in (result[0], result.hidden_states[-2]))
@@ -33,9 +31,9 @@ def each_patch_alone(encoder, source):
 )
 def test_a_region_is_its_patch_s_own_embedding(tiny, scenes, encoded, family, runtime):
     encoder = tiny(family, runtime=runtime, precision="float32")
-    found = embed_examples(encoder, [Example("a", scenes[1])], regions=True)
+    found = encoder.encode(scenes[1:2], ["embedding", "regions"])
     expected = centred(each_patch_alone(encoder, scenes[1]).numpy().reshape(1, 4, 4, -1))
-    np.testing.assert_allclose(found.regions, expected, atol=1e-3)
+    np.testing.assert_allclose(found.named["regions"], expected, atol=1e-3)
     assert np.array_equal(found.vectors, encoder.encode_images(scenes[1:2]))
     assert len(encoded) == 1
 

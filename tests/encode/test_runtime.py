@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from whytree.encode import networks, runtime
+from whytree.encode import runtime, torch_engine
 from whytree.encode.libraries import import_openvino
 from whytree.encode.runtime import Runtime, choose_runtime, is_native
 from whytree.errors import WhytreeError, WhytreeWarning
@@ -28,7 +28,7 @@ def machine(monkeypatch):
         ({}, {}, "openvino cpu bfloat16"),
         ({"bfloat16": False}, {}, "openvino cpu float32"),
         ({"bfloat16": False}, {"precision": "bfloat16"}, "torch cpu bfloat16"),
-        ({"processor": "aarch64"}, {}, "torch cpu float32"),
+        ({"processor": "aarch64"}, {}, "onnxruntime cpu float32"),
         ({"device": "cuda"}, {}, "torch cuda float32"),
         ({"device": "mps", "processor": "arm64"}, {}, "torch mps float32"),
         ({"device": "cuda"}, {"device": "cpu"}, "openvino cpu bfloat16"),
@@ -69,13 +69,13 @@ def test_auto_passes_over_a_gpu_that_torch_lists_but_cannot_use(monkeypatch):
 
 
 def test_a_gpu_that_fails_midway_gives_way_only_if_it_was_not_asked_for(tiny, scenes, monkeypatch):
-    expected = tiny().encode_images(scenes)
+    expected = tiny(runtime="torch").encode_images(scenes)
     # torch's meta device takes a network and a batch, but has no values to give back.
-    monkeypatch.setattr(networks, "_present_device", lambda _: torch.device("meta"))
+    monkeypatch.setattr(torch_engine, "_present_device", lambda _: torch.device("meta"))
     with pytest.raises(WhytreeError, match="The GPU meta failed.*Free its memory"):
         tiny(device="cuda", cache=False).encode_images(scenes)
     with pytest.warns(WhytreeWarning, match="the CPU takes over"):
-        vectors = tiny(device="auto", cache=False).encode_images(scenes)
+        vectors = tiny(device="auto", runtime="torch", cache=False).encode_images(scenes)
     np.testing.assert_allclose(vectors, expected, atol=1e-5)
 
 

@@ -31,6 +31,7 @@ _TURN_UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = [_TURN_UPRIGHT[tag] for tag in (5, 6, 7, 8)]
 # A caller's PIL image may be listed twice, and its lazy loading is not thread-safe.
 _loading = threading.Lock()
 # Raise this when deep, layered or DICOM files are decoded differently, so that their vectors lapse.
@@ -58,6 +59,13 @@ def prepare_image(source: ImageSource, *, at_least: int | None = None) -> Image.
     half, a quarter or an eighth of its size, as long as both sides keep that many pixels.
     Safe to call from many threads.
     """
+    return prepare_with_size(source, at_least=at_least)[0]
+
+
+def prepare_with_size(
+    source: ImageSource, *, at_least: int | None = None
+) -> tuple[Image.Image, tuple[int, int]]:
+    """Return `prepare_image`, and the upright picture's own width and height."""
     try:
         with decoder_settings:
             decoded = _decoded(source, at_least)
@@ -68,11 +76,12 @@ def prepare_image(source: ImageSource, *, at_least: int | None = None) -> Image.
             elif image is source or type(image) is not Image.Image:
                 image = image.copy()  # A file's image object would bring its tags along.
     except MemoryError:
-        raise _unreadable(source, "there is not enough memory for it; scale it down") from None
+        raise unreadable(source, "there is not enough memory for it; scale it down") from None
     except Exception as error:  # Pillow's decoders raise nearly anything on damaged bytes.
-        raise _unreadable(source, _cause(error)) from error
+        raise unreadable(source, _cause(error)) from error
+    width, height = decoded.info.get(pillow.FULL_SIZE, decoded.size)
     image.info = {}
-    return image
+    return image, (height, width) if turn in _SIDEWAYS else (width, height)
 
 
 def pixel_count(path: PathLike) -> int:
@@ -84,7 +93,7 @@ def pixel_count(path: PathLike) -> int:
                 return dicom.pixel_count(stream)
             return pillow.pixel_count(stream, image_format)
     except Exception as error:
-        raise _unreadable(path, _cause(error)) from error
+        raise unreadable(path, _cause(error)) from error
 
 
 def content_hash(source: ImageSource) -> str:
@@ -96,7 +105,7 @@ def content_hash(source: ImageSource) -> str:
         with _regular_file(source).open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except (OSError, ValueError) as error:
-        raise _unreadable(source, _cause(error)) from error
+        raise unreadable(source, _cause(error)) from error
 
 
 def fingerprint(source: ImageSource) -> Fingerprint:
@@ -185,7 +194,8 @@ def _cause(error: Exception) -> str:
     return f"it is damaged ({detail}); replace or remove it"
 
 
-def _unreadable(source: ImageSource, cause: str) -> UnreadableImageError:
+def unreadable(source: ImageSource, cause: str) -> UnreadableImageError:
+    """The error that names an image, and why it cannot be used."""
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
     elif isinstance(source, np.ndarray):

@@ -53,17 +53,23 @@ class VectorCache:
         self._attempt(read)
         return found
 
-    def put(self, vectors: Mapping[str, NDArray[Any]]) -> None:
-        """Store all of them or, if interrupted, none."""
+    def put(self, vectors: Mapping[str, NDArray[Any]]) -> bool:
+        """Store all of them or none, and say whether that worked."""
         if self._path is None or not vectors:
-            return
-        blobs = {key: vector.astype(self._dtype).tobytes() for key, vector in vectors.items()}
+            return False
+        blobs = {key: np.ascontiguousarray(one, self._dtype).data for key, one in vectors.items()}
         rows = [(key, data, _checksum(key, data)) for key, data in blobs.items()]
-        self._attempt(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows))
+        query = "REPLACE INTO vectors VALUES (?, ?, ?)"
+        return self._attempt(lambda database: database.executemany(query, rows))
 
-    def _attempt(self, work: Callable[[sqlite3.Connection], object]) -> None:
+    def keep(self, vectors: Mapping[str, NDArray[Any]]) -> Mapping[str, Any]:
+        """Store them if it can, and return them as `get` would."""
+        self.put(vectors)
+        return vectors
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], object]) -> bool:
         if self._path is None or self._path.parent in _stuck_folders:
-            return
+            return False
         try:
             try:
                 _transact(self._path, work)
@@ -84,6 +90,8 @@ class VectorCache:
             elif not self._has_warned:
                 self._has_warned = True
                 warn(cannot_keep("Vectors", error))
+            return False
+        return True
 
 
 def cannot_keep(what: str, cause: object) -> str:
@@ -107,6 +115,6 @@ def _transact(path: Path, work: Callable[[sqlite3.Connection], object]) -> None:
         work(database)
 
 
-def _checksum(key: str, data: bytes) -> int:
+def _checksum(key: str, data: bytes | memoryview) -> int:
     """SQLite notices damage to its structure, but not to the values in it."""
     return zlib.crc32(data, zlib.crc32(key.encode()))

@@ -9,24 +9,35 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-from safetensors import SafetensorError, safe_open
+from numpy.typing import NDArray
 
 from whytree.data.documents import read_document
 from whytree.encode import hub
+from whytree.encode.libraries import first_line
 from whytree.encode.preprocessing import Preprocessing
+from whytree.encode.tower import Side
+from whytree.encode.weights import as_float32, read_weights
 from whytree.errors import WhytreeError
 
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 DEFAULT_REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+SMALL_BACKBONE = "facebook/dinov2-small"
+"""A quarter of the default's size, and made for pictures of any size. It reads no phrases."""
+SMALL_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 
 Family = Literal["clip", "siglip", "images"]
 
-_FAMILIES: dict[str, Family] = {
-    "clip": "clip",
-    "siglip": "siglip",
-    "dinov2": "images",
-    "dinov2_with_registers": "images",
-    "vit": "images",
+_MODEL_TYPES = ("clip", "siglip", "dinov2", "dinov2_with_registers", "vit")
+# What transformers assumes where a configuration is silent.
+_BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "patch_size": 16}
+_BASE_OF: dict[str, dict[str, Any]] = {
+    "clip": {"hidden_act": "quick_gelu", "layer_norm_eps": 1e-5, "patch_size": 32},
+    "siglip": {"hidden_act": "gelu_pytorch_tanh", "layer_norm_eps": 1e-6},
+    "dinov2": {"hidden_act": "gelu", "layer_norm_eps": 1e-6, "patch_size": 14},
+    "dinov2_with_registers": {"hidden_act": "gelu", "layer_norm_eps": 1e-6},
+    "vit": {"hidden_act": "gelu", "layer_norm_eps": 1e-12},
+    "clip texts": {"hidden_size": 512, "num_attention_heads": 8, "max_position_embeddings": 77},
+    "siglip texts": {"max_position_embeddings": 64},
 }
 _HUB_NAME = re.compile(r"[A-Za-z0-9](?:[\w.-]{0,94}\w)?/\w(?:[\w.-]{0,94}\w)?", re.ASCII)
 _TOKENIZER_FILES = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
@@ -41,11 +52,20 @@ class Checkpoint:
     name: str
     revision: str
     """The hub's commit, or a digest of a folder's content."""
-    family: Family
+    model_type: str
     width: int
     token_width: int
     """The length of a patch token inside the image network."""
+    patch_size: int
     preprocessing: Preprocessing
+    drops_punctuation: bool
+    """As the first SigLIP's tokenizer does."""
+
+    @property
+    def family(self) -> Family:
+        if self.model_type == "clip":
+            return "clip"
+        return "siglip" if self.model_type == "siglip" else "images"
 
     @property
     def label(self) -> str:
@@ -72,15 +92,26 @@ class Checkpoint:
         """The factor on cosines that it was trained with, or CLIP's if it has none."""
         if (self.name, self.revision) == (DEFAULT_BACKBONE, DEFAULT_REVISION):
             return _DEFAULT_LOGIT_SCALE
-        if self.family == "images":
-            return 100.0
-        try:
-            with safe_open(self.folder / hub.SAFETENSORS, "numpy") as weights:
-                return math.exp(weights.get_tensor("logit_scale").item())
-        except (OSError, TypeError, SafetensorError):  # Only torch reads the other formats.
-            from whytree.encode.networks import load_model
+        return 100.0 if self.family == "images" else math.exp(self.weight("logit_scale").item())
 
-            return math.exp(load_model(self).logit_scale.item())
+    def config(self, side: Side) -> dict[str, Any]:
+        """The configuration of one of its networks."""
+        return _side_config(_read_config(self.name, self.folder, ("config.json",)), side)
+
+    def weight(self, name: str) -> NDArray[Any]:
+        """In float32, by the name that CLIP would give it."""
+        if name not in self._weights:
+            raise self.damaged(f"it lacks the weight {name}")
+        return as_float32(self._weights[name])
+
+    @cached_property
+    def _weights(self) -> dict[str, NDArray[Any]]:
+        try:
+            return read_weights(self.folder, images_only=self.family == "images")
+        except WhytreeError:
+            raise
+        except Exception as error:  # Damage shows as anything from OSError to KeyError.
+            raise self.damaged(first_line(error)) from error
 
     def damaged(self, cause: str) -> WhytreeError:
         """The error for files that are there but cannot be loaded."""
@@ -101,9 +132,11 @@ class Checkpoint:
 
 # Written out so that a model fitted on this encoder's embeddings needs no download.
 _DEFAULT = {
-    "family": "siglip",
+    "model_type": "siglip",
     "width": 768,
     "token_width": 768,
+    "patch_size": 16,
+    "drops_punctuation": True,
     "preprocessing": Preprocessing((224, 224), None, "bicubic", 1 / 255, (0.5,) * 3, (0.5,) * 3),
 }
 _DEFAULT_LOGIT_SCALE = 117.330766
@@ -143,17 +176,16 @@ def read_checkpoint(name: str, folder: Path, revision: str | None = None) -> Che
             "converted copy, or encode with open_clip yourself and give whytree embedding files."
         )
     config = _read_config(name, folder, ("config.json",))
-    family = _FAMILIES.get(str(config.get("model_type")))
-    if family is None:
+    if config.get("model_type") not in _MODEL_TYPES:
         is_timm = "pretrained_cfg" in config
         what = "in timm's format" if is_timm else f"of type {config.get('model_type')!r}"
         raise WhytreeError(
             f"{name}: is a model {what}. "
-            f"Choose an encoder of one of these types: {', '.join(_FAMILIES)}."
+            f"Choose an encoder of one of these types: {', '.join(_MODEL_TYPES)}."
         )
     processor = _read_config(name, folder, _PROCESSOR_FILES)
     try:
-        widths = _widths(family, config)
+        lengths = _lengths(config)
         processor = processor.get("image_processor", processor)
         preprocessing = Preprocessing.from_config(processor, config["model_type"])
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -161,7 +193,8 @@ def read_checkpoint(name: str, folder: Path, revision: str | None = None) -> Che
         raise WhytreeError(
             f"{name}: its configuration cannot be used ({cause}). Choose another checkpoint."
         ) from error
-    return Checkpoint(name, revision or _content_digest(folder), family, *widths, preprocessing)
+    revision, has_pieces = revision or _content_digest(folder), (folder / "spiece.model").is_file()
+    return Checkpoint(name, revision, config["model_type"], *lengths, preprocessing, has_pieces)
 
 
 def _first_of(names: tuple[str, ...], folder: Path) -> Path | None:
@@ -179,11 +212,19 @@ def _read_config(name: str, folder: Path, files: tuple[str, ...]) -> dict[str, A
     return config
 
 
-def _widths(family: Family, config: dict[str, Any]) -> tuple[int, int]:
-    """Of a vector and of a token. A configuration may leave out the defaults of transformers."""
-    vision = config if family == "images" else config.get("vision_config") or {}
-    token = int(vision.get("hidden_size", 768))
-    return int(config.get("projection_dim", 512)) if family == "clip" else token, token
+def _side_config(config: dict[str, Any], side: Side) -> dict[str, Any]:
+    kind, key = config["model_type"], "vision_config" if side == "images" else "text_config"
+    if kind in ("clip", "siglip"):  # Early CLIP checkpoints have both, and the second one counts.
+        config = config.get(f"{key}_dict") or config.get(key) or {}
+    return _BASE | _BASE_OF[kind] | _BASE_OF.get(f"{kind} {side}", {}) | config
+
+
+def _lengths(config: dict[str, Any]) -> tuple[int, int, int]:
+    """Of a vector, of a token, and of a patch's side."""
+    vision = _side_config(config, "images")
+    token = int(vision["hidden_size"])
+    width = int(config.get("projection_dim", 512)) if config["model_type"] == "clip" else token
+    return width, token, int(vision["patch_size"])
 
 
 def _content_digest(folder: Path) -> str:

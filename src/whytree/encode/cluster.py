@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.data.images import ImageSource, UnreadableImageError, prepare_image
-from whytree.encode.encoder import Computed, Encoder, Outcome
+from whytree.encode.encoder import Computed, Encoder, Job, Outcome
 from whytree.encode.ray_session import ray_session
-from whytree.encode.tower import EMBEDDING, Output
 from whytree.errors import WhytreeError
+from whytree.model.features import EMBEDDING
 from whytree.settings.encoder import EncoderSettings
 
 _IMAGES_PER_TASK = 32
@@ -31,15 +31,15 @@ _LARGEST_WINDOW_WITH_PATCHES = 2**15
 
 
 def stream_on_ray(
-    encoder: Encoder, sources: Iterable[ImageSource], outputs: tuple[Output, ...], address: str
+    encoder: Encoder, sources: Iterable[ImageSource], names: Sequence[str], address: str
 ) -> Iterator[Outcome]:
     """What `encoder.stream_images` yields, computed by a cluster that sees the same paths."""
     with ray_session(address) as ray:
         workers, share = _plan(encoder.runtime.device, ray.cluster_resources(), address)
-        largest = _LARGEST_WINDOW if outputs == EMBEDDING else _LARGEST_WINDOW_WITH_PATCHES
+        largest = _LARGEST_WINDOW if set(names) == {EMBEDDING} else _LARGEST_WINDOW_WITH_PATCHES
         window = min(workers * _WINDOW_PER_WORKER, largest)
         compute = partial(_compute, ray, encoder, workers, share)
-        yield from encoder.stream_images(sources, outputs, compute, window)
+        yield from encoder.stream_images(sources, names, compute, window)
 
 
 def _plan(device: str, resources: Mapping[str, float], address: str) -> tuple[int, dict[str, int]]:
@@ -58,30 +58,30 @@ def _plan(device: str, resources: Mapping[str, float], address: str) -> tuple[in
 
 
 class EncodingWorker:
-    """Turns rows of `path` or `pixels` into rows of the wanted outputs, or of a `failure`."""
+    """Turns rows of jobs into rows of `features`, or of a `failure`."""
 
-    def __init__(self, encoder: Encoder, outputs: tuple[Output, ...], cores: int) -> None:
+    def __init__(self, encoder: Encoder, cores: int) -> None:
         os.environ["OMP_NUM_THREADS"] = str(cores)  # Ray would let an inherited value stand.
         self._encoder = encoder
-        self._outputs = outputs
 
     def __call__(self, batch: Any) -> Any:
         import pyarrow
 
-        sources = [_from_row(**row) for row in batch.to_pylist()]
+        jobs = [_from_row(**row) for row in batch.to_pylist()]
         outcomes: list[Any]
         try:
-            outcomes = list(self._encoder.compute_images(sources, self._outputs))
+            outcomes = list(self._encoder.compute_images(jobs))
         except WhytreeError as error:
-            outcomes = [error] * len(sources)
+            outcomes = [error] * len(jobs)
         # A table, since NumPy would drop the zero bytes at the end of a vector.
         return pyarrow.Table.from_pylist(
             [
-                {name: _to_bytes(outcome[name]) for name in self._outputs} | {"failure": b""}
+                {"features": _to_bytes(*map(outcome.get, job.names)), "failure": b""}
                 if isinstance(outcome, dict)
-                else dict.fromkeys(self._outputs, b"") | {"failure": os.fsencode(str(outcome))}
-                for outcome in outcomes
-            ]
+                else {"features": b"", "failure": os.fsencode(str(outcome))}
+                for job, outcome in zip(jobs, outcomes, strict=True)
+            ],
+            pyarrow.schema(dict.fromkeys(("features", "failure"), pyarrow.large_binary())),
         )
 
 
@@ -90,32 +90,31 @@ def _compute(
     encoder: Encoder,
     workers: int,
     share: dict[str, int],
-    sources: Sequence[ImageSource],
-    outputs: tuple[Output, ...],
+    jobs: Sequence[Job],
 ) -> Computed:
-    if not sources:
+    if not jobs:
         return
-    tasks = math.ceil(len(sources) / _IMAGES_PER_TASK)
+    tasks = math.ceil(len(jobs) / _IMAGES_PER_TASK)
     workers = min(workers, tasks)
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
-    dataset = ray.data.from_items(list(map(_to_row, sources)), override_num_blocks=tasks)
+    dataset = ray.data.from_items(list(map(_to_row, jobs)), override_num_blocks=tasks)
     dataset.context.execution_options.preserve_order = True
     dataset.context.enable_progress_bars = False
     # Ray Data restarts a worker that dies, and gives its tasks out again.
     dataset = dataset.map_batches(
         EncodingWorker,
-        fn_constructor_args=(_pinned(encoder), outputs, share["num_cpus"]),
+        fn_constructor_args=(_pinned(encoder), share["num_cpus"]),
         compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
         batch_size=None,
         batch_format="pyarrow",
         **share,
     )
     try:
-        for source, row in zip(sources, dataset.iter_rows(), strict=True):
+        for job, row in zip(jobs, dataset.iter_rows(), strict=True):
             if row["failure"]:
-                yield _confirmed(encoder, source, os.fsdecode(row["failure"]))
+                yield _confirmed(encoder, job, os.fsdecode(row["failure"]))
             else:
-                yield {name: _from_bytes(row[name]) for name in outputs}
+                yield dict(zip(job.names, _from_bytes(row["features"]), strict=True))
     except ray.exceptions.RayError as error:
         cause = str(error).strip().rpartition("\n")[2][:200]
         raise WhytreeError(
@@ -137,10 +136,11 @@ def _pinned(encoder: Encoder) -> Encoder:
     return Encoder(settings, encoder.resample)
 
 
-def _confirmed(encoder: Encoder, source: ImageSource, failure: str) -> UnreadableImageError:
+def _confirmed(encoder: Encoder, job: Job, failure: str) -> UnreadableImageError:
     """Skip an image only if it is unreadable here too. Otherwise the worker is at fault."""
     try:
-        encoder.preprocess(source)
+        for name in job.names:
+            encoder.preprocess(job.source, name)
     except UnreadableImageError as error:
         return error
     raise WhytreeError(
@@ -149,21 +149,22 @@ def _confirmed(encoder: Encoder, source: ImageSource, failure: str) -> Unreadabl
     )
 
 
-def _to_row(source: ImageSource) -> dict[str, bytes]:
-    if isinstance(source, str | os.PathLike):
-        return {"path": os.fsencode(os.path.abspath(source)), "pixels": b""}
-    return {"path": b"", "pixels": _to_bytes(np.asarray(prepare_image(source)))}
+def _to_row(job: Job) -> dict[str, Any]:
+    row = {"names": "\0".join(job.names), "path": b"", "pixels": b""}
+    if isinstance(job.source, str | os.PathLike):
+        return row | {"path": os.fsencode(os.path.abspath(job.source))}
+    return row | {"pixels": _to_bytes(np.asarray(prepare_image(job.source)))}
 
 
-def _from_row(path: bytes, pixels: bytes) -> ImageSource:
-    return os.fsdecode(path) if path else _from_bytes(pixels)
+def _from_row(names: str, path: bytes, pixels: bytes) -> Job:
+    return Job(os.fsdecode(path) if path else _from_bytes(pixels)[0], tuple(names.split("\0")))
 
 
-def _to_bytes(array: NDArray[Any]) -> bytes:
+def _to_bytes(*arrays: Any) -> bytes:
     file = io.BytesIO()
-    np.save(file, array)
+    np.savez(file, *arrays)
     return file.getvalue()
 
 
-def _from_bytes(data: bytes) -> NDArray[Any]:
-    return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
+def _from_bytes(data: bytes) -> list[NDArray[Any]]:
+    return list(np.load(io.BytesIO(data), allow_pickle=False).values())

@@ -1,4 +1,4 @@
-"""OpenVINO models on disk, so that a checkpoint is converted only once."""
+"""OpenVINO models on disk, so that an encoder is calibrated for int8 only once."""
 
 import secrets
 import shutil
@@ -56,7 +56,7 @@ def _write(folder: Path, draft: Path, model: Any) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     except (OSError, RuntimeError) as error:
-        warn(cannot_keep("The converted encoder", first_line(error)))
+        warn(cannot_keep("The int8 encoder", first_line(error)))
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

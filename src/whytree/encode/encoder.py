@@ -4,28 +4,37 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whytree.arrays import Floats
+from whytree.arrays import Floats, unit_rows
 from whytree.data.images import Fingerprint, ImageSource, UnreadableImageError, fingerprint
 from whytree.encode.cache import VectorCache, entry_name
-from whytree.encode.checkpoint import DEFAULT_BACKBONE, Checkpoint, find_checkpoint, full_name
-from whytree.encode.openvino_tower import openvino_tower
-from whytree.encode.patches import PATCH_RECIPE
+from whytree.encode.checkpoint import (
+    DEFAULT_BACKBONE,
+    SMALL_BACKBONE,
+    SMALL_REVISION,
+    Checkpoint,
+    find_checkpoint,
+    full_name,
+)
+from whytree.encode.features import feature, passes, tokens_of
+from whytree.encode.loading import TEXTS, load_tower
 from whytree.encode.preprocessing import FILTERS
 from whytree.encode.quantisation import CALIBRATION, CALIBRATION_WITH_MERGING
 from whytree.encode.runtime import Runtime, choose_runtime, is_native
 from whytree.encode.streams import batched, threaded_map, usable_cores, with_progress
+from whytree.encode.tiles import Tokens, read_picture, stream_tokens
 from whytree.encode.tokens import Tokenizer, canonical
-from whytree.encode.tower import EMBEDDING, Output, Outputs, Side, Tower
+from whytree.encode.tower import Outputs, Tower
 from whytree.errors import WhytreeError, warn
 from whytree.files import cache_folder
+from whytree.model.features import EMBEDDING, Features
 from whytree.model.record import EncoderRecord
 from whytree.settings.encoder import EncoderSettings
 
@@ -39,9 +48,16 @@ class Encoded(NamedTuple):
     outputs: Outputs
 
 
+class Job(NamedTuple):
+    """An image, and the features that the cache lacks of it."""
+
+    source: ImageSource
+    names: tuple[str, ...]
+
+
 Outcome: TypeAlias = Encoded | UnreadableImageError
 Computed: TypeAlias = Iterator[Outputs | UnreadableImageError]
-Compute: TypeAlias = Callable[[Sequence[ImageSource], tuple[Output, ...]], Computed]
+Compute: TypeAlias = Callable[[Sequence[Job]], Computed]
 Result = TypeVar("Result")
 
 WINDOW = 1024
@@ -66,7 +82,8 @@ class Encoder:
         self.resample = resample
         self.settings = settings or EncoderSettings()
         self.name = full_name(self.settings.backbone or DEFAULT_BACKBONE)
-        self._image_towers: dict[tuple[Output, ...], Tower] = {}
+        self._towers: dict[tuple[str, ...], Tower] = {}
+        self._second_encoders: dict[tuple[str, str | None], Encoder] = {}
         self._loading = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -141,43 +158,94 @@ class Encoder:
             calibration=self._calibration,
         )
 
-    def preprocess(self, source: ImageSource) -> Floats:
-        """The network's input for an image: float32, (3, height, width)."""
-        return self.checkpoint.preprocessing(source)
+    def token_name(
+        self,
+        layer: int,
+        *,
+        size: int | None = None,
+        scale: float | None = None,
+        backbone: str | None = None,
+    ) -> str:
+        """The name of every patch's token after that many layers of this encoder or of another.
+
+        Give `size` for pictures of about that area squared, or `scale` to multiply their own sides.
+        """
+        revision = None
+        if backbone:
+            backbone = full_name(backbone)
+            is_small = backbone == SMALL_BACKBONE
+            revision = SMALL_REVISION if is_small else find_checkpoint(backbone, None).revision
+        return str(Tokens(backbone, revision, layer, size, scale))
+
+    def checkpoint_for(self, name: str) -> Checkpoint:
+        """The encoder that gives a feature."""
+        tokens = None if name in TEXTS else tokens_of(name)
+        if not (tokens and tokens.backbone):
+            return self.checkpoint
+        second = Encoder(EncoderSettings(backbone=tokens.backbone, revision=tokens.revision))
+        key = tokens.backbone, tokens.revision
+        return self._second_encoders.setdefault(key, second).checkpoint
+
+    def preprocess(self, source: ImageSource, name: str = EMBEDDING) -> Floats:
+        """The input of the network that gives a feature: float32, (3, height, width)."""
+        checkpoint = self.checkpoint_for(name)
+        if tokens := tokens_of(name):
+            picture = read_picture(tokens, checkpoint, source)
+            return picture.pixels(checkpoint, *map(range, picture.header[2:]))
+        return checkpoint.preprocessing(source)
 
     def encode_images(self, sources: Iterable[ImageSource]) -> Floats:
         """Unit vectors, (images, width)."""
-        sources = list(sources)
-        vectors = np.empty((len(sources), self.width), dtype=np.float32)
-        outcomes = with_progress("Encoding images", self.stream_images(sources), len(sources))
-        for row, outcome in enumerate(outcomes):
+        return self.encode(sources).vectors
+
+    def encode(
+        self, sources: Iterable[ImageSource], names: Sequence[str] = (EMBEDDING,)
+    ) -> Features:
+        """The named features of the images, all of which must be readable."""
+        sources, encoded = list(sources), []
+        outcomes = self.stream_images(sources, names)
+        for outcome in with_progress("Encoding images", outcomes, len(sources)):
             if isinstance(outcome, UnreadableImageError):
                 raise outcome
-            vectors[row] = outcome.outputs["embedding"]
-        return vectors
+            encoded.append(outcome)
+        return self.features(encoded, names)
+
+    def features(self, encoded: Sequence[Encoded], names: Sequence[str]) -> Features:
+        """Gather what `stream_images` gave. Without the embedding, the vectors have no columns."""
+        named = {
+            name: feature(name).stack(
+                [one.outputs[name] for one in encoded], self.checkpoint_for(name)
+            )
+            for name in names
+        }
+        return Features(named.pop(EMBEDDING, np.empty((len(encoded), 0), np.float32)), named)
 
     def stream_images(
         self,
         sources: Iterable[ImageSource],
-        outputs: tuple[Output, ...] = EMBEDDING,
+        names: Sequence[str] = (EMBEDDING,),
         compute: Compute | None = None,
         window: int = WINDOW,
     ) -> Iterator[Outcome]:
-        """Yield each image's outputs, or why it has none. `compute` gets those not in the cache."""
+        """Yield each image's features, or why it has none. `compute` gets what the cache lacks."""
+        caches = {name: self._image_cache(name) for name in names}
         for some in batched(sources, window):
-            yield from self._through_cache(some, outputs, compute or self.compute_images)
+            yield from self._through_cache(some, caches, compute or self.compute_images)
 
-    def compute_images(
-        self, sources: Sequence[ImageSource], outputs: tuple[Output, ...] = EMBEDDING
-    ) -> Computed:
-        """Encode in this process, decoding the next images while the network runs."""
-        decode = partial(_or_failure, self.checkpoint.preprocessing)
-        decoded = threaded_map(decode, sources, usable_cores())
-        for first in decoded:
-            if isinstance(first, UnreadableImageError):
-                yield first  # Damaged files alone are no reason to load the network.
-            else:
-                yield from self._image_tower(outputs).stream(chain([first], decoded))
+    def compute_images(self, jobs: Sequence[Job]) -> Computed:
+        """Encode in this process, decoding the next images while the networks run."""
+        plans = [passes(job.names) for job in jobs]
+        sources: dict[tuple[str, ...], list[ImageSource]] = {}
+        for job, plan in zip(jobs, plans, strict=True):
+            for names in plan:
+                sources.setdefault(names, []).append(job.source)
+        streams = {names: self._one_pass(some, names) for names, some in sources.items()}
+        for plan in plans:
+            results: list[Any] = [next(streams[names]) for names in plan]
+            failures = (one for one in results if isinstance(one, UnreadableImageError))
+            yield next(failures, None) or {
+                name: feature(name).pack(value) for one in results for name, value in one.items()
+            }
 
     def encode_texts(self, texts: Iterable[str]) -> Floats:
         """Unit vectors, (texts, width). Letter case and spacing make no difference."""
@@ -207,46 +275,63 @@ class Encoder:
             raise WhytreeError("encoder.merge_tokens needs precision int8 and a SigLIP encoder.")
         return CALIBRATION_WITH_MERGING
 
+    def _one_pass(self, sources: Sequence[ImageSource], names: tuple[str, ...]) -> Computed:
+        checkpoint, tower = self.checkpoint_for(names[0]), partial(self._tower, names)
+        if not (tokens := tokens_of(names[0])):
+            decode = partial(_or_failure, checkpoint.preprocessing)
+            return Tower.lazily(tower, threaded_map(decode, sources, usable_cores()))
+        read = partial(_or_failure, partial(read_picture, tokens, checkpoint))
+        # At their own scale pictures may be huge, so they are decoded one at a time.
+        pictures = (
+            threaded_map(read, sources, usable_cores()) if tokens.size else map(read, sources)
+        )
+        grids = stream_tokens(pictures, checkpoint, tower)
+        return (one if isinstance(one, Exception) else {names[0]: one} for one in grids)
+
     def _through_cache(
-        self, sources: list[ImageSource], outputs: tuple[Output, ...], compute: Compute
+        self, sources: list[ImageSource], caches: dict[str, VectorCache], compute: Compute
     ) -> Iterator[Outcome]:
         prints = list(threaded_map(partial(_or_failure, fingerprint), sources, usable_cores()))
-        readable = {
+        keys = {
             row: one.cache_key for row, one in enumerate(prints) if isinstance(one, Fingerprint)
         }
-        caches = {name: self._image_caches[name] for name in outputs}
-        known = {name: cache.get(readable.values()) for name, cache in caches.items()}
-        missing = {
-            row: key
-            for row, key in readable.items()
-            if not all(key in found for found in known.values())
-        }
-        computed = zip(missing, compute([sources[row] for row in missing], outputs), strict=True)
-        ready: dict[int, Outputs | UnreadableImageError] = {}
+        known = {name: cache.get(keys.values()) for name, cache in caches.items()}
+        groups, jobs = passes(caches), {}
+        for row, key in keys.items():
+            lacking = [some for some in groups if any(key not in known[name] for name in some)]
+            if lacking:
+                jobs[row] = Job(sources[row], sum(lacking, ()))
+        computed = zip(jobs, compute(list(jobs.values())), strict=True)
+        together = 1 if any(map(tokens_of, caches)) else _SAVED_TOGETHER * usable_cores()
+        ready: dict[int, Any] = {}
         for row, image in enumerate(prints):
-            if row in missing and row not in ready:
-                ready = dict(islice(computed, _SAVED_TOGETHER * usable_cores()))
-                new = {missing[at]: one for at, one in ready.items() if isinstance(one, dict)}
-                for name, cache in caches.items():
-                    cache.put({k: one[name] for k, one in new.items() if k not in known[name]})
-            fresh = ready.get(row, {})
+            if row in jobs and row not in ready:
+                ready = dict(islice(computed, together))
+                new = {keys[at]: one for at, one in ready.items() if isinstance(one, dict)}
+                fresh = {
+                    name: cache.keep({k: new[k][name] for k in new if k not in known[name]})
+                    for name, cache in caches.items()
+                }
             if isinstance(image, UnreadableImageError):
                 yield image
-            elif isinstance(fresh, UnreadableImageError):
-                yield fresh
+            elif isinstance(ready.get(row), UnreadableImageError):
+                yield ready[row]
             else:
                 key = image.cache_key
-                kept = {name: found[key] for name, found in known.items() if key in found}
-                yield Encoded(image, fresh | kept)
+                found = {
+                    name: (known if key in known[name] else fresh)[name][key] for name in caches
+                }
+                yield Encoded(image, found)
 
     def _compute_texts(self, texts: dict[str, str]) -> dict[str, Floats]:
         phrases = {key: canonical(text) for key, text in texts.items()}
         cut = [key for key, phrase in phrases.items() if self._tokenizer.cuts(phrase)]
         results: dict[str, Floats] = {_cut_marker(key): np.empty(0) for key in cut}
         self._text_cache.put(results)
-        rows: Iterator[Any] = self._text_tower.stream(map(self._tokenizer, phrases.values()))
+        rows: Iterator[Any] = self._tower(TEXTS).stream(map(self._tokenizer, phrases.values()))
         vectors = (
-            row["embedding"] for row in with_progress("Encoding phrases", rows, len(phrases))
+            unit_rows(row[EMBEDDING])
+            for row in with_progress("Encoding phrases", rows, len(phrases))
         )
         for batch in batched(zip(phrases, vectors, strict=True), 4 * _SAVED_TOGETHER):
             self._text_cache.put(dict(batch))
@@ -257,56 +342,44 @@ class Encoder:
     def _tokenizer(self) -> Tokenizer:
         return Tokenizer(self.checkpoint)
 
-    def _image_tower(self, outputs: tuple[Output, ...]) -> Tower:
+    def _runtime_for(self, name: str) -> Runtime:
+        """int8 is calibrated on whole pictures, and leaves phrases and tokens alone."""
+        return self.runtime.unquantised() if name in TEXTS or tokens_of(name) else self.runtime
+
+    def _tower(self, names: tuple[str, ...]) -> Tower:
         with self._loading:
-            if outputs not in self._image_towers:
-                blank = np.zeros(self.checkpoint.preprocessing.shape, dtype=np.float32)
-                tower = self._load_tower("images", self.runtime, outputs, blank)
-                self._image_towers[outputs] = tower
-            return self._image_towers[outputs]
+            if names not in self._towers:
+                self._towers[names] = self._load_tower(names)
+            return self._towers[names]
 
-    @cached_property
-    def _text_tower(self) -> Tower:
-        example = self._tokenizer("a photo")
-        return self._load_tower("texts", self.runtime.unquantised(), EMBEDDING, example)
+    def _load_tower(self, names: tuple[str, ...]) -> Tower:
+        checkpoint, runtime = self.checkpoint_for(names[0]), self._runtime_for(names[0])
+        is_auto = self.settings.device == "auto"
+        return load_tower(checkpoint, names, runtime, self._calibration, may_leave_gpu=is_auto)
 
-    def _load_tower(
-        self, side: Side, runtime: Runtime, outputs: tuple[Output, ...], example: NDArray[Any]
-    ) -> Tower:
-        if runtime.engine == "openvino":
-            calibration = self._calibration if side == "images" else None
-            return openvino_tower(self.checkpoint, side, runtime, outputs, example, calibration)
-        from whytree.encode.networks import torch_tower
-
-        return torch_tower(
-            self.checkpoint, side, runtime, outputs, may_leave_gpu=self.settings.device == "auto"
-        )
-
-    @cached_property
-    def _image_caches(self) -> dict[Output, VectorCache]:
-        record = self.record()
-        identity = asdict(self.runtime) | {
+    def _image_cache(self, name: str) -> VectorCache:
+        checkpoint, kind, tokens = self.checkpoint_for(name), feature(name), tokens_of(name)
+        identity: dict[str, Any] = {
+            **self._runtime_for(name).identity(),
             "name": None,
-            "revision": record.revision,
-            "preprocessing": record.preprocessing,
-            "calibration": record.calibration,
+            "revision": checkpoint.revision,
+            "preprocessing": checkpoint.preprocessing.describe(),
+            "calibration": None if tokens else self._calibration,
             "preparation": _PREPARATION,
         }
-        return {
-            "embedding": self._open_cache("images", identity),
-            "patches": self._open_cache("patches", identity | {"recipe": PATCH_RECIPE}, "u1"),
-            "regions": VectorCache(None),  # They would take 600 KB an image.
-        }
+        if recipe := str(replace(tokens, backbone=None)) if tokens else kind.recipe:
+            identity["recipe"] = recipe
+        path = self._cache_path(f"{checkpoint.label}-{kind.file}", identity) if kind.file else None
+        return kind.cache(path, kind.dtype)
 
     @cached_property
     def _text_cache(self) -> VectorCache:
-        identity = {"revision": self.checkpoint.revision, **asdict(self.runtime.unquantised())}
-        return self._open_cache("texts", identity)
+        identity = {"revision": self.checkpoint.revision, **self.runtime.unquantised().identity()}
+        return VectorCache(self._cache_path(f"{self.checkpoint.label}-texts", identity))
 
-    def _open_cache(self, kind: str, identity: dict[str, Any], dtype: str = "<f4") -> VectorCache:
-        name = entry_name(f"{self.checkpoint.label}-{kind}", identity)
-        path = cache_folder() / "vectors" / f"{name}.sqlite"
-        return VectorCache(path if self.settings.cache else None, dtype)
+    def _cache_path(self, label: str, identity: dict[str, Any]) -> Path | None:
+        path = cache_folder() / "vectors" / f"{entry_name(label, identity)}.sqlite"
+        return path if self.settings.cache else None
 
 
 def _or_failure(

@@ -29,13 +29,18 @@ def download_weights(name: str, revision: str) -> None:
     _download(name, revision, *formats)
 
 
+def shards(folder: Path, file: str) -> list[Path]:
+    """That file of weights, or the files that it was split into."""
+    if (folder / file).is_file():
+        return [folder / file]
+    index = json.loads((folder / f"{file}.index.json").read_bytes())
+    return [folder / Path(shard).name for shard in sorted(set(index["weight_map"].values()))]
+
+
 def has_weights(folder: Path, file: str) -> bool:
     """Whether the folder holds that file of weights, whole or in all its shards."""
-    if (folder / file).is_file():
-        return True
     try:
-        index = json.loads((folder / f"{file}.index.json").read_bytes())
-        return all((folder / shard).is_file() for shard in index["weight_map"].values())
+        return all(path.is_file() for path in shards(folder, file))
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return False
 

@@ -3,12 +3,11 @@
 Import them through here only: `import openvino` by itself sends an analytics event.
 """
 
-import contextlib
-import importlib
+import importlib.machinery
+import importlib.util
 import os
 import sys
-import warnings
-from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from whytree.errors import missing_extra
@@ -37,15 +36,28 @@ def import_hub() -> Any:
     return importlib.import_module("huggingface_hub")
 
 
-def import_transformers() -> Any:
-    """Return `transformers`, with the hub's telemetry off."""
-    import_hub()
-    return importlib.import_module("transformers")
+@cache
+def import_onnx_messages() -> Any:
+    """Return ONNX's protobuf classes alone, since `import onnx` takes as long as a picture."""
+    package: Any = importlib.util.find_spec("onnx")
+    folders = package.submodule_search_locations
+    spec: Any = importlib.machinery.PathFinder.find_spec("onnx.onnx_ml_pb2", folders)
+    messages = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(messages)
+    return messages
 
 
-def import_onnx() -> Any:
-    """Return `onnx`, or say how to install it."""
-    return _import_extra("onnx", extra="onnx", purpose="Export")
+def import_onnxruntime() -> Any:
+    """Return `onnxruntime`, with its telemetry off."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    onnxruntime = _import_extra("onnxruntime", extra="onnx", purpose="ONNX Runtime")
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def import_torch(purpose: str) -> Any:
+    """Return `torch`, or say how to install it."""
+    return _import_extra("torch", extra="torch", purpose=purpose)
 
 
 def import_ray() -> Any:
@@ -53,23 +65,6 @@ def import_ray() -> Any:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     _import_extra("ray.data", extra="ray", purpose="--ray")
     return importlib.import_module("ray")
-
-
-@contextlib.contextmanager
-def quiet_transformers() -> Iterator[Any]:
-    """Yield `transformers` without the bars and notes that loading and tracing a model print."""
-    transformers = import_transformers()
-    logging = transformers.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    with warnings.catch_warnings(action="ignore"):
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            yield transformers
-        finally:
-            logging.set_verbosity(verbosity)
-            if bars:
-                logging.enable_progress_bar()
 
 
 def first_line(error: BaseException) -> str:

@@ -10,8 +10,10 @@ from PIL import Image
 from whytree.arrays import Floats
 from whytree.data.images import ImageSource, prepare_image
 
+Box = tuple[float, float, float, float]
+
 # A large JPEG is decoded at reduced size, but with this much to spare for the real resize.
-_DECODING_MARGIN = 2
+DECODING_MARGIN = 2
 
 FILTERS = tuple(member.name.lower() for member in Image.Resampling)
 
@@ -83,6 +85,10 @@ class Preprocessing:
         height, width = self.crop or _size(self.resize)
         return 3, height, width
 
+    @property
+    def filter(self) -> Image.Resampling:
+        return Image.Resampling[self.resample.upper()]
+
     def describe(self) -> dict[str, Any]:
         """The same values as they read back from JSON."""
         return {
@@ -91,18 +97,21 @@ class Preprocessing:
         }
 
     def __call__(self, source: ImageSource) -> Floats:
-        image = prepare_image(source, at_least=_DECODING_MARGIN * max(_size(self.resize)))
+        image = prepare_image(source, at_least=DECODING_MARGIN * max(_size(self.resize)))
         _, height, width = self.shape
         # Resizing only what the crop keeps spares the memory that a long thin image would take.
-        resample = Image.Resampling[self.resample.upper()]
-        image = image.resize((width, height), resample, box=self.visible_box(*image.size))
+        return self.pixels(image, (width, height), self.visible_box(*image.size))
+
+    def pixels(self, image: Image.Image, size: tuple[int, int], box: Box) -> Floats:
+        """That box of the image at that width and height, normalised: (3, height, width)."""
+        image = image.resize(size, self.filter, box=box)
         pixels = np.asarray(image).transpose(2, 0, 1).astype(np.float32, order="C")
         pixels *= self.rescale
         pixels -= np.array(self.mean, dtype=np.float32)[:, None, None]
         pixels /= np.array(self.std, dtype=np.float32)[:, None, None]
         return pixels
 
-    def visible_box(self, width: int, height: int) -> tuple[float, float, float, float]:
+    def visible_box(self, width: int, height: int) -> Box:
         """Left, top, right and bottom of the part of a picture that the encoder sees."""
         if isinstance(self.resize, int):
             short = min(width, height)

@@ -23,28 +23,29 @@ _SIDE = 448
 CALIBRATION = f"{_PICTURES} dead-leaves pictures, SmoothQuant {_SMOOTHING}, recipe 3"
 CALIBRATION_WITH_MERGING = f"{CALIBRATION}, merged tokens 1"
 
-_FIRST_AND_LAST_LAYERS = [r".*\.embeddings.*", r".*\.head\..*", r".*\.projection.*"]
-_READOUTS = ".readouts."
-
 
 def quantise(model: Any, preprocessing: Preprocessing) -> Any:
-    """Return the OpenVINO model with int8 weights and activations in most of its layers."""
+    """Return the OpenVINO model with int8 weights and inputs in most of its linear layers."""
     nncf = import_nncf()
     note("Calibrating the encoder for int8. This happens once.")
     nncf.set_log_level(logging.ERROR)
     pixels = [preprocessing(dead_leaves(seed))[None] for seed in range(_PICTURES)]
+    layers = {
+        operation: weight
+        for operation in model.get_ordered_ops()
+        if operation.get_type_name() == "MatMul"
+        and ".layers." in (weight := operation.input_value(1).get_node().friendly_name)
+    }
+    second_layers = [operation for operation, weight in layers.items() if ".fc2." in weight]
+    chosen = {one.friendly_name for one in layers} - _sensitive(model, second_layers, pixels)
+    others = {one.friendly_name for one in model.get_ops() if one.get_input_size()} - chosen
     with contextlib.redirect_stdout(io.StringIO()):  # Its progress bars would mix with results.
         return nncf.quantize(
             model,
             nncf.Dataset(pixels),
             subset_size=len(pixels),
             model_type=nncf.ModelType.TRANSFORMER,
-            ignored_scope=nncf.IgnoredScope(
-                names=_sensitive_layers(model, pixels),
-                patterns=[*_FIRST_AND_LAST_LAYERS, f".*{_READOUTS}.*", r".*\.merger.*"],
-                types=["ScaledDotProductAttention"],
-                validate=False,
-            ),
+            ignored_scope=nncf.IgnoredScope(names=sorted(others), validate=False),
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 disable_bias_correction=True,
                 overflow_fix=nncf.OverflowFix.ENABLE,  # Or sums saturate on CPUs without VNNI.
@@ -53,25 +54,16 @@ def quantise(model: Any, preprocessing: Preprocessing) -> Any:
         )
 
 
-def _sensitive_layers(model: Any, pixels: list[Floats]) -> list[str]:
+def _sensitive(model: Any, layers: list[Any], pixels: list[Floats]) -> set[str]:
     """The third of the MLPs' second layers whose inputs reach the largest values.
 
     Those values are rare, and eight bits cannot hold them beside the ordinary ones.
     """
-    layers = [
-        operation
-        for operation in model.get_ordered_ops()
-        if operation.get_type_name() == "MatMul"
-        and ".fc2" in operation.friendly_name
-        and _READOUTS not in operation.friendly_name
-    ]
-    if not layers:
-        return []
     openvino = import_openvino()
     probe = openvino.Model([layer.input_value(0) for layer in layers], model.get_parameters())
     run = openvino.compile_model(probe, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     peaks = np.max([[abs(inputs).max() for inputs in run(one).values()] for one in pixels[:4]], 0)
-    return [layers[at].friendly_name for at in np.argsort(-peaks)[: len(layers) // 3]]
+    return {layers[at].friendly_name for at in np.argsort(-peaks)[: len(layers) // 3]}
 
 
 def dead_leaves(seed: int) -> Image.Image:

@@ -3,7 +3,7 @@
 import ctypes
 import platform
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,9 +18,13 @@ from whytree.settings.encoder import EncoderSettings
 class Runtime:
     """What `auto` came to."""
 
-    engine: Literal["openvino", "torch"]
+    engine: Literal["openvino", "onnxruntime", "torch"]
     device: str
     precision: Literal["float32", "bfloat16", "int8"]
+
+    def identity(self) -> dict[str, str]:
+        """What names its caches. ONNX Runtime shares those of torch on a CPU, which it equals."""
+        return asdict(self) | ({"engine": "torch"} if self.engine == "onnxruntime" else {})
 
     def unquantised(self) -> Self:
         """The runtime of whatever int8 leaves alone: phrases, and an image's sensitive layers."""
@@ -30,11 +34,11 @@ class Runtime:
 
 
 def choose_runtime(settings: EncoderSettings) -> Runtime:
-    """A GPU if there is one, else OpenVINO on x86, else torch."""
+    """A GPU if torch is there to use it, else OpenVINO on x86, else ONNX Runtime."""
     precision, device = settings.precision, settings.device
     needs_openvino = settings.runtime == "openvino" or precision == "int8"
     if device == "auto":
-        device = "cpu" if needs_openvino else _best_device()
+        device = "cpu" if needs_openvino or settings.runtime == "onnxruntime" else _best_device()
     obstacle = _obstacle_to_openvino(settings, device)
     if obstacle is None:
         if precision == "auto":
@@ -43,7 +47,13 @@ def choose_runtime(settings: EncoderSettings) -> Runtime:
     if needs_openvino:
         wish = "Precision int8 needs OpenVINO, which" if precision == "int8" else "OpenVINO"
         raise WhytreeError(f"{wish} {obstacle}. Leave the encoder's settings at auto.")
-    return Runtime("torch", device, "float32" if precision == "auto" else precision)
+    precision = "float32" if precision == "auto" else precision
+    needs_torch = settings.runtime == "torch" or (device, precision) != ("cpu", "float32")
+    if needs_torch and settings.runtime == "onnxruntime":
+        raise WhytreeError(
+            "ONNX Runtime is used in float32 on a CPU only. Leave the encoder's settings at auto."
+        )
+    return Runtime("torch" if needs_torch else "onnxruntime", device, precision)
 
 
 def is_native(precision: str | None, settings: EncoderSettings) -> bool:
@@ -64,8 +74,8 @@ def cpu_has_bfloat16() -> bool:
 
 
 def _obstacle_to_openvino(settings: EncoderSettings, device: str) -> str | None:
-    if settings.runtime == "torch":
-        return "was ruled out by runtime=torch"
+    if settings.runtime not in ("auto", "openvino"):
+        return f"was ruled out by runtime={settings.runtime}"
     if device != "cpu" or platform.machine().lower() not in ("x86_64", "amd64"):
         return "is used on x86 CPUs only"
     if find_spec("openvino") is None:
@@ -77,7 +87,7 @@ def _obstacle_to_openvino(settings: EncoderSettings, device: str) -> str | None:
 
 @cache
 def _best_device() -> str:
-    if not _may_have_gpu():
+    if not (_may_have_gpu() and find_spec("torch")):
         return "cpu"
     import torch
 

@@ -1,12 +1,19 @@
-"""From phrases to the tokens that a text tower reads."""
+"""From phrases to the ids that a text network reads."""
 
+import json
+import string
 import unicodedata
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from whytree.arrays import Ints
 from whytree.encode.checkpoint import Checkpoint
-from whytree.encode.libraries import first_line, quiet_transformers
+from whytree.encode.libraries import first_line
+
+_WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_CLIP_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
 def canonical(text: str) -> str:
@@ -24,21 +31,51 @@ class Tokenizer:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         folder = checkpoint.folder
-        safely = {"trust_remote_code": False, "local_files_only": True}
+        self.length: int = checkpoint.config("texts")["max_position_embeddings"]
         try:
-            with quiet_transformers() as transformers:
-                self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-                config = transformers.AutoConfig.from_pretrained(folder, **safely)
-        except Exception as error:  # Each kind of tokenizer has errors of its own.
+            if checkpoint.family == "clip":
+                self._ids, self._padding = _clip(folder), -1
+            else:
+                self._ids, self._padding = _siglip(folder, checkpoint.drops_punctuation)
+        except Exception as error:  # `tokenizers` raises a bare Exception.
             raise checkpoint.damaged(first_line(error)) from error
-        self.length: int = config.text_config.max_position_embeddings
 
     def __call__(self, text: str) -> Ints:
-        tokens = self._tokenizer(
-            text, padding="max_length", max_length=self.length, truncation=True, verbose=False
-        )
-        return np.array(tokens["input_ids"], dtype=np.int64)
+        *start, end = self._ids(text)
+        ids = [*start[: self.length - 1], end]
+        return np.array(ids + [self._padding] * (self.length - len(ids)), dtype=np.int64)
 
     def cuts(self, text: str) -> bool:
         """Whether the end of the text is lost."""
-        return len(self._tokenizer(text, verbose=False)["input_ids"]) > self.length
+        return len(self._ids(text)) > self.length
+
+
+def _siglip(folder: Path, drops_punctuation: bool) -> tuple[Callable[[str], list[int]], int]:
+    """The first SigLIP has a tokenizer of its own. The second has Gemma's."""
+    if drops_punctuation:
+        from sentencepiece import SentencePieceProcessor
+
+        pieces = SentencePieceProcessor(model_proto=(folder / "spiece.model").read_bytes())
+        end = pieces.piece_to_id("</s>")
+        return lambda text: [*pieces.encode(text.translate(_WITHOUT_PUNCTUATION).strip()), end], end
+    from tokenizers import Tokenizer
+
+    whole = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    whole.no_padding()
+    whole.no_truncation()
+    padding = json.loads((folder / "tokenizer_config.json").read_bytes())["pad_token"]
+    return lambda text: whole.encode(text).ids, whole.token_to_id(padding)
+
+
+def _clip(folder: Path) -> Callable[[str], list[int]]:
+    from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+
+    if (folder / "tokenizer.json").is_file():
+        words = Tokenizer(Tokenizer.from_file(str(folder / "tokenizer.json")).model)
+    else:
+        files = str(folder / "vocab.json"), str(folder / "merges.txt")
+        words = Tokenizer(models.BPE.from_file(*files, end_of_word_suffix="</w>"))
+    split = pre_tokenizers.Split(Regex(_CLIP_WORDS), "removed", invert=True)
+    words.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False)])
+    start, end = map(words.token_to_id, ("<|startoftext|>", "<|endoftext|>"))
+    return lambda text: [start, *words.encode(text).ids, end]

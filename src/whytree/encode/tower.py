@@ -2,36 +2,33 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.arrays import unit_rows
-from whytree.encode.patches import pack
 from whytree.encode.streams import batched, threaded_map
 from whytree.errors import WhytreeError
 
 Side: TypeAlias = Literal["images", "texts"]
-Output: TypeAlias = Literal["embedding", "patches", "regions"]
-"""What one pass can give. `model.features.Features` describes them."""
-Outputs: TypeAlias = dict[Output, NDArray[Any]]
+Outputs: TypeAlias = dict[str, Any]
+"""One input's features, by name."""
 Failure = TypeVar("Failure", bound=Exception)
 
-EMBEDDING: tuple[Output, ...] = ("embedding",)
+Output: TypeAlias = str
 
 
-def wanted_outputs(*, patches: bool = False, regions: bool = False) -> tuple[Output, ...]:
+def wanted_outputs(*, patches: bool = False, regions: bool = False) -> tuple[str, ...]:
     """The embedding, and whichever of the others are asked for."""
-    asked: dict[Output, bool] = {"embedding": True, "patches": patches, "regions": regions}
-    return tuple(name for name, is_asked in asked.items() if is_asked)
+    return ("embedding", *["patches"] * patches, *["regions"] * regions)
 
 
 @dataclass(frozen=True)
 class Tower:
-    """A network that is always given batches of one shape.
+    """A network that is always given batches of one size.
 
-    Kernels differ by shape, and so does their rounding. One shape makes a vector the same, to
+    Kernels differ by shape, and so does their rounding. One size makes a vector the same, to
     the last bit, whatever it was encoded with.
     """
 
@@ -39,12 +36,23 @@ class Tower:
     batch_size: int
     lanes: int
     """How many batches may run at once."""
+    memory: object = None
+    """What owns the weights that `forward` reads."""
+
+    @staticmethod
+    def lazily(
+        load: Callable[[], "Tower"], inputs: Iterable[NDArray[Any] | Failure]
+    ) -> Iterator[Outputs | Failure]:
+        """As `stream`. Damaged files alone are no reason to load the network."""
+        remaining = iter(inputs)
+        for first in remaining:
+            if isinstance(first, np.ndarray):
+                yield from load().stream(chain([first], remaining))
+            else:
+                yield first
 
     def stream(self, inputs: Iterable[NDArray[Any] | Failure]) -> Iterator[Outputs | Failure]:
-        """Yield each input's outputs, in order. A failure keeps its place.
-
-        The embedding has length one, and the patches are packed as the cache keeps them.
-        """
+        """Yield each input's outputs, in order. A failure keeps its place."""
         run: Callable[[list[Any]], list[Outputs | Failure]] = self._run
         for results in threaded_map(run, batched(inputs, self.batch_size), self.lanes):
             yield from results
@@ -62,7 +70,4 @@ class Tower:
                 "The encoder gave values that are not numbers. Try --precision float32; "
                 "if that fails too, its weights are damaged."
             )
-        outputs["embedding"] = unit_rows(outputs["embedding"])
-        if "patches" in outputs:
-            outputs["patches"] = np.stack([pack(image) for image in outputs["patches"]])
         return [{name: array[row] for name, array in outputs.items()} for row in range(len(rows))]

@@ -10,7 +10,7 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, without_directions
 from whytree.concepts.candidates import Candidates
-from whytree.errors import warn
+from whytree.errors import missing_extra, warn
 from whytree.learn.editing import weights_in_use
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
@@ -114,7 +114,12 @@ def recipe_for(settings: Settings) -> Recipe:
 def recipe_named(method: str) -> Recipe:
     """Imported on first use, since some methods need torch."""
     module = _OWN_METHODS.get(method, f"research.methods.{method.replace('-', '_')}")
-    recipe: Recipe = import_module(f"whytree.{module}").RECIPE
+    try:
+        recipe: Recipe = import_module(f"whytree.{module}").RECIPE
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise missing_extra(f"The method {method}", "torch") from error
     return recipe
 
 

@@ -17,8 +17,8 @@ class EncoderSettings(Group):
     merge_tokens: bool = False
     """With int8 and a SigLIP encoder, merge similar tokens: faster, and less exact."""
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
-    """`cpu`, `cuda`, `cuda:N` or `mps`. `auto` takes a GPU if there is one."""
-    runtime: Literal["auto", "openvino", "torch"] = "auto"
-    """`auto` is OpenVINO on an x86 CPU, else torch."""
+    """`cpu`, `cuda`, `cuda:N` or `mps`. `auto` takes a GPU, given the `torch` extra."""
+    runtime: Literal["auto", "openvino", "onnxruntime", "torch"] = "auto"
+    """`auto` is torch on a GPU, OpenVINO on an x86 CPU, and else ONNX Runtime."""
     cache: bool = True
     """Keep vectors on disk, so that nothing is encoded twice."""

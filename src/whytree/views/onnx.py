@@ -4,12 +4,13 @@ import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import onnx
 from numpy.typing import ArrayLike
 
 from whytree import __version__
 from whytree.encode.encoder import Encoder
-from whytree.encode.libraries import import_onnx
-from whytree.encode.onnx_tower import OPSET, image_tower_onnx
+from whytree.encode.graph import IR_VERSION, OPSET
+from whytree.encode.onnx_tower import image_tower_onnx
 from whytree.encode.patches import GRID
 from whytree.model.bank import Bank
 from whytree.model.model import Model
@@ -18,7 +19,6 @@ from whytree.model.node import PER_IMAGE_EPSILON, Node
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_IR_VERSION = 8
 _EMBEDDING = "embedding"
 
 
@@ -27,7 +27,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
 
     With an encoder it takes `pixels`; without, what the encoder gives.
     """
-    graph, onnx = _Graph(), import_onnx()
+    graph = _Graph()
     bank_scores = _bank_scores(graph, model.bank)
     scaled = [
         _scaled(graph, node, graph.columns(bank_scores, columns))
@@ -53,10 +53,10 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
     head = helper.make_graph(graph.nodes, "whytree", inputs, outputs, graph.constants)
     if encoder is None:
         proto = helper.make_model(
-            head, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION
+            head, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
         )
     else:
-        proto = image_tower_onnx(encoder, patches="patches" in model.bank.needs)
+        proto = image_tower_onnx(encoder, (_EMBEDDING, *model.bank.needs))
         # The tower's outputs are the head's inputs, by name.
         proto.graph.node.extend(head.node)
         proto.graph.initializer.extend(head.initializer)
@@ -73,7 +73,8 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
         "revision": record.revision,
         "preprocessing": record.preprocessing,
     }
-    helper.set_model_props(proto, {key: json.dumps(value) for key, value in metadata.items()})
+    for key, value in metadata.items():
+        proto.metadata_props.add(key=key, value=json.dumps(value))
     result: ModelProto = proto
     return result
 
@@ -82,7 +83,7 @@ class _Graph:
     """Collects operations. An input is an earlier result's name, or a constant."""
 
     def __init__(self) -> None:
-        self._onnx = import_onnx()
+        self._onnx = onnx
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 

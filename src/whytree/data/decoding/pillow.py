@@ -10,6 +10,9 @@ from whytree.data.decoding import deep, tiff
 from whytree.data.decoding.guards import TOO_LARGE, check_size
 from whytree.errors import missing_extra
 
+FULL_SIZE = "whytree full size"
+"""The key in `info` of a JPEG file's size, where it may have been decoded at a smaller one."""
+
 
 class Survey(NamedTuple):
     """What a file's header tells about how it will be decoded."""
@@ -41,6 +44,7 @@ def decode(stream: IO[bytes], image_format: str | None, at_least: int | None) ->
     """Return the file's picture, with 8 bits to a value."""
     image = _open(stream, image_format)
     if at_least and image.format in ("JPEG", "MPO"):
+        image.info[FULL_SIZE] = image.size
         image.draft(None, (at_least, at_least))
     if not isinstance(image, tiff.TiffFile):
         return _load(image, stream, image_format, page=0)

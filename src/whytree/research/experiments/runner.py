@@ -6,6 +6,7 @@ import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from whytree.research.experiments.measuring import measured
 from whytree.research.experiments.plan import MissingInputError, Run, with_files
 from whytree.settings.encoder import EncoderSettings
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Runner:
         self._data, self._beside, self._cache, self._encoder = data, beside, cache, encoder
         self.versions = {"whytree": __version__, "python": platform.python_version()}
         self.versions |= {name: version(name) for name in _LIBRARIES}
+        if find_spec("torch"):
+            self.versions["torch"] = version("torch")
         self.hashes: dict[Path, str] = {}
         self.skipped: list[str] = []
 

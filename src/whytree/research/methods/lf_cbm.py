@@ -4,6 +4,7 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, class_means
 from whytree.concepts.candidates import Candidates
+from whytree.encode.libraries import import_torch
 from whytree.errors import WhytreeError
 from whytree.learn.recipes import CANDIDATE_SETTINGS
 from whytree.learn.task import Task
@@ -29,6 +30,7 @@ class LabelFree(FlatRecipe):
         # With one encoder for both jobs, each phrase's own vector is the exact projection.
         directions = bank.vectors
         if task.concept_space is not None:
+            import_torch("lf-cbm with a second encoder")
             from whytree.research.baselines.projection import learn_projection
 
             targets = space @ bank.vectors.T
