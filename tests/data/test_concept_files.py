@@ -66,11 +66,8 @@ def test_phrases_alone(tmp_path, name, content):
             "a.md",
             "Mine\n\n| Concept | Why |\n|---|---|\n| long skirt | a |\n| thin straps |\n| v-neck |",
         ),
-        ("a.yaml", "concepts:\n  long skirt\n  thin straps\n\n  v-neck  # new"),
         ("a.yaml", "concepts:\n\u00a0 -\u00a0long skirt\nphrases:\u00a0[thin straps, v-neck]"),
-        ("a.yaml", "-long skirt\n-thin straps\n-v-neck"),
-        ("a.yaml", "- long skirt\n  -thin straps\n- v-neck"),
-        ("a.yaml", "concepts: >\n  long skirt\n  thin straps\nphrases: |\n  - v-neck\n"),
+        ("a.yaml", "concepts: |\n  long skirt\n  thin straps\nphrases: |\n  - v-neck\n"),
         ("a.csv", 'concept\n"- long skirt\n- thin straps"\nv-neck'),
         ("a.csv", "long skirt,thin straps,v-neck"),
         ("a.csv", "concept 1,concept 2\nlong skirt,thin straps\nv-neck,#N/A"),
@@ -104,7 +101,7 @@ def test_a_list_as_people_type_it(tmp_path, name, content):
         ("a.txt", "dress = [hem, straps (thin, long)]\nhat = ['brim', 'crown']"),
         ("a.txt", "[dress]\nhem\nstraps (thin, long)\n[hat]\nbrim\ncrown"),
         ("a.csv", "class;concept\ndress;hem\n\u3003;straps (thin, long)\nhat;brim\nditto;crown"),
-        ("a.yaml", "dress: hem, straps (thin, long)\nhat:\n  brim\n  crown"),
+        ("a.yaml", "dress: hem, straps (thin, long)\nhat:\n- brim\n- crown"),
         ("a.csv", 'class,concept\ndress,hem\n,"straps (thin, long)"\nhat,brim\n,crown'),
         ("a.csv", "concept;class\nhem;dress\nstraps (thin, long);\nbrim;hat\ncrown;"),
         ("a.csv", "class;concepts\ndress;hem, straps (thin, long)\nhat;brim, crown"),
@@ -148,7 +145,6 @@ def test_the_datas_classes_tell_a_class_from_a_phrase(tmp_path, name, content):
         ("a.txt", "long skirt - reaches the ankles", "an explanation"),
         ("a.txt", "<li>hem</li>", "markup"),
         ("a.txt", "e. coli in 2 rows (red, round, small)", None),
-        ("a.yaml", "size #2 button", None),
     ],
 )
 def test_a_doubtful_phrase_is_kept_and_pointed_out(tmp_path, caplog, name, phrase, doubt):
@@ -273,8 +269,9 @@ def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
         ("a.txt", '["long skirt", "thin', "not valid JSON"),
         ("a.csv", '["long skirt", "thin straps"]', "looks like JSON"),
         ("a.yaml", r'concepts: "C:\Users\me\c.txt"', "line 1: .*backslash"),
-        ("a.yaml", r'concepts: "data\new\table.txt"', "line 1: .*backslash"),
-        ("a.json", r'["C:\data\c.txt"]', "line 1: .*backslash"),
+        ("a.yaml", "-long skirt\n-thin straps", "line 1: .*start each item with '- '"),
+        ("a.yaml", "hat: >\n  brim\n  crown", "line 1: .*are joined"),
+        ("a.json", r'["C:\data\c.txt"]', "line 1, .*backslash"),
         ("a.txt", "a\nb\nc", "past the limit of 2"),
     ],
 )
@@ -351,7 +348,7 @@ def test_taxonomy_comes_back_as_written(tmp_path, name):
 
 
 def test_taxonomy_as_typed(tmp_path):
-    content = "Fruit:\n  Apple:\n    Gala\n    Fuji\n  Kiwi:\nDrinks: [[Milk, Kefir], Juice]"
+    content = "Fruit:\n  Apple:\n  - Gala\n  - Fuji\n  Kiwi:\nDrinks: [[Milk, Kefir], Juice]"
     assert read_taxonomy(put(tmp_path / "a.yaml", content)) == [
         ("Fruit", [("Apple", ["Gala", "Fuji"]), "Kiwi"]),
         ("Drinks", [("", ["Milk", "Kefir"]), "Juice"]),

@@ -124,20 +124,27 @@ def test_a_cut_or_a_flipped_byte_is_refused_or_harmless(tmp_path, read):
         assert (spelled(found), found.names) == (spelled(whole), whole.names)
 
 
-@pytest.mark.parametrize(
-    ("shape", "megabytes", "cause"),
-    [((10**9, 768), 0, "does not hold"), ((80 * 2**10, 256), 80, "would unpack to 80 MiB")],
-)
-def test_lying_headers_and_zip_bombs_cost_no_memory(tmp_path, shape, megabytes, cause):
+def npz_stating(path, shape, megabytes):
     header = io.BytesIO()
     fields = {"descr": "<f4", "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(header, fields)
-    with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("embeddings.npy", header.getvalue() + bytes(megabytes * 2**20))
+    return path
+
+
+@pytest.mark.parametrize("rows", [1, 10**3, 10**9])
+def test_a_lying_header_is_refused(tmp_path, rows):
+    with pytest.raises(WhytreeError, match="damaged"):
+        read_embeddings(npz_stating(tmp_path / "x.npz", (rows, 768), 1))
+
+
+def test_a_zip_bomb_costs_no_memory(tmp_path):
+    path = npz_stating(tmp_path / "x.npz", (80 * 2**10, 256), 80)
 
     def refuse():
-        with pytest.raises(WhytreeError, match=cause):
-            read_embeddings(tmp_path / "x.npz")
+        with pytest.raises(WhytreeError, match="would unpack to 80 MiB"):
+            read_embeddings(path)
 
     assert peak_memory(refuse) < 1e6
 

@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from pictures import plant, put
+from pictures import encoded, plant, put, scene
 
 from whytree.data.decoding.depth import to_eight_bits
 from whytree.data.finding.archives import unpack_zip
@@ -60,6 +60,31 @@ def test_an_archive_writes_only_into_its_own_folder(tmp_path_factory, monkeypatc
         assert "WHYTREE_CACHE" not in str(error)  # noqa: PT017
     written = [path for path in home.rglob("*") if path.is_file() and path != home / "a.zip"]
     assert all(path.relative_to(home).parts[:4:3] == ("cache", "a.zip") for path in written)
+
+
+def zip_of(folder, name, encoding):
+    """A zip that does not say in which encoding a folder's name is."""
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        member = zipfile.ZipInfo("#" * len(name := name.encode(encoding)) + "/1.png")
+        member.create_system = 3 if encoding == "utf-8" else 0  # Unix, or Windows
+        archive.writestr(member, encoded(scene(size=(4, 4))))
+        archive.writestr("x/1.png", encoded(scene(size=(5, 5))))
+    return put(folder / "a.zip", stream.getvalue().replace(b"#" * len(name) + b"/", name + b"/"))
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("猫", "utf-8"), ("Größe", "cp850")])
+def test_an_archives_names_are_read(tmp_path, monkeypatch, name, encoding):
+    monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
+    assert (unpack_zip(zip_of(tmp_path, name, encoding)) / name).is_dir()
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("猫", "gbk"), ("T恤", "gbk"), ("кошка", "cp866"), ("ёж", "cp866"), ("犬", "cp932")],
+)
+def test_an_archives_names_are_not_garbled(refused, tmp_path, name, encoding):
+    path = zip_of(tmp_path, name, encoding)
+    assert "code page" in refused("fit", path, "-o", tmp_path / "m")
 
 
 FILES = st.tuples(st.sampled_from(["cat", "dog"]), st.sampled_from(["1.jpg", "2.jpg", "b c.png"]))

@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ IMAGES = ("img/a 1.jpg", "img/b.jpg", "img/é.png")
 EXPECTED = [("img/b.jpg", "007"), ("img/a 1.jpg", "NA"), ("img/é.png", "no")]
 CLEAN = "path,label\nimg/a 1.jpg,NA\nimg/b.jpg,007\nimg/é.png,no\n"
 BODY = CLEAN.split("\n", 1)[1]
-CELLS = st.text("=+-@'\",;|\t\n a1.é", min_size=1, max_size=6).filter(lambda s: s == s.strip())
+CELLS = st.text("=+-@'\",;|\t\n\r a1.é", min_size=1, max_size=6).filter(lambda s: s == s.strip())
 
 
 @pytest.fixture
@@ -194,6 +195,14 @@ def test_what_is_unclear_is_refused(labels_in, content, cause):
         labels_in(content)
 
 
+def test_a_workbook_is_not_read_by_half(refused, tmp_path):
+    book = openpyxl.Workbook()
+    for name in ("May", "June"):
+        book.create_sheet(name).append(["path", "label"])
+    book.save(path := tmp_path / "a.xlsx")
+    assert "'May' and 'June' each hold" in refused("fit", path, "-o", tmp_path / "m")
+
+
 def test_formulas_are_disarmed_and_numbers_are_not():
     row = [
         "=1+1",
@@ -211,10 +220,19 @@ def test_formulas_are_disarmed_and_numbers_are_not():
     assert written([row]) == "'=1+1,'+cmd,'-2+3,'@x,' =x,'\tx,-0.25,-3,-0.5,-1e-05,\n"
 
 
+@pytest.mark.parametrize("name", ["a\r=1+1.png", "a\r\n@b.png", "\r=1", "Icon\r"])
+def test_a_carriage_return_stays_inside_its_cell(tmp_path, name):
+    text = written([("id", "label"), (name, "cat")])
+    _, (cell, _) = csv.reader(io.StringIO(text, newline=""))
+    assert cell == (f"'{name}" if name[0] == "\r" else name)
+    (row,) = read_table(put(tmp_path / "a.csv", text), ["id"]).rows
+    assert row.cells == (name, "cat")
+
+
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
 def test_our_csv_holds_no_formula_and_reads_back(tmp_path, rows):
     text = written([("id", "label"), *rows])
-    for cell in (cell for row in csv.reader(io.StringIO(text)) for cell in row):
+    for cell in (cell for row in csv.reader(io.StringIO(text, newline="")) for cell in row):
         assert cell[0] not in "=+-@" or np.isfinite(float(cell))
     table = read_table(put(tmp_path / "a.csv", text), ["id", "label"])
     assert [row.cells for row in table.body()] == rows

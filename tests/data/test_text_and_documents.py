@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -19,34 +20,33 @@ DOCUMENTS = st.recursive(
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("encoding", "mark"),
+    [("utf-8", ""), ("utf-8", "\ufeff"), ("utf-16-le", "\ufeff"), ("utf-16-be", "\ufeff")],
+)
 def test_unicode_encodings(tmp_path, encoding, mark, line_end):
     content = (mark + TEXT.replace("\n", line_end)).encode(encoding)
     assert read_text(put(tmp_path / "a.txt", content)) == TEXT
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1252", "café crème\nGröße\n“quoted”\n"),
-        ("cp1251", "полосатая шерсть\nдлинные усы\nострые уши\nпушистый хвост\n"),
-        ("cp932", "しましまの毛\n長いひげ\nとがった耳\nふさふさのしっぽ\n"),
-    ],
-)
-def test_a_code_page_is_guessed_aloud(tmp_path, encoding, text):
-    with pytest.warns(WhytreeWarning, match=f"read as {encoding}"):
-        assert read_text(put(tmp_path / "a.txt", text.encode(encoding))) == text
+@pytest.mark.parametrize("text", ["é", "nök,1", "café crème\nGröße\n“été”", "maçã\nação\n5 €"])
+def test_a_western_file_is_never_taken_for_another_script(tmp_path, text):
+    with pytest.warns(WhytreeWarning, match="read as Windows-1252"):
+        assert read_text(put(tmp_path / "a.txt", text.encode("cp1252"))) == text
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"PK\x03\x04...", "save it as CSV"),
-        (b"{\\rtf1 fur}", "plain text"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\0", "not a text file"),
-        (b"striped fur\0\nlong whiskers\n\n", "NUL bytes"),
-        ("é é\n猫猫".encode()[:-1], "line 2.*cut short"),
+        (b"PK\x03\x04\x14\0", "save it as CSV"),
+        (b"{\\rtf1 fur}", "not plain text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\0", "not plain text"),
+        (TEXT.encode("utf-16-le"), "not plain text.*UTF-8"),
+        ("é é\n猫猫".encode()[:-1], "damaged"),
+        ("café\n".encode() + "crème".encode("cp1252"), "damaged"),
+        ("path,label\na.jpg,кот\n".encode("cp1251"), "code page.*CSV UTF-8"),
+        ("path,label\na.jpg,狗\n".encode("gbk"), "code page"),
+        ("しましまの毛\n長いひげ\n".encode("cp932"), "code page"),
     ],
 )
 def test_what_is_not_text_is_refused(tmp_path, content, cause):
@@ -83,6 +83,19 @@ def test_typed_yaml_with_anchors(tmp_path):
     }
 
 
+def test_merges_do_not_multiply(tmp_path):
+    lines = [f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}" for n in range(60)]
+    content = "\n".join(["a0: &a0 {x: 1}", *lines])
+    assert read_document(put(tmp_path / "a.yaml", content))["a60"] == {"x": "1"}
+
+
+def test_a_config_keeps_class_names_as_text(cli, toy_files, tmp_path):
+    text = "method: probe\nholdout: {enabled: no}\ncleaning: {allowed_names: [no, 1.10, 007]}"
+    config, model = put(tmp_path / "a.yaml", text), tmp_path / "m"
+    cli("fit", toy_files / "train.npz", "--config", config, "-o", model)
+    assert '["no","1.10","007"]' in re.sub(r"[\s\\]", "", model.read_text("latin-1"))
+
+
 def test_json_lines(tmp_path):
     assert read_document(put(tmp_path / "a.jsonl", '{"a": 1}\r\n\r\n')) == [{"a": "1"}]
     assert read_document(put(tmp_path / "a.json", '{"a": 1}\n[2]'), typed=True) == [{"a": 1}, [2]]
@@ -110,6 +123,9 @@ ALIAS_CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n i
         ("a.yaml", "a:\n\t- b", "line 2: not valid YAML"),
         ("a.json", '["a",\n]', "not valid JSON"),
         ("a.json", " ", "is empty"),
+        ("a.yaml", "Apple:\n  Gala\n  Fuji", "line 2: .*lines without a dash"),
+        ("a.yaml", "- size #2 button", "line 1: .*would leave only 'size'"),
+        ("a.yaml", f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 2000}]", "expands to more"),
     ],
     ids=lambda value: value[:20],
 )

@@ -102,7 +102,7 @@ def _check_count(count: int, path: Path) -> None:
 def _content(path: Path) -> Any:
     """Return a table, a document's lists and mappings, or text, whatever the file is named."""
     if suffix_of(path) in DOCUMENT_SUFFIXES:
-        return read_document(path, keep_lines=True)
+        return read_document(path)
     if suffix_of(path) in TABLE_SUFFIXES:
         return read_table(path, _COLUMNS, most_lines=limits.MAX_CONCEPT_FILE_LINES)
     text = read_text(path, most_lines=limits.MAX_CONCEPT_FILE_LINES)
@@ -112,7 +112,7 @@ def _content(path: Path) -> Any:
         return literal
     if JSON_START.match(text) or _YAML_QUESTIONS.search(text):
         suffix = ".json" if JSON_START.match(text) else ".yaml"
-        return parse_document(text, path, suffix, keep_lines=True)
+        return parse_document(text, path, suffix)
     if _MARKDOWN_RULE.search(text):
         rows = (
             line.strip().strip("|")

@@ -3,10 +3,12 @@
 import csv
 import functools
 import io
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
@@ -15,8 +17,8 @@ import filelock
 from whytree.data.concept_labels import find_columns, find_header, read_cell, row_key
 from whytree.data.documents import DOCUMENT_SUFFIXES
 from whytree.data.formats import suffix_of
-from whytree.data.tables import BINARY_TABLE_SUFFIXES, guard, parse_table, raw_rows
-from whytree.data.text import TextForm, is_blank, read_text_and_form
+from whytree.data.tables import BINARY_TABLE_SUFFIXES, guard, parse_table
+from whytree.data.text import is_blank, read_text
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.names import folded
@@ -63,15 +65,18 @@ class _Sheet:
     def __init__(self, path: Path) -> None:
         self.changed = False
         self._path = path
-        if path.exists() and not is_blank(path):
-            text, self._form = read_text_and_form(path)
-        else:
-            text, self._form = "image\n", TextForm()
+        raw = path.read_bytes() if path.exists() and not is_blank(path) else b""
+        text = read_text(path) if raw else "image\n"
+        self._line_end = "\r\n" if b"\r" in raw.partition(b"\n")[0] else "\n"
+        self._encoding = json.detect_encoding(raw)
+        if self._encoding == "utf-8" and "\ufffd" in raw.decode(errors="replace"):
+            self._encoding = "cp1252"
         table = find_header(functools.partial(parse_table, text, path))
         self._separator = table.separator
         if len(table.header.cells) == 1 and table.separator not in text:  # Nothing to go by.
             self._separator = "\t" if suffix_of(path) == ".tsv" else ","
-        self._lines = dict(raw_rows(text, self._separator))
+        reader = csv.reader(io.StringIO(text), delimiter=self._separator, skipinitialspace=True)
+        self._lines = dict(zip((reader.line_num + 1 for _ in count()), reader, strict=False))
         self._header_line = table.header.line
         self._header = self._lines[table.header.line]
         rows = list(table.body())
@@ -121,7 +126,11 @@ class _Sheet:
             self._cells(line) if cells and line > self._header_line else cells
             for line, cells in self._lines.items()
         )
-        return self._form.encode(stream.getvalue())
+        text = stream.getvalue().replace("\n", self._line_end)
+        try:
+            return text.encode(self._encoding)
+        except UnicodeEncodeError:
+            return text.encode("utf-8-sig", "backslashreplace")
 
     def _cells(self, line: int) -> list[str]:
         """Return a row, filled up to the header's width."""

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -37,7 +38,7 @@ CLASS_COLUMNS = (
 _SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLE_ROWS = 200
 _HEADER_WITHIN = 20
-_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 # Leading apostrophes count too, so that a guarded cell can be told from one that began with one.
 _FORMULA = re.compile(r"['\s]*[=+\-@\uff1d\uff0b\uff0d\uff20]|'*[\t\r\n]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -112,30 +113,43 @@ def read_table(
         return _from_sheets(path, workbooks.read_sheets(path), expected)
     if start.startswith(b"PAR1"):
         return _from_sheets(path, {"": parquet.read_rows(path)}, expected)
-    return parse_table(read_text(path, most_lines=most_lines), path, expected)
+    return parse_table(read_text(path, most_lines=most_lines, keep_line_ends=True), path, expected)
 
 
 def parse_table(text: str, path: Path, expected: Collection[str] = ()) -> Table:
     """Read a table from the text of the file at `path`."""
     keys = {column_key(name) for name in expected}
     if hint := _SEPARATOR_HINT.match(text):
-        text, separator = text[hint.end() - 1 :], hint[1]
+        text, separator = text[hint.end() :], hint[1]
     else:
         separator = max(_SEPARATORS, key=lambda separator: _fit(text, separator, keys))
-    return replace(_table(path, _parse_all(text, separator, path), keys), separator=separator)
+    rows: list[Row] = []
+    try:
+        rows.extend(_parse(text, separator))
+        # A quote that is never closed swallows the rows after it; only `strict` notices.
+        if any("\n" in cell or "\r" in cell for row in rows for cell in row.cells):
+            rows.clear()
+            rows.extend(_parse(text, separator, strict=True))
+    except csv.Error:
+        raise WhytreeError(
+            f"{path}, line {rows[-1].line + 1 if rows else 1} or soon after: a quote is not "
+            "closed, or a cell is far too long. Correct the cell."
+        ) from None
+    return replace(_table(path, rows, keys), separator=separator)
 
 
 def _from_sheets(
     path: Path, sheets: dict[str, list[list[str]]], expected: Collection[str]
 ) -> Table:
-    """Read the first of the sheets that have the most expected names."""
+    """Read the sheet that has the most expected names."""
     keys = {column_key(name) for name in expected}
     filled = {
         name: rows for name, cells in sheets.items() if (rows := list(_rows(enumerate(cells, 1))))
     }
-    best = max(
-        filled, key=lambda name: _find_header(filled[name][:_SAMPLE_ROWS], keys)[1], default=""
-    )
+    matches = {name: _find_header(rows[:_SAMPLE_ROWS], keys)[1] for name, rows in filled.items()}
+    best = max(matches, key=matches.__getitem__, default="")
+    if len(alike := [repr(name) for name in filled if matches[name] == matches[best] > 0]) > 1:
+        raise WhytreeError(f"{path}: the sheets {listed(alike)} each hold a table. Keep just one.")
     if others := [repr(name) for name in filled if name != best]:
         warn(
             f"{path}: read the sheet {best!r}, and not {listed(others)}. "
@@ -153,10 +167,9 @@ def _table(path: Path, rows: list[Row], keys: set[str]) -> Table:
 
 def _fit(text: str, separator: str, keys: set[str]) -> tuple[int, float, bool]:
     """Rate a separator by the expected names it reveals, then by how evenly it splits rows."""
-    try:
-        rows = list(itertools.islice(_parse(text[:1_000_000], separator), _SAMPLE_ROWS))
-    except csv.Error:
-        rows = []
+    rows: list[Row] = []
+    with suppress(csv.Error):
+        rows.extend(itertools.islice(_parse(text[:1_000_000], separator), _SAMPLE_ROWS))
     position, matches = _find_header(rows, keys)
     widths = [len(row.cells) for row in rows[position:]]
     if matches:
@@ -165,7 +178,8 @@ def _fit(text: str, separator: str, keys: set[str]) -> tuple[int, float, bool]:
         split = Counter(width for width in widths if width > 1)
         evenness = max(split.values(), default=0) / max(len(rows), 1)
     # The last resort is a separator that pads a single column, as spreadsheets do.
-    return matches, evenness if evenness >= 0.5 else 0, f"{separator}\n" in text
+    pads = f"{separator}\n" in text or f"{separator}\r" in text
+    return matches, evenness if evenness >= 0.5 else 0, pads
 
 
 def _find_header(rows: list[Row], keys: set[str]) -> tuple[int, int]:
@@ -183,51 +197,17 @@ def _find_header(rows: list[Row], keys: set[str]) -> tuple[int, int]:
     return next(index for index, row in enumerate(rows) if len(row.cells) >= width), 0
 
 
-def _parse_all(text: str, separator: str, path: Path) -> list[Row]:
-    rows: list[Row] = []
-    try:
-        # A quote that is never closed would swallow the rows after it; only `strict` notices.
-        rows.extend(_parse(text, separator, strict=True))
-    except csv.Error:
-        lenient = _parse_with_stray_quotes(text, separator)
-        if lenient is None:
-            line = rows[-1].line + 1 if rows else 1
-            raise WhytreeError(
-                f"{path}, line {line} or soon after: a quote is not closed, or a cell is far too "
-                "long. Correct the cell."
-            ) from None
-        return lenient
-    return rows
-
-
-def _parse_with_stray_quotes(text: str, separator: str) -> list[Row] | None:
-    """Accept text after a closing quote, as long as no cell then runs over a line's end."""
-    try:
-        rows = list(_parse(text, separator))
-    except csv.Error:
-        return None
-    lines = sum(1 for line in text.split("\n") if line.replace(separator, "").strip(' \t"'))
-    return rows if len(rows) == lines else None
-
-
-def raw_rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Yield every row, blank or not, with its first line and its cells as they are written."""
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    line = 1
-    for cells in reader:
-        yield line, cells
-        line = reader.line_num + 1
-
-
 def _parse(text: str, separator: str, strict: bool = False) -> Iterator[Row]:
-    return _rows(raw_rows(text, separator, strict))
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    first_lines = (reader.line_num + 1 for _ in itertools.count())
+    return _rows(zip(first_lines, reader, strict=False))
 
 
 def _rows(numbered: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
     for line, raw_cells in numbered:
-        cells = list(map(str.strip, raw_cells))
+        # Nobody types a carriage return, so one at a cell's end belongs to a file's name.
+        cells = [cell if cell.endswith("\r") else cell.strip() for cell in raw_cells]
         if "'" in "".join(cells):
             cells = list(map(_unguard, cells))
         while cells and not cells[-1]:
@@ -254,14 +234,16 @@ class CsvWriter:
     Numbers stay numbers, and `read_table` takes the apostrophe off again.
     """
 
-    def __init__(self, stream: TextIO) -> None:
-        self._writer = csv.writer(stream, lineterminator="\n")
+    def __init__(self, stream: TextIO, separator: str) -> None:
+        self._stream, self._separator = stream, separator
 
     def writerow(self, row: Iterable[object]) -> None:
         """Write one row."""
-        self._writer.writerow(map(guard, row))
+        # Python quotes a carriage return only if it is part of the line's end, as by default.
+        csv.writer(line := io.StringIO(), delimiter=self._separator).writerow(map(guard, row))
+        self._stream.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
-def csv_writer(stream: TextIO) -> CsvWriter:
-    """Return a formula-safe writer of comma-separated rows."""
-    return CsvWriter(stream)
+def csv_writer(stream: TextIO, separator: str = ",") -> CsvWriter:
+    """Return a formula-safe writer of rows."""
+    return CsvWriter(stream, separator)

@@ -29,7 +29,7 @@ def read_taxonomy(path: PathLike) -> Taxonomy:
         if taxonomy is None:
             raise WhytreeError(f"{path}: its class folders are not nested. Give a YAML file.")
         return taxonomy
-    content = read_document(path, keep_lines=True)
+    content = read_document(path)
     if not isinstance(content, dict | list) or not content:
         raise WhytreeError(f"{path}: holds no groups of classes. {_EXAMPLE}")
     taxonomy = _branches(content)

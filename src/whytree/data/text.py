@@ -1,77 +1,37 @@
-"""Read a text file however it was saved: any Unicode encoding, code page or line ending."""
+"""Read a text file in UTF-8, UTF-16 or Windows-1252."""
 
-import codecs
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from whytree import limits
 from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
 
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_OTHER_CODE_PAGES = [f"cp{page}" for page in (1250, 1251, 1253, 1255, 1256, 932, 936, 949, 950)]
-_NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet or a zip archive; save it as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file; save it as .xlsx, CSV or plain text",
-    b"{\\rtf": "rich text; save it as plain text",
-    b"\x1f\x8b": "compressed; unpack it",
-    b"PAR1": "a Parquet file; save it as CSV",
-    b"%PDF-": "a PDF; save its content as plain text",
-}
-_CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
+_CODE_FENCE = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)  # As copied from a chat.
 _LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,4}[.)])\s+")
-_SAMPLE_BYTES = 100_000
+# Western words have an accent here and there. Other scripts, and damaged UTF-8, have runs.
+_NOT_WESTERN = re.compile(
+    rb"[\x80-\xff]{3}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\xc2-\xc5][\x80-\xbf]"
+)
+_LARGEST_BLANK = 100_000
 
 
-class TextForm(NamedTuple):
-    """How a text file was saved, so that it can be written again in the same way."""
-
-    encoding: str = "utf-8"
-    line_end: str = "\n"
-
-    def encode(self, text: str) -> bytes:
-        """Return the file's bytes. Text that its code page cannot hold turns it into UTF-8."""
-        text = text.replace("\n", self.line_end)
-        try:
-            return text.encode(self.encoding)
-        except UnicodeEncodeError:
-            return text.encode("utf-8-sig", "backslashreplace")
-
-
-def read_text(path: PathLike, *, most_lines: int = limits.MAX_LINES) -> str:
-    """Return the file's text with Unix line ends and no byte-order marks."""
-    return read_text_and_form(Path(path), most_lines)[0]
-
-
-def read_text_and_form(path: Path, most_lines: int = limits.MAX_LINES) -> tuple[str, TextForm]:
-    """Return the text as `read_text` does, and how it was saved."""
-    raw = _read_bytes(path)
-    for start, kind in _NOT_TEXT.items():
-        if raw.startswith(start):
-            raise WhytreeError(f"{path} is {kind}.")
-    text, encoding = _decode(raw, path)
-    form = TextForm(encoding, "\r\n" if text.partition("\n")[0].endswith("\r") else "\n")
+def read_text(
+    path: PathLike, *, most_lines: int = limits.MAX_LINES, keep_line_ends: bool = False
+) -> str:
+    """Return the file's text without byte-order marks, and by default with Unix line ends."""
     # Joined files have marks in the middle; old DOS tools end a file with Ctrl-Z.
-    text = text.replace("\ufeff", "").removesuffix("\x1a")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > most_lines:  # Parsed, short lines take many times their size.
+    text = _decoded(_read_bytes(Path(path)), path).replace("\ufeff", "").removesuffix("\x1a")
+    if max(map(text.count, "\r\n")) > most_lines:  # Parsed, short lines take many times their size.
         raise WhytreeError(f"{path} has more than the limit of {most_lines:,} lines. Split it.")
-    fenced = _CODE_FENCE.fullmatch(text)  # As copied from a chat or a README.
-    return fenced[1] if fenced else text, form
+    text = fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
+    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def is_blank(path: Path) -> bool:
     """Say whether a file holds nothing but space, separators and a byte-order mark."""
-    if not path.is_file() or path.stat().st_size > _SAMPLE_BYTES:
+    if not path.is_file() or path.stat().st_size > _LARGEST_BLANK:
         return False
     return not _read_bytes(path).strip(b" \t\r\n,;\0\xef\xbb\xbf\xff\xfe")
 
@@ -79,6 +39,11 @@ def is_blank(path: Path) -> bool:
 def without_list_marker(line: str) -> str:
     """Return an item of a list without its bullet or number."""
     return _LIST_MARKER.sub("", line)
+
+
+def is_western(raw: bytes) -> bool:
+    """Say whether bytes in some code page could be Western European words."""
+    return not _NOT_WESTERN.search(raw)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -97,63 +62,24 @@ def _read_bytes(path: Path) -> bytes:
     return raw
 
 
-def _decode(raw: bytes, path: Path) -> tuple[str, str]:
-    encoding = _unicode_encoding(raw)
-    if encoding is None and b"\0" in raw:
-        raise WhytreeError(f"{path} is not a text file, as it holds NUL bytes. Save it as UTF-8.")
-    try:
-        return raw.decode(encoding or "utf-8").replace("\0", ""), encoding or "utf-8"
-    except UnicodeDecodeError as error:
-        if encoding is None and not _has_utf8_letters(raw):
-            return _decode_code_page(raw, path)
-        line = raw.count(b"\n", 0, error.start) + 1
+def _decoded(raw: bytes, path: PathLike) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    if not raw.strip(b"\xef\xbb\xbf\xff\xfe"):  # The decoder would log a complaint.
+        return ""
+    # It goes by the byte-order mark, and then by this order. Statistics misjudge short files.
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
+        raise WhytreeError(f"{path} is not plain text. Unpack it, or save it as CSV or UTF-8 text.")
+    if decoded.original_encoding == "cp1252" and is_western(raw):
+        word = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)[0]
+        warn(f"{path} was read as Windows-1252. If {word!r} is wrong, save it as UTF-8.")
+    elif not re.fullmatch(r"utf-(8|\d\d[lb]e)", decoded.original_encoding or "") or (
+        decoded.contains_replacement_characters
+    ):
         raise WhytreeError(
-            f"{path}, line {line}: the text is cut short or mixes encodings. Save it as UTF-8."
-        ) from None
-
-
-def _unicode_encoding(raw: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    # Unmarked UTF-16 shows in the zero bytes of its ASCII characters, all on one side.
-    even, odd = raw[:_SAMPLE_BYTES:2].count(0), raw[1:_SAMPLE_BYTES:2].count(0)
-    if len(raw) % 2 or 10 * max(even, odd) <= min(len(raw), _SAMPLE_BYTES):
-        return None
-    if odd > 4 * even:
-        return "utf-16-le"
-    return "utf-16-be" if even > 4 * odd else None
-
-
-def _has_utf8_letters(raw: bytes) -> bool:
-    """Say whether most bytes beyond ASCII are valid UTF-8, which a code page would garble."""
-    beyond_ascii = re.sub(r"[\0-\x7f]+", "", raw.decode("utf-8", "replace"))
-    return 2 * beyond_ascii.count("\ufffd") <= len(beyond_ascii) - beyond_ascii.count("\ufffd")
-
-
-def _decode_code_page(raw: bytes, path: Path) -> tuple[str, str]:
-    """Guess the Windows code page and say so, since the bytes cannot settle it."""
-    encoding = _guess_code_page(raw)
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        raise WhytreeError(f"{path} is in an unknown encoding. Save it as UTF-8.") from None
-    example = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
-    warn(
-        f"{path} is not UTF-8, so it was read as {encoding}. "
-        f"If {example.group() if example else text[:20]!r} is wrong, save the file as UTF-8."
-    )
-    return text, encoding
-
-
-def _guess_code_page(raw: bytes) -> str:
-    # Western languages have an accent here and there; other scripts have whole words of them.
-    runs = re.findall(rb"[\x80-\xff]+", raw)
-    in_long_runs = sum(len(run) for run in runs if len(run) > 2)
-    if 3 * in_long_runs < sum(map(len, runs)) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", raw):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    lines = b"\n".join(line for line in raw.splitlines() if not line.isascii())
-    best = from_bytes(lines, cp_isolation=_OTHER_CODE_PAGES).best()
-    return best.encoding if best else "cp1252"
+            f"{path} is damaged, or in a code page that the file does not name. "
+            'Save it as UTF-8, which Excel calls "CSV UTF-8".'
+        )
+    return text

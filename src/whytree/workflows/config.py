@@ -29,7 +29,7 @@ _NOT_RECORDED: dict[str, Any] = {
 
 def with_config(settings: Settings, path: PathLike) -> Settings:
     """Lay a YAML or JSON file over the settings. Its paths may be relative to the file."""
-    document = read_document(Path(path), typed=True)
+    document = read_document(path)  # As text, like --set, so that a class `no` stays a name.
     if not isinstance(document, Mapping | None):
         raise WhytreeError(f"{path}: holds no settings. Write one a line, such as `nec: 5`.")
     changes = {setting_named(key): value for key, value in flattened(document or {})}

@@ -16,17 +16,20 @@ from typing import IO
 
 from whytree import limits
 from whytree.data.finding.walking import is_litter
+from whytree.data.text import is_western
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import cache_folder
 from whytree.names import listed
 
-ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
-
 _ADVICE = "Unpack it yourself, and give the folder."
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_UNIX = 3
 # Photos hardly compress, so only a small archive may swell by more than this.
 _MOST_EXPANSION = 100
 _SMALL_BYTES = 256 << 20
+# The accented letters on which the Western DOS code pages, 437 and 850, agree.
+_DOS_WESTERN = re.compile(rb"[\0-\x9a\xa0-\xa5\xe1]*")
 _ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07", re.DOTALL)
 
 
@@ -98,7 +101,7 @@ def unpacking(path: Path) -> Iterator[None]:
         yield
     except WhytreeError:
         raise
-    except (*ZIP_DAMAGE, ValueError, OverflowError) as error:
+    except _DAMAGE as error:
         detail = " ".join(str(error).split())[:100]
         raise WhytreeError(f"{path} is damaged or cut short ({detail}). Copy it again.") from None
     except OSError as error:
@@ -128,7 +131,7 @@ def _members(path: Path, archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]
     members: dict[str, zipfile.ZipInfo] = {}
     links = []
     for member in archive.infolist():
-        name = _name(member).replace("\\", "/")
+        name = _name(path, member).replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".")]
         drive = (os.name == "nt" and ":" in name) or re.match("[A-Za-z]:/", name)
         if (name.startswith("/") and parts) or ".." in parts or drive:
@@ -157,9 +160,20 @@ def _members(path: Path, archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]
     return members
 
 
-def _name(member: zipfile.ZipInfo) -> str:
-    """macOS and Linux write UTF-8 names without saying so."""
-    if not member.flag_bits & _UTF8_NAME:
-        with suppress(UnicodeError):
-            return member.filename.encode("cp437").decode()
+def _name(path: Path, member: zipfile.ZipInfo) -> str:
+    """macOS and Linux write UTF-8 without saying so, and Windows the code page of its language."""
+    if member.flag_bits & _UTF8_NAME:
+        return member.filename
+    try:
+        raw = member.filename.encode("cp437")
+    except UnicodeEncodeError:  # Python found the name in Unicode too, in an extra field.
+        return member.filename
+    if member.create_system == _UNIX:
+        with suppress(UnicodeDecodeError):
+            return raw.decode()
+    if not (_DOS_WESTERN.fullmatch(raw) and is_western(raw)):
+        raise WhytreeError(
+            f"{path}: its names, such as {member.filename!r}, are in a code page that a zip does "
+            "not name. Unpack it on the computer that made it, and give the folder."
+        )
     return member.filename
