@@ -37,11 +37,11 @@ def context(real_encoder):
 
 @pytest.fixture
 def waits(monkeypatch):
-    """The seconds that the clients of web services would have slept."""
+    """The seconds that ConceptNet's client would have slept."""
     asked = []
     clock = SimpleNamespace(sleep=asked.append, time=time.time, monotonic=lambda: 1000.0)
-    for module in ("retrying", "conceptnet.api"):
-        monkeypatch.setattr(f"whytree.concepts.{module}.time", clock)
+    for module in ("whytree.concepts.conceptnet.api", "urllib3.util.retry"):
+        monkeypatch.setattr(f"{module}.time", clock)
     return asked
 
 

@@ -1,20 +1,13 @@
 """Whatever a server sends, the readers of its replies give a clean result and do not crash."""
 
-import json
-from types import SimpleNamespace
-
 from hypothesis import given
 from hypothesis import strategies as st
 
 from whytree.concepts.llm.chat import Reply
-from whytree.concepts.llm.failures import failure_in
 from whytree.concepts.llm.replies import as_plain_list, is_short_phrase, mark_in, phrases_in
 from whytree.names import displayable
 
 PIECES = ["**", "- ", "1. ", ": ", "\n", " \u2014 ", "\u2011", "long ", "neck", "yes", "\x1b", "("]
-KEYS = st.sampled_from(["error", "choices", "code", "message", "finish_reason", "retryDelay"])
-VALUES = st.sampled_from([None, 429, "error", "41s", "retry in 9.9.9s", "content_filter", ""])
-DOCUMENTS = st.recursive(VALUES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
 WORDS = st.lists(st.sampled_from(["long", "grey", "fur", "paws"]), min_size=2, max_size=4)
 
 
@@ -35,17 +28,3 @@ def test_any_text_gives_short_phrases_that_are_safe_to_show(text):
 def test_a_trait_survives_any_dress(trait, marker, emphasis, remark):
     line = f"{marker}{emphasis}{trait.capitalize()}{emphasis}{remark}"
     assert list(phrases_in(as_plain_list(Reply(line)), max_words=5)) == [trait]
-
-
-@given(DOCUMENTS, st.sampled_from([200, 400, 429, 503]), st.sampled_from(["", "-1", "nan", "x"]))
-def test_any_body_gives_a_failure_that_can_be_waited_out_or_explained(document, status, after):
-    response = SimpleNamespace(json=lambda: document, text=json.dumps(document))
-    vars(response).update(
-        status_code=status, is_success=status == 200, headers={"retry-after": after}
-    )
-    if (failure := failure_in(response)) is None:
-        assert status == 200
-    else:
-        assert failure.status >= 400
-        assert failure.wait is None or failure.wait >= 0
-        assert failure.explained("why", has_key=True, image_advice="").endswith(".")

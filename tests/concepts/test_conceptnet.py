@@ -138,10 +138,10 @@ def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(serve
     ("answer", "cause", "requests"),
     [
         (Answer("<h1>Bad Gateway</h1>", 502), "it answered 502", 3),
-        (Answer("<p>Down for repairs</p>"), "not ConceptNet's JSON", 3),
-        (Answer({"edges": [{"start": None}]}), "not ConceptNet's JSON", 3),
+        (Answer("<p>Down for repairs</p>"), "not ConceptNet's JSON", 1),
+        (Answer({"edges": [{"start": None}]}), "not ConceptNet's JSON", 1),
         (Answer({}, 404), "it answered 404", 1),
-        (Answer({}, delay=2), "timed out", 1),
+        (Answer({}, delay=2), "Timeout", 1),
     ],
 )
 def test_an_outage_fails_fast_and_points_to_the_dump(answer, cause, requests, server, context):
@@ -157,7 +157,7 @@ def test_requests_keep_to_the_hourly_limit_and_wait_when_told(server, context, w
     gather(["conceptnet"], context(settings={"conceptnet.api": server.url}))
     assert 30 in waits
     assert web_api._SECONDS_BETWEEN_REQUESTS * 6000 > 3600
-    assert sum(0 < wait < 1 for wait in waits) == len(server.requests) - 1
+    assert sum(0 < wait < 1 for wait in waits) == len(server.requests) - 2  # One was a retry.
 
 
 def test_no_server_is_assumed_and_a_dead_one_is_named(context):

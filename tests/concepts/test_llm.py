@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from servers import Answer, completion, failure, unanswered_address
+from servers import Answer, ScriptedServer, completion, failure, unanswered_address
 
 from whytree.concepts.gather import gather
 from whytree.concepts.llm.chat import Reply
@@ -26,7 +26,7 @@ FINE = completion("four legs")
 
 
 @pytest.fixture
-def ask(server, context, waits):
+def ask(server, context):
     """Gather from the scripted server. Keywords are `llm` settings."""
 
     def run(*answers, classes=("cat", "dog"), fields=(), **llm):
@@ -40,11 +40,6 @@ def ask(server, context, waits):
 
 def last_turn(request):
     return request.body["messages"][-1]["content"]
-
-
-def gemini_limit(quota, delay):
-    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
-    return Answer([{"error": {"code": 429, "message": "Over quota.", "details": details}}], 429)
 
 
 def photos(name, count):
@@ -168,17 +163,14 @@ def test_a_rerun_resumes_and_then_sends_nothing(ask, server, answers_folder):
         (failure(400, "API key not valid."), "key was refused", 1),
         (failure(403, "No access to model tiny"), "403: No access to model tiny", 1),
         (failure(403, "Flagged", metadata={"flagged_input": "x"}), "refused .403: Flagged", 2),
-        (Answer({"detail": "no such route"}, 422), "422: no such route", 1),
-        (Answer({"error": {"code": 502, "message": "Provider down"}}), "502: Provider down", 3),
-        (Answer({"error": {"code": 402, "message": "Pay"}}), "quota is used up", 1),
-        (Answer({"error": "model unloaded"}), "model unloaded", 3),
-        (completion("long whiskers\nfour", "error"), "stopped with an error", 3),
-        (gemini_limit("RequestsPerDay", "41s"), "day's quota is used up", 1),
-        (Answer({}, 429, {"Retry-After": "7200"}), "Wait 7200 seconds", 1),
-        (failure(429, code="insufficient_quota"), "quota is used up", 1),
-        (failure(429), "rate limit still holds.*llm.delay", 3),
+        (Answer({"detail": "no such route"}, 422), "422: .*no such route", 1),
+        (Answer({"error": {"code": 502, "message": "Provider down"}}), "Provider down", 1),
+        (completion("long whiskers\nfour", "error"), "stopped with an error", 1),
+        (Answer([{"error": {"message": "Over quota."}}], 402), "Over quota.*Add credit", 1),
+        (failure(429, "Slow down"), "429: Slow down.*llm.delay", 3),
+        (completion("No image provided"), "no short phrases", 2),
         (failure(404, "no such model"), "no such model.*Check llm.model", 1),
-        (failure(400, f"bad header\n{KEY}"), r"400: bad header \*\*\*", 1),
+        (failure(400, f"bad header\n{KEY}"), r"400: bad header.*\*\*\*", 1),
         (Answer("<h1>Bad Gateway</h1>", 502, {"retry-after-ms": "1"}), "502: <h1>Bad Gateway", 3),
         (Answer("<p>Welcome</p>"), "no chat completion.*/v1", 1),
         (Answer({"choices": []}), "no chat completion", 1),
@@ -197,28 +189,13 @@ def test_each_fault_ends_in_one_line_and_is_not_remembered(
     answer, message, requests, ask, server, monkeypatch
 ):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     with pytest.raises(WhytreeError, match=message) as error:
         ask(answer)
     assert len(server.requests) == requests
     assert "\n" not in str(error.value)
     assert KEY[:9] not in str(error.value)
     assert ask(FINE).texts == ("four legs",)
-
-
-@pytest.mark.parametrize(
-    ("answer", "seconds"),
-    [
-        (gemini_limit("RequestsPerMinute", "41s"), 41),
-        (Answer({"error": {"message": "Please try again in 1m2.5s."}}, 429), 62.5),
-        (Answer({"error": {"message": "Please retry after 6 seconds."}}, 429), 6),
-        (Answer({}, 503, {"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}), 0),
-        (Answer({}, 503, {"Retry-After": "soon"}), 0.5),
-        (completion("half a li", "error"), 0.5),
-    ],
-)
-def test_a_retry_waits_as_long_as_the_server_asks(answer, seconds, ask, waits):
-    assert ask(answer, FINE).texts == ("four legs",)
-    assert waits == [seconds]
 
 
 def test_a_filtered_batch_is_skipped(ask):
@@ -305,7 +282,7 @@ def test_replies_that_the_first_release_saved_still_serve_offline(context, answe
 
 
 def test_a_reasoning_model_gets_the_limit_under_its_new_name(ask, server):
-    ask(failure(400, code="unsupported_parameter", param="max_tokens"), FINE, max_tokens=50)
+    ask(failure(400, "Use 'max_completion_tokens' instead."), FINE, max_tokens=50)
     limits = [request.body.keys() - {"model", "messages"} for request in server.requests]
     assert limits == [{"max_tokens"}, {"max_completion_tokens"}, {"max_completion_tokens"}]
 
@@ -325,6 +302,39 @@ def test_there_is_no_server_but_the_users(ask, server, monkeypatch, answers_fold
     saved = "".join(path.read_text() for path in answers_folder.rglob("*.json"))
     assert "four legs" in saved
     assert KEY not in saved + caplog.text
+
+
+SECRETS = {
+    "OPENAI_API_KEY": KEY,
+    "OPENAI_ORG_ID": "org-made-up",
+    "OPENAI_PROJECT_ID": "project-made-up",
+    "OPENAI_CUSTOM_HEADERS": "api-key: made-up",
+}
+
+
+@pytest.mark.parametrize("own", ["", "{other}/v1", "{server}/another-tenant/v1"])
+def test_a_key_goes_only_to_the_server_that_it_was_set_for(own, ask, server, monkeypatch):
+    with unanswered_address() as other:
+        own = own.format(other=other, server=server.url)
+        for name, value in (SECRETS | {"OPENAI_BASE_URL": own}).items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(WhytreeError, match="goes only to the server.*OPENAI_BASE_URL"):
+            ask(failure(500), failure(401), base_url=f"{server.url}/v1")
+    assert ["made-up" in str(request.headers) for request in server.requests] == [False, False]
+
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1/")
+    ask(FINE, base_url=f"{server.url}/v1")
+    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert server.requests[0].headers["OpenAI-Organization"] == "org-made-up"
+
+
+def test_a_redirect_is_named_and_not_followed(ask):
+    with ScriptedServer() as other:
+        other.answers = [FINE]
+        with pytest.raises(WhytreeError, match=f"redirects to '{other.url}'"):
+            ask(Answer("", 307, {"Location": other.url}))
+        other.shutdown()
+    assert not other.requests
 
 
 def test_credentials_in_an_address_are_never_shown_or_kept(ask, server, context, monkeypatch):

@@ -36,7 +36,7 @@ def _recordable(url: str) -> str:
     if public != url.strip().rstrip("/"):
         warn(
             f"Settings are saved in the model, so only {public} is used of that address. "
-            "A language model's key belongs in OPENAI_API_KEY."
+            "An address with a password belongs in OPENAI_BASE_URL."
         )
     return public
 

@@ -1,23 +1,17 @@
 """ConceptNet's edges from its web API."""
 
-import http.client
 import json
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
-from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from whytree.concepts.conceptnet.edges import DESCRIBED_END, MALFORMED, Link, described
-from whytree.concepts.retrying import LONGEST_WAIT, asked_wait, wait_to_retry
 from whytree.concepts.saved import SavedAnswers, not_saved
 from whytree.errors import WhytreeError
 from whytree.settings.sources import is_web_address
 
 _MAX_PAGE_BYTES = 32 * 2**20
 _MAX_PAGES = 20
-_TRIES = 3
 _SECONDS_BETWEEN_REQUESTS = 0.61  # The API allows 6,000 an hour.
 
 
@@ -53,38 +47,48 @@ class ConceptnetApi:
 
     def _page(self, query: str, relation: str) -> tuple[list[tuple[str, Link]], str]:
         """A page's links, and the next page's query. Only that is taken, never another host."""
-        wait = None
-        for failures in range(_TRIES):
-            if failures:
-                wait_to_retry(self._address, failures, wait)
-            time.sleep(max(self._next_request - time.monotonic(), 0))
-            self._next_request = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
-            try:
-                page = self._fetch(query)
-                found = [
-                    described(relation, edge["start"]["@id"], edge["end"]["@id"], edge["weight"])
-                    for edge in page["edges"]
-                ]
-                following = urlsplit((page.get("view") or {}).get("nextPage") or "").query
-                return [link for link in found if link], following
-            except urllib.error.HTTPError as error:
-                error.close()
-                cause, wait = f"it answered {error.code}", asked_wait(error.headers)
-                if (error.code < 500 and error.code != 429) or (wait or 0) > LONGEST_WAIT:
-                    break
-            except (OSError, http.client.HTTPException) as error:
-                cause = f"no answer: {getattr(error, 'reason', error)}"
-                break
-            except MALFORMED:
-                cause = "its answer is not ConceptNet's JSON"
-        raise WhytreeError(
+        time.sleep(max(self._next_request - time.monotonic(), 0))
+        self._next_request = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
+        try:
+            page = json.loads(self._fetch(query))
+            found = [
+                described(relation, edge["start"]["@id"], edge["end"]["@id"], edge["weight"])
+                for edge in page["edges"]
+            ]
+            following = urlsplit((page.get("view") or {}).get("nextPage") or "").query
+        except WhytreeError:
+            raise
+        except MALFORMED:
+            raise self._out_of_order("its answer is not ConceptNet's JSON") from None
+        return [link for link in found if link], following
+
+    def _fetch(self, query: str) -> bytes:
+        import requests
+        import urllib3
+
+        url = f"{self._address}/query?{quote(query, safe='/=&%+')}"
+        retry = urllib3.Retry(
+            total=2,
+            read=False,
+            status_forcelist=(429, 500, 502, 503, 504),
+            backoff_factor=0.5,
+            retry_after_max=300,
+            raise_on_status=False,
+        )
+        try:
+            with requests.Session() as session:
+                session.mount(self._address, requests.adapters.HTTPAdapter(max_retries=retry))
+                session.headers["Accept"] = "application/json"
+                with session.get(url, timeout=self._timeout, stream=True) as response:
+                    if not response.ok:
+                        raise self._out_of_order(f"it answered {response.status_code}")
+                    return bytes(response.raw.read(_MAX_PAGE_BYTES, decode_content=True))
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            raise self._out_of_order(f"no answer: {type(error).__name__}") from None
+
+    def _out_of_order(self, cause: str) -> WhytreeError:
+        return WhytreeError(
             f"ConceptNet at {self._address} is out of order ({cause}). Run again later, which "
             "resumes, or download conceptnet-assertions-5.7.0.csv.gz and "
             "--set conceptnet.dump=FILE."
         )
-
-    def _fetch(self, query: str) -> Any:
-        url = f"{self._address}/query?{quote(query, safe='/=&%+')}"
-        request = urllib.request.Request(url, headers={"Accept": "application/json"})
-        with urllib.request.urlopen(request, timeout=self._timeout) as response:
-            return json.loads(response.read(_MAX_PAGE_BYTES))

@@ -1,15 +1,14 @@
 """Asking the server: saved replies first, and a clear line for each way that it can fail."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from whytree.concepts.llm.failures import RESUME, Failure, failure_in
 from whytree.concepts.llm.pictures import Picture, data_url
-from whytree.concepts.retrying import wait_to_retry
 from whytree.concepts.saved import SavedAnswers, not_saved
 from whytree.errors import WhytreeError, missing_extra, warn
 from whytree.settings import Settings
@@ -18,6 +17,20 @@ from whytree.settings.sources import is_web_address, without_credentials
 if TYPE_CHECKING:
     import openai
 
+_OPENAI = "https://api.openai.com/v1"
+# The client fills other headers from the environment: the key, the organisation, the project.
+_PUBLIC_HEADER = re.compile("host|accept|content-(type|length)|user-agent|x-stainless-raw-response")
+_FILTERED = re.compile(
+    r'content_filter"|content_?policy_?violation|ResponsibleAIPolicyViolation|flagged', re.I
+)
+_BAD_KEY = re.compile(r"(invalid|incorrect|wrong)[ _](api[ _])?key|key (is )?not valid", re.I)
+_RESUME = "and run again; replies so far are saved."
+_ADVICE = {
+    402: f"Add credit {_RESUME}",
+    403: "Check llm.model, and what OPENAI_API_KEY may use.",
+    404: "Check llm.model, and the address, which usually ends in /v1.",
+    429: f"Wait, set llm.delay or add credit, {_RESUME}",
+}
 _FAULTS = {
     **dict.fromkeys(("length", "model_length", "max_tokens"), "cut off"),
     **dict.fromkeys(("content_filter", "refusal", "safety"), "refused"),
@@ -49,7 +62,11 @@ class Chat:
     ) -> None:
         """`image_advice` is added to the error for a failed request that held images."""
         self._settings = llm = settings.llm
-        self._address = llm.base_url or os.environ.get("OPENAI_BASE_URL", "").strip()
+        own = os.environ.get("OPENAI_BASE_URL", "").strip()
+        self.server = without_credentials(llm.base_url or own)
+        # A config or a model may name any server. The path counts, as gateways share a host.
+        self._is_own = self.server == without_credentials(own or _OPENAI)
+        self._address = own if own and self._is_own else self.server
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self.offline = offline
         self._limit_name = "max_tokens"
@@ -57,7 +74,6 @@ class Chat:
         self._image_advice = image_advice
         self.last_refusal = ""
         """The reason that a content filter last gave, in brackets after a space."""
-        self.server = without_credentials(self._address)
         self.saved = SavedAnswers("llm", enabled=settings.encoder.cache)
         if not is_web_address(self.server):
             cause = f"{self.server!r} is no web address" if self.server else "none is set"
@@ -91,33 +107,20 @@ class Chat:
         return reply
 
     def send(self, prompt: Prompt) -> Reply:
-        """A new reply, which is not saved. Faults that may pass are waited out."""
-        client, messages = self._client, _messages(prompt)
-        import openai
-
+        """A new reply, which is not saved. The client waits out faults that may pass."""
         time.sleep(self._settings.delay if self._has_sent else 0)
         self._has_sent = True
-        failures = 0
-        while True:
-            may_retry, wait = failures < self._settings.retries, None
-            try:
-                response = self._post(client, messages)
-            except openai.APIConnectionError as error:
-                if not may_retry:
-                    raise self._unreachable(isinstance(error, openai.APITimeoutError)) from None
-            else:
-                if (failure := failure_in(response)) is None:
-                    return self._reply_in(response)
-                if failure.is_filtered:
-                    return self._skipped(failure)
-                if self._limit_name == "max_tokens" and failure.rejects("max_tokens"):
-                    self._limit_name = "max_completion_tokens"  # as reasoning models call it
-                    continue
-                if not (may_retry and failure.may_pass):
-                    raise self._failed(failure, prompt)
-                wait = failure.wait
-            failures += 1
-            wait_to_retry(self.server, failures, wait)
+        response = self._post(_messages(prompt))
+        if response.is_success:
+            return self._reply_in(response)
+        if self._limit_name == "max_tokens" and "max_completion_tokens" in response.text:
+            self._limit_name = "max_completion_tokens"  # as reasoning models call it
+            return self.send(prompt)
+        if response.status_code in (400, 403) and _FILTERED.search(response.text):
+            self.last_refusal = f" ({self._complaint(response)})"
+            warn(f"{self} filtered out a request{self.last_refusal}. Such requests are skipped.")
+            return Reply("", "refused")
+        raise WhytreeError(f"{self}: {self._explained(response, prompt)}")
 
     def remember(self, prompt: Prompt, reply: Reply) -> None:
         self.saved.put(self._question(prompt), reply)
@@ -150,18 +153,20 @@ class Chat:
             default_query=dict(parse_qsl(parts.query)),
             api_key=self._key or "none",  # The client insists on one; local servers do not.
             timeout=self._settings.timeout,
-            max_retries=0,  # The client reads no delay from a body, and no error from a 200.
-            http_client=openai.DefaultHttpxClient(auth=login),
+            max_retries=self._settings.retries,
+            http_client=openai.DefaultHttpxClient(
+                auth=login,
+                follow_redirects=False,  # The images go only where it was said that they would.
+                event_hooks={"request": [] if self._is_own else [_drop_private_headers]},
+            ),
         )
 
-    def _post(self, client: "openai.OpenAI", messages: list[Any]) -> Any:
-        """The HTTP response, whatever its status."""
+    def _post(self, messages: list[Any]) -> Any:
+        """The last HTTP response, whatever its status."""
+        client, llm = self._client, self._settings
         import openai
 
-        options = {
-            "temperature": self._settings.temperature,
-            self._limit_name: self._settings.max_tokens,
-        }
+        options = {"temperature": llm.temperature, self._limit_name: llm.max_tokens}
         try:
             return client.chat.completions.with_raw_response.create(
                 model=self.model,
@@ -170,6 +175,11 @@ class Chat:
             ).http_response
         except openai.APIStatusError as error:
             return error.response
+        except openai.APITimeoutError:
+            cause = f"no reply in {llm.timeout:g} seconds. Raise llm.timeout"
+        except openai.APIConnectionError:
+            cause = "cannot connect. Check that the server is running there,"
+        raise WhytreeError(f"{self}: {cause} {_RESUME}")
 
     def _reply_in(self, response: Any) -> Reply:
         try:
@@ -181,33 +191,37 @@ class Chat:
             # Gemini adds the filter's name: "content_filter: OTHER".
             ending = str(choice.get("finish_reason")).partition(":")[0].lower()
             fault = "refused" if refusal else _FAULTS.get(ending, "")
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise WhytreeError(
-                f"{self}: the answer is no chat completion ({self.quoted(response.text)}). "
-                "Check the address, which usually ends in /v1."
+                f"{self}: the answer is no chat completion ({self._complaint(response)}). "
+                f"Check the address, which usually ends in /v1, {_RESUME}"
             ) from None
+        if ending in ("error", "abort", "insufficient_system_resource") or choice.get("error"):
+            raise WhytreeError(f"{self}: the model stopped with an error. Wait {_RESUME}")
         return Reply("" if fault == "refused" else text, fault or ("" if text else "empty"))
 
-    def _skipped(self, failure: Failure) -> Reply:
-        self.last_refusal = f" ({failure.status}: {self.quoted(failure.reason)})"
-        warn(f"{self} filtered out a request{self.last_refusal}. Such requests are skipped.")
-        return Reply("", "refused")
+    def _explained(self, response: Any, prompt: Prompt) -> str:
+        """The cause of a failure, and the way out."""
+        status = response.status_code
+        if status < 400:
+            target = self.quoted(without_credentials(response.headers.get("location", "")))
+            return f"it redirects to {target!r}. If you trust that address, give it instead."
+        # Messages about a key quote parts of it, so they are not shown.
+        if status == 401 or _BAD_KEY.search(response.text):
+            if not self._is_own:
+                return (
+                    f"it wants a key ({status}), and OPENAI_API_KEY goes only to the server that "
+                    "it was set for. If that is this one, put its address in OPENAI_BASE_URL."
+                )
+            cause = "the key was refused" if self._key else "it wants a key"
+            return f"{cause} ({status}). Put a valid one in OPENAI_API_KEY."
+        advice = f"Wait {_RESUME}" if status >= 500 else "Check the llm settings."
+        advice += f" {self._image_advice}" if prompt.pictures else ""
+        return f"the request failed ({self._complaint(response)}). {_ADVICE.get(status, advice)}"
 
-    def _failed(self, failure: Failure, prompt: Prompt) -> WhytreeError:
-        explanation = failure.explained(
-            self.quoted(failure.reason),
-            has_key=bool(self._key),
-            image_advice=self._image_advice if prompt.pictures else "",
-        )
-        return WhytreeError(f"{self}: {explanation}")
-
-    def _unreachable(self, timed_out: bool) -> WhytreeError:
-        cause = (
-            f"no reply in {self._settings.timeout:g} seconds. Raise llm.timeout"
-            if timed_out
-            else "cannot connect. Check that the server is running there,"
-        )
-        return WhytreeError(f"{self}: {cause} {RESUME}")
+    def _complaint(self, response: Any) -> str:
+        message = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)"', response.text)
+        return f"{response.status_code}: {self.quoted(message[1] if message else response.text)}"
 
     def quoted(self, text: str) -> str:
         """The server's words on one short line, without any secret."""
@@ -221,6 +235,11 @@ class Chat:
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")
         return text
+
+
+def _drop_private_headers(request: Any) -> None:
+    for name in [name for name in request.headers if not _PUBLIC_HEADER.fullmatch(name)]:
+        del request.headers[name]
 
 
 def _messages(prompt: Prompt) -> list[Any]:

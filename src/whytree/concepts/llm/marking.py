@@ -6,7 +6,7 @@ from contextlib import suppress
 from whytree.concepts.llm.chat import Chat, Prompt, Reply
 from whytree.concepts.llm.pictures import Picture
 from whytree.concepts.llm.prompts import mark_prompt
-from whytree.concepts.llm.replies import Mark, mark_in
+from whytree.concepts.llm.replies import Mark, mark_in, says_it_cannot_see
 from whytree.data.images import ImageSource, UnreadableImageError, content_hash
 from whytree.errors import WhytreeError, note, warn
 from whytree.progress import progress
@@ -26,7 +26,7 @@ def llm_marks(
         raise WhytreeError("A model can only mark images that it sees. Leave llm.vision on.")
     chat = Chat(settings, image_advice="The model must be one that reads images.")
     prompts = [_prompt(source, concept, settings.llm.image_size) for source, concept in pairs]
-    _announce([prompt for prompt in prompts if prompt and not chat.recall(prompt)], chat)
+    _announce([prompt for prompt in prompts if prompt and not _saved(chat, prompt)], chat)
     unusable: list[Reply] = []
     in_a_row = unreadable = 0
     with progress("Asking about images", len(prompts)) as advance:
@@ -56,9 +56,15 @@ def _prompt(source: ImageSource, concept: str, size: int) -> Prompt | None:
     return None
 
 
+def _saved(chat: Chat, prompt: Prompt) -> Reply | None:
+    """An earlier release may have saved a reply that is no answer."""
+    reply = chat.recall(prompt)
+    return reply if reply and mark_in(reply) else None
+
+
 def _reply(chat: Chat, prompt: Prompt) -> Reply | None:
     """None if the image cannot be read. Only a reply that holds an answer is saved."""
-    if saved := chat.recall(prompt):
+    if saved := _saved(chat, prompt):
         return saved
     try:
         reply = chat.send(prompt)
@@ -84,4 +90,6 @@ def _no_answer(replies: Sequence[Reply], chat: Chat) -> str:
         "refused": f"was a refusal{chat.last_refusal}. Try another model.",
         "empty": "was empty. Try another model.",
     }.get(last.fault, f"was {chat.quoted(last.text)!r}. Try a larger model.")
+    if says_it_cannot_see(last.text):
+        cause = "says that it cannot see the image. Choose a model that reads images."
     return f"{chat} gave no yes or no to {len(replies)} question(s); its last reply {cause}"

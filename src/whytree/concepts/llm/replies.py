@@ -37,6 +37,16 @@ _DOUBT = re.compile(
     r"\b((can ?no?t|can['\u2019]t|unable to|hard to|difficult to|impossible to|no way to) "
     r"(tell|say|determine|be determined)|not sure|unsure|unclear|uncertain)\b"
 )
+_IMAGE = r"(?:image|picture|photo|photograph|attachment)s?\b(?! (?:frame|of|on|printed)\b)"
+_BLIND = re.compile(
+    r"(?:not|n['\u2019]t|unable|no (?:way|ability))(?: \w+){0,4}? "
+    r"(?:see|view|access|process|analy[sz]e|interpret|open|load|receive|provide|attach|upload)\w* "
+    rf"(?:or \w+ |to )?(?:(?:the|an?|any|this|that|your|attached|provided|actual) )*{_IMAGE}"
+    rf"|\bno {_IMAGE}|\btext[- ](?:only|based) (?:ai|model|assistant|language)"
+    rf"|{_IMAGE} (?:\w+ )?(?:\w*not|\w+n['\u2019]t|failed to) (?:be |been )?"
+    r"(?:load|attached|provided|upload|availab|accessib|come through|visible to me)",
+    re.IGNORECASE,
+)
 # "No image was given" and "yes or no" begin like answers, and are none.
 _YES_OR_NO = re.compile(
     r"\W*(?:(?:the )?answer(?: is)?\W+)?(yes|no)"
@@ -59,8 +69,15 @@ def as_plain_list(reply: Reply) -> Reply:
     return reply._replace(text="\n".join(map(_plain_item, text.splitlines())))
 
 
+def says_it_cannot_see(text: str) -> bool:
+    """Whether a model says that the image itself, not something in it, is hidden from it."""
+    return bool(_BLIND.search(_DECORATION.sub("", _THINKING.sub("", text))))
+
+
 def mark_in(reply: Reply) -> Mark | None:
     """The answer to a yes-or-no question, or None if the reply is not one."""
+    if says_it_cannot_see(reply.text):
+        return None
     text = _DECORATION.sub("", _THINKING.sub("", reply.text)).strip().lower()
     sentence = re.split(r"(?<=[.!])\s|\n(?=\w)", re.sub(r"```\w*", "", text).strip())[0]
     answer = _YES_OR_NO.match(sentence)
@@ -79,7 +96,7 @@ def phrases_in(reply: Reply, max_words: int) -> Iterator[str]:
             continue
         item = without_list_marker(line).replace("**", "").replace("`", "")
         item = re.sub(r"\([^()]*\)", "", item).rpartition(":")[2]
-        if _CHATTER.match(item.strip()):
+        if _CHATTER.match(item.strip()) or says_it_cannot_see(item):
             continue
         item = _SUBJECT.sub("", item)
         # A short line with a comma is one phrase: "long, narrow wings".
