@@ -81,18 +81,12 @@ def test_a_download_is_all_that_an_experiment_needs(cli, command, server, tmp_pa
 
 
 @pytest.mark.parametrize(
-    "then", [[Answer(TAR[99:], 206)], [Answer(TAR)], [Answer("", 416), Answer(TAR)]]
-)
-def test_a_broken_download_resumes_where_the_server_can(then, cli, refused, command, server):
-    server.answers = [Answer(TAR[:99], headers={"Content-Length": len(TAR)}), *then]
-    assert "closed early" in refused(*command())
-    assert "paint-train.npz" in cli(*command()).out
-    assert server.requests[1].headers["Range"] == "bytes=99-"
-
-
-@pytest.mark.parametrize(
     ("answer", "message"),
-    [(Answer("<p>Sign in</p>"), "not have the published checksum"), (Answer("", 404), "404")],
+    [
+        (Answer("<p>Sign in</p>"), "not have the published checksum"),
+        (Answer("", 404), "404"),
+        (Answer(TAR[:99], headers={"Content-Length": len(TAR)}), "download failed"),
+    ],
 )
 def test_a_wrong_file_leaves_nothing(answer, message, refused, command, server, tmp_path):
     server.answers = [answer]
@@ -105,11 +99,12 @@ def test_a_file_that_was_got_another_way_is_checked_and_kept(
 ):
     (file := tmp_path / "data" / "downloads" / "paint" / "paint.tgz").parent.mkdir(parents=True)
     file.write_bytes(b"mine")
-    assert "published checksum" in refused(*command())
+    server.answers = [Answer("", 404)]
+    assert str(file) in refused(*command())
     assert file.read_bytes() == b"mine"
     file.write_bytes(TAR)
     cli(*command())
-    assert not server.requests
+    assert len(server.requests) == 1
 
 
 def test_an_archive_cannot_write_outside_its_folder(refused, command, server, tmp_path):

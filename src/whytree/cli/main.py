@@ -1,30 +1,37 @@
 """The `whytree` command: how it starts, and how it reports trouble."""
 
+import errno
+import io
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from whytree.cli.process import ending_quietly_on_interrupt, guarded_streams
 from whytree.errors import WhytreeError, WhytreeWarning, logger, speaking_in_flags
 from whytree.names import displayable
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What the user can put right ends in one line and exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Names come in any script, whatever the locale.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     try:
-        with ending_quietly_on_interrupt(), guarded_streams(), _printing_messages():
+        with _printing_messages():
             from whytree.cli.app import app  # Imported here, where Ctrl-C is handled.
 
             app(arguments, prog_name="whytree")
     except WhytreeError as error:
         _fail(str(error))
-    except BrokenPipeError:  # The reader, such as `head`, has had enough.
-        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except OSError as error:
+        with suppress(OSError):  # If its disk is full, Python would fail at it again on exit.
+            if sys.stdout is sys.__stdout__ and error.errno == errno.ENOSPC:
+                sys.stdout.close()
         where = (
             f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         )
@@ -64,7 +71,8 @@ class _StandardError(logging.Handler):
 
 
 def _say(message: str) -> None:
-    print(displayable(message.strip()), file=sys.stderr)
+    with suppress(OSError):  # That nobody reads the messages is no reason to give up the work.
+        print(displayable(message.strip()), file=sys.stderr)
 
 
 def _fail(message: str) -> NoReturn:

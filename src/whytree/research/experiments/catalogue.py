@@ -1,6 +1,5 @@
 """The catalogue of data sets that can be downloaded: addresses and checksums."""
 
-import hashlib
 from pathlib import Path, PurePosixPath
 from typing import Self
 from urllib.parse import urlsplit
@@ -25,14 +24,9 @@ class RemoteFile(Group):
     def name(self) -> str:
         return PurePosixPath(urlsplit(self.url).path.replace("\\", "/")).name
 
-    def matches(self, path: Path) -> bool:
-        """Whether the file is there and has the checksum."""
-        if not path.is_file():
-            return False
-        digest = hashlib.new("sha256" if self.sha256 else "md5", usedforsecurity=False)
-        with path.open("rb") as stream:
-            found = hashlib.file_digest(stream, lambda: digest).hexdigest()
-        return found == (self.sha256 or self.md5 or "").lower()
+    @property
+    def checksum(self) -> str:
+        return f"sha256:{self.sha256}" if self.sha256 else f"md5:{self.md5}"
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
