@@ -29,8 +29,8 @@ def main(arguments: list[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
-        with suppress(OSError):  # If its disk is full, Python would fail at it again on exit.
-            if sys.stdout is sys.__stdout__ and error.errno == errno.ENOSPC:
+        if error.errno == errno.ENOSPC and sys.stdout is sys.__stdout__ and sys.stdout:
+            with suppress(OSError):  # Python would otherwise fail at it again on exit.
                 sys.stdout.close()
         where = (
             f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""

@@ -68,7 +68,7 @@ class _Sheet:
         raw = path.read_bytes() if path.exists() and not is_blank(path) else b""
         text = read_text(path) if raw else "image\n"
         self._line_end = "\r\n" if b"\r" in raw.partition(b"\n")[0] else "\n"
-        self._encoding = json.detect_encoding(raw)
+        self._encoding: str = json.detect_encoding(raw)
         if self._encoding == "utf-8" and "\ufffd" in raw.decode(errors="replace"):
             self._encoding = "cp1252"
         table = find_header(functools.partial(parse_table, text, path))
