@@ -19,7 +19,7 @@ import torch
 from PIL import Image
 
 from whytree.arrays import Floats, unit_rows
-from whytree.data.dataset import Example
+from whytree.data.examples import Example
 from whytree.data.reading import iter_inputs
 from whytree.encode.embed import embed_examples
 from whytree.encode.encoder import Encoder

@@ -19,7 +19,7 @@ from PIL import Image
 
 from whytree.api.fitted import FittedModel
 from whytree.arrays import Floats
-from whytree.data.dataset import Example
+from whytree.data.examples import Example
 from whytree.data.images import prepare_image
 from whytree.data.reading import iter_inputs
 from whytree.encode.embed import embed_examples

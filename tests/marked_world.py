@@ -11,7 +11,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions, captions_of
 from whytree.data.embeddings import Embeddings
 from whytree.learn.task import Task
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.model.question import Question
 
 CLASSES = ("ash", "birch", "cedar", "oak")

@@ -12,7 +12,7 @@ from tiny_encoders import tiny_clip, tiny_siglip
 
 import whytree
 from whytree.cli.demo import SAMPLE
-from whytree.data.dataset import Example
+from whytree.data.examples import Example
 from whytree.encode.embed import embed_examples
 from whytree.encode.encoder import Encoder
 from whytree.model.bank import Bank

@@ -7,19 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from whytree.spelling import for_python
-
 logger = logging.getLogger("whytree")
 
 _is_quiet = ContextVar("is_quiet", default=False)
-_speaks_in_flags = False
 
 
 class WhytreeError(ValueError):
     """Something that the user can put right. The message names the cause and the way out."""
-
-    def __init__(self, message: object = "", *details: object) -> None:
-        super().__init__(_spelled(message) if isinstance(message, str) else message, *details)
 
 
 class WhytreeWarning(UserWarning):
@@ -29,13 +23,13 @@ class WhytreeWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue a `WhytreeWarning`; the command line prints it on standard error."""
     if not is_quiet():
-        warnings.warn(_spelled(message), WhytreeWarning, stacklevel=3)
+        warnings.warn(message, WhytreeWarning, stacklevel=3)
 
 
 def note(message: str) -> None:
     """Say what is going on. The command line prints it; a program sees it in the log."""
     if not is_quiet():
-        logger.info("%s", _spelled(message))
+        logger.info("%s", message)
 
 
 @contextmanager
@@ -67,21 +61,6 @@ def saying_nothing_twice() -> Iterator[None]:
 
 def is_quiet() -> bool:
     return _is_quiet.get()
-
-
-@contextmanager
-def speaking_in_flags() -> Iterator[None]:
-    """While a command runs, messages name its `--flags`. Otherwise they name Python's arguments."""
-    global _speaks_in_flags
-    before, _speaks_in_flags = _speaks_in_flags, True
-    try:
-        yield
-    finally:
-        _speaks_in_flags = before
-
-
-def _spelled(message: str) -> str:
-    return message if _speaks_in_flags else for_python(message)
 
 
 def nearest(wanted: str, choices: Iterable[str]) -> str | None:

@@ -1,9 +1,8 @@
 """The Python face of whytree: a scikit-learn classifier that explains itself."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Hashable, Mapping, Sequence, Set
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -14,31 +13,30 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from whytree.api import asking, fitting
-from whytree.api.fitted import Data, FittedModel
+from whytree import in_memory
 from whytree.arrays import Floats
-from whytree.concepts.candidates import Candidates
-from whytree.data.embeddings import Embeddings
-from whytree.data.reading import iter_inputs
+from whytree.data.image_set import ImageSet
+from whytree.data.reading import read_inputs
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
 from whytree.functions import as_list, parsed_settings
+from whytree.in_memory import is_path
+from whytree.marks.table import MarksTable
 from whytree.model.decoding import decode
 from whytree.model.features import Features
 from whytree.model.file import load_model
 from whytree.model.model import Model
+from whytree.model.sources import Source
 from whytree.model.summary import summary
-from whytree.settings import Settings
+from whytree.settings import FILE_SETTINGS, SERVER_SETTINGS, Settings
+from whytree.settings.parsing import updated
+from whytree.tasks import ask, discover, edit, evaluate, explain, export, fit, predict, report, save
+from whytree.tasks import audit as auditing
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.edit_requests import EditRequests
 from whytree.views.displayed import Explanation
 from whytree.views.terminal.lines import as_html, plain
 from whytree.views.terminal.tree import model_lines
-from whytree.workflows import in_memory
-from whytree.workflows.config import SERVER_SETTINGS, changes_in
-from whytree.workflows.edit_requests import Edits
-from whytree.workflows.inputs import Images
-from whytree.workflows.predict import decoding_of
-from whytree.workflows.tasks import phrase_encoder
-from whytree.workflows.training_set import TrainingSet
 
 _SETTING_OF = {
     "method": "method",
@@ -100,6 +98,10 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     """
 
     _model: Model
+    _lender: Model
+    """The model that was loaded, whose lists and marks any new fit has too."""
+    _superseded: Set[Hashable] = frozenset()
+    """The marks and edits of the models that this one was made from, which it may be saved over."""
 
     def __init__(
         self,
@@ -131,48 +133,52 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         X: Any,
         y: Any = None,
         *,
-        marks: PathLike | Mapping[str, Any] | None = None,
+        marks: Any = None,
         groups: Any = None,
         start_from: "PathLike | ConceptFlowClassifier | None" = None,
     ) -> Self:
         """Fit on all of `X`, after measuring the method on a held-out part.
 
-        `marks` teaches concepts: a table's path, or for each concept a True, False or None for
-        each image, as in a data frame. `groups` names each image's patient, plant or batch, or the
+        `marks` teaches concepts: a table, as a path or a data frame, or for each concept a True,
+        False or None for each image. `groups` names each image's patient, plant or batch, or the
         column that does. `start_from` is a model whose settings, marks, edits and names are kept.
         """
-        earlier = load(start_from) if isinstance(start_from, str | os.PathLike) else start_from
-        if earlier is not None:
-            check_is_fitted(earlier)
-        elif hasattr(self, "_model") and self._model.card.get("edits"):
+        previous = load(start_from) if isinstance(start_from, str | os.PathLike) else start_from
+        if previous is not None:
+            check_is_fitted(previous)
+        elif hasattr(self, "_model") and self._model.card.edits:
             warn("A new fit discards this classifier's edits. To keep them, pass it as start_from.")
-        marks_file = marks if _is_path(marks) else None
+        lender = previous._model if previous else getattr(self, "_lender", None)
         column = groups if isinstance(groups, str) else None
-        settings = self._settings(
-            {"seed": self._drawn_seed(), "marks": marks_file, "groups": column}
-        )
+        changes = {"seed": self._drawn_seed(), "groups": column}
+        settings = self._settings(changes | {"marks": marks if is_path(marks) else None})
         self.__dict__.pop("feature_names_in_", None)
-        data, labels = X, None
-        if not (_is_path(X) and y is None):
-            known = earlier._model.encoder.name if earlier else None
-            data, labels = self._labelled(
-                in_memory.as_batch(X), y, settings.encoder.backbone or known
-            )
-        if groups is not None and (column is None or not _is_path(data)):
-            data = in_memory.with_groups(data, groups)
-        result = fitting.fit(
-            data,
+        labels = None
+        if is_path(X) and y is None:
+            if groups is not None and column is None:
+                raise WhytreeError(f"{X}: give `groups` as the name of a column of its table.")
+            images = fit.read_for_fit(X, settings, previous and previous._model)
+        else:
+            backbone = settings.encoder.backbone or (lender.encoder.name if lender else None)
+            images, labels = self._labelled(in_memory.as_batch(X), y, backbone)
+            images = images if groups is None else in_memory.with_groups(images, groups)
+        result = fit.fit(
+            images,
             settings,
-            start_from=earlier._model if earlier else None,
+            start_from=lender,
+            afresh=previous is None,
             classes=None if labels is None else [str(label) for label in labels],
-            candidates=(earlier if earlier and self.phrases is None else self)._candidates,
-            marks=None if marks is None or marks_file else partial(in_memory.as_marks, marks, data),
+            phrases=self._phrases(images, previous is None),
+            marks=self._marks(marks, X, images),
         )
         for sentence in result.changes:
             note(sentence)
         model = result.fitted.model
         if labels is not None and labels.dtype.kind in "biuf":  # so that `load` gives numbers too
-            model = replace(model, card={**model.card, "labels": labels.tolist()})
+            model = model.with_card(labels=labels.tolist())
+        self._superseded = (
+            save.work_in(previous._model) | previous._superseded if previous else set()
+        )
         return self._adopt(model, labels)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -180,7 +186,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         features, settings = self._features(X), self._settings()
         if not any(settings.inference.model_dump().values()):
             return self.classes_[self._model.predict(features)]
-        decoded = decode(self._model, features, decoding_of(settings, self._model))
+        decoded = decode(self._model, features, self._fitted().decoding())
         if settings.inference.stop_below is None:
             return self.classes_[decoded.labels]
         stops = np.array(self._model.tree.names, dtype=object)[decoded.stopped_at]
@@ -188,7 +194,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
 
     def predict_proba(self, X: Any) -> Floats:
         """Each image's probability of each class."""
-        features, how = self._features(X), decoding_of(self._settings(), self._model)
+        features, how = self._features(X), self._fitted().decoding()
         return decode(self._model, features, how).probabilities
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -215,7 +221,8 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
 
         With `coverage`, each has a `set` of classes, and `review` says if a person should look.
         """
-        return list(self._fitted().predict(self._images(X), scores=scores, coverage=coverage))
+        fitted, images = self._fitted(strict=True), [self._images(X)]
+        return [*map(dict, predict.predict(fitted, images, scores=scores, coverage=coverage))]
 
     def explain(
         self,
@@ -233,10 +240,12 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         the answer is not that class. `where` gives each main reason a heat `map`. `figure` is a
         PNG, SVG or PDF file to draw the explanations in.
         """
-        fitted, images = self._fitted(), self._images(X)
+        fitted, images = self._fitted(strict=True), [self._images(X)]
         other = None if versus is None else str(versus)
-        found = fitted.explain(images, assume=assume, versus=other, where=where, coverage=coverage)
-        explanations = list(found) if figure is None else fitted.draw(figure, found, images)
+        found = explain.explain(
+            fitted, images, assume=assume, versus=other, where=where, coverage=coverage
+        )
+        explanations = list(found) if figure is None else explain.draw(figure, found, images)
         return [Explanation(**vars(one)) for one in explanations]
 
     def evaluate(
@@ -248,8 +257,9 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         coverage: float | None = None,
     ) -> dict[str, Any]:
         """The figures of `whytree evaluate --json`."""
-        fitted = self._fitted()
-        return fitted.evaluate(self._data(X, y), marks=marks, coverage=coverage)
+        fitted, images = self._fitted(strict=not is_path(X)), self._data(X, y)
+        table = self._marks(marks, X, images)
+        return dict(evaluate.evaluate(fitted, images, marks=table, coverage=coverage))
 
     def audit(
         self,
@@ -257,15 +267,18 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         test: PathLike,
         *,
         random: PathLike | None = None,
-        truth: PathLike | None = None,
+        marks: PathLike | None = None,
         resamples: int = 3,
         anec: bool = False,
     ) -> dict[str, Any]:
         """The figures of `whytree audit --json`: do the concepts carry meaning?"""
         sources = [] if random is None else [os.fspath(random)]
         fitted = self._fitted()
-        return fitted.audit(
-            train, test, random=sources, truth=truth, resamples=resamples, anec=anec
+        images, table = (fitted.read(train, training=True), fitted.read(test)), self._marks(marks)
+        return dict(
+            auditing.audit(
+                fitted, *images, random_sources=sources, marks=table, resamples=resamples, anec=anec
+            )
         )
 
     def edit(
@@ -280,13 +293,22 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     ) -> Self:
         """Correct the model in place, as `whytree edit` does. With images, refit its weights.
 
-        A concept to drop or add may end in `@NODE` or `@CLASS`. `rename` maps nodes to new names.
+        A concept to drop or add may end in `@NODE` or `@CLASS`. `rename` maps nodes or classes to
+        new names.
         """
         fitted = self._fitted()
-        edits = Edits(as_list(drop), as_list(erase), as_list(add), list(dict(rename or {}).items()))
-        edited = fitted.edit(edits, None if X is None else self._data(X, y))
-        self.change_ = {"edits": edited.records, "before": edited.before, "after": edited.after}
-        return self._adopt(edited.model, self.classes_)
+        requests = EditRequests(
+            as_list(drop), as_list(erase), as_list(add), list(dict(rename or {}).items())
+        )
+        edited = edit.edit(fitted, requests, None if X is None else self._data(X, y))
+        self.change_: dict[str, Any] = {
+            "edits": [one.to_dict() for one in edited.edits],
+            "before": edited.before and asdict(edited.before),
+            "after": edited.after and asdict(edited.after),
+        }
+        self._superseded = self._superseded | save.work_in(self._model)
+        is_renamed = edited.model.classes != self._model.classes
+        return self._adopt(edited.model, None if is_renamed else self.classes_)
 
     def discover(
         self,
@@ -299,7 +321,8 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         """Add words for what the concepts miss, in place. `change_` has `discover`'s JSON."""
         fitted = self._fitted()
         asked = self._settings({"concepts": as_list(candidates), "discovery.count": count})
-        model, self.change_ = fitted.discover(self._data(X, y), asked)
+        model, found = discover.discover(fitted, self._data(X, y), asked)
+        self.change_ = dict(found)
         return self._adopt(model, self.classes_)
 
     def ask(
@@ -320,9 +343,10 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         `concept` asks about that phrase alone.
         """
         fitted = self._fitted()
-        return asking.ask(
+        rows = ask.ask(
             fitted, self._data(X, y), marks, count, check=check, llm=llm, concept=concept
         )
+        return [*map(dict, rows)]
 
     def report(
         self,
@@ -336,17 +360,19 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         heat_maps: int | None = None,
     ) -> None:
         """Write the HTML page of `whytree report`. `audit` is an audit's figures, or their file."""
-        fitted, data = (
-            self._fitted(),
-            self._images(X) if y is None and not _is_path(X) else self._data(X, y),
-        )
-        fitted.report(
-            data, output, audit=audit, heat_maps=heat_maps, marks=marks, coverage=coverage
+        fitted = self._fitted()
+        if y is None:
+            images = fitted.read_any(X) if is_path(X) else self._images(X)
+        else:
+            images = self._data(X, y)
+        table = self._marks(marks, X, images)
+        report.report(
+            fitted, images, output, audit=audit, heat_maps=heat_maps, marks=table, coverage=coverage
         )
 
     def export(self, output: PathLike, *, head_only: bool = False) -> None:
         """Write the model as ONNX. With `head_only` it takes embeddings, and not pixels."""
-        self._fitted().export(output, head_only=head_only)
+        export.export(self._fitted(), output, head_only=head_only)
 
     def to_dict(self) -> dict[str, Any]:
         """The tree and its weights, as in `whytree show --json`."""
@@ -354,8 +380,12 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         return summary(self._model)
 
     def save(self, path: PathLike) -> None:
-        """Write the model file, which `whytree.load` and the command line read."""
-        self._fitted().save(path)
+        """Write the model file, which `whytree.load` and the command line read.
+
+        A model that holds marks or edits which this one lacks is not replaced.
+        """
+        check_is_fitted(self)
+        save.save(self._model, path, self._superseded)
 
     def __str__(self) -> str:
         if not hasattr(self, "classes_"):
@@ -373,6 +403,13 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         fitted = hasattr(self, "classes_")
         return (lambda: as_html(model_lines(self._model))) if fitted else super()._repr_html_
 
+    def __sklearn_clone__(self) -> Any:
+        """A clone of a loaded model has its lists and marks too, as cross-validation needs."""
+        clone = super().__sklearn_clone__()
+        if hasattr(self, "_lender"):
+            clone._lender = self._lender
+        return clone
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_loaded"}
 
@@ -383,7 +420,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             np.array(model.classes) if labels is None else np.array(labels)
         )
         self.n_features_in_ = model.width
-        self.held_out_ = model.card.get("held_out")
+        self.held_out_ = model.card.held_out and asdict(model.card.held_out)
         return self
 
     def _settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
@@ -403,65 +440,63 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             return int(check_random_state(self.random_state).randint(2**31))
         return None
 
-    def _fitted(self) -> FittedModel:
-        """Kept between calls, so that the encoder is loaded once."""
+    def _fitted(self, *, strict: bool = False) -> FittedModel:
+        """With `strict`, a damaged image is an error, as skipping it would shift the rest."""
         check_is_fitted(self)
-        settings = self._settings()
-        if self._model.marks is not None:  # It holds its marks, so their file is not read again.
-            settings = settings.model_copy(update={"marks": None})
-        loaded: dict[str, FittedModel] = self.__dict__.setdefault("_loaded", {})
-        fitted = FittedModel(self._model, settings, candidates=self._candidates)
-        fitted.inputs = loaded.setdefault(
-            settings.model_dump_json(include={"encoder", "strict"}), fitted
-        ).inputs
+        # The model holds its marks and lists, so their files are not read again.
+        given = self._settings({"strict": strict or None})
+        kept = given.model_dump(exclude_unset=True, exclude={*FILE_SETTINGS, "hierarchy"})
+        # It is kept between calls, so that the encoder is loaded once.
+        key, loaded = given.encoder.model_dump_json(), self.__dict__.setdefault("_loaded", {})
+        encoder = loaded[key].loaded_encoder if key in loaded else None
+        loaded[key] = fitted = FittedModel(self._model, updated(Settings(), kept), encoder=encoder)
         return fitted
 
-    def _labelled(self, X: Any, y: Any, backbone: str | None) -> tuple[Images, NDArray[Any]]:
-        if _is_path(X):
+    def _labelled(self, X: Any, y: Any, backbone: str | None) -> tuple[ImageSet, NDArray[Any]]:
+        if is_path(X):
             raise WhytreeError(f"{X}: brings its own labels. Leave y out, or list the images.")
-        images: Images | None
-        if in_memory.as_examples(X) is None:
+        if in_memory.are_pictures(X):
+            images = ImageSet.of_pictures(list(X))
+        else:
             X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
             backbone = backbone or in_memory.likely_backbone(X, self.phrases)
-            images = in_memory.with_labels(in_memory.as_embeddings(X, backbone), _as_text(y))
-        else:
-            images = in_memory.as_examples(X, _as_text(y)) or []
+            images = ImageSet.of_vectors(in_memory.scaled(X, backbone), backbone)
+        images = in_memory.with_labels(images, _as_text(y))
         check_classification_targets(y)
         return images, np.unique(y)
 
-    def _candidates(self, data: TrainingSet, settings: Settings) -> Candidates | None:
-        images = data.embeddings
+    def _phrases(self, images: ImageSet, is_new: bool) -> Source | None:
         if self.phrases is not None:
-            encoder = phrase_encoder(data, settings)
-            return in_memory.phrase_candidates(self.phrases, images.classes, encoder)
-        if in_memory.is_table(images.vectors, images.backbone) and self.concepts == "builtin":
+            return in_memory.phrase_source(self.phrases)
+        is_table = images.sources is None and in_memory.is_table(images.vectors, images.backbone)
+        if is_table and is_new and self.concepts == "builtin":
             numbered = [f"x{column}" for column in range(images.vectors.shape[1])]
-            return in_memory.column_candidates(getattr(self, "feature_names_in_", numbered))
+            return in_memory.column_source(getattr(self, "feature_names_in_", numbered))
         return None
 
-    def _data(self, X: Any, y: Any) -> Data:
-        """Labelled images for a fitted model."""
-        if _is_path(X) and y is None:
-            return str(os.fspath(X))
-        return in_memory.labelled(self._images(X), _as_text(y))
+    @staticmethod
+    def _marks(marks: Any, X: Any = "", images: ImageSet | None = None) -> MarksTable | None:
+        return in_memory.as_marks(marks, None if is_path(X) or images is None else images.ids)
 
-    def _images(self, X: Any) -> Images:
-        """Every image of `X`. A damaged one is an error, as skipping it would shift the rest."""
-        if _is_path(X):
-            items = list(iter_inputs([X]))
-            files = (item for item in items if isinstance(item, Embeddings))
-            return next(files, None) or [item for item in items if not isinstance(item, Embeddings)]
+    def _data(self, X: Any, y: Any) -> ImageSet:
+        """Labelled images for a fitted model."""
+        if is_path(X) and y is None:
+            return self._fitted().read(X)
+        return in_memory.with_labels(self._images(X), _as_text(y))
+
+    def _images(self, X: Any) -> ImageSet:
+        if is_path(X):
+            return next(read_inputs([X]))
         X = in_memory.as_batch(X)
-        return in_memory.as_examples(X) or in_memory.as_embeddings(
-            self._vectors(X), self._model.encoder.name
-        )
+        if in_memory.are_pictures(X):
+            return ImageSet.of_pictures(list(X))
+        return ImageSet.of_vectors(self._vectors(X), self._model.encoder.name)
 
     def _features(self, X: Any) -> Features:
         check_is_fitted(self)
         X = in_memory.as_batch(X)
-        if _is_path(X) or bool(self._model.bank.needs) or in_memory.as_examples(X) is not None:
-            origin = X if _is_path(X) else "X"
-            return self._fitted().inputs.embed(self._images(X), origin, strict=True).features
+        if is_path(X) or self._model.bank.needs or in_memory.are_pictures(X):
+            return self._fitted(strict=True).encode(self._images(X)).features
         return Features(self._vectors(X))
 
     def _vectors(self, X: Any) -> Floats:
@@ -472,17 +507,16 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
 def load(path: PathLike) -> ConceptFlowClassifier:
     """Open a model file. Its parameters are those that it was fitted with."""
     model = load_model(path)
-    changes = changes_in(model)
+    changes: dict[str, Any] = {"method": model.method} | model.card.changed_settings(
+        with_files=True
+    )
     for address in SERVER_SETTINGS:  # where data goes is not a file's choice
         changes.pop(address, None)
     named = {name: changes.pop(key) for name, key in _SETTING_OF.items() if key in changes}
     classifier = ConceptFlowClassifier(**named, settings=changes or None)
     classifier.backbone = model.encoder.name or None
-    return classifier._adopt(model, model.card.get("labels"))
-
-
-def _is_path(X: Any) -> bool:
-    return isinstance(X, str | os.PathLike)
+    classifier._lender = model
+    return classifier._adopt(model, model.card.labels)
 
 
 def _as_text(y: Any) -> list[str]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import filelock
 import platformdirs
 
 from whytree.errors import WhytreeError
@@ -96,6 +97,11 @@ def check_writable(
     if os.path.exists(target) and not os.path.isfile(target):
         what = "a folder" if target.is_dir() else "not an ordinary file"
         raise WhytreeError(f"{path}: is {what}. Give the name of a file to write.")
+    # The superuser may write to anything, so the mode is looked at too.
+    if os.path.exists(target) and not (
+        os.access(target, os.W_OK) and target.stat().st_mode & 0o222
+    ):
+        raise WhytreeError(f"{path}: is read-only. Write to another file, or make it writable.")
     folder = next(parent for parent in target.parents if os.path.exists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise WhytreeError(f"{path}: cannot write in {folder}. Choose another place.")
@@ -104,6 +110,37 @@ def check_writable(
             f"{path}: exists and is no whytree {kind}, so it would be lost. "
             "Write to another file, or delete this one first."
         )
+
+
+@contextmanager
+def locked(path: PathLike, seconds: float, holder: str) -> Iterator[None]:
+    """Keep other writers out. The system releases the lock however the process ends.
+
+    `holder` says who else may have it, and the way out.
+    """
+    target = Path(os.path.realpath(path))
+    lock = filelock.FileLock(_lock_file(target))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        held = lock.acquire(seconds)
+    except filelock.Timeout:
+        raise WhytreeError(f"{path}: {holder}") from None
+    except OSError as error:
+        raise WhytreeError(
+            f"{path}: cannot be locked for writing ({error.strerror}). Choose another place."
+        ) from None
+    with held:
+        yield
+
+
+def check_unlocked(path: PathLike, holder: str) -> None:
+    if _lock_file(Path(os.path.realpath(path))).exists():
+        with locked(path, 0, holder):
+            pass
+
+
+def _lock_file(target: Path) -> Path:
+    return target.with_name(f".{target.name}.lock")
 
 
 def _is_same_file(first: PathLike, second: PathLike) -> bool:

@@ -4,11 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from whytree.api.preparing import write_candidate_file, write_embedding_file
+from whytree.data.reading import read_images
 from whytree.files import PathLike
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
-from whytree.workflows.config import with_config
+from whytree.tasks import concepts
+from whytree.tasks import embed as embedding
+from whytree.tasks.config import read_config
 
 SettingsLike: TypeAlias = Mapping[str, Any] | PathLike | None
 
@@ -27,7 +29,7 @@ def embed(
     It returns the number of rows written. `ray` is the address of a Ray cluster, or "local".
     """
     chosen = parsed_settings(settings, {"encoder.backbone": backbone})
-    return write_embedding_file(output, as_list(inputs), texts, chosen, ray)
+    return embedding.embed(as_list(inputs), output, chosen, texts=texts, ray_address=ray)
 
 
 def write_candidates(
@@ -43,13 +45,14 @@ def write_candidates(
     `source` is a file, `builtin` (the default), `llm`, `wordnet`, `conceptnet` or `random`.
     """
     chosen = parsed_settings(settings, {"concepts": source, "encoder.backbone": backbone})
-    return list(write_candidate_file(output, data, chosen).kept.texts)
+    images = read_images(data, training=True, groups=chosen.groups)
+    return list(concepts.write_candidates(images, output, chosen).kept.texts)
 
 
 def parsed_settings(settings: SettingsLike, arguments: Mapping[str, Any]) -> Settings:
     """A dictionary or a file of settings, under those arguments that are not None."""
     if isinstance(settings, str | os.PathLike):
-        base = with_config(Settings(), settings)
+        base = read_config(settings)
     else:
         base = updated(Settings(), settings or {})
     return updated(base, {key: value for key, value in arguments.items() if value is not None})

@@ -16,7 +16,7 @@ from whytree.concepts.gather import gather
 from whytree.concepts.llm.chat import Reply
 from whytree.concepts.llm.replies import as_plain_list, phrases_in
 from whytree.concepts.node_names import name_tree
-from whytree.data.dataset import Example
+from whytree.data.examples import Example
 from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.model.question import Question
 from whytree.model.tree import Tree

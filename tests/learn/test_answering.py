@@ -21,7 +21,7 @@ from whytree.learn.tree.recipe import TreeRecipe
 from whytree.model.explaining import explain
 from whytree.model.features import Features
 from whytree.model.file import load_model, save_model
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.model.question import Question
 from whytree.model.tree import Tree
 from whytree.settings import Settings

@@ -11,7 +11,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError
 from whytree.learn.recipes import run_recipe
 from whytree.model.file import load_model, save_model
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.research.baselines.flat import choose_bank
 from whytree.settings import Settings
 

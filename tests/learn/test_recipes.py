@@ -12,7 +12,7 @@ from whytree.errors import WhytreeWarning
 from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import recipe_for, run_recipe, warn_about_unused
 from whytree.learn.threads import in_background, one_thread_each
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.settings import Method, Settings
 from whytree.settings.parsing import updated
 

@@ -14,7 +14,7 @@ from whytree.learn.teaching.regression import Regression
 from whytree.model.bank import Bank
 from whytree.model.features import Features
 from whytree.model.file import load_model, save_model
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.pooling import widened

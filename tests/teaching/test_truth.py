@@ -13,7 +13,7 @@ from whytree.api.fitting import fit
 from whytree.data.recording import record_marks
 from whytree.measure.truth import auc_within_class, truth
 from whytree.model.file import load_model
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.model.standing import standing
 from whytree.settings import Settings
 

@@ -34,14 +34,15 @@ def ask(
     assignments: options.Assignments = None,
 ) -> None:
     """Choose the yes-or-no questions whose answers would teach the model most."""
-    from whytree.api import asking
+    from whytree.tasks import ask as task
     from whytree.views.terminal.lines import line, print_lines
     from whytree.views.terminal.marks import question_lines
 
     flags = {"seed": seed, "strict": strict or None}
     flags |= options.encoder_flags(device=device, no_cache=no_cache)
     fitted = options.opened(model_file, config, assignments, flags)
-    questions = asking.ask(fitted, data, marks, count, check=check, llm=llm, concept=concept)
+    images = fitted.read(data)
+    questions = task.ask(fitted, images, marks, count, check=check, llm=llm, concept=concept)
     if as_json:
         options.print_json(questions)
     elif questions:

@@ -17,10 +17,9 @@ def audit(
     random: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Your own random phrases.")
     ] = None,
-    truth: Annotated[
+    marks: Annotated[
         Path | None,
         typer.Option(
-            "--marks",
             metavar="FILE",
             help="Marks on the test images, or each concept's rate in each class.",
         ),
@@ -33,13 +32,22 @@ def audit(
     assignments: options.Assignments = None,
 ) -> None:
     """Check the reasons against marks, and the concepts against random decoys."""
+    from whytree.tasks import audit as task
     from whytree.views.terminal.audit import audit_lines
     from whytree.views.terminal.lines import print_lines
 
     flags = {"concepts": concepts or None, "strict": strict or None}
     fitted = options.opened(model_file, None, assignments, flags)
     sources = [random] if random else []
-    result = fitted.audit(train, test, random=sources, truth=truth, resamples=resamples, anec=anec)
+    result = task.audit(
+        fitted,
+        fitted.read(train, training=True),
+        fitted.read(test),
+        random_sources=sources,
+        marks=options.marks_in(marks),
+        resamples=resamples,
+        anec=anec,
+    )
     if as_json:
         options.print_json(result)
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from whytree.cli import options
 
 if TYPE_CHECKING:
-    from whytree.workflows.proposal import Proposal
+    from whytree.tasks.concepts import Proposal
 
 
 def concepts(
@@ -23,14 +23,15 @@ def concepts(
     assignments: options.Assignments = None,
 ) -> None:
     """Write candidate concepts to a JSON file, to read and edit."""
-    from whytree.api.preparing import write_candidate_file
+    from whytree.data.reading import read_images
+    from whytree.tasks.concepts import write_candidates
     from whytree.views.terminal.lines import line, print_lines
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     settings = options.settings_from(
         config, assignments, flags | {"concepts": source or None, "seed": seed}
     )
-    proposal = write_candidate_file(output, data, settings)
+    proposal = write_candidates(read_images(data, training=True), output, settings)
 
     command = ["whytree", "fit", str(data), "--concepts", str(output), "-o", "model.whytree"]
     ending = [f"Wrote {len(proposal.kept):,} phrases to {output}. Edit them, then:"]

@@ -10,7 +10,8 @@ from whytree.cli import options
 from whytree.errors import saying_nothing_twice
 
 if TYPE_CHECKING:
-    from whytree.api.fitted import FittedModel
+    from whytree.data.image_set import ImageSet
+    from whytree.tasks.fitted import FittedModel
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 _EXPLAINED = 3
@@ -28,6 +29,7 @@ def demo(
     """Fit, evaluate, explain and write a report, on bundled drawings or on your own images."""
     from whytree.cli.fit import fit_and_print
     from whytree.files import check_writable
+    from whytree.tasks.report import report
 
     model_file, report_file = output / "model.whytree", output / "report.html"
     check_writable(report_file, kind="report")
@@ -35,11 +37,11 @@ def demo(
 
     with saying_nothing_twice():
         _announce("fit", data, "-o", model_file)
-        fitted = fit_and_print(data, model_file, options.settings_from()).fitted
+        fitted, found = fit_and_print(data, model_file, options.settings_from())
         print()
-        _explain_a_few(fitted, model_file, data)
+        _explain_a_few(fitted, model_file, found)
         _announce("report", model_file, data, "-o", report_file)
-        fitted.report(data, report_file)
+        report(fitted, found, report_file)
     print(f"Open {report_file} in a browser to explore the model.")
     if images is None:
         print("Try your own images, in a folder per class: whytree demo --images FOLDER")
@@ -57,16 +59,17 @@ def _copy_sample(folder: Path) -> Path:
     return folder
 
 
-def _explain_a_few(fitted: "FittedModel", model_file: Path, data: Path) -> None:
+def _explain_a_few(fitted: "FittedModel", model_file: Path, images: "ImageSet") -> None:
     import numpy as np
 
+    from whytree.tasks.explain import explain
     from whytree.views.terminal.explanation import explanation_lines
     from whytree.views.terminal.lines import line, print_lines
 
-    images = fitted.inputs.test_images(data)
+    images = fitted.encode(images.to_measure())
     # Images come class by class, so evenly spaced ones show different paths.
     rows = np.unique(np.linspace(0, len(images), _EXPLAINED + 2, dtype=int)[1:-1])
-    for explanation in fitted.explain(images.take(rows)):
+    for explanation in explain(fitted, [images.take(rows)]):
         if Path(explanation.id).is_file():
             _announce("explain", model_file, explanation.id)
         print_lines([*explanation_lines(explanation), line()])

@@ -21,8 +21,8 @@ def discover(
     assignments: options.Assignments = None,
 ) -> None:
     """Find words for what a model's concepts miss, and add them."""
-    from whytree.files import check_writable
-    from whytree.model.file import save_model
+    from whytree.tasks import discover as task
+    from whytree.tasks.save import check_replaceable, save, work_in
     from whytree.views.terminal.discovery import discovery_lines
     from whytree.views.terminal.lines import line, print_lines
 
@@ -30,9 +30,9 @@ def discover(
     # The words to try are not the candidates that the model was fitted from.
     asked = options.settings_from(None, assignments, flags | {"concepts": candidates or None})
     fitted = options.opened(model_file, None, assignments, flags)
-    check_writable(output, [data, *asked.concepts], "model")
-    grown, result = fitted.discover(data, asked)
-    save_model(grown, output)
+    check_replaceable(output, work_in(fitted.model), [data, *asked.concepts])
+    grown, result = task.discover(fitted, fitted.read(data, training=True), asked)
+    save(grown, output)
     if as_json:
         options.print_json(result)
     else:

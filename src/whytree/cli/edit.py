@@ -29,7 +29,7 @@ def edit(
         list[str] | None,
         _repeatable(_PLACED, "Add a concept: where it stands out, at a node or for a class."),
     ] = None,
-    rename: Annotated[list[str] | None, _repeatable("NODE=NAME", "Rename a node.")] = None,
+    rename: Annotated[list[str] | None, _repeatable("OLD=NEW", "Rename a node or a class.")] = None,
     data: Annotated[
         Path | None, typer.Option("--data", metavar="DATA", help="Refit on these images.")
     ] = None,
@@ -38,16 +38,18 @@ def edit(
 ) -> None:
     """Correct a model, and write the result to a new file."""
     from whytree.files import check_writable
-    from whytree.model.file import save_model
+    from whytree.tasks import edit as task
+    from whytree.tasks.save import save, work_in
+    from whytree.tasks.steps.edit_requests import EditRequests
     from whytree.views.terminal.edits import edit_lines
     from whytree.views.terminal.lines import print_lines
-    from whytree.workflows.edit_requests import Edits
 
     fitted = options.opened(model_file, None, assignments, {"strict": strict or None})
     check_writable(output, [model_file, data], "model")
-    edited = fitted.edit(Edits(drop or (), erase or (), add or (), rename or ()), data)
-    save_model(edited.model, output)
-    print_lines(edit_lines(edited.records, edited.before, edited.after))
+    requests = EditRequests(drop or (), erase or (), add or (), rename or ())
+    edited = task.edit(fitted, requests, fitted.read(data, training=True) if data else None)
+    save(edited.model, output, work_in(fitted.model))
+    print_lines(edit_lines(edited.edits, edited.before, edited.after))
     if data is None and drop:
         print("The other weights are as they were. Add --data DATA to refit them.")
     print(f"Saved {output}.")

@@ -27,9 +27,9 @@ def embed(
     assignments: options.Assignments = None,
 ) -> None:
     """Encode images or phrases once, for use in any other command."""
-    from whytree.api.preparing import write_embedding_file
+    from whytree.tasks import embed as task
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     settings = options.settings_from(config, assignments, flags | {"strict": strict or None})
-    count = write_embedding_file(output, inputs or [], texts, settings, ray)
+    count = task.embed(inputs or [], output, settings, texts=texts, ray_address=ray)
     print(f"Wrote {count:,} {'phrase' if texts else 'image'}{'s' * (count != 1)} to {output}")

@@ -19,13 +19,16 @@ def evaluate(
     assignments: options.Assignments = None,
 ) -> None:
     """Measure accuracy on labelled images: overall, by class and by step."""
+    from whytree.tasks import evaluate as task
     from whytree.views.terminal.figures import evaluation_lines
     from whytree.views.terminal.lines import print_lines
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     flags |= {"strict": strict or None, "groups": groups}
     fitted = options.opened(model_file, config, assignments, flags)
-    result = fitted.evaluate(data, marks=marks, coverage=coverage)
+    result = task.evaluate(
+        fitted, fitted.read(data), marks=options.marks_in(marks), coverage=coverage
+    )
     if as_json:
         options.print_json(result)
     else:

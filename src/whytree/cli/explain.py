@@ -39,16 +39,17 @@ def explain(
     assignments: options.Assignments = None,
 ) -> None:
     """Print each image's path down the tree, and the reasons at each step."""
-    from whytree.api.fitted import Paths
+    from whytree.data.reading import read_inputs
     from whytree.model.explanation import Explanation
+    from whytree.tasks import explain as task
     from whytree.views.terminal.explanation import explanation_lines
     from whytree.views.terminal.lines import line, print_lines
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
-    assumed, paths = dict(map(_assumption, assume or [])), Paths(inputs)
-    explanations: Iterable[Explanation] = fitted.explain(
-        paths, assume=assumed, versus=versus, where=where, coverage=coverage
+    assumed, images = dict(map(_assumption, assume or [])), list(read_inputs(inputs))
+    explanations: Iterable[Explanation] = task.explain(
+        fitted, images, assume=assumed, versus=versus, where=where, coverage=coverage
     )
     if where and output is None:
         from whytree.views.figure import MOST_IMAGES
@@ -58,7 +59,7 @@ def explain(
         if not (isinstance(explanations, list) and len(explanations) > MOST_IMAGES):
             output = Path(f"{model_file.stem}-where.png")
     if output is not None:
-        explanations = fitted.draw(output, explanations, paths, top)
+        explanations = task.draw(output, explanations, images, top)
         note(f"Drew {output}.")
     if as_json:
         options.print_json_list(explanation.to_dict() for explanation in explanations)

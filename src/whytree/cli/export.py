@@ -16,6 +16,8 @@ def export(
     backbone: options.Backbone = None,
 ) -> None:
     """Write the model as ONNX."""
+    from whytree.tasks import export as task
+
     fitted = options.opened(model_file, flags=options.encoder_flags(backbone))
-    takes, gives = (", ".join(names) for names in fitted.export(output, head_only=head_only))
+    takes, gives = (", ".join(names) for names in task.export(fitted, output, head_only=head_only))
     print(f"Saved {output}. Input: {takes}. Outputs: {gives}.")

@@ -11,8 +11,9 @@ from whytree.cli import options
 from whytree.names import displayable
 
 if TYPE_CHECKING:
-    from whytree.api.fitting import Fit
+    from whytree.data.image_set import ImageSet
     from whytree.settings import Settings
+    from whytree.tasks.fitted import FittedModel
 
 
 def fit(
@@ -80,10 +81,9 @@ def fit(
         **options.encoder_flags(backbone, precision, device, no_cache),
     }
     settings = options.settings_from(config, assignments, flags)
-    result = fit_and_print(data, output, settings, start_from, config)
-    example = result.training.embeddings.names[0]
+    _, images = fit_and_print(data, output, settings, start_from, config)
+    photo = images.ids[0] if os.path.isfile(images.ids[0]) else "PHOTO.jpg"
     print(f"\nSaved {output}. Next, try:")
-    photo = example if os.path.isfile(example) else "PHOTO.jpg"
     print("  " + displayable(shlex.join(["whytree", "explain", str(output), photo])))
 
 
@@ -93,27 +93,31 @@ def fit_and_print(
     settings: "Settings",
     start_from: Path | None = None,
     config: Path | None = None,
-) -> "Fit":
-    """Fit, save, and print the tree, its accuracy, and what differs from an earlier model."""
-    from whytree.api import fitting
+) -> "tuple[FittedModel, ImageSet]":
+    """Fit, save, and print the tree, its accuracy, and what differs from a previous model."""
     from whytree.errors import warn
-    from whytree.files import check_writable
     from whytree.model.file import load_model
     from whytree.settings.parsing import is_default
+    from whytree.tasks import fit as task
+    from whytree.tasks.save import check_replaceable, save, work_in
     from whytree.views.terminal.figures import accuracy_line
     from whytree.views.terminal.lines import line, print_lines
     from whytree.views.terminal.tree import model_lines
 
     files = [*settings.concepts, settings.marks, settings.hierarchy.taxonomy]
-    check_writable(output, [data, config, *files], "model")
+    previous = load_model(start_from) if start_from else None
+    kept = work_in(previous) if previous else set()
+    check_replaceable(output, kept, [data, config, *files], marks_to_come=bool(settings.marks))
     if not is_default(settings.inference):
         warn("inference.* is not saved in the model. Give it to predict, explain and evaluate too.")
-    result = fitting.fit(data, settings, start_from=load_model(start_from) if start_from else None)
-    result.fitted.save(output)
+    images = task.read_for_fit(data, settings, previous)
+    result = task.fit(images, settings, start_from=previous)
+    save(result.fitted.model, output, kept)
+    result.fitted.path = output
     print_lines(model_lines(result.fitted.model, brief=True))
-    if figures := result.test_figures():
+    if figures := task.on_test_split(result.fitted, images):
         print_lines([accuracy_line("Test accuracy", figures)])
     if result.changes:
         changes = (line(f"  {sentence}") for sentence in result.changes)
         print_lines([line(), line((f"Compared with {start_from}", "bold")), *changes])
-    return result
+    return result.fitted, images

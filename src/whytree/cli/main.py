@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from whytree.errors import WhytreeError, WhytreeWarning, logger, speaking_in_flags
+from whytree.errors import WhytreeError, WhytreeWarning, logger
 from whytree.names import displayable
 
 
@@ -54,7 +54,7 @@ def _printing_messages() -> Iterator[None]:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        with speaking_in_flags(), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("default", WhytreeWarning)
             warnings.showwarning = show_warning
             yield

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from whytree.api.fitted import FittedModel
+    from whytree.marks.table import MarksTable
     from whytree.settings import Settings
+    from whytree.tasks.fitted import FittedModel
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `fit`.")]
 Data = Annotated[
@@ -91,9 +92,9 @@ def settings_from(
 
     settings = Settings()
     if config is not None:
-        from whytree.workflows.config import with_config
+        from whytree.tasks.config import read_config
 
-        settings = with_config(settings, config)
+        settings = read_config(config)
     changes: dict[str, Any] = dict(map(parse_assignment, assignments or []))
     changes |= {key: value for key, value in (flags or {}).items() if value is not None}
     return updated(settings, changes)
@@ -106,9 +107,15 @@ def opened(
     flags: dict[str, Any] | None = None,
 ) -> "FittedModel":
     """The model, to be run with the settings that the command was given."""
-    from whytree.api.fitted import FittedModel
+    from whytree.tasks.fitted import FittedModel
 
     return FittedModel.open(model_file, settings_from(config, assignments, flags))
+
+
+def marks_in(path: Path | None) -> "MarksTable | None":
+    from whytree.marks.table import read_marks
+
+    return None if path is None else read_marks(path)
 
 
 def print_json_list(items: Iterable[object]) -> None:

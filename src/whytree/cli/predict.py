@@ -1,6 +1,7 @@
 """`whytree predict`"""
 
 import sys
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
@@ -27,12 +28,15 @@ def predict(
     assignments: options.Assignments = None,
 ) -> None:
     """Classify images. Prints CSV, in input order."""
-    from whytree.api.fitted import Paths
+    from whytree.data.reading import read_inputs
     from whytree.data.tables import csv_writer
+    from whytree.tasks import predict as task
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
-    rows = fitted.predict(Paths(inputs, ray), scores=scores, coverage=coverage)
+    rows = task.predict(
+        fitted, read_inputs(inputs), scores=scores, coverage=coverage, ray_address=ray
+    )
     if as_json:
         options.print_json_list(rows)
         return
@@ -44,7 +48,7 @@ def predict(
             writer.writerow([_cell(value, on_terminal) for value in cells])
 
 
-def _columns(row: dict[str, Any]) -> list[tuple[str, Any]]:
+def _columns(row: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """The row's keys in their order, with a column for each concept in the place of `scores`."""
     kept = ((key, value) for key, value in row.items() if key not in _ONLY_IN_JSON)
     return [

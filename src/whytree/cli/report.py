@@ -32,9 +32,18 @@ def report(
     strict: options.Strict = False,
 ) -> None:
     """Write one HTML page: the tree, each image's path, the mistakes and what-if."""
+    from whytree.tasks import report as task
     from whytree.views.terminal.lines import line, print_lines
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     fitted = options.opened(model_file, flags=flags | {"strict": strict or None})
-    fitted.report(data, output, audit=audit, heat_maps=heat_maps, marks=marks, coverage=coverage)
+    task.report(
+        fitted,
+        fitted.read_any(data),
+        output,
+        audit=audit,
+        heat_maps=heat_maps,
+        marks=options.marks_in(marks),
+        coverage=coverage,
+    )
     print_lines([line(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")])

@@ -34,7 +34,7 @@ def serve(
     # Uploads are not the user's own data, and their vectors would fill the cache without end.
     flags = options.encoder_flags(backbone, precision, device, no_cache=True)
     fitted = options.opened(
-        model_file, config, assignments, flags | {"inference.coverage": coverage}
+        model_file, config, assignments, flags | {"inference.coverage": coverage, "strict": True}
     )
     # After each image's small products, BLAS threads would spin on the cores of the encoder.
     # `one_thread_each` would not do, as it also limits an encoder that runs on torch.

@@ -38,8 +38,9 @@ def teach(
     import threading
     import webbrowser
 
+    from whytree.files import locked
+    from whytree.tasks.save import TAUGHT_NOW
     from whytree.web.access import Access
-    from whytree.web.lock import sole_writer
     from whytree.web.running import Server, listening
     from whytree.web.session import Files, Session
     from whytree.web.teaching import teaching_app
@@ -48,7 +49,7 @@ def teach(
     settings = options.settings_from(config, assignments, flags)
     access = Access.on(host, token, allow_host or (), always_token=True)
     session = Session(data, Files.beside(output, marks or settings.marks), settings)
-    with sole_writer(output), listening(access.host, port) as listener:
+    with locked(output, 0, TAUGHT_NOW), listening(access.host, port) as listener:
         server = Server(teaching_app(session, access))
         address = access.address(listener.getsockname()[1])
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.model.question import Question
+from whytree.model.sources import Source
 from whytree.names import folded
 
 
@@ -21,8 +22,7 @@ class Candidates:
     """The classes that a phrase was listed under. A phrase not in here is open to all."""
     priorities: Mapping[str, float] = field(default_factory=dict)
     """The source's own ranking, where it has one, such as ConceptNet's edge weights."""
-    origins: tuple[dict[str, str], ...] = ()
-    """Each source, as {"source", "sha256"}, for the model's record."""
+    origins: tuple[Source, ...] = ()
     reserves: frozenset[str] = frozenset()
     """Plain phrases that the default method keeps for the classes that no question is about."""
     questions: tuple[Question, ...] = ()

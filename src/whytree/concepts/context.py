@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from whytree.arrays import Floats
-from whytree.data.dataset import Example
+from whytree.data.examples import Example
 from whytree.encode.encoder import Encoder
+from whytree.model.sources import Source
 from whytree.model.tree import Tree
 from whytree.settings import Settings
 
@@ -23,5 +24,7 @@ class SourceContext:
     """Builds the named tree that tells a language model each class's parents and siblings."""
     centroids: Floats | None = None
     """Each class's mean image vector, which tells WordNet which sense of a name is meant."""
+    held: Sequence[Source] = ()
+    """The lists that a model kept, or that were given in memory."""
     offline: bool = False
     """Use saved replies only. For settings that come from a model file, not from the user."""

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from whytree.concepts.builtin import builtin_candidates
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.conceptnet.terms import conceptnet_candidates
 from whytree.concepts.context import SourceContext
 from whytree.concepts.llm.traits import llm_candidates
-from whytree.concepts.merging import Entry, candidates_from, encoded, labels_of, merged
+from whytree.concepts.merging import candidates_from, merged, source_of
 from whytree.concepts.random_phrases import random_candidates
 from whytree.concepts.wordnet import wordnet_bank, wordnet_candidates
 from whytree.data.concept_files import read_concept_file, read_questions
@@ -19,7 +21,9 @@ from whytree.data.embeddings import is_embedding_file, read_embeddings
 from whytree.encode.encoder import same_backbone
 from whytree.errors import WhytreeError
 from whytree.limits import MAX_CONCEPTS
+from whytree.model.sources import FILE, TYPED, Source
 from whytree.names import listed
+from whytree.settings import HELD, NOT_FILES
 
 
 def _builtin(context: SourceContext) -> Candidates:
@@ -40,6 +44,8 @@ NAMED_SOURCES: dict[str, Callable[[SourceContext], Candidates]] = {
     "llm": llm_candidates,
 }
 """Any other source is a file. Where two give one phrase, the earlier one here spells it."""
+_SHIPPED = ("builtin", "random")
+"""A model need not keep these, since every whytree has them."""
 
 
 def gather(sources: Sequence[str], context: SourceContext) -> Candidates:
@@ -48,19 +54,41 @@ def gather(sources: Sequence[str], context: SourceContext) -> Candidates:
         raise WhytreeError("No source of concepts is given. Name a file, or `builtin`.")
     # Files come first: a mistake in one then shows before a server is paid, and the user's own
     # spellings and vectors win.
-    paths = {_existing_file(source) for source in sources if source not in NAMED_SOURCES}
-    digests = {path: _file_digest(path) for path in paths}
-    ordered = sorted(paths, key=lambda path: (not is_embedding_file(path), digests[path], path))
-    parts = [_from(_read_file(path, context), str(path), digests[path]) for path in ordered]
+    paths = {_existing_file(source) for source in sources if source not in NOT_FILES}
+    files = [(_read_file(path, context), str(path)) for path in paths]
+    files.sort(key=lambda file: (file[0].vectors is None, file[0].sha256, file[1]))
+    if HELD in sources:
+        held = [one for one in context.held if one.name == FILE]
+        if not (held and all(one.is_kept for one in held)):
+            raise WhytreeError("The model does not hold its list. Give it again with --concepts.")
+        files += [(one, "The concepts") for one in held]
+    files += [(one, "The questions") for one in context.held if one.name == TYPED]
+    parts = [candidates_from(one, context.classes, context.encoder, name) for one, name in files]
     own_phrases = [text for part in parts for text in part.texts]
-    for name, read in NAMED_SOURCES.items():
-        if name in sources:
-            part = read(context)
-            # A phrase of the user's must not be lost to a question that is on another subject.
-            part = replace(part, questions=part.without(own_phrases).tidied().questions)
-            parts.append(_from(part, name, _phrase_digest(part)))
-    _check_parts(parts)
+    named = [name for name in NAMED_SOURCES if name in sources]
+    for name in named:
+        part = _named(name, context)
+        # A phrase of the user's must not be lost to a question that is on another subject.
+        parts.append(replace(part, questions=part.without(own_phrases).tidied().questions))
+    _check_parts(parts, [name for _, name in files] + named)
     return merged(parts)
+
+
+def _named(name: str, context: SourceContext) -> Candidates:
+    if held := next((one for one in context.held if one.name == name and one.is_kept), None):
+        return candidates_from(held, context.classes, context.encoder, name)
+    part = NAMED_SOURCES[name](context)
+    source = Source(name, _phrase_digest(part))
+    if name not in _SHIPPED:
+        mentions = [
+            (text, context.classes[label] if label >= 0 else None)
+            for text in part.texts
+            for label in sorted(part.classes.get(text, [-1]))
+        ]
+        priorities = tuple(part.priorities.get(text) for text, _ in mentions if part.priorities)
+        kept = source_of(mentions, name, questions=part.questions, priorities=priorities)
+        source = replace(kept, sha256=source.sha256)
+    return replace(part, origins=(source,))
 
 
 def _existing_file(source: str) -> Path:
@@ -74,12 +102,11 @@ def _existing_file(source: str) -> Path:
     return path
 
 
-def _read_file(path: Path, context: SourceContext) -> Candidates:
+def _read_file(path: Path, context: SourceContext) -> Source:
+    digest = _file_digest(path)
     if not is_embedding_file(path):
-        concepts = read_concept_file(path, context.classes)
-        labels = labels_of((owner for _, owner in concepts), context.classes, str(path))
-        entries = [Entry(text, labels[owner]) for text, owner in concepts if owner in labels]
-        return encoded(entries, context.encoder, read_questions(path))
+        source = source_of(read_concept_file(path, context.classes))
+        return replace(source, sha256=digest, questions=tuple(read_questions(path)))
     embeddings = read_embeddings(path)
     if embeddings.backbone and not same_backbone(embeddings.backbone, context.encoder.name):
         raise WhytreeError(
@@ -87,11 +114,12 @@ def _read_file(path: Path, context: SourceContext) -> Candidates:
             f"{context.encoder.name}. Give the phrases as text, or encode them again with "
             f"`whytree embed --texts FILE --backbone {context.encoder.name}`."
         )
-    return candidates_from(embeddings, context.classes, source=str(path))
-
-
-def _from(part: Candidates, source: str, digest: str) -> Candidates:
-    return replace(part, origins=({"source": source, "sha256": digest},))
+    if embeddings.kind != "texts":
+        raise WhytreeError(
+            f"{path}: holds images, not phrases. Encode phrases with `whytree embed --texts`."
+        )
+    vectors, labels, classes, texts, *_ = embeddings
+    return Source(FILE, digest, texts, labels.astype(np.int32), classes, vectors=vectors)
 
 
 def _file_digest(path: Path) -> str:
@@ -106,14 +134,14 @@ def _phrase_digest(part: Candidates) -> str:
     return hashlib.sha256("\n".join(sorted(part.texts)).encode(errors="replace")).hexdigest()
 
 
-def _check_parts(parts: Sequence[Candidates]) -> None:
-    widths = {part.vectors.shape[1]: part.origins[0]["source"] for part in parts}
+def _check_parts(parts: Sequence[Candidates], names: Sequence[str]) -> None:
+    widths = {part.vectors.shape[1]: name for part, name in zip(parts, names, strict=True)}
     if len(widths) > 1:
         sizes = ", ".join(f"{source} has {width}" for width, source in widths.items())
         raise WhytreeError(f"The concepts' vectors differ in length: {sizes}. Use one encoder.")
     total = sum(map(len, parts))
     if not total:
-        sources = listed([part.origins[0]["source"] for part in parts])
+        sources = listed(names)
         raise WhytreeError(f"No concepts for these classes come from {sources}. Add `builtin`.")
     if total > MAX_CONCEPTS:
         raise WhytreeError(

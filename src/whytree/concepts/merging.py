@@ -1,10 +1,11 @@
 """Turning lists of phrases into candidates, so that their order never matters."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import thing_captions
 from whytree.concepts.shipped import logit_scale, text_vectors
-from whytree.data.embeddings import Embeddings
 from whytree.encode.encoder import Encoder
 from whytree.encode.tokens import canonical
-from whytree.errors import WhytreeError, warn
+from whytree.errors import warn
 from whytree.model.question import Question
+from whytree.model.sources import FILE, Source
 from whytree.names import folded, listed, match_names
 
 
@@ -57,19 +58,32 @@ def _vectors(texts: Sequence[str], encoder: Encoder) -> Floats:
 
 
 def candidates_from(
-    embeddings: Embeddings, classes: Sequence[str], *, source: str = "The concepts"
+    source: Source, classes: Sequence[str], encoder: Encoder, name: str
 ) -> Candidates:
-    """Candidates from encoded phrases, whose vectors are used as given."""
-    if embeddings.kind != "texts":
-        raise WhytreeError(
-            f"{source}: holds images, not phrases. Encode phrases with `whytree embed --texts`."
-        )
-    owners = [embeddings.classes[label] if label >= 0 else None for label in embeddings.labels]
-    labels = labels_of(owners, classes, source)
+    """A source's vectors, if it has any, are used as given. `name` is what messages call it."""
+    owners = [source.classes[label] if label >= 0 else None for label in source.labels]
+    labels = labels_of(owners, classes, name)
     rows = [row for row, owner in enumerate(owners) if owner in labels]
-    entries = [Entry(embeddings.names[row], labels[owners[row]]) for row in rows]
-    is_whole = len(rows) == len(owners)  # A long list is then copied once, and not twice.
-    return _distinct(entries, embeddings.vectors if is_whole else embeddings.vectors[rows])
+    priorities = source.priorities or [None] * len(owners)
+    entries = [Entry(source.texts[row], labels[owners[row]], priorities[row]) for row in rows]
+    if source.vectors is None:
+        candidates = encoded(entries, encoder, source.questions)
+    else:  # A long list is copied once, and not twice.
+        is_whole = len(rows) == len(owners)
+        candidates = _distinct(entries, source.vectors if is_whole else source.vectors[rows])
+    return replace(candidates, origins=(source,))
+
+
+def source_of(
+    mentions: Iterable[tuple[str, str | None]], name: str = FILE, **fields: Any
+) -> Source:
+    """From phrases, each with the class that it is listed under, if any."""
+    pairs = list(mentions)
+    classes = tuple(sorted({owner for _, owner in pairs if owner is not None}))
+    index: dict[str | None, int] = {owner: label for label, owner in enumerate(classes)}
+    labels = np.array([index.get(owner, -1) for _, owner in pairs], dtype=np.int32)
+    digest = hashlib.sha256(repr((pairs, fields.get("questions"))).encode()).hexdigest()
+    return Source(name, digest, tuple(text for text, _ in pairs), labels, classes, **fields)
 
 
 def labels_of(

@@ -1,6 +1,6 @@
 """Images, labels, concept files and embedding files on disk.
 
-`discovery` opens DATA in three steps, each with a package that imports only those before it:
+`reading` opens DATA in three steps, each with a package that imports only those before it:
 
 1. `finding/` lists the files, unpacking archives and following a table's paths.
 2. `labels/` reads a file of labels, with a module for each tool's export.

@@ -1,11 +1,12 @@
 """Check the labels that were read: that there are some, and that they will not mislead."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from whytree import limits
-from whytree.data.dataset import Rows, counted, from_rows
+from whytree.data.examples import Rows, SplitName, counted
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed, match_key
 
@@ -32,7 +33,8 @@ def labelled_rows(rows: Rows, path: Path) -> Rows:
 
 def check_classes(rows: Rows, path: Path, training: bool) -> None:
     """Refuse too many classes, and for `training` too few. Say which splits there are."""
-    splits = from_rows(rows).splits
+    counts = Counter(split for split, _ in rows)
+    splits = {name: counts[name] for name in get_args(SplitName) if name in counts}
     if "train" not in splits and training:
         raise WhytreeError(f"{path}: has no train split, only {listed(list(splits))}. Add one.")
     first = next(iter(splits))
@@ -48,7 +50,7 @@ def check_classes(rows: Rows, path: Path, training: bool) -> None:
         )
     _warn_about_similar_names(classes, path)
     if len(splits) > 1:
-        sizes = [f"{name} ({len(split):,} images)" for name, split in splits.items()]
+        sizes = [f"{name} ({count:,} images)" for name, count in splits.items()]
         note(f"{path}: found the splits {listed(sizes)}.")
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from whytree import limits
-from whytree.data.dataset import composed, tidy
 from whytree.data.documents import DOCUMENT_SUFFIXES, parse_document, parse_literal, read_document
+from whytree.data.examples import composed, tidy
 from whytree.data.formats import suffix_of
 from whytree.data.parsing.concept_tables import (
     CONCEPT_COLUMNS,

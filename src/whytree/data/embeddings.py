@@ -3,24 +3,23 @@
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, Literal, Self
+from typing import IO, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Floats, Ints
+from whytree.data.image_set import ImageSet
 from whytree.data.parsing import embedding_fields as fields
 from whytree.data.parsing.npz import read_arrays, write_array, write_pieces
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, replacing
-from whytree.model.features import Features
 
 
-@dataclass(frozen=True, eq=False)
-class Embeddings:
-    """Unit vectors, a row each, with their names and labels."""
+class EmbeddingFile(NamedTuple):
+    """The arrays of an embedding file, or of a batch on its way into one."""
 
     vectors: Floats
     labels: Ints
@@ -30,37 +29,14 @@ class Embeddings:
     """The images' ids, or the phrases."""
     backbone: str
     kind: Literal["images", "texts"] = "images"
-    skipped: tuple[str, ...] = ()
-    """Ids of images that could not be read. They have no row."""
     hashes: tuple[str, ...] | None = None
-    """The SHA-256 of each image's content. An embedding file has none."""
+    """The SHA-256 of each picture, by which marks find it."""
     groups: tuple[str | None, ...] | None = None
-    """The patient, plant or batch that each image belongs to, where the user named them."""
-    patches: NDArray[Any] | None = None
-    regions: Floats | None = None
-    """These two are computed only on request. `Features` describes them."""
 
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def take(self, rows: Ints | Bools) -> Self:
-        """The given rows alone."""
-        chosen = np.arange(len(self))[rows]
-        return replace(
-            self,
-            vectors=self.vectors[chosen],
-            patches=None if self.patches is None else self.patches[chosen],
-            regions=None if self.regions is None else self.regions[chosen],
-            labels=self.labels[chosen],
-            names=tuple(self.names[row] for row in chosen),
-            hashes=self.hashes and tuple(self.hashes[row] for row in chosen),
-            groups=self.groups and tuple(self.groups[row] for row in chosen),
-        )
-
-    @property
-    def features(self) -> Features:
-        named = {"patches": self.patches, "regions": self.regions}
-        return Features(self.vectors, {k: v for k, v in named.items() if v is not None})
+    @classmethod
+    def of(cls, images: ImageSet) -> Self:
+        arrays = images.vectors, images.labels, images.classes, images.ids
+        return cls(*arrays, images.backbone, hashes=images.hashes)
 
 
 def is_embedding_file(path: PathLike) -> bool:
@@ -75,7 +51,7 @@ def is_embedding_file(path: PathLike) -> bool:
         return False
 
 
-def read_embeddings(path: PathLike, *, groups: str | None = None) -> Embeddings:
+def read_embeddings(path: PathLike, *, groups: str | None = None) -> EmbeddingFile:
     """Read an embedding file, in which only `embeddings` is required.
 
     Without `backbone` the encoder's name is empty; without `ids`, rows are named by number.
@@ -84,26 +60,43 @@ def read_embeddings(path: PathLike, *, groups: str | None = None) -> Embeddings:
     path = Path(path)
     group_keys = (groups, "groups") if groups else ()
     arrays = read_arrays(
-        path, ("embeddings", "labels", "classes", "backbone", "ids", "texts", *group_keys)
+        path, ("embeddings", "labels", "classes", "backbone", "ids", "texts", "sha256", *group_keys)
     )
     vectors = fields.vectors(arrays, path)
     labels, classes = fields.labels_and_classes(arrays, len(vectors), path)
     holds_texts = "texts" in arrays and not ("ids" in arrays and arrays["ids"].size)
     names = fields.names(arrays, "texts" if holds_texts else "ids", len(vectors), path)
     backbone = fields.backbone(arrays, path)
-    return Embeddings(
+    return EmbeddingFile(
         vectors,
         labels,
         classes,
         names,
         backbone,
         "texts" if holds_texts else "images",
+        hashes=fields.names(arrays, "sha256", len(vectors), path) if "sha256" in arrays else None,
         groups=fields.groups(arrays, group_keys, len(vectors), path) if groups else None,
     )
 
 
+def read_image_embeddings(path: PathLike, groups: str | None = None) -> ImageSet:
+    file = read_embeddings(path, groups=groups)
+    if file.kind != "images":
+        raise WhytreeError(f"{path}: holds phrases, not images. Give it as a source of concepts.")
+    images = ImageSet.of_vectors(file.vectors, file.backbone)
+    return replace(
+        images,
+        origin=str(path),
+        ids=file.names,
+        labels=file.labels,
+        classes=file.classes,
+        groups=file.groups or images.groups,
+        hashes=file.hashes,
+    )
+
+
 def write_embedding_stream(
-    path: PathLike, batches: Iterable[Embeddings], *, dtype: DTypeLike = np.float32
+    path: PathLike, batches: Iterable[EmbeddingFile], *, dtype: DTypeLike = np.float32
 ) -> int:
     """Write batches as one embedding file, holding one at a time, and return the row count.
 
@@ -131,16 +124,17 @@ class _Spool:
         self._vector_file = vector_file
         self._name_file = name_file
         self._dtype = dtype
-        self._first: Embeddings | None = None
+        self._first: EmbeddingFile | None = None
         self._numbers: dict[str, int] = {}
         self._labels: list[NDArray[np.int32]] = []
         self._longest_name = 1
+        self._hashes = bytearray()
 
-    def add(self, batch: Embeddings) -> None:
-        if not len(batch):
+    def add(self, batch: EmbeddingFile) -> None:
+        if not batch.names:
             return
         if self._first is None:
-            self._first = batch.take(np.arange(0))
+            self._first = batch._replace(vectors=batch.vectors[:0].copy())
         if _origin(batch) != _origin(self._first):
             raise WhytreeError(
                 f"{self._path}: cannot hold both {_origin(self._first)} and {_origin(batch)}. "
@@ -151,7 +145,8 @@ class _Spool:
         self._vector_file.write(np.ascontiguousarray(batch.vectors, self._dtype).data)
         np.save(self._name_file, np.array(batch.names, dtype=str))
         self._longest_name = max(self._longest_name, *map(len, batch.names))
-        self.count += len(batch)
+        self._hashes += "".join(batch.hashes or ()).encode()
+        self.count += len(batch.names)
 
     def write(self, draft: Path) -> None:
         first = self._first
@@ -172,6 +167,8 @@ class _Spool:
             key = "ids" if first.kind == "images" else "texts"
             text = np.dtype((str, self._longest_name))
             write_pieces(archive, key, (self.count,), text, self._names())
+            if len(self._hashes) == 64 * self.count:
+                write_array(archive, "sha256", np.frombuffer(self._hashes, "S64"))
 
     def _names(self) -> Iterator[NDArray[np.str_]]:
         self._name_file.seek(0)
@@ -179,5 +176,5 @@ class _Spool:
             yield np.load(self._name_file)
 
 
-def _origin(batch: Embeddings) -> str:
+def _origin(batch: EmbeddingFile) -> str:
     return f"{batch.vectors.shape[1]}-wide {batch.kind} from {batch.backbone or 'no named encoder'}"

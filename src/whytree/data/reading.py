@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from whytree.data.checks import EXPECTED_LAYOUT, check_classes, labelled_rows
-from whytree.data.dataset import Dataset, Example, Rows, Taxonomy, counted, example_at, from_rows
-from whytree.data.embeddings import Embeddings, is_embedding_file, read_embeddings
+from whytree.data.embeddings import is_embedding_file, read_image_embeddings
+from whytree.data.examples import Example, Rows, Taxonomy, counted, example_at
 from whytree.data.finding.given import Given
 from whytree.data.finding.walking import is_litter, sort_key
 from whytree.data.formats import is_image_file, suffix_of
+from whytree.data.image_set import ImageSet
 from whytree.data.labels.groups import suggest_groups, with_groups
 from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, read_listing
 from whytree.data.layouts import listed as listed_folder
@@ -30,7 +32,7 @@ class _Contents:
     """The tables that may say more of these images."""
 
 
-def open_dataset(path: PathLike, *, training: bool = False, groups: str | None = None) -> Dataset:
+def read_images(path: PathLike, *, training: bool = False, groups: str | None = None) -> ImageSet:
     """Read a folder per class, a label table, an archive, a known data set or an embedding file.
 
     No image is opened yet. With `training`, images of only one class are refused. `groups`
@@ -38,7 +40,7 @@ def open_dataset(path: PathLike, *, training: bool = False, groups: str | None =
     """
     given = Given.find(path)
     if is_embedding_file(given.path):
-        return Dataset({"train": _image_embeddings(given.path, groups)})
+        return read_image_embeddings(given.path, groups)
     with given.opened() as place:
         contents = _labelled_contents(place.path, thorough=bool(groups))
         rows = labelled_rows(
@@ -49,30 +51,28 @@ def open_dataset(path: PathLike, *, training: bool = False, groups: str | None =
             rows = with_groups(rows, contents.listings, groups, given.name)
         elif training:
             suggest_groups(contents.listings)
-    return from_rows(rows, contents.taxonomy)
+    return ImageSet.of_rows(rows, contents.taxonomy, path)
 
 
-def iter_inputs(
-    paths: Iterable[PathLike], *, keeping_labels: bool = False
-) -> Iterator[Example | Embeddings]:
-    """Yield the images of each path in turn, with labels where known; embedding files whole.
+def read_inputs(paths: Sequence[PathLike], *, keeping_labels: bool = False) -> Iterator[ImageSet]:
+    """Yield each embedding file and each run of pictures in turn, with labels where known.
 
-    A missing path is refused before anything is yielded. Folders are listed one at a time.
-    With `keeping_labels`, whatever makes the labels doubtful is warned about.
+    A missing path is refused before anything is yielded. With `keeping_labels`, whatever makes the
+    labels doubtful is warned about.
     """
-    for given in [Given.find(path) for path in paths]:
-        if is_embedding_file(given.path):
-            yield _image_embeddings(given.path)
+    places = [Given.find(path) for path in paths]
+    for are_encoded, run in groupby(places, lambda given: is_embedding_file(given.path)):
+        if are_encoded:
+            yield from (read_image_embeddings(given.path) for given in run)
         else:
-            with given.opened() as place:
-                yield from map(place.named, _inputs(place.path, keeping_labels))
+            examples = (one for given in run for one in _pictures(given, keeping_labels))
+            origin = paths[0] if len(paths) == 1 else "The input"
+            yield ImageSet.of_rows((("train", one) for one in examples), origin=origin)
 
 
-def _image_embeddings(path: Path, groups: str | None = None) -> Embeddings:
-    embeddings = read_embeddings(path, groups=groups)
-    if embeddings.kind != "images":
-        raise WhytreeError(f"{path}: holds phrases, not images. Give it as a source of concepts.")
-    return embeddings
+def _pictures(given: Given, keeping_labels: bool) -> Iterator[Example]:
+    with given.opened() as place:
+        yield from map(place.named, _inputs(place.path, keeping_labels))
 
 
 def _labelled_contents(path: Path, thorough: bool) -> _Contents:
@@ -84,9 +84,9 @@ def _labelled_contents(path: Path, thorough: bool) -> _Contents:
         _note_unlisted(rows, path)
         return _Contents(_as_in_folders(rows), listings=[listing])
     if dataset := published_layouts().read_known_layout(path):
-        if others := unlisted.beside(_rows(dataset)):
+        if others := unlisted.beside(dataset.rows()):
             warn(f"{path}: left out {counted(others)}, which its lists do not have.")
-        return _Contents(_rows(dataset), dataset.taxonomy)
+        return _Contents(dataset.rows(), dataset.taxonomy)
     tree = read_tree(path)
     if found := _files_of_labels(tree):
         rows = listed_folder.read(found, need_labels=True)
@@ -144,7 +144,7 @@ def _folder_inputs(root: Path, keeping_labels: bool) -> Iterator[Example]:
     rows: Rows = []
     rest: Iterable[Example]
     if dataset := published_layouts().read_known_layout(root):
-        rows = _rows(dataset)
+        rows = dataset.rows()
         rest, splits = unlisted.beside(rows), list(dataset.splits)
     else:
         tree = read_tree(root)
@@ -170,11 +170,6 @@ def _folder_inputs(root: Path, keeping_labels: bool) -> Iterator[Example]:
         )
     yield from (example for _, example in rows)
     yield from rest
-
-
-def _rows(dataset: Dataset) -> Rows:
-    splits = dataset.splits.items()
-    return [(name, one) for name, split in splits if isinstance(split, Sequence) for one in split]
 
 
 def _as_in_folders(rows: Rows) -> Rows:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from whytree.data.dataset import Taxonomy
 from whytree.data.documents import read_document
+from whytree.data.examples import Taxonomy
 from whytree.data.formats import suffix_of
 from whytree.data.parsing.phrases import split_lines
-from whytree.data.reading import open_dataset
+from whytree.data.reading import read_images
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_editable
 
@@ -25,7 +25,7 @@ def read_taxonomy(path: PathLike) -> Taxonomy:
     """
     path = Path(path)
     if path.is_dir():
-        taxonomy = open_dataset(path).taxonomy
+        taxonomy = read_images(path).taxonomy
         if taxonomy is None:
             raise WhytreeError(f"{path}: its class folders are not nested. Give a YAML file.")
         return taxonomy

@@ -1,112 +1,120 @@
-"""From examples to embeddings, leaving out the images that cannot be read."""
+"""From pictures to their features, leaving out those that cannot be read."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from itertools import tee
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whytree.arrays import Floats
-from whytree.data.dataset import Example
-from whytree.data.embeddings import Embeddings
+from whytree.data.image_set import ImageSet
 from whytree.data.images import UnreadableImageError, warn_about_partly_read
 from whytree.encode.encoder import Encoded, Encoder, Outcome
 from whytree.encode.patches import GRID, unpack
 from whytree.encode.regions import centred
-from whytree.encode.streams import batched, with_progress
-from whytree.encode.tower import Output, wanted_outputs
-from whytree.errors import warn
+from whytree.encode.streams import with_progress
+from whytree.encode.tower import wanted_outputs
+from whytree.errors import WhytreeError, note, warn
+from whytree.model.features import PATCHES, REGIONS, Features
 
 _BATCH_SIZE = 256
 _BATCH_SIZE_WITH_REGIONS = 16
+_EMBEDDINGS_AT_A_TIME = 4096
 
 
-def embed_stream(
-    encoder: Encoder,
-    examples: Iterable[Example],
-    *,
-    strict: bool = False,
-    total: int | None = None,
-    ray_address: str | None = None,
-    patches: bool = False,
-    regions: bool = False,
-) -> Iterator[Embeddings]:
-    """Yield batches in input order, in memory that does not grow with the input.
+def encode(
+    encoder: Encoder, images: ImageSet, needs: Sequence[str] = (), *, strict: bool = False
+) -> ImageSet:
+    """The images with their embeddings, and with the features that `needs` names.
 
-    Each batch lists its own classes. An unreadable image is warned about and listed in
-    `skipped`; with `strict` it stops the work. `patches` and `regions` fill the fields of those
-    names, from the same pass. Regions are never cached, so asking for them encodes every image.
+    An unreadable picture is warned about and listed in `skipped`; with `strict` it stops the work.
     """
-    outputs = wanted_outputs(patches=patches, regions=regions)
-    results = _encoded(encoder, examples, outputs, strict, total, ray_address)
-    for batch in batched(results, _BATCH_SIZE_WITH_REGIONS if regions else _BATCH_SIZE):
-        yield _collect(encoder, batch, outputs)
+    if images.sources is None:
+        return images
+    (encoded,) = _encoded(encoder, images, needs, strict, None, len(images))
+    return encoded
 
 
-def embed_examples(
+def encode_in_batches(
     encoder: Encoder,
-    examples: Iterable[Example],
+    images: ImageSet,
+    needs: Sequence[str] = (),
     *,
     strict: bool = False,
-    patches: bool = False,
-    regions: bool = False,
-) -> Embeddings:
-    """All the examples at once, with their classes sorted by name."""
-    outputs = wanted_outputs(patches=patches, regions=regions)
-    results = list(_encoded(encoder, examples, outputs, strict, None, None))
-    return _collect(encoder, results, outputs)
+    ray_address: str | None = None,
+) -> Iterator[ImageSet]:
+    """The same in order, a batch at a time, so that the features never fill the memory."""
+    if images.sources is None:
+        return images.batches(_EMBEDDINGS_AT_A_TIME)
+    size = _BATCH_SIZE_WITH_REGIONS if REGIONS in needs else _BATCH_SIZE
+    return _encoded(encoder, images, needs, strict, ray_address, size)
 
 
 def _encoded(
     encoder: Encoder,
-    examples: Iterable[Example],
-    outputs: tuple[Output, ...],
+    images: ImageSet,
+    needs: Sequence[str],
     strict: bool,
-    total: int | None,
     ray_address: str | None,
-) -> Iterator[tuple[Example, Outcome]]:
-    if total is None and isinstance(examples, Sized):
-        total = len(examples)
-    ahead, behind = tee(examples)
-    sources = (example.source for example in ahead)
+    size: int,
+) -> Iterator[ImageSet]:
+    # A lone picture has nothing to go on with, so its own fault is the error.
+    outcomes, skipped = (
+        _outcomes(encoder, images, needs, strict or len(images) == 1, ray_address),
+        0,
+    )
+    for batch in images.batches(size):
+        encoded = _with_features(encoder, batch, list(islice(outcomes, len(batch))), needs)
+        skipped += len(encoded.skipped)
+        if len(encoded):
+            yield encoded
+    next(outcomes, None)  # This ends the progress bar.
+    if skipped == len(images):
+        raise WhytreeError(
+            f"{images.origin}: holds no image that can be read. Check the path and the files."
+        )
+    if skipped:
+        note(f"{images.origin}: skipped {skipped:,} unreadable file(s). --strict stops instead.")
+
+
+def _outcomes(
+    encoder: Encoder, images: ImageSet, needs: Sequence[str], strict: bool, ray_address: str | None
+) -> Iterator[Outcome]:
+    outputs = wanted_outputs(patches=PATCHES in needs, regions=REGIONS in needs)
     if ray_address is None:
-        outcomes = encoder.stream_images(sources, outputs)
+        outcomes = encoder.stream_images(images.sources or (), outputs)
     else:
         from whytree.encode.cluster import stream_on_ray
 
-        outcomes = stream_on_ray(encoder, sources, outputs, ray_address)
-    outcomes = with_progress("Encoding images", outcomes, total)
+        outcomes = stream_on_ray(encoder, images.sources or (), outputs, ray_address)
+    outcomes = with_progress("Encoding images", outcomes, len(images))
     partly_read = []
-    for example, outcome in zip(behind, outcomes, strict=True):
+    for name, outcome in zip(images.ids, outcomes, strict=True):
         if isinstance(outcome, UnreadableImageError):
             if strict:
                 raise outcome
             warn(f"{outcome} It was skipped.")
         elif outcome.fingerprint.partly_read:
-            partly_read.append(example.id)
-        yield example, outcome
+            partly_read.append(name)
+        yield outcome
     warn_about_partly_read(partly_read)
 
 
-def _collect(
-    encoder: Encoder, results: Sequence[tuple[Example, Outcome]], outputs: tuple[Output, ...]
-) -> Embeddings:
-    encoded = [outcome for _, outcome in results if isinstance(outcome, Encoded)]
-    kept = [example for example, outcome in results if isinstance(outcome, Encoded)]
-    vectors = [one.outputs["embedding"] for one in encoded]
-    classes = tuple(sorted({example.label for example in kept if example.label is not None}))
-    index: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
-    return Embeddings(
-        vectors=np.array(vectors, dtype=np.float32).reshape(-1, encoder.width),
-        labels=np.array([index.get(example.label, -1) for example in kept], dtype=np.int64),
-        classes=classes,
-        names=tuple(example.id for example in kept),
+def _with_features(
+    encoder: Encoder, images: ImageSet, outcomes: Sequence[Outcome], needs: Sequence[str]
+) -> ImageSet:
+    is_read = np.array([isinstance(one, Encoded) for one in outcomes], dtype=bool)
+    encoded = [one for one in outcomes if isinstance(one, Encoded)]
+    vectors = np.array([one.outputs["embedding"] for one in encoded], dtype=np.float32)
+    collect = {PATCHES: _patches, REGIONS: _regions}
+    named = {name: collect[name](encoder, encoded) for name in needs}
+    return replace(
+        images.take(is_read),
+        encoded=Features(vectors.reshape(-1, encoder.width), named),
         backbone=encoder.name,
-        skipped=tuple(one.id for one, outcome in results if isinstance(outcome, Exception)),
         hashes=tuple(one.fingerprint.sha256 for one in encoded),
-        groups=tuple(example.group for example in kept),
-        patches=_patches(encoder, encoded) if "patches" in outputs else None,
-        regions=_regions(encoder, encoded) if "regions" in outputs else None,
+        skipped=images.take(~is_read).ids,
     )
 
 

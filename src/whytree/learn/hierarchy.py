@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 
 from whytree.arrays import Bools, Floats, unit_rows
-from whytree.data.dataset import Taxonomy
+from whytree.data.examples import Taxonomy
 from whytree.data.taxonomy import leaves
 from whytree.errors import WhytreeError, nearest, warn
 from whytree.learn.solvers.logistic import fit_logistic

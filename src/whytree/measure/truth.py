@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.explanation import Explanation
-from whytree.model.marks import PRESENT_FROM, Marks
 from whytree.names import folded
 
 _Z_95 = 1.959964

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -25,20 +26,6 @@ FORMAT = 3
 
 _HEADER_KEY = "whytree"
 _STORED_AS_THEY_ARE = [field.name for field in fields(Model) if field.name != "tree"]
-_CARD_TYPES: dict[str, Any] = {
-    "settings": dict,
-    "sources": list,
-    "data": dict,
-    "held_out": dict | None,
-    "edits": list,
-}
-_HELD_OUT_TYPES: dict[str, Any] = {
-    "scheme": str,
-    "images": int,
-    "accuracy": float,
-    "balanced_accuracy": float,
-    "probe": float | None,
-}
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -68,7 +55,8 @@ def load_model(path: PathLike) -> Model:
             header = json.loads(text, parse_constant=lambda name: _require(False, f"a {name}"))
             _check_format(path, header["format"])
             names = file.keys()
-            return _assembled(header, {name: file.get_tensor(name) for name in names})
+            tensors = {name: file.get_tensor(name) for name in names}
+            return _assembled(header, tensors, Path(path).parent)
     except WhytreeError:
         raise
     except safetensors.SafetensorError:
@@ -136,7 +124,7 @@ def _check_format(path: PathLike, version: object) -> None:
         )
 
 
-def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Model:
+def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder: Path) -> Model:
     # Damage to the format's own number must not switch the check off.
     if header["format"] > 1 or "checksum" in header:
         _require(header.get("checksum") == checksum(header, tensors), "its checksum is wrong")
@@ -149,7 +137,7 @@ def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Mode
     names = [entry["name"] for entry in header["nodes"]]
     tree = tree.named(unpacked(tuple[str, ...], names, "the name of node", {}))
     if header["format"] <= 2:
-        format2.migrate(header, tensors)
+        format2.migrate(header, tensors, folder)
     if header["format"] == 1:
         _require(all(tensor.dtype == np.float32 for tensor in tensors.values()), "not float32")
         model = format1.migrated(header, tensors, tree)
@@ -157,7 +145,8 @@ def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Mode
         hints, stored = get_type_hints(Model), [key for key in _STORED_AS_THEY_ARE if key in header]
         model = Model(tree=tree, **{k: unpacked(hints[k], header[k], k, tensors) for k in stored})
     _check_parts_fit_together(model)
-    _check_card(model.card, model.classes)
+    labels = model.card.labels
+    _require(labels is None or tuple(map(str, labels)) == model.classes, "wrong labels")
     return model
 
 
@@ -197,17 +186,3 @@ def _check_parts_fit_together(model: Model) -> None:
         if not block.needs:
             scores = block.scores(Features(np.zeros((1, bank.width), dtype=np.float32)))
             _require(scores.shape == (1, len(block.names)), "its bank has the wrong shape")
-
-
-def _check_card(card: Mapping[str, Any], classes: tuple[str, ...]) -> None:
-    for key, kind in _CARD_TYPES.items():
-        _require(key not in card or isinstance(card[key], kind), f"wrong {key} in its card")
-    held_out: Any = card.get("held_out")
-    for key, kind in _HELD_OUT_TYPES.items() if held_out else ():
-        _require(key in held_out and isinstance(held_out[key], kind), "wrong held_out in its card")
-    for key in ("sources", "edits"):
-        _require(
-            all(isinstance(one, dict) for one in card.get(key, [])), f"wrong {key} in its card"
-        )
-    labels = card.get("labels")
-    _require(labels is None or [str(label) for label in labels] == list(classes), "wrong labels")

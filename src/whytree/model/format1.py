@@ -7,6 +7,7 @@ import numpy as np
 
 from whytree.arrays import Floats
 from whytree.model.bank import Bank
+from whytree.model.card import Card
 from whytree.model.familiarity import Familiarity
 from whytree.model.kinds.detectors import Detectors
 from whytree.model.kinds.phrases import Phrases
@@ -14,6 +15,7 @@ from whytree.model.model import Combine, Model
 from whytree.model.node import Node, Scaler
 from whytree.model.packing import unpacked
 from whytree.model.record import EncoderRecord
+from whytree.model.sources import Source
 from whytree.model.tree import Tree
 
 _NODE_ARRAYS = ("weights", "bias", "centre", "spread", "absent", "present")
@@ -71,7 +73,8 @@ def migrated(header: dict[str, Any], tensors: dict[str, Floats], tree: Tree) -> 
         familiarity=None
         if centroids is None
         else Familiarity(centroids, read(float, "familiar_above")),
-        card=card,
+        sources=read(tuple[Source, ...], "sources"),
+        card=unpacked(Card, card, "card", {}),
     )
 
 

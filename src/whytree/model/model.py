@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whytree.arrays import Bools, Floats, Ints, log_softmax, softmax
+from whytree.marks.marks import Marks
 from whytree.model.bank import Bank
+from whytree.model.card import Card
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.familiarity import Familiarity
 from whytree.model.features import Features, as_features
-from whytree.model.marks import MarkRecord
 from whytree.model.node import Node
 from whytree.model.provenance import Provenance
 from whytree.model.record import EncoderRecord
+from whytree.model.sources import Source
 from whytree.model.tree import Tree
 from whytree.model.walk import pruned_walk
 
@@ -55,9 +57,12 @@ class Model:
     held_out: HeldOutPredictions | None = None
     """What the folds' models said of their held-out images, from which class sets are sized."""
     provenance: Provenance | None = None
-    marks: MarkRecord | None = None
-    card: Mapping[str, Any] = field(default_factory=dict)
-    """How it was made, as JSON: `settings`, `sources`, `data`, `held_out` and `edits`."""
+    marks: Marks | None = None
+    """Every mark that it was given, by content key, whether or not its image was there."""
+    sources: tuple[Source, ...] = ()
+    further_sources: tuple[Source, ...] = ()
+    """Where its candidates came from, and those of a method's second list."""
+    card: Card = field(default_factory=Card)
 
     @classmethod
     def build(
@@ -81,6 +86,9 @@ class Model:
         """The model with other nodes, and without the concepts that none of them reads."""
         bank = self.bank.keeping(concept for node in nodes for concept in node.concepts)
         return replace(self, bank=bank, nodes=tuple(nodes))
+
+    def with_card(self, **entries: Any) -> Self:
+        return replace(self, card=replace(self.card, **entries))
 
     def at_temperature(self, temperature: float) -> Self:
         """A summed model with its scores divided by this in place of its own. No answer changes."""

@@ -6,7 +6,7 @@ from the modules of `model.kinds`.
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass
 from functools import cache
 from importlib import import_module
 from types import NoneType, UnionType
@@ -28,13 +28,15 @@ def packed(value: Any, name: str, tensors: dict[str, NDArray[Any]]) -> Any:
         return _TENSOR
     if is_dataclass(value):
         content = {
-            field.name: packed(getattr(value, field.name), f"{name}.{field.name}", tensors)
+            _key(field): packed(getattr(value, field.name), f"{name}.{field.name}", tensors)
             for field in fields(value)
-            if field.init
+            if field.init and field.metadata.get("stored", True)
         }
         if isinstance(value, Concepts):
             return {"kind": type(value).__module__.rpartition(".")[2], **content}
         return content
+    if isinstance(value, Mapping):
+        return {key: packed(item, f"{name}.{key}", tensors) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [packed(item, f"{name}.{index}", tensors) for index, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
@@ -53,16 +55,19 @@ def unpacked(hint: Any, content: Any, name: str, tensors: Mapping[str, NDArray[A
         return tensors[name]
     if is_dataclass(origin) and isinstance(content, dict):
         return _instance(origin, content, name, tensors)
+    if origin is Mapping and isinstance(content, dict):
+        return {k: unpacked(arguments[1], v, f"{name}.{k}", tensors) for k, v in content.items()}
     if origin in (tuple, list) and isinstance(content, list):
+        if arguments == (str, ...) and set(map(type, content)) <= {str}:  # There may be many.
+            return tuple(content)
         is_uniform = origin is list or arguments[-1] is Ellipsis
         hints = [arguments[0]] * len(content) if is_uniform else arguments
         pairs = enumerate(zip(hints, content, strict=True))
         return origin(unpacked(h, item, f"{name}.{at}", tensors) for at, (h, item) in pairs)
     if origin is float and type(content) is int:
         return float(content)
-    is_mapping = origin in (dict, Mapping) and isinstance(content, dict)
     is_choice = origin is Literal and content in arguments
-    if hint is Any or is_mapping or is_choice or type(content) is origin:
+    if hint is Any or is_choice or type(content) is origin:
         return content
     raise ValueError(f"{name} is missing or malformed")
 
@@ -76,10 +81,13 @@ def _instance(
         cls = import_module(f"{kinds.__name__}.{content['kind']}").KIND
     hints = _hints(cls)
     # A field that the file lacks takes its default, so that a later version may add one.
-    stored = [field.name for field in fields(cls) if field.init and field.name in content]
-    return cls(
-        **{key: unpacked(hints[key], content[key], f"{name}.{key}", tensors) for key in stored}
-    )
+    stored = {f.name: content[_key(f)] for f in fields(cls) if f.init and _key(f) in content}
+    return cls(**{k: unpacked(hints[k], v, f"{name}.{k}", tensors) for k, v in stored.items()})
+
+
+def _key(field: "Field[Any]") -> str:
+    """A field that would be a keyword ends in an underscore."""
+    return field.name.rstrip("_")
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from whytree.model.file import FORMAT
 from whytree.model.model import Model
+from whytree.model.packing import packed
 
 
 def summary(model: Model) -> dict[str, Any]:
@@ -37,7 +38,11 @@ def summary(model: Model) -> dict[str, Any]:
             for name in model.concepts
             for block in [model.bank.block_of[name]]
         },
-        "card": dict(model.card),
+        "card": packed(model.card, "card", {})
+        | {
+            "sources": [{"source": one.name, "sha256": one.sha256} for one in model.sources],
+            "edits": [edit.to_dict() for edit in model.card.edits],
+        },
     }
 
 

@@ -23,16 +23,20 @@ Method: TypeAlias = Literal[
     "independent",
 ]
 
-FILE_SETTINGS = (
-    "concepts",
-    "marks",
-    "conceptnet.dump",
-    "hierarchy.taxonomy",
-    "none_of_these",
-    "res_cbm.candidates",
-    "wordnet.folder",
-)
-"""The settings whose values may name files."""
+FILE_SETTINGS = {
+    "concepts": True,
+    "marks": False,
+    "conceptnet.dump": False,
+    "hierarchy.taxonomy": True,
+    "none_of_these": False,
+    "res_cbm.candidates": True,
+    "wordnet.folder": False,
+}
+"""The settings whose values may name files. In a card, these become `HELD` if True, else None."""
+HELD = "(kept in the model)"
+NOT_FILES = ("builtin", "wordnet", "wordnet-bank", "conceptnet", "random", "llm", "folders", HELD)
+"""Values of `FILE_SETTINGS` that never name a file."""
+SERVER_SETTINGS = ("llm.base_url", "conceptnet.api")
 
 SETTINGS_OF_EVERY_METHOD = (
     *("method", "shots", "seed", "strict", "groups", "none_of_these"),

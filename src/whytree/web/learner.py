@@ -8,12 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from whytree.api.fitted import FittedModel
-from whytree.api.teaching import Teaching
 from whytree.errors import WhytreeError, WhytreeWarning, logger, note, quietly
+from whytree.marks.table import read_marks
 from whytree.model.file import save_model
 from whytree.model.model import Model
 from whytree.progress import on_progress
+from whytree.tasks.audit import audit
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.report import report
+from whytree.tasks.teach import Teaching
 from whytree.web.snapshot import Snapshot
 
 _SECONDS_BETWEEN_TRIES_TO_SAVE = 5.0
@@ -30,10 +33,8 @@ class Learner:
     model: Model
     """The last fit, with the corrections made since."""
 
-    def __init__(
-        self, teaching: Teaching, earlier: Model | None, model_file: Path, report_file: Path
-    ) -> None:
-        self._teaching, self._earlier = teaching, earlier
+    def __init__(self, teaching: Teaching, model_file: Path, report_file: Path) -> None:
+        self._teaching = teaching
         self._model_file, self._report_file = model_file, report_file
         self.turn = threading.Condition()
         self.snapshot: Snapshot | None = None
@@ -83,12 +84,6 @@ class Learner:
         self.model, self._is_overtaken = model, True
         self.schedule(refit=refit)
 
-    def forget(self, model: Model) -> None:
-        """Take a model without some marks, which the running refit may have read already."""
-        has_changed, self.model, self._is_overtaken = model is not self.model, model, True
-        if has_changed:
-            self._try_to_save()
-
     def schedule(self, *, refit: bool, delay: float = 0) -> None:
         """Bring the snapshot up to date, if nothing more happens within `delay` seconds."""
         self._needs_refit |= refit
@@ -123,11 +118,10 @@ class Learner:
         warnings.filterwarnings("ignore", ".*whytree teach", WhytreeWarning)
         self._teaching.encode()
         self._work = ("Fitting the model", 0, None)
-        model = self._earlier
+        model = self._teaching.start
         if model is None or not self._teaching.is_current(model):
             model = self._teaching.refit(model)
             save_model(model, self._model_file)
-        self._teaching.carry_on()
         self.model = model
         self._show(model)
 
@@ -166,16 +160,17 @@ class Learner:
         return True
 
     def _report(self) -> None:
-        snapshot, data = self.snapshot, self._teaching.data
+        snapshot, data = self.snapshot, self._teaching.images
         assert snapshot is not None
         with self._noting_trouble("report"):
-            audit = snapshot.fitted.audit(data, data) if self._report_wanted == "audited" else None
-            snapshot.fitted.report(
+            is_audited, marks_file = self._report_wanted == "audited", self._teaching.marks_file
+            report(
+                snapshot.fitted,
                 data,
                 self._report_file,
-                audit=audit,
+                audit=audit(snapshot.fitted, data, data) if is_audited else None,
                 heat_maps=_HEAT_MAPS_IN_THE_REPORT,
-                marks=self._teaching.marks_file if snapshot.has_own_checks else None,
+                marks=read_marks(marks_file) if snapshot.has_own_checks else None,
             )
             self.reported = snapshot.version
         self._report_wanted = None

@@ -5,13 +5,14 @@ from typing import Any
 
 from PIL import Image
 
-from whytree.api.fitted import FittedModel
 from whytree.arrays import Floats
-from whytree.data.dataset import Example
+from whytree.data.image_set import ImageSet
 from whytree.data.images import ImageSource, prepare_image
+from whytree.tasks.explain import explain
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.report import located
 from whytree.views.report.data import image_data
 from whytree.views.report.pictures import thumbnail
-from whytree.workflows.report import encoded_with_maps
 
 TILE_SIDE, LARGE_SIDE = 480, 1600
 _UPLOAD_SIDE = 640
@@ -26,18 +27,19 @@ def jpeg(source: ImageSource, side: int) -> bytes:
     return stream.getvalue()
 
 
-def explained(fitted: FittedModel, photo: Example) -> tuple[dict[str, Any], Floats]:
+def explained(fitted: FittedModel, photo: ImageSet) -> tuple[dict[str, Any], Floats]:
     """What `explanationView` takes, with heat maps, and the photo's embedding."""
-    images, maps = encoded_with_maps(fitted.model, fitted.inputs.encoder, photo)
+    images, maps = next(located(fitted, photo))
     coverage = fitted.settings.inference.coverage
     return image_data(fitted.model, images, 0, maps, coverage), images.vectors[0]
 
 
-def upload_fields(photo: Example) -> dict[str, str]:
-    return {"name": photo.id, "picture": thumbnail(photo.source, _UPLOAD_SIDE)}
+def upload_fields(photo: ImageSet) -> dict[str, str]:
+    _, first = photo.rows()[0]
+    return {"name": first.id, "picture": thumbnail(first.source, _UPLOAD_SIDE)}
 
 
 def warm_up(fitted: FittedModel, *, where: bool) -> None:
     """Load the network, so that no request waits for it. Noise is never in the cache."""
-    photo = Example("noise", Image.effect_noise((64, 64), 64))
-    list(fitted.explain([photo], where=where))
+    photo = ImageSet.of_pictures([Image.effect_noise((64, 64), 64)])
+    list(explain(fitted, [photo], where=where))

@@ -8,15 +8,16 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from whytree import __version__
-from whytree.api.fitted import FittedModel
-from whytree.data.dataset import Example
+from whytree.data.image_set import ImageSet
 from whytree.model.explanation import Explanation
+from whytree.tasks import explain as explaining
+from whytree.tasks import predict as predicting
+from whytree.tasks.fitted import FittedModel
 from whytree.views.report.data import views_data
 from whytree.web import photos
 from whytree.web.access import Access
 from whytree.web.site import new_site
 from whytree.web.uploads import OPENAPI_BODY, Uploads
-from whytree.workflows.predict import decoding_of
 
 Coverage = Annotated[
     float | None,
@@ -69,7 +70,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
     """Loads the encoder, so that the first request is as quick as the rest."""
     model, uploads = fitted.model, Uploads(queue)
-    decoding_of(fitted.settings, model)
+    fitted.decoding()
     photos.warm_up(fitted, where=False)
     app = new_site("serve", Path(fitted.path or "model").name, access, openapi=True)
     views = views_data(model)
@@ -93,8 +94,8 @@ def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
     ) -> Response:
         """What `whytree predict --json` prints, with a row for each file in order."""
 
-        def rows(files: list[Example]) -> list[dict[str, Any]]:
-            return list(fitted.predict(files, scores=scores, coverage=coverage))
+        def rows(files: ImageSet) -> list[predicting.Prediction]:
+            return list(predicting.predict(fitted, [files], scores=scores, coverage=coverage))
 
         return JSONResponse(await uploads.answer(request, rows))
 
@@ -109,14 +110,11 @@ def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
     ) -> Response:
         """What `whytree explain --json` prints, with an entry for each file in order."""
 
-        def entries(files: list[Example]) -> list[dict[str, Any]]:
-            # Heat maps find their photo by its name, which two uploads may share.
-            batches = [[one] for one in files] if where else [files]
-            return [
-                one.to_dict()
-                for batch in batches
-                for one in fitted.explain(batch, versus=versus, where=where, coverage=coverage)
-            ]
+        def entries(files: ImageSet) -> list[dict[str, Any]]:
+            found = explaining.explain(
+                fitted, [files], versus=versus, where=where, coverage=coverage
+            )
+            return [one.to_dict() for one in found]
 
         return JSONResponse(await uploads.answer(request, entries))
 
@@ -126,8 +124,8 @@ def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
 
     @app.post("/api/photo", include_in_schema=False)
     async def photo(request: Request) -> Response:
-        def details(files: list[Example]) -> dict[str, Any]:
-            return photos.explained(fitted, files[0])[0] | photos.upload_fields(files[0])
+        def details(files: ImageSet) -> dict[str, Any]:
+            return photos.explained(fitted, files)[0] | photos.upload_fields(files)
 
         return JSONResponse(await uploads.answer(request, details))
 

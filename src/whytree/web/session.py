@@ -7,19 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from whytree.api import corrections
-from whytree.api.mark_book import Mark
-from whytree.api.teaching import Teaching
-from whytree.data.recording import rename_concept
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable
+from whytree.marks.writing import Mark, editing
+from whytree.model.edits import Edit, struck
 from whytree.model.file import load_model
 from whytree.model.model import Model
 from whytree.names import folded
 from whytree.settings import Settings
+from whytree.tasks import corrections
+from whytree.tasks.fit import read_for_fit
+from whytree.tasks.teach import Teaching
 from whytree.web.learner import Learner
-from whytree.web.own_questions import read_own_questions, write_own_questions
-from whytree.workflows.replay import Record
 
 _QUIET_SECONDS_BEFORE_A_REFIT = 3.0
 
@@ -27,7 +26,6 @@ _QUIET_SECONDS_BEFORE_A_REFIT = 3.0
 class Files(NamedTuple):
     model: Path
     marks: Path
-    questions: Path
     report: Path
 
     @classmethod
@@ -36,7 +34,7 @@ class Files(NamedTuple):
             return model.absolute().with_name(f"{model.stem}-{ending}")
 
         own = Path(marks).absolute() if marks else named("marks.csv")
-        return cls(model.absolute(), own, named("questions.yaml"), named("report.html"))
+        return cls(model.absolute(), own, named("report.html"))
 
 
 class Session:
@@ -45,11 +43,13 @@ class Session:
     def __init__(self, data: Path, files: Files, settings: Settings) -> None:
         check_writable(files.model, [data, files.marks, *settings.concepts], "model")
         exists = files.model.exists() and files.model.stat().st_size > 0
-        earlier = load_model(files.model) if exists else None
-        self.files, self.teaching = files, Teaching(data, files.marks, settings, earlier)
-        self.learner = Learner(self.teaching, earlier, files.model, files.report)
+        previous = load_model(files.model) if exists else None
+        self.files, self.teaching = (
+            files,
+            Teaching(read_for_fit(data, settings, previous), files.marks, settings, previous),
+        )
+        self.learner = Learner(self.teaching, files.model, files.report)
         self._turn = self.learner.turn
-        self._questions = read_own_questions(files.questions)
 
     @property
     def model(self) -> Model:
@@ -64,96 +64,86 @@ class Session:
             return state | {
                 "pictures": self.pictures_digest,
                 "version": snapshot.version,
-                "edits": corrections.edits_of(self.model),
-                "struck": corrections.struck(self.model),
-                "questions": self._questions,
+                "edits": [edit.to_dict() for edit in corrections.edits_of(self.model)],
+                "struck": struck(self.model.card.edits),
+                "questions": corrections.typed_questions(self.model),
             }
 
     @cached_property
     def pictures_digest(self) -> str:
         """Pages number the pictures, so one from a run with other pictures must be turned away."""
-        hashes = (digest for split in self.teaching.splits for digest in split.images.hashes or ())
-        return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
+        return hashlib.sha256("".join(self.teaching.pictures.keys).encode()).hexdigest()[:16]
 
     def mark(self, marks: Sequence[Mark], *, hurry: bool) -> list[Mark]:
         """Record answers, and return those that they replace."""
-        book, training = self.teaching.book, self.teaching.splits[0].pictures
+        training = range(len(self.teaching.splits[0]))
         with self._turn:
-            before = book.answers(self.model, marks)
-            book.record(marks)
-            withdrawn = [one for one in marks if one.by_model or not one.answer]
-            if cells := [(book.hash_of(one.picture), one.concept) for one in withdrawn]:
-                self.learner.forget(corrections.forgetting(self.model, cells))
+            before = self.teaching.answers(self.model, marks)
+            self.teaching.record(marks)
             self.learner.schedule(
                 refit=self.teaching.learns_from_marks and any(m.picture in training for m in marks),
                 delay=0 if hurry else _QUIET_SECONDS_BEFORE_A_REFIT,
             )
         return before
 
-    def strike(self, concept: str) -> Record:
+    def strike(self, concept: str) -> Edit:
         with self._turn:
-            if concept in corrections.struck(self.model):
+            if concept in struck(self.model.card.edits):
                 raise WhytreeError(f"{concept!r} is already struck out.")
-            record = corrections.strike(concept)
-            self.learner.correct(corrections.noted(self.model, [record]))
-        return record
+            edit = Edit("drop", concept)
+            self.learner.correct(corrections.noted(self.model, [edit]))
+        return edit
 
-    def reword(self, old: str, new: str) -> Record:
+    def reword(self, old: str, new: str) -> Edit:
         with self._turn:
             marked = self.teaching.marked_concepts(self.model)
-            records = corrections.rewording(self.model, old, new, marked)
+            edits = corrections.rewording(self.model, old, new, marked)
             with self._rewording_files(old, new):
-                self.learner.correct(corrections.noted(self.model, records))
-        return records[0]
+                self.learner.correct(corrections.noted(self.model, edits))
+        return edits[0]
 
-    def rename(self, group: str, name: str) -> Record:
+    def rename(self, group: str, name: str) -> Edit:
         with self._turn:
-            records = corrections.renaming(self.model, group, name)
-            self.learner.correct(corrections.noted(self.model, records), refit=False)
-        return records[0]
+            edits = corrections.renaming(self.model, group, name)
+            self.learner.correct(corrections.noted(self.model, edits), refit=False)
+        return edits[0]
 
-    def withdraw(self, record: Record) -> None:
+    def withdraw(self, described: dict[str, Any]) -> None:
         with self._turn:
-            model = corrections.withdrawn(self.model, record)
-            if "reworded" in record:
-                with self._rewording_files(record["reworded"], record["concept"]):
+            edits = corrections.edits_of(self.model)
+            if (edit := next((one for one in edits if one.to_dict() == described), None)) is None:
+                raise WhytreeError("That change was already undone.")
+            model = corrections.withdrawn(self.model, edit)
+            if edit.reworded:
+                with self._rewording_files(edit.reworded, edit.concept):
                     self.learner.correct(model)
             else:
-                self.learner.correct(model, refit=record["action"] != "rename")
+                self.learner.correct(model, refit=edit.action != "rename")
 
     def add_question(self, answers: list[str]) -> None:
         with self._turn:
-            earlier = self._questions
-            taken = [folded(one) for question in earlier for one in question]
+            questions = corrections.typed_questions(self.model)
+            taken = [folded(one) for question in questions for one in question]
             for answer in answers:
                 if folded(answer) in taken:
                     raise WhytreeError(f"{answer!r} is already an answer. Choose other words.")
                 taken.append(folded(answer))
-            model = corrections.reading(self.model, self.files.questions, wanted=True)
-            self._write_questions([*earlier, answers])
-            try:
-                self.learner.correct(model)
-            except WhytreeError:
-                with suppress(WhytreeError):
-                    self._write_questions(earlier)
-                raise
+            self.learner.correct(
+                corrections.with_typed_questions(self.model, [*questions, answers])
+            )
 
     def withdraw_question(self, answers: list[str]) -> None:
         with self._turn:
-            others = [question for question in self._questions if question != answers]
-            model = corrections.reading(self.model, self.files.questions, wanted=bool(others))
-            self.learner.correct(model)
-            self._write_questions(others)
+            others = [one for one in corrections.typed_questions(self.model) if one != answers]
+            self.learner.correct(corrections.with_typed_questions(self.model, others))
 
     @contextmanager
     def _rewording_files(self, old: str, new: str) -> Iterator[None]:
-        """The files follow the model: if it cannot be saved, they get their old words back."""
+        """The table follows the model: if that cannot be saved, it gets its old words back."""
 
         def reword(old: str, new: str) -> None:
-            rename_concept(self.files.marks, old, new)
-            questions = [[new if one == old else one for one in q] for q in self._questions]
-            if questions != self._questions:
-                self._write_questions(questions)
+            with editing(self.files.marks, self.teaching.pictures) as sheet:
+                sheet.rename(old, new)
 
         reword(old, new)
         try:
@@ -162,7 +152,3 @@ class Session:
             with suppress(WhytreeError):
                 reword(new, old)
             raise
-
-    def _write_questions(self, questions: list[list[str]]) -> None:
-        write_own_questions(self.files.questions, questions)
-        self._questions = questions

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from whytree.api.fitted import FittedModel
-from whytree.api.teaching import Teaching
-from whytree.model.standing import standing
+from whytree.model import teaching as card
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.teach import Teaching
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.data import views_data
-from whytree.workflows.report import ReportContents
 
 
 class Snapshot:
@@ -21,7 +21,7 @@ class Snapshot:
         self.version = time.time_ns() // 1000
         """Differs between runs too, since a page may outlive its server."""
         model = fitted.model
-        found = standing(model)
+        found = model.card.teaching or card.Teaching()
         checked = None if teaching.learns_from_marks else teaching.checked_truth(model)
         self.has_own_checks = checked is not None and checked.truth is not None
         """Whether its truth comes from the marks file, and not from its card."""
@@ -29,12 +29,12 @@ class Snapshot:
         marks = teaching.marks(model)
         self.figures: dict[str, Any] = {
             "version": self.version,
-            "heldOut": model.card.get("held_out"),
+            "heldOut": model.card.held_out and asdict(model.card.held_out),
             "truth": truth.truth,
             "truthInterval": truth.truth_interval,
             "truthReasons": truth.truth_reasons,
             "answers": int(np.count_nonzero(marks.answered & ~marks.by_class)),
-            "concepts": [asdict(one) for one in found.concepts],
+            "concepts": [asdict(one) for one in found.states(model.places)],
             "used": model.concepts,
             "enough": found.enough,
         }
@@ -42,5 +42,5 @@ class Snapshot:
     @cached_property
     def views(self) -> str:
         """The JSON of the report's views. Someone who only answers questions never needs it."""
-        contents = ReportContents(self._teaching.shown.images)
+        contents = ReportContents(self._teaching.shown)
         return json.dumps(views_data(self.fitted.model, contents))

@@ -8,11 +8,13 @@ from fastapi.responses import JSONResponse
 from pydantic import AfterValidator, BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from whytree.api.corrections import struck
-from whytree.api.mark_book import Mark
-from whytree.data.dataset import Example, tidy
-from whytree.data.recording import Answer
+from whytree.data.examples import tidy
+from whytree.data.image_set import ImageSet
+from whytree.data.images import ImageSource
 from whytree.errors import WhytreeError, quietly
+from whytree.marks.cells import Answer
+from whytree.marks.writing import Mark
+from whytree.model.edits import struck
 from whytree.web import photos
 from whytree.web.access import Access
 from whytree.web.session import Session
@@ -81,28 +83,31 @@ def _looking(session: Session) -> APIRouter:
         assert current is not None
         return current
 
-    def picture_at(number: int) -> Example:
+    def picture_at(number: int) -> ImageSet:
         if not 0 <= number < len(teaching.pictures):
             raise HTTPException(404, f"There is no picture {number}.")
-        return teaching.pictures[number]
+        return teaching.pictures.take(slice(number, number + 1))
+
+    def source_at(number: int) -> ImageSource:
+        return picture_at(number).rows()[0][1].source
 
     @lru_cache(_PICTURES_KEPT)
     def tile(number: int) -> bytes:
-        return photos.jpeg(picture_at(number).source, photos.TILE_SIDE)
+        return photos.jpeg(source_at(number), photos.TILE_SIDE)
 
-    def details_of(photo: Example) -> dict[str, Any]:
+    def details_of(photo: ImageSet) -> dict[str, Any]:
         details, vector = photos.explained(snapshot().fitted, photo)
         return details | {"similar": teaching.most_like(vector, _SIMILAR_PICTURES)}
 
     @router.get("/setting")
     def setting() -> Response:
-        skipped = [name for split in teaching.splits for name in split.images.skipped]
+        skipped = [name for split in teaching.splits for name in split.skipped]
         return JSONResponse(
             {
                 "files": {kind: str(path) for kind, path in session.files._asdict().items()},
                 "learns": teaching.learns_from_marks,
                 "method": session.model.method,
-                "firstShown": teaching.shown.pictures.start,
+                "firstShown": len(teaching.pictures) - len(teaching.shown),
                 "skipped": skipped,
             }
         )
@@ -118,7 +123,7 @@ def _looking(session: Session) -> APIRouter:
 
     @router.get("/pictures/{number}")
     def picture(number: int, large: bool = False) -> Response:
-        source = picture_at(number).source
+        source = source_at(number)
         content = photos.jpeg(source, photos.LARGE_SIDE) if large else tile(number)
         headers = {"Cache-Control": "private, max-age=3600"}
         return Response(content, headers=headers, media_type="image/jpeg")
@@ -127,13 +132,13 @@ def _looking(session: Session) -> APIRouter:
     def details(number: int) -> Response:
         with quietly():
             found, concepts = details_of(picture_at(number)), snapshot().fitted.model.concepts
-            marks = teaching.book.answers(session.model, [Mark(number, c) for c in concepts])
+            marks = teaching.answers(session.model, [Mark(number, c) for c in concepts])
         return JSONResponse(found | {"denied": [m.concept for m in marks if m.answer == "no"]})
 
     @router.post("/photo")
     async def photo(request: Request) -> Response:
-        def work(files: list[Example]) -> dict[str, Any]:
-            return details_of(files[0]) | photos.upload_fields(files[0])
+        def work(files: ImageSet) -> dict[str, Any]:
+            return details_of(files) | photos.upload_fields(files)
 
         return JSONResponse(await uploads.answer(request, work))
 
@@ -166,11 +171,9 @@ def _answering(session: Session) -> APIRouter:
             if asked.check:
                 return as_reply(teaching.checks(model, GRID, waiting=waiting))
             if asked.concept and asked.among:
-                known = teaching.book.answers(
-                    model, [Mark(row, asked.concept) for row in asked.among]
-                )
+                known = teaching.answers(model, [Mark(row, asked.concept) for row in asked.among])
                 return as_reply([one for one in known if not one.answer][:GRID])
-            closed = () if asked.concept else (*asked.skipped, *struck(model))
+            closed = () if asked.concept else (*asked.skipped, *struck(model.card.edits))
             return as_reply(
                 teaching.questions(model, GRID, asked.concept, waiting=waiting, passed_over=closed)
             )
@@ -178,7 +181,7 @@ def _answering(session: Session) -> APIRouter:
     @router.post("/answers")
     def answers(marks: Annotated[list[MarkFields], Body(embed=True)]) -> Response:
         with quietly():
-            return as_reply(teaching.book.answers(session.model, as_marks(marks)))
+            return as_reply(teaching.answers(session.model, as_marks(marks)))
 
     @router.post("/marks")
     def mark(marks: list[MarkFields], hurry: Annotated[bool, Body()] = False) -> Response:
@@ -194,16 +197,16 @@ def _correcting(session: Session) -> APIRouter:
 
     @router.post("/strike")
     def strike(concept: Annotated[Name, Body(embed=True)]) -> Response:
-        return JSONResponse(session.strike(concept))
+        return JSONResponse(session.strike(concept).to_dict())
 
     @router.post("/reword")
     def reword(concept: Annotated[Name, Body()], words: Annotated[Typed, Body()]) -> Response:
         with quietly():
-            return JSONResponse(session.reword(concept, words))
+            return JSONResponse(session.reword(concept, words).to_dict())
 
     @router.post("/rename")
     def rename(group: Annotated[Name, Body()], words: Annotated[Typed, Body()]) -> Response:
-        return JSONResponse(session.rename(group, words))
+        return JSONResponse(session.rename(group, words).to_dict())
 
     @router.post("/withdraw")
     def withdraw(record: Annotated[dict[str, Any], Body(embed=True)]) -> None:

@@ -15,7 +15,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
-from whytree.data.dataset import Example, printable
+from whytree.data.examples import Example, printable
+from whytree.data.image_set import ImageSet
 from whytree.data.images import UnreadableImageError, pixel_count
 from whytree.encode.streams import usable_cores
 from whytree.errors import quietly
@@ -59,7 +60,7 @@ class Uploads:
         # One more than the cores, so that decoding the next picture leaves none of them idle.
         self._workers = ThreadPoolExecutor(usable_cores() + 1)
 
-    async def answer(self, request: Request, work: Callable[[list[Example]], Result]) -> Result:
+    async def answer(self, request: Request, work: Callable[[ImageSet], Result]) -> Result:
         """The files are gone again when this returns. Each example's id is its file's name."""
         with self._holding(1), tempfile.TemporaryDirectory(prefix="whytree-") as folder:
             async with request.form(max_files=MAX_FILES, max_fields=MAX_FILES) as form:
@@ -102,9 +103,9 @@ def _stored(files: Sequence[UploadFile], folder: Path) -> list[Example]:
     return examples
 
 
-def _run(work: Callable[[list[Example]], Result], examples: list[Example]) -> Result:
+def _run(work: Callable[[ImageSet], Result], examples: list[Example]) -> Result:
     with quietly(), _naming(examples):
-        return work(examples)
+        return work(ImageSet.of_rows(("train", one) for one in examples))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from tiny_encoders import tiny_clip
 
 from whytree.api.fitted import FittedModel
 from whytree.arrays import unit_rows
-from whytree.data.dataset import Example
+from whytree.data.examples import Example
 from whytree.data.embeddings import Embeddings
 from whytree.errors import WhytreeError
 from whytree.model.bank import Bank

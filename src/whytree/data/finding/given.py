@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from whytree.data.dataset import Example, printable
+from whytree.data.examples import Example, printable
 from whytree.data.finding.archives import unpack_zip
 from whytree.data.finding.shards import shards_of, unpack_shards
 from whytree.data.formats import ARCHIVE_SUFFIXES, first_bytes, suffix_of

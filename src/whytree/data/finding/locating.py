@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from whytree.data.dataset import split_named
+from whytree.data.examples import split_named
 from whytree.data.finding.walking import search_images
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.errors import note

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from whytree.data.dataset import split_named
+from whytree.data.examples import split_named
 from whytree.data.finding import archives
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.data.parsing import parquet

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from whytree.data.dataset import split_named
+from whytree.data.examples import split_named
 from whytree.data.tables import Row, Table
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError

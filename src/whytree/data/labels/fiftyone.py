@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from whytree.data.dataset import split_named
+from whytree.data.examples import split_named
 from whytree.errors import WhytreeError
 from whytree.names import listed
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from whytree.data.dataset import Rows
+from whytree.data.examples import Rows
 from whytree.data.labels.listings import Listing
 from whytree.data.tables import column_key
 from whytree.errors import WhytreeError, note, warn

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from whytree.data.dataset import Rows, example_at, split_named
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
+from whytree.data.examples import Rows, example_at, split_named
 from whytree.data.finding.locating import as_path, locate
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.data.labels import cloud, cvat, fiftyone, label_studio

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from whytree.data.dataset import split_named
+from whytree.data.examples import split_named
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError

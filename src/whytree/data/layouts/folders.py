@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from whytree.data.dataset import (
+from whytree.data.examples import (
     Example,
     SplitName,
     Taxonomy,

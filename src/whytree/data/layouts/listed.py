@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from whytree.data.dataset import Rows, SplitName, split_named
+from whytree.data.examples import Rows, SplitName, split_named
 from whytree.data.finding.walking import candidate_roots, file_names, subfolders
 from whytree.data.formats import suffix_of
 from whytree.data.labels import cvat, fiftyone

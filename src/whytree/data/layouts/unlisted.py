@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from whytree.data.dataset import Example, Rows, example_at
+from whytree.data.examples import Example, Rows, example_at
 from whytree.data.finding.walking import image_names, search_images
 from whytree.data.layouts.folders import ImageTree
 from whytree.errors import WhytreeError

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from whytree.data.dataset import tidy
+from whytree.data.examples import tidy
 from whytree.data.parsing.phrases import split_lines
 from whytree.data.tables import Table
 from whytree.errors import WhytreeError

@@ -24,7 +24,7 @@ from whytree.learn.teaching.lessons import (
     teach,
 )
 from whytree.learn.teaching.space import space_of
-from whytree.model.marks import Marks
+from whytree.marks.marks import Marks
 from whytree.model.model import Model
 from whytree.names import folded
 

@@ -6,8 +6,8 @@ from whytree.arrays import class_means
 from whytree.learn.detectors import DetectorCandidates
 from whytree.learn.task import Task
 from whytree.learn.teaching.lessons import teach
+from whytree.marks.marks import Marks
 from whytree.model.kinds.base import SEEN_ABOVE
-from whytree.model.marks import Marks
 from whytree.model.tree import Tree
 from whytree.names import folded
 from whytree.settings import Settings

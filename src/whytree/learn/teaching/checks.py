@@ -7,8 +7,8 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints
 from whytree.learn.teaching.attention import evenly
 from whytree.learn.teaching.regression import Regression
+from whytree.marks.marks import PRESENT_FROM
 from whytree.model.evidence import Evidence, Verdict
-from whytree.model.marks import PRESENT_FROM
 
 _FEWEST_CHECKS = 4
 _MOST_OF_EACH = 128

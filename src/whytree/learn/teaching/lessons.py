@@ -14,10 +14,10 @@ from whytree.learn.task import Task
 from whytree.learn.teaching.checks import judged
 from whytree.learn.teaching.regression import Prior, Regression, calibration, class_variance, design
 from whytree.learn.teaching.space import Space, space_of
+from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.evidence import Evidence
 from whytree.model.kinds.answers import Answers
 from whytree.model.kinds.taught import Taught
-from whytree.model.marks import PRESENT_FROM, Marks
 from whytree.model.question import Question
 from whytree.names import folded
 

@@ -40,7 +40,7 @@ class Phrases(Concepts):
     def heat(self, features: Features) -> Floats | None:
         if REGIONS not in features.named:
             return None
-        return np.moveaxis(features.named[REGIONS] @ self.directions.T, -1, 1)
+        return np.asarray(np.moveaxis(features.named[REGIONS] @ self.directions.T, -1, 1))
 
     def blind_to(self, erased: Floats) -> Self:
         return replace(self, directions=without_directions(self.directions, erased))

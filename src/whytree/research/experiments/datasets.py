@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from whytree.data.dataset import Example, SplitName
-from whytree.data.embeddings import Embeddings, write_embedding_stream
-from whytree.data.reading import open_dataset
-from whytree.encode.embed import embed_stream
+from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
+from whytree.data.examples import SplitName
+from whytree.data.reading import read_images
+from whytree.encode.embed import encode_in_batches
 from whytree.encode.encoder import Encoder
 from whytree.research.experiments.catalogue import read_catalogue
 from whytree.research.experiments.plan import MissingInputError
 from whytree.settings.encoder import EncoderSettings
 
-_SAMPLE = Path(__file__).parents[1] / "sample"
+_SAMPLE = Path(__file__).parents[2] / "sample"
 
 
 @dataclass(frozen=True)
@@ -49,20 +49,11 @@ def find_splits(
 
 def encode_splits(place: Path, splits: Splits, encoder: EncoderSettings) -> None:
     """The encoder's own cache makes this quick the second time, and notices changed images."""
-    examples, loaded = _examples(place), Encoder(encoder)
-    for path, images in zip((splits.train, splits.test), examples, strict=True):
-        write_embedding_stream(path, embed_stream(loaded, images, total=len(images)))
-
-
-def _examples(place: Path) -> tuple[list[Example], list[Example]]:
-    """Training and test images. `val` stands in for a missing `test`, and otherwise trains."""
-    found = open_dataset(place, training=True).splits
-    tested: SplitName = "test" if "test" in found else "val"
-    if tested not in found:
+    images, loaded = read_images(place, training=True), Encoder(encoder)
+    # `val` stands in for a missing `test`, and otherwise trains.
+    tested: SplitName = "test" if "test" in images.splits else "val"
+    if tested not in images.splits:
         raise MissingInputError(f"{place.name} has no test split")
-    train: list[Example] = []
-    test: list[Example] = []
-    for name, split in found.items():
-        if not isinstance(split, Embeddings):
-            (test if name == tested else train).extend(split)
-    return train, test
+    train = images.split("train", "val") if tested == "test" else images.split("train")
+    for path, own in ((splits.train, train), (splits.test, images.split(tested))):
+        write_embedding_stream(path, map(EmbeddingFile.of, encode_in_batches(loaded, own)))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from whytree.data.embeddings import Embeddings, read_embeddings
+from whytree.data.embeddings import read_image_embeddings
+from whytree.data.image_set import ImageSet
 from whytree.estimator import ConceptFlowClassifier
 from whytree.names import match_names
 from whytree.research.experiments.datasets import Splits
@@ -37,8 +38,10 @@ def measured(spec: RunSpec, settings: Mapping[str, Any], splits: Splits) -> dict
         figures |= dict.fromkeys(("nec", "nec_weights", "concepts"))
     if spec.measure == "cost":
         figures["multiply_adds"] = multiply_adds(nodes, classifier.n_features_in_)
-        figures["microseconds"] = _microseconds(classifier, read_embeddings(splits.test))
-    paths = _paths(classifier, read_embeddings(splits.test), spec.explain) if spec.explain else []
+        figures["microseconds"] = _microseconds(classifier, read_image_embeddings(splits.test))
+    paths = (
+        _paths(classifier, read_image_embeddings(splits.test), spec.explain) if spec.explain else []
+    )
     figures["seconds"] = time.process_time() - started
     metrics = {name: figures[name] for name in METRICS if figures.get(name) is not None}
     return {"metrics": metrics, "paths": paths}
@@ -55,7 +58,7 @@ def multiply_adds(nodes: Sequence[Mapping[str, Any]], width: int) -> float:
     return total / sum(len(branch["classes"]) for branch in nodes[0]["branches"])
 
 
-def _microseconds(classifier: ConceptFlowClassifier, test: Embeddings) -> float:
+def _microseconds(classifier: ConceptFlowClassifier, test: ImageSet) -> float:
     """Processor time per image of the quickest of a few passes over the whole batch."""
     times = []
     for _ in range(_TIMINGS):
@@ -66,7 +69,7 @@ def _microseconds(classifier: ConceptFlowClassifier, test: Embeddings) -> float:
 
 
 def _paths(
-    classifier: ConceptFlowClassifier, test: Embeddings, wanted: Sequence[str]
+    classifier: ConceptFlowClassifier, test: ImageSet, wanted: Sequence[str]
 ) -> list[dict[str, Any]]:
     """For each wanted class that this data set has, the first test image that is got right."""
     test = test.take(test.labels >= 0)

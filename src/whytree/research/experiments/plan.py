@@ -11,7 +11,7 @@ from whytree.errors import WhytreeError
 from whytree.research.experiments.file import Experiment, RunSpec, Value
 from whytree.settings import FILE_SETTINGS, Settings
 from whytree.settings.parsing import flattened, updated
-from whytree.workflows.config import NOT_FILES
+from whytree.settings import NOT_FILES
 
 _VARIABLE = re.compile(r"\$(\w+)")
 _SUFFIXES = ("", ".npz", ".json", ".csv", ".txt", ".yaml")

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.data.dataset import Dataset, Example, SplitName, from_rows, nest, printable
+from whytree.data.examples import Example, SplitName, nest, printable
+from whytree.data.image_set import ImageSet
 from whytree.research.layouts.lists import consistent, damaged, fields
 from whytree.research.layouts.pickles import read_plain_pickle
 
@@ -47,7 +48,7 @@ def matches(root: Path) -> bool:
     return _version(root) is not None
 
 
-def read(root: Path) -> Dataset:
+def read(root: Path) -> ImageSet:
     """Read the batches. An image's id is `BATCH/CLASS/ROW`, and its source an array."""
     version = _version(root)
     assert version is not None
@@ -65,7 +66,7 @@ def read(root: Path) -> Dataset:
             rows.extend((split, example) for example in _examples(root / name, pixels, fine))
             if version.grouped:
                 paths.update((groups[group], classes[label]) for group, label in labels.tolist())
-    return from_rows(rows, nest(sorted(paths)) or None)
+    return ImageSet.of_rows(rows, nest(sorted(paths)) or None)
 
 
 def _version(root: Path) -> _Version | None:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import get_args
 
-from whytree.data.dataset import Dataset, SplitName, example_at, from_rows
 from whytree.data.documents import read_document
+from whytree.data.examples import SplitName, example_at
 from whytree.data.finding.walking import subfolders
+from whytree.data.image_set import ImageSet
 from whytree.research.layouts.lists import consistent, damaged
 
 NAME = "a data set with CoOp's split"
@@ -19,7 +20,7 @@ def matches(root: Path) -> bool:
     return any(_home(root).glob(SPLIT_FILES))
 
 
-def read(root: Path) -> Dataset:
+def read(root: Path) -> ImageSet:
     """Read the split file. Its paths start in this folder, or in one just inside it."""
     home = _home(root)
     split_file = min(home.glob(SPLIT_FILES))
@@ -30,7 +31,9 @@ def read(root: Path) -> Dataset:
         ]
         for folder in (home, *subfolders(home)):
             if any((folder / path).is_file() for _, path, _ in rows[:: 1 + len(rows) // 50]):
-                return from_rows((split, example_at(folder / p, name)) for split, p, name in rows)
+                return ImageSet.of_rows(
+                    (split, example_at(folder / p, name)) for split, p, name in rows
+                )
     raise damaged(split_file, "the images that it lists are not beside it")
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from whytree.arrays import Floats
-from whytree.data.dataset import Dataset, SplitName, example_at, from_rows
+from whytree.data.examples import SplitName, example_at
+from whytree.data.image_set import ImageSet
 from whytree.research.layouts.lists import consistent, damaged, fields, pairs
 
 NAME = "CUB-200-2011"
@@ -18,11 +19,11 @@ def matches(root: Path) -> bool:
     return (root / "image_class_labels.txt").is_file() and (root / "images.txt").is_file()
 
 
-def read(root: Path) -> Dataset:
+def read(root: Path) -> ImageSet:
     """Read the images with the official split."""
     with consistent(root):
         labels, splits = _labels_and_splits(root)
-        return from_rows(
+        return ImageSet.of_rows(
             (splits[image], example_at(root / "images" / path, labels[image]))
             for image, path in fields(root / "images.txt", 2)
         )

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from whytree.data.dataset import Dataset, SplitName, example_at, from_rows
 from whytree.data.documents import read_document
+from whytree.data.examples import SplitName, example_at
+from whytree.data.image_set import ImageSet
 from whytree.errors import warn
 from whytree.research.layouts import coop
 from whytree.research.layouts.lists import consistent, damaged
@@ -18,7 +19,7 @@ def matches(root: Path) -> bool:
     return (root / "imagelabels.mat").is_file() and (own_split or not coop.matches(root))
 
 
-def read(root: Path) -> Dataset:
+def read(root: Path) -> ImageSet:
     """Read the images. The download has no class names; `cat_to_name.json` supplies them."""
     with consistent(root):
         numbers = _numbers(root / "imagelabels.mat", "labels")
@@ -29,7 +30,7 @@ def read(root: Path) -> Dataset:
         else:
             warn(f"{root}: has neither setid.mat nor CoOp's split file, so it has no splits.")
             splits = {"train": list(labels)}
-        return from_rows(
+        return ImageSet.of_rows(
             (split, example_at(root / "jpg" / f"image_{image:05d}.jpg", labels[image]))
             for split, images in splits.items()
             for image in sorted(images)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from whytree.arrays import Floats
-from whytree.data.dataset import Dataset
 from whytree.data.finding.walking import candidate_roots
+from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note
 from whytree.research.layouts import cifar, coop, cub, flowers, food, lad, tiny_imagenet
 
@@ -12,16 +12,16 @@ from whytree.research.layouts import cifar, coop, cub, flowers, food, lad, tiny_
 _LAYOUTS = (cifar, cub, tiny_imagenet, flowers, food, lad, coop)
 
 
-def read_known_layout(folder: Path) -> Dataset | None:
+def read_known_layout(folder: Path) -> ImageSet | None:
     """Return the data set with its official splits, or None if the folder is not a known one."""
     for root in candidate_roots(folder):
         for layout in _LAYOUTS:
             if layout.matches(root):
                 note(f"{root}: reading it as {layout.NAME}.")
-                dataset: Dataset = layout.read(root)
-                if not dataset.splits:
+                images: ImageSet = layout.read(root)
+                if not len(images):
                     raise WhytreeError(f"{root}: its lists name no images. Unpack it again.")
-                return dataset
+                return images
     return None
 
 

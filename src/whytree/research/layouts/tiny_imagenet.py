@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from whytree.data.dataset import Dataset, Example, SplitName, example_at, from_rows
+from whytree.data.examples import Example, SplitName, example_at
 from whytree.data.finding.walking import image_names
+from whytree.data.image_set import ImageSet
 from whytree.research.layouts.lists import consistent, fields, pairs
 
 NAME = "Tiny ImageNet"
@@ -15,14 +16,14 @@ def matches(root: Path) -> bool:
     return (root / "wnids.txt").is_file() and (root / "words.txt").is_file()
 
 
-def read(root: Path) -> Dataset:
+def read(root: Path) -> ImageSet:
     """Read the images, naming each class by its first synonym."""
     with consistent(root):
         words = pairs(root / "words.txt", "\t")
         names = {wnid: words[wnid].split(",")[0] for (wnid,) in fields(root / "wnids.txt", 1)}
         if len(set(names.values())) < len(names):
             raise ValueError("two classes share a name")
-        return from_rows(_rows(root, names))
+        return ImageSet.of_rows(_rows(root, names))
 
 
 def _rows(root: Path, names: dict[str, str]) -> Iterator[tuple[SplitName, Example]]:

@@ -14,9 +14,9 @@ from whytree.errors import WhytreeError
 from whytree.learn.recipes import Recipe
 from whytree.learn.solvers.logistic import Layer, fit_linear
 from whytree.learn.task import Task
+from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.bank import Bank
 from whytree.model.kinds.detectors import Detectors
-from whytree.model.marks import PRESENT_FROM, Marks
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.names import listed, match_names

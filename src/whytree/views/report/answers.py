@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from whytree.arrays import Bools, Floats, Ints
 from whytree.data.images import ImageSource
 from whytree.errors import WhytreeError
+from whytree.measure.leaks import overlap
 from whytree.model.coverage import ClassSets, set_threshold
 from whytree.model.decoding import Decoded, Decoding, decode
 from whytree.model.features import Features
 from whytree.model.model import Model
-from whytree.workflows.evaluate import already_seen
-from whytree.workflows.inputs import Sample, relabelled
-from whytree.workflows.report import ReportContents
+from whytree.views.report.contents import ReportContents
 
 USUAL_COVERAGE = 0.95
 _ROWS_AT_A_TIME = 2048
@@ -66,15 +65,15 @@ class Answers:
 
 
 def answers_for(model: Model, contents: ReportContents) -> Answers:
-    images = relabelled(contents.images, model.classes)
-    seen = contents.seen or already_seen(model, images, Sample(images, None, ""))
+    images = contents.images.relabelled(model.classes)
+    seen = contents.seen or overlap(model, replace(images, sources=None))
     how = Decoding(coverage=contents.coverage or _usual_coverage(model))
     batches = [_answered(model, decode(model, one, how)) for one in in_batches(images.features)]
     columns = {name: np.concatenate([one[name] for one in batches]) for name in batches[0]}
     sets = ClassSets(columns["members"], columns["review"]) if how.coverage else None
     return Answers(
         features=images.features,
-        names=short_names(images.names),
+        names=short_names(images.ids),
         labels=images.labels,
         predicted=columns["predicted"],
         confidence=columns["confidence"],
@@ -83,7 +82,7 @@ def answers_for(model: Model, contents: ReportContents) -> Answers:
         coverage=how.coverage,
         sets=sets,
         handed_over={row: why for row, why in enumerate(columns["why"]) if why},
-        sources=contents.sources,
+        sources=images.sources,
         skipped=len(images.skipped),
     )
 

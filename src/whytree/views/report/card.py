@@ -2,14 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
+from whytree.model.edits import Edit
 from whytree.model.model import Model
-from whytree.model.standing import standing
-from whytree.workflows.config import changes_in
-from whytree.workflows.report import ReportContents
+from whytree.model.teaching import Teaching
+from whytree.views.report.contents import ReportContents
 
 _SEPARATOR = re.compile(r"[/\\]")
 _ROOTED = re.compile(r"[/\\~.]|[A-Za-z]:[/\\]")
@@ -19,11 +17,12 @@ def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
     """Titled groups of (what, value). What the model's file does not record is left out."""
     groups = {
         "Training data": _data_rows(model),
-        "Edits": [_edit_row(edit) for edit in model.card.get("edits") or []]
-        or [("Since fitting", "none")],
+        "Edits": [_edit_row(edit) for edit in model.card.edits] or [("Since fitting", "none")],
         "Model": _model_rows(model),
         "Settings that differ from the defaults": [
-            (key, _text(value)) for key, value in changes_in(model).items() if key != "method"
+            (key, _text(value))
+            for key, value in model.card.changed_settings().items()
+            if key != "method"
         ],
     }
     return {
@@ -52,7 +51,7 @@ def _truths(model: Model, contents: ReportContents) -> list[dict[str, Any]]:
     measured = {
         "On these images": contents.truth,
         "In the audit": audit.model_dump() if audit and audit.truth_rows != "held_out" else None,
-        "Held out in fitting": asdict(standing(model)),
+        "Held out in fitting": vars(model.card.teaching or Teaching()),
     }
     keys = ("truth", "truth_interval", "truth_reasons", "truth_rows", "truth_by_model")
     return [
@@ -63,42 +62,40 @@ def _truths(model: Model, contents: ReportContents) -> list[dict[str, Any]]:
 
 
 def _data_rows(model: Model) -> list[tuple[str, str]]:
-    data = model.card.get("data") or {}
-    per_class = data.get("per_class")
-    recorded = per_class.values() if isinstance(per_class, Mapping) else []
-    counts = [count for count in recorded if isinstance(count, int)]
+    data = model.card.data
+    counts = data.per_class.values()
     ends = sorted({min(counts), max(counts)}) if counts else []
     return [
-        ("Images", _text(data.get("images"))),
+        ("Images", _text(data.images)),
         ("Classes", _text(len(model.classes))),
         ("Images per class", " to ".join(map(_text, ends))),
-        ("Unreadable files skipped", _text(data.get("skipped") or None)),
-        ("Copies", _copies(data.get("copies"))),
-        ("Groups", _groups(model, data.get("named_groups"))),
+        ("Unreadable files skipped", _text(data.skipped or None)),
+        ("Copies", _copies(data.copies)),
+        ("Groups", _groups(model, data.named_groups)),
         ("Marks", _marks(model)),
     ]
 
 
-def _copies(count: Any) -> str:
-    if not isinstance(count, int):
+def _copies(count: int | None) -> str:
+    if count is None:
         return "not looked for, so copies may have flattered the held-out accuracy"
     return f"{count:,}, each held out with its original" if count else "none found"
 
 
-def _groups(model: Model, count: Any) -> str:
-    if not (isinstance(count, int) and count):
+def _groups(model: Model, count: int | None) -> str:
+    if not count:
         return (
             "none given. If several images show one patient, plant or batch, "
             "the held-out accuracy is too high."
         )
-    column = (model.card.get("settings") or {}).get("groups")
+    column = model.card.settings.get("groups")
     return f"{count:,}{f' by “{column}”' if column else ''}, each held out whole"
 
 
 def _marks(model: Model) -> str:
     if model.marks is None:
         return ""
-    marks, of_classes = model.marks.of_images, int(model.marks.of_classes.known.sum())
+    marks, of_classes = model.marks.take(~model.marks.is_class), int(model.marks.by_class.sum())
     by_model, images = int((marks.known & marks.by_model).sum()), int(marks.known.any(axis=1).sum())
     parts = {
         f"{int(marks.known.sum()):,} on {images:,} image{'s' * (images != 1)}": images,
@@ -109,8 +106,8 @@ def _marks(model: Model) -> str:
 
 
 def _model_rows(model: Model) -> list[tuple[str, str]]:
-    sources = [s.get("source") for s in model.card.get("sources") or [] if isinstance(s, Mapping)]
-    candidates = (model.card.get("data") or {}).get("candidates")
+    sources = [source.name for source in model.sources]
+    candidates = model.card.data.candidates
     return [
         ("Fingerprint", model.fingerprint),
         ("Method", model.method),
@@ -120,14 +117,13 @@ def _model_rows(model: Model) -> list[tuple[str, str]]:
         ("Concepts", f"{len(model.concepts):,} in all, {model.nec:.1f} a class"),
         ("Candidate phrases", _text(candidates or None)),
         ("Their source", _text(sources)),
-        ("Fitted by", f"whytree {model.card['whytree']}" if "whytree" in model.card else ""),
+        ("Fitted by", f"whytree {model.card.whytree}" if model.card.whytree else ""),
     ]
 
 
-def _edit_row(edit: Mapping[str, Any]) -> tuple[str, str]:
-    words = {"concept": "“{}”", "node": "at “{}”", "name": "to “{}”"}
-    details = [form.format(edit[key]) for key, form in words.items() if edit.get(key)]
-    return str(edit.get("action", "edit")).capitalize(), " ".join(details)
+def _edit_row(edit: Edit) -> tuple[str, str]:
+    words = {"“{}”": edit.concept, "at “{}”": edit.node or edit.class_, "to “{}”": edit.name}
+    return edit.action.capitalize(), " ".join(form.format(n) for form, n in words.items() if n)
 
 
 def _text(value: Any) -> str:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from whytree.arrays import Floats
-from whytree.data.embeddings import Embeddings
+from whytree.data.image_set import ImageSet
 from whytree.model.explaining import explain
 from whytree.model.explanation import CLOSE_CALL, MAIN_REASONS
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Model
 from whytree.views.report import packing, sampling
 from whytree.views.report.answers import Answers, answers_for
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.figures import figures
-from whytree.workflows.report import ReportContents
 
 EXTREMES_SHOWN = 8
 
@@ -33,7 +33,7 @@ def views_data(model: Model, contents: ReportContents | None = None) -> dict[str
 
 def image_data(
     model: Model,
-    images: Embeddings,
+    images: ImageSet,
     row: int,
     heat_maps: Mapping[str, Floats] | None = None,
     coverage: float | None = None,

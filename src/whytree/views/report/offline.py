@@ -12,8 +12,8 @@ from whytree.model.model import Model
 from whytree.progress import progress
 from whytree.views.report import packing, pictures, sampling
 from whytree.views.report.answers import Answers, answers_for
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.data import EXTREMES_SHOWN, listed_images, summary_data
-from whytree.workflows.report import ReportContents
 
 DATA_BYTES = 14_000_000
 _MOST_IMAGES = 10_000

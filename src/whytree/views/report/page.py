@@ -12,9 +12,9 @@ from whytree.model.model import Model
 from whytree.names import displayable
 from whytree.views.report import assets
 from whytree.views.report.card import card_rows, reason_facts
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.offline import page_data
 from whytree.views.terminal.lines import percent
-from whytree.workflows.report import ReportContents
 
 
 def render_report(model: Model, contents: ReportContents, *, file_name: str) -> str:
@@ -24,7 +24,7 @@ def render_report(model: Model, contents: ReportContents, *, file_name: str) -> 
         audit=contents.audit,
         truth_titles=TRUTH_TITLES,
         card=card_rows(model),
-        held_out=model.card.get("held_out"),
+        held_out=model.card.held_out,
         reasons=reason_facts(model, contents),
         data=page_data(model, contents) | {"modelFile": file_name},
         style=assets.styles(),

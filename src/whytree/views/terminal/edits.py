@@ -1,10 +1,11 @@
 """What an edit changed, and what that did to held-out accuracy."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from rich.text import Text
 
+from whytree.model.card import HeldOutFigures
+from whytree.model.edits import Edit
 from whytree.views.terminal.figures import held_out_images
 from whytree.views.terminal.lines import line, percent
 
@@ -12,27 +13,27 @@ _DONE = {"drop": "Dropped", "erase": "Erased", "add": "Added"}
 
 
 def edit_lines(
-    records: Sequence[Mapping[str, Any]],
-    before: Mapping[str, Any] | None,
-    after: Mapping[str, Any] | None,
+    edits: Sequence[Edit],
+    before: HeldOutFigures | None,
+    after: HeldOutFigures | None,
 ) -> list[Text]:
     lines = []
-    for record in records:
-        if record["action"] == "rename":
-            lines.append(line(f"Renamed {record['node']} to {record['name']}."))
+    for edit in edits:
+        if edit.action == "rename":
+            lines.append(line(f"Renamed {edit.node or edit.class_} to {edit.name}."))
         else:
-            lines.append(line(f"{_DONE[record['action']]} {record['concept']!r} {_place(record)}."))
-        if record.get("with"):
-            lines.append(line((f"  Dropped with it: {', '.join(record['with'])}.", "dim")))
+            lines.append(line(f"{_DONE[edit.action]} {edit.concept!r} {_place(edit)}."))
+        if edit.with_:
+            lines.append(line((f"  Dropped with it: {', '.join(edit.with_)}.", "dim")))
     if before and after:
-        change = f"{percent(before['accuracy'])} before, {percent(after['accuracy'])} after"
+        change = f"{percent(before.accuracy)} before, {percent(after.accuracy)} after"
         lines.append(line("Accuracy: ", (change, "bold"), f" on {held_out_images(after)}"))
     return lines
 
 
-def _place(record: Mapping[str, Any]) -> str:
-    if "class" in record:
-        return f"for {record['class']}"
-    if record["node"] is not None:
-        return f"at {record['node']}"
-    return "where it stands out" if record["action"] == "add" else "everywhere"
+def _place(edit: Edit) -> str:
+    if edit.class_:
+        return f"for {edit.class_}"
+    if edit.node is not None:
+        return f"at {edit.node}"
+    return "where it stands out" if edit.action == "add" else "everywhere"

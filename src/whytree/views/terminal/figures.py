@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
+from whytree.model.card import HeldOutFigures
 from whytree.model.model import Model
 from whytree.names import listed
 from whytree.views.terminal.lines import line, percent, table
@@ -24,33 +25,33 @@ _SCHEMES = {
 
 def held_out_lines(model: Model) -> list[Text]:
     """What `fit` measured before the final fit."""
-    held, data = model.card.get("held_out"), model.card.get("data", {})
+    held, data = model.card.held_out, model.card.data
     if not held:
-        why = ", as no class has a second image" if data.get("images") == len(model.classes) else ""
+        why = ", as no class has a second image" if data.images == len(model.classes) else ""
         return [line(f"Held-out accuracy: not measured{why}.")]
-    probe = "" if held["probe"] is None else f" (a linear probe: {percent(held['probe'])})"
+    probe = "" if held.probe is None else f" (a linear probe: {percent(held.probe)})"
     where = held_out_images(held)
-    lines = [
-        line("Held-out accuracy: ", (percent(held["accuracy"]), "bold"), f" on {where}{probe}")
-    ]
-    if abs(held["balanced_accuracy"] - held["accuracy"]) > _UNEQUAL:
-        lines.append(line(f"With every class counting alike: {percent(held['balanced_accuracy'])}"))
-    if data.get("copies") or data.get("named_groups"):
-        groups = f"The {data['images']:,} images form {data['groups']:,} groups"
+    lines = [line("Held-out accuracy: ", (percent(held.accuracy), "bold"), f" on {where}{probe}")]
+    if abs(held.balanced_accuracy - held.accuracy) > _UNEQUAL:
+        lines.append(line(f"With every class counting alike: {percent(held.balanced_accuracy)}"))
+    if data.copies or data.named_groups:
+        groups = f"The {data.images:,} images form {data.groups:,} groups"
         lines.append(line(f"{groups}, and no group was both fitted on and held out."))
-    if untested := held.get("untested"):
+    if untested := held.untested:
         lines.append(line(f"Untested, for lack of images to hold out: {listed(untested, 6)}."))
     return lines
 
 
-def held_out_images(held: Mapping[str, Any]) -> str:
+def held_out_images(held: HeldOutFigures) -> str:
     """Which images a card's `held_out` figures were measured on."""
-    return _SCHEMES.get(held["scheme"], _SCHEMES["split"]).format(held["images"])
+    return _SCHEMES.get(held.scheme, _SCHEMES["split"]).format(held.images)
 
 
 def accuracy_line(title: str, result: Mapping[str, Any]) -> Text:
     """An evaluation in one line."""
     where = f" on {result['images']:,} images (95% interval {span(result['interval'])})"
+    if result["trained_on"] > result["left_out"]:
+        title += " on its own training images"
     return line(f"{title}: ", (percent(result["accuracy"]), "bold"), where)
 
 
@@ -78,15 +79,19 @@ def span(interval: Sequence[float]) -> str:
 
 def _overlap_lines(result: Mapping[str, Any]) -> list[Text]:
     """A warning says this too, but the figures are often saved without the warnings."""
-    kinds = {
-        "trained_on": "{:,} of them, or on near copies",
-        "same_group": "other images from the groups of {:,} of them",
-    }
-    return [
-        line((f"  Too good: the model was fitted on {what.format(result[key])}.", "yellow"))
-        for key, what in kinds.items()
-        if result[key]
-    ]
+    trained_on, same_group, left_out = (result[k] for k in ("trained_on", "same_group", "left_out"))
+    lines = []
+    if left_out:
+        what = (
+            "on them, on near copies or on their groups" if same_group else "on them or on copies"
+        )
+        lines.append(f"  Left out {left_out:,} more, as the model was fitted {what}.")
+    if trained_on + same_group > left_out:
+        what = (
+            "them, or on near copies" if trained_on > left_out else "other images of their groups"
+        )
+        lines.append(f"  Too good: the model was fitted on {what}.")
+    return [line((text, "yellow")) for text in lines]
 
 
 def _overall_rows(result: Mapping[str, Any]) -> list[list[str]]:

@@ -7,7 +7,6 @@ from typing import Any
 from rich.text import Text
 
 from whytree.model.model import Model
-from whytree.model.standing import standing
 from whytree.names import folded, listed
 from whytree.views.terminal.lines import line, percent, table
 
@@ -15,17 +14,16 @@ _MOST_ROWS = 20
 _MOST_NAMES = 6
 
 
-def standing_lines(model: Model) -> list[Text]:
+def teaching_lines(model: Model) -> list[Text]:
     """How the marked concepts stand. A model that no marks taught has no lines."""
-    found = standing(model)
-    if not found.concepts:
+    if (found := model.card.teaching) is None:
         return []
-    lines = []
+    lines, states = [], found.states(model.places)
     if found.truth is not None:
         lines.append(_truth_line("Held-out truth", vars(found)))
-    used = sum(one.used for one in found.concepts)
+    used = sum(one.used for one in states)
     lines.append(line(f"Taught {len(found.concepts):,} concept(s), and the model weighs {used:,}."))
-    by_state = sorted(found.concepts, key=lambda one: (one.state != "sound", one.label))
+    by_state = sorted(states, key=lambda one: (one.state != "sound", one.label))
     groups = groupby(by_state, lambda one: one.label)
     lines += table(
         [[f"{label}:", listed([c.concept for c in own], _MOST_NAMES)] for label, own in groups]

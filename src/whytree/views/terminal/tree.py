@@ -8,7 +8,7 @@ from whytree.model.model import Model
 from whytree.model.summary import branch_weights
 from whytree.views.terminal.figures import held_out_lines
 from whytree.views.terminal.lines import line
-from whytree.views.terminal.marks import standing_lines
+from whytree.views.terminal.marks import teaching_lines
 
 _MOST_BRANCHES_IN_BRIEF = 40
 
@@ -27,7 +27,7 @@ def model_lines(model: Model, top: int = 3, *, brief: bool = False) -> list[Text
         *branches,
         line(),
         *held_out_lines(model),
-        *standing_lines(model),
+        *teaching_lines(model),
     ]
 
 

@@ -1,0 +1,192 @@
+"""Images with their labels, splits and groups: what readers return and tasks take."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints
+from whytree.data.examples import Example, Rows, SplitName, Taxonomy
+from whytree.data.images import ImageSource
+from whytree.errors import WhytreeError, note, warn
+from whytree.model.features import Features
+from whytree.names import listed, match_names
+
+IN_MEMORY = "X"
+"""What messages call images that have no path."""
+VECTOR_KEY = "vector:"
+"""The start of the content key of an image that is known only by its embedding."""
+
+_COLUMNS = ("ids", "splits", "groups", "sources", "hashes")
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Pictures, their embeddings, or both, with a row for each image."""
+
+    origin: str
+    """The path that they came from, for messages."""
+    ids: tuple[str, ...]
+    labels: Ints
+    """An index into `classes`, or -1."""
+    classes: tuple[str, ...]
+    splits: tuple[SplitName, ...]
+    groups: tuple[str | None, ...]
+    """The patient, plant or batch that each image belongs to, where that is known."""
+    sources: tuple[ImageSource, ...] | None = None
+    """The pictures, not read yet. An embedding file has none."""
+    taxonomy: Taxonomy | None = None
+    """The nesting of the class folders, where they are nested."""
+    encoded: Features | None = None
+    backbone: str = ""
+    """The encoder that gave `encoded`, if it is known."""
+    hashes: tuple[str, ...] | None = None
+    """The SHA-256 of each picture, once it has been read."""
+    skipped: tuple[str, ...] = ()
+    """The ids of pictures that could not be read. They have no row."""
+
+    @classmethod
+    def of_rows(
+        cls,
+        rows: Iterable[tuple[SplitName, Example]],
+        taxonomy: Taxonomy | None = None,
+        origin: object = IN_MEMORY,
+    ) -> Self:
+        """Pictures in the given order, with their classes sorted by name."""
+        columns = [(one.id, one.label, split, one.group, one.source) for split, one in rows]
+        ids, labels, splits, groups, sources = zip(*columns, strict=True) if columns else [()] * 5
+        images = cls(str(origin), ids, np.full(len(ids), -1), (), splits, groups, sources, taxonomy)
+        return images.labelled(labels)
+
+    @classmethod
+    def of_pictures(cls, pictures: Sequence[Any], ids: Sequence[str] | None = None) -> Self:
+        """Paths, PIL images or pixel arrays. By default each is named by its path or its row."""
+        ids = ids or [
+            os.fspath(one) if isinstance(one, str | os.PathLike) else str(row)
+            for row, one in enumerate(pictures)
+        ]
+        return cls.of_rows(("train", Example(*pair)) for pair in zip(ids, pictures, strict=True))
+
+    @classmethod
+    def of_vectors(cls, vectors: Floats, backbone: str) -> Self:
+        """Embeddings without labels, named by their rows."""
+        count = len(vectors)
+        split: SplitName = "train"
+        return cls(
+            origin=IN_MEMORY,
+            ids=tuple(map(str, range(count))),
+            labels=np.full(count, -1),
+            classes=(),
+            splits=(split,) * count,
+            groups=(None,) * count,
+            encoded=Features(vectors),
+            backbone=backbone,
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def features(self) -> Features:
+        assert self.encoded is not None, "the pictures are not encoded yet"
+        return self.encoded
+
+    @property
+    def vectors(self) -> Floats:
+        return self.features.vectors
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """What each image is known by, wherever it lies and whatever it is called."""
+        return self.hashes or self.vector_keys
+
+    @cached_property
+    def vector_keys(self) -> tuple[str, ...]:
+        rounded = (vector.astype(np.float16).tobytes() for vector in self.vectors)
+        return tuple(VECTOR_KEY + hashlib.sha256(data).hexdigest() for data in rounded)
+
+    @property
+    def label_names(self) -> list[str | None]:
+        return [self.classes[label] if label >= 0 else None for label in self.labels]
+
+    @property
+    def classes_present(self) -> list[str]:
+        """The classes that have an image."""
+        return [self.classes[label] for label in np.unique(self.labels) if label >= 0]
+
+    def rows(self) -> Rows:
+        """The pictures one by one, each with its split."""
+        columns = zip(self.ids, self.sources or (), self.label_names, self.groups, strict=False)
+        return list(zip(self.splits, (Example(*cells) for cells in columns), strict=False))
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        """The given rows alone."""
+        chosen = range(len(self))[rows] if isinstance(rows, slice) else np.arange(len(self))[rows]
+        columns: dict[str, Any] = {
+            name: tuple(column[row] for row in chosen)
+            for name in _COLUMNS
+            if (column := getattr(self, name)) is not None
+        }
+        encoded = None if self.encoded is None else self.encoded.take(rows)
+        return replace(self, labels=self.labels[rows], encoded=encoded, **columns)
+
+    def batches(self, size: int) -> Iterator[Self]:
+        return (self.take(slice(at, at + size)) for at in range(0, len(self), max(size, 1)))
+
+    def in_split(self, *names: SplitName) -> Bools:
+        return np.array([split in names for split in self.splits], dtype=bool)
+
+    def split(self, *names: SplitName) -> Self:
+        """The images of these splits, one split after the other."""
+        rows = np.concatenate([np.flatnonzero(self.in_split(name)) for name in names])
+        return self if np.array_equal(rows, np.arange(len(self))) else self.take(rows)
+
+    def to_measure(self) -> Self:
+        """The split to measure a model on: `test`, else `val`, else all there is."""
+        present = set(self.splits)
+        name: SplitName = "test" if "test" in present else "val" if "val" in present else "train"
+        if len(present) > 1:
+            note(f"{self.origin}: using its {name} split.")
+        return self.split(name)
+
+    def labelled(self, names: Sequence[str | None]) -> Self:
+        """With these labels, one for each image."""
+        classes = tuple(sorted({name for name in names if name is not None}))
+        index: dict[str | None, int] = {name: label for label, name in enumerate(classes)}
+        labels = np.array([index.get(name, -1) for name in names], dtype=np.int64)
+        return replace(self, labels=labels, classes=classes)
+
+    def renamed(self, new_names: Mapping[str, str]) -> Self:
+        """With some of the classes called otherwise."""
+        if not new_names.keys() & set(self.classes):
+            return self
+        return self.labelled([name and new_names.get(name, name) for name in self.label_names])
+
+    def relabelled(self, classes: Sequence[str]) -> Self:
+        """Labelled by these classes, matched by name; -1 where there is no such class."""
+        lookup = np.array([*match_names(self.classes, classes), -1])
+        return replace(self, labels=lookup[self.labels], classes=tuple(classes))
+
+    def of_classes(self, classes: Sequence[str]) -> Self:
+        """The images of these classes alone, labelled by them. It says what it leaves out."""
+        if not (theirs := self.classes_present):
+            raise WhytreeError(
+                f"{self.origin}: has no labels. Put the images in a folder per class."
+            )
+        matches = zip(theirs, match_names(theirs, classes), strict=True)
+        unknown = [name for name, index in matches if index < 0]
+        if len(unknown) == len(theirs):
+            raise WhytreeError(
+                f"{self.origin}: none of its classes ({listed(theirs)}) is one of the model's "
+                f"({listed(classes)}). Name the folders or labels as in the training data."
+            )
+        if unknown:
+            warn(f"{self.origin}: left out {listed(unknown, 6)}, as the model has no such class.")
+        if unlabelled := int((self.labels < 0).sum()):
+            note(f"{self.origin}: left out {unlabelled} image(s) without a label.")
+        matched = self.relabelled(classes)
+        return matched if matched.labels.min() >= 0 else matched.take(matched.labels >= 0)

@@ -1,0 +1,150 @@
+"""Reading a table of marks: a row for each image or class, and a column for each concept."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
+from whytree.data.formats import suffix_of
+from whytree.data.labels.columns import PATH_COLUMNS
+from whytree.data.layouts.published import published_layouts
+from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
+from whytree.data.text import is_blank
+from whytree.errors import WhytreeError, warn
+from whytree.files import PathLike
+from whytree.marks.cells import Cell, as_cell, read_cell
+from whytree.names import listed
+
+HASH_COLUMN = "sha256"
+KEY_COLUMNS = (*PATH_COLUMNS, *CLASS_COLUMNS)
+
+
+class MarkedRow(NamedTuple):
+    name: str
+    """A class, or an image's path or id."""
+    cells: Sequence[tuple[int, Cell]]
+    """The answers, each with its concept's place in the table's `concepts`."""
+    place: str
+    """Where the row stands, such as "line 3"."""
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class MarksTable:
+    """Its rows are not matched to images yet, and may repeat, as may its concepts."""
+
+    path: Path
+    concepts: Sequence[str] = ()
+    rows: Sequence[MarkedRow] = ()
+    may_name_classes: bool = True
+
+
+class Columns(NamedTuple):
+    name: int
+    concepts: list[int]
+    sha256: int | None
+
+
+def read_marks(path: PathLike, *, missing_ok: bool = False) -> MarksTable:
+    """Read a table. JSON and YAML map each row's name to its concepts, as a list or with values.
+
+    The folder of a published data set gives the share of each class that has each attribute.
+    """
+    path = Path(path)
+    if path.is_dir():
+        classes, concepts, shares = published_layouts().read_attributes(path)
+        cells = ([*enumerate(Cell(share, True) for share in own)] for own in shares.tolist())
+        return MarksTable(path, concepts, [*map(MarkedRow, classes, cells, classes)])
+    if is_new(path) and (missing_ok or path.exists()):
+        return MarksTable(path)
+    if suffix_of(path) in DOCUMENT_SUFFIXES:
+        return _from_document(read_document(path), path)
+    return from_table(read_cells(path))
+
+
+def is_new(path: Path) -> bool:
+    """Whether a table is still to be written."""
+    return not os.path.lexists(path) or is_blank(path)
+
+
+def read_cells(path: Path) -> Table:
+    table = read_table(path, KEY_COLUMNS)
+    # A class called "photo" or "target" makes its row look like the header.
+    mistaken = any(len(title.cells) >= max(len(table.header.cells), 2) for title in table.titles)
+    return read_table(path) if mistaken else table
+
+
+def find_columns(table: Table, rows: Sequence[Row]) -> Columns:
+    header, sha256 = table.header.cells, table.column([HASH_COLUMN])
+    used = [c for c, name in enumerate(header) if name or any(row.get(c) for row in rows)]
+    used = [column for column in used if column != sha256] or used
+    names = set(map(column_key, KEY_COLUMNS))
+    named = [column for column in used if column_key(header[column]) in names]
+    # A column called "photo" or "target" that holds shares or marks is a concept.
+    worded = [c for c in named if any(as_cell(row.get(c)) is None for row in rows)]
+    first = used[0]
+    leading = [first] if first in named or not header[first] or not worded else []
+    about_the_row = sorted({*leading, *worded})
+    # Of `id, class`, prefer the one that is more than a row number.
+    telling = (c for c in about_the_row if not all(row.get(c).isdigit() for row in rows))
+    concepts = [column for column in used if column not in about_the_row]
+    return Columns(next(telling, about_the_row[-1]), concepts, sha256)
+
+
+def from_table(table: Table) -> MarksTable:
+    rows = list(table.body())
+    columns = find_columns(table, rows)
+    kept = _without_remarks(table, columns.concepts, rows)
+    concepts = [table.header.get(column) for column in kept]
+    if not all(concepts):
+        raise table.error(table.header, "a column has no name. Name it after its concept.")
+
+    def marked(row: Row) -> MarkedRow:
+        name, digest = row.get(columns.name), row.get(columns.sha256).lower()
+        if not (name or digest):
+            raise table.error(row, "the class or image is missing. Fill it in, or remove the row.")
+        place = f"{table.unit} {row.line}"
+        texts = [(index, text) for index, column in enumerate(kept) if (text := row.get(column))]
+        return MarkedRow(name, _cells(texts, concepts, f"{table.path}, {place}"), place, digest)
+
+    return MarksTable(table.path, concepts, [*map(marked, rows)])
+
+
+def _without_remarks(table: Table, columns: list[int], rows: Sequence[Row]) -> list[int]:
+    """Leave out columns of nothing but words. One that also holds values has a mistake in it."""
+
+    def holds_words_alone(column: int) -> bool:
+        cells = (cell for row in rows if (cell := row.get(column)))
+        words = (as_cell(cell) is None and any(map(str.isalpha, cell)) for cell in cells)
+        return next(words, False) and all(words)
+
+    remarks = list(filter(holds_words_alone, columns))
+    if len(remarks) in (0, len(columns)):
+        return columns
+    names = listed([repr(table.header.get(column)) for column in remarks])
+    warn(f"{table.path}: left out {names}, for holding words and not values from 0 to 1.")
+    return [column for column in columns if column not in remarks]
+
+
+def _from_document(content: Any, path: Path) -> MarksTable:
+    if not isinstance(content, dict):
+        raise WhytreeError(f"{path}: expected each class or image as a key, with its concepts.")
+    columns: dict[str, int] = {}
+    rows = []
+    for name, own in content.items():
+        if isinstance(own, list) and all(isinstance(concept, str) for concept in own):
+            own = dict.fromkeys(own, "1")
+        if not isinstance(own, dict):
+            raise WhytreeError(f"{path}: {name!r} has no list of concepts. Give it one.")
+        texts = [(columns.setdefault(c, len(columns)), str(text or "")) for c, text in own.items()]
+        rows.append(MarkedRow(name, _cells(texts, [*columns], f"{path}, {name!r}"), repr(name)))
+    return MarksTable(path, [*columns], rows)
+
+
+def _cells(
+    texts: Sequence[tuple[int, str]], concepts: Sequence[str], where: str
+) -> list[tuple[int, Cell]]:
+    cells = ((index, read_cell(text, where, concepts[index])) for index, text in texts)
+    return [(index, cell) for index, cell in cells if cell.answered]

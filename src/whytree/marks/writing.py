@@ -1,0 +1,153 @@
+"""Writing answers into the user's table, whose other rows and columns stay as they are."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.data.documents import DOCUMENT_SUFFIXES
+from whytree.data.formats import suffix_of
+from whytree.data.image_set import VECTOR_KEY, ImageSet
+from whytree.data.tables import BINARY_TABLE_SUFFIXES, Row, Table, guard
+from whytree.errors import WhytreeError
+from whytree.files import PathLike, check_writable, locked, write_atomically
+from whytree.marks.cells import Answer, Cell, read_cell
+from whytree.marks.marks import Marks
+from whytree.marks.matching import KeyFinder
+from whytree.marks.table import HASH_COLUMN, find_columns, is_new, read_cells
+from whytree.names import folded
+
+_SECONDS_TO_WAIT_FOR_A_WRITER = 30
+
+
+class Mark(NamedTuple):
+    """One question, with its answer if it has one."""
+
+    picture: int
+    """The image's row in its set."""
+    concept: str
+    answer: Answer = ""
+    by_model: bool = False
+
+
+def check_recordable(path: PathLike) -> None:
+    """Refuse a file that marks cannot be written to, before anyone is asked for them."""
+    if suffix_of(path) in (*DOCUMENT_SUFFIXES, *BINARY_TABLE_SUFFIXES):
+        raise WhytreeError(
+            f"{path}: marks are written only to CSV and TSV files. Save it as CSV, and give that."
+        )
+    check_writable(path)
+
+
+@contextmanager
+def editing(path: PathLike, images: ImageSet) -> Iterator["Sheet"]:
+    """Yield the table to change, and then write it. Safe from many threads and processes."""
+    check_recordable(path)
+    holder = "another program is writing marks to it. Stop that program."
+    with locked(path, _SECONDS_TO_WAIT_FOR_A_WRITER, holder):
+        sheet = Sheet(Path(path), images)
+        yield sheet
+        if sheet.changed:
+            write_atomically(path, sheet.content())
+
+
+class Sheet:
+    """The cells of a marks table, with its rows found by content and its columns by concept."""
+
+    def __init__(self, path: Path, images: ImageSet) -> None:
+        self._images, self._finder, self.changed = images, KeyFinder(path, images), False
+        if is_new(path):
+            self._table = Table(path, [], Row(1, ("image",)), [], named=True)
+        else:
+            self._table = read_cells(path)
+        body = list(self._table.body())
+        self._name, columns, sha256 = find_columns(self._table, body)
+        self._has_hashes = sha256 is not None
+        self._header = dict(enumerate(self._table.header.cells))
+        self._header.pop(-1 if sha256 is None else sha256, None)
+        self._columns: dict[str, list[int]] = defaultdict(list)
+        for column in columns:
+            self._columns[folded(self._header[column])].append(column)
+        self._rows: list[tuple[str, dict[int, str]]] = []
+        self._rows_of: dict[str, list[dict[int, str]]] = defaultdict(list)
+        for row in body:
+            key = self._finder.key_of(row.get(self._name), row.get(sha256).lower())
+            self._add_row(key or "", dict(enumerate(row.cells)))
+
+    def record(self, marks: Iterable[Mark]) -> None:
+        """Add the rows and columns that the answers need. A model's never replaces a person's."""
+        for picture, concept, answer, by_model in marks:
+            if not (by_model and self._cell(picture, concept).by_person):
+                self._set(picture, concept, answer + " (model)" * bool(by_model and answer))
+
+    def adopt(self, held: Marks | None) -> None:
+        """Add a model's marks to a table that whytree has not written yet.
+
+        A refit takes the table in the place of the model's marks, so it must have them all.
+        """
+        if held is None or self._has_hashes:
+            return
+        marks = held.on(self._images)
+        for row, column in np.argwhere(marks.answered & ~marks.by_class).tolist():
+            if not self._cell(row, concept := marks.concepts[column]).answered:
+                cell = Cell(
+                    float(marks.values[row, column]), True, bool(marks.by_model[row, column])
+                )
+                self._set(row, concept, str(cell))
+
+    def rename(self, old: str, new: str) -> None:
+        """Give a concept's column a new name. A concept that has no column needs no change."""
+        columns = self._columns.pop(folded(old), [])
+        if columns and self._columns[folded(new)]:
+            raise WhytreeError(
+                f"{self._table.path}: already has a column {new!r}. Choose another name."
+            )
+        self._header |= dict.fromkeys(columns, new)
+        self._columns[folded(new)] += columns
+        self.changed |= bool(columns)
+
+    def content(self) -> bytes:
+        rows = [
+            *(title.cells for title in self._table.titles),
+            [*self._header.values(), HASH_COLUMN],
+            *([*(cells.get(c, "") for c in self._header), key] for key, cells in self._rows),
+        ]
+        separator = self._table.separator
+        if len(self._table.header.cells) == 1:  # There is no separator to go by.
+            separator = "\t" if suffix_of(self._table.path) == ".tsv" else ","
+        stream = io.StringIO()
+        csv.writer(stream, delimiter=separator).writerows(map(guard, row) for row in rows)
+        text = stream.getvalue()
+        # Without the byte order mark, Excel would read it in the machine's own code page.
+        return text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace")
+
+    def _cell(self, picture: int, concept: str) -> Cell:
+        """Reading a cell first refuses to write over a remark."""
+        where = f"{self._table.path}, the row of {self._images.ids[picture]}"
+        cells = (
+            read_cell(row.get(column, ""), where, concept)
+            for row in self._rows_of[self._images.keys[picture]]
+            for column in self._columns[folded(concept)]
+        )
+        return max(cells, key=lambda cell: cell.authority, default=Cell())
+
+    def _set(self, picture: int, concept: str, text: str) -> None:
+        self._cell(picture, concept)
+        key, columns = self._images.keys[picture], self._columns[folded(concept)]
+        if text and not columns:
+            columns.append(max(*self._header, len(self._table.header.cells)) + 1)
+            self._header[columns[0]] = concept.strip()
+        if text and not self._rows_of[key]:
+            self._add_row(key, {self._name: self._finder.name_of(picture)})
+        for row in self._rows_of[key]:
+            row |= dict.fromkeys(columns, text)
+            self.changed = True
+
+    def _add_row(self, key: str, cells: dict[int, str]) -> None:
+        self._rows.append(("" if key.startswith(VECTOR_KEY) else key, cells))
+        self._rows_of[key].append(cells)

@@ -1,0 +1,61 @@
+"""The corrections that a model keeps, so that every refit can carry them out again."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Edit:
+    """It names its place by classes, since another fit may draw the tree in another way."""
+
+    action: Literal["drop", "erase", "add", "discover", "rename"]
+    concept: str = ""
+    node: str | None = None
+    """What the node that it applies to was called."""
+    classes: tuple[str, ...] = ()
+    """The classes under that node."""
+    class_: str | None = None
+    """The class that it applies to. Without a node or a class, it applies everywhere."""
+    for_: tuple[str, ...] | None = None
+    """The classes of the branches that it is limited to."""
+    name: str = ""
+    """The new name of the node or the class."""
+    with_: tuple[str, ...] | None = None
+    """The concepts that went with an erased one."""
+    reworded: str = ""
+    """For a drop, the words that took over the concept's marks."""
+    in_place_of: str = ""
+    """For an add, the concept that it rewords."""
+
+    @property
+    def is_everywhere(self) -> bool:
+        return self.node is None and self.class_ is None
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `show --json` prints it."""
+        return {
+            key.rstrip("_"): list(value) if isinstance(value, tuple) else value
+            for key, value in vars(self).items()
+            if value != getattr(Edit, key, None) or key == "node"
+        }
+
+
+def struck(edits: Iterable[Edit]) -> list[str]:
+    """The concepts that were taken out everywhere, and not added again."""
+    is_out = {
+        edit.concept: edit.action in ("drop", "erase")
+        for edit in edits
+        if edit.concept and edit.is_everywhere
+    }
+    return [concept for concept, out in is_out.items() if out]
+
+
+def class_aliases(edits: Iterable[Edit]) -> dict[str, str]:
+    """For each class that the user renamed, its new name by the name that its images have."""
+    aliases: dict[str, str] = {}
+    for edit in edits:
+        if edit.action == "rename" and edit.class_:
+            first = next((old for old, new in aliases.items() if new == edit.class_), edit.class_)
+            aliases[first] = edit.name
+    return aliases

@@ -1,0 +1,50 @@
+"""Giving classes new names, wherever a model mentions them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from whytree.marks.marks import CLASS_KEY
+from whytree.model.edits import Edit
+from whytree.model.model import Model
+from whytree.names import match_names
+
+
+def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
+    if not new_names:
+        return model
+
+    def renamed(names: tuple[str, ...]) -> tuple[str, ...]:
+        """Marks and lists may spell a class in their own way."""
+        labels = match_names(names, model.classes)
+        known = (model.classes[label] if label >= 0 else None for label in labels)
+        return tuple(new_names.get(own or "", name) for name, own in zip(names, known, strict=True))
+
+    def renamed_in(edit: Edit) -> Edit:
+        if edit.action == "rename" and edit.class_:  # It says what the class's images are called.
+            return edit
+        (class_,) = renamed((edit.class_,)) if edit.class_ else (None,)
+        for_ = edit.for_ and renamed(edit.for_)
+        return replace(edit, classes=renamed(edit.classes), class_=class_, for_=for_)
+
+    card, marks = model.card, model.marks
+    if marks is not None:
+        keys = (
+            CLASS_KEY + renamed((key.removeprefix(CLASS_KEY),))[0] if is_class else key
+            for key, is_class in zip(marks.keys, marks.is_class, strict=True)
+        )
+        marks = replace(marks, keys=tuple(keys))
+    counts = {new_names.get(name, name): count for name, count in card.data.per_class.items()}
+    return replace(
+        model,
+        classes=renamed(model.classes),
+        marks=marks,
+        sources=tuple(replace(one, classes=renamed(one.classes)) for one in model.sources),
+        card=replace(
+            card,
+            data=replace(card.data, per_class=counts),
+            held_out=card.held_out
+            and replace(card.held_out, untested=[*renamed(tuple(card.held_out.untested))]),
+            edits=tuple(map(renamed_in, card.edits)),
+            labels=None,
+        ),
+    )

@@ -1,0 +1,236 @@
+"""The questions to put to a person next, or to a vision-language model."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NotRequired, TypedDict
+
+import numpy as np
+
+from whytree.arrays import Floats
+from whytree.data.image_set import ImageSet
+from whytree.errors import WhytreeError, note
+from whytree.files import PathLike
+from whytree.learn.recipes import recipe_for
+from whytree.learn.task import Task
+from whytree.learn.teaching.asking import plan
+from whytree.learn.teaching.attention import evenly
+from whytree.learn.tree.describing import describe
+from whytree.learn.tree.images import Images
+from whytree.marks.cells import Answer
+from whytree.marks.marks import Marks
+from whytree.marks.matching import match
+from whytree.marks.table import read_marks
+from whytree.marks.writing import Mark, check_recordable, editing
+from whytree.model.edits import struck
+from whytree.model.explaining import explain
+from whytree.model.features import Features
+from whytree.model.model import Model
+from whytree.model.tree import Tree
+from whytree.names import folded
+from whytree.settings.tree import TreeSettings
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.problem import rebuilt_task
+from whytree.tasks.steps.training_set import refitting_set
+from whytree.tasks.steps.truth import taught_by
+
+_MOST_NEW_CONCEPTS = 400
+_IMAGES_TO_EXPLAIN = 150
+_SECONDS_BETWEEN_WRITES = 1.0
+
+
+class Question(TypedDict):
+    """A row of `ask --json`."""
+
+    id: str
+    concept: str
+    answer: NotRequired[Answer | None]
+
+
+def ask(
+    fitted: FittedModel,
+    images: ImageSet,
+    marks: PathLike | None = None,
+    count: int = 20,
+    *,
+    check: bool = False,
+    llm: bool = False,
+    concept: str | None = None,
+) -> list[Question]:
+    """The table `marks` need not exist, and only `llm` writes to it.
+
+    With `check`, the questions are about the images that `evaluate` would measure.
+    """
+    model, settings = fitted.model, fitted.refit_settings
+    if count < 1:
+        raise WhytreeError(f"--count is {count}. Ask for at least one question.")
+    if check and concept is not None:
+        raise WhytreeError("--check draws among all the reasons, to be fair. Name no concept.")
+    if check and not model.concepts:
+        raise WhytreeError("This model gives no reasons to check. Fit one with the default method.")
+    if not (check or recipe_for(settings).reads("marks", settings)):
+        raise WhytreeError(
+            f"Marks cannot teach a {settings.method} model. Fit one with the default method, "
+            "or measure this one's reasons with --check."
+        )
+    if llm:
+        if marks is None:
+            raise WhytreeError("--llm writes its answers into a table. Name one with --marks.")
+        check_recordable(marks)
+    table = None if marks is None else read_marks(marks, missing_ok=True)
+    if check:
+        images = fitted.encode(images.to_measure())
+        found = Marks.none() if table is None else match(table, images, may_miss=True)
+        asked = reasons_to_check(model, images, found.on(images), count, settings.seed)
+    else:
+        data = refitting_set(fitted, images, has_marks=True)
+        data = data.with_marks(table, model, may_miss=True) if table else data
+        images, (task, _) = data.images, rebuilt_task(model, data, settings)
+        asked = next_questions(task, model, count, concept=concept, seed=settings.seed)
+    if len(asked) < count:
+        note(f"Only {len(asked)} question(s) are still open." if asked else "All is answered.")
+    rows = [Question(id=images.ids[one.picture], concept=one.concept) for one in asked]
+    if llm and marks is not None:
+        for row, answer in zip(rows, _answer_with_llm(fitted, asked, images, marks), strict=True):
+            row["answer"] = answer or None
+    return rows
+
+
+def next_questions(
+    task: Task,
+    model: Model,
+    count: int,
+    *,
+    concept: str | None = None,
+    one_concept: bool = False,
+    seed: int = 0,
+) -> list[Mark]:
+    """The most useful questions that `task.marks` leave open, among all the task's candidates.
+
+    They are all about `concept` if one is given, which need not be a candidate, or with
+    `one_concept` about the one that most deserves that many.
+    """
+    marks = task.marks or Marks.none(len(task.labels))
+    cited = _cited(task, model)
+    if concept is None:
+        names = _concepts_to_consider(task, model, marks, cited, count)
+    else:
+        names = _with_rivals(concept, task)
+    if not names:
+        raise WhytreeError(
+            "The model has no concepts to ask about. Name some as columns of the --marks file."
+        )
+    marks = marks.of_concepts(names)
+    if concept is not None:  # Its rivals are there only to settle it.
+        marks = replace(marks, unsure=marks.unsure | (np.arange(len(names)) > 0))
+    shares = np.array([cited.get(name, np.zeros(task.n_classes)) for name in names]).T
+    pairs = plan(task, marks, shares, count, seed, one_concept)
+    return [Mark(row, names[column]) for row, column in pairs]
+
+
+def reasons_to_check(
+    model: Model, images: ImageSet, marks: Marks, count: int, seed: int = 0
+) -> list[Mark]:
+    """Main reasons that have no answer yet, drawn at random, so that their truth is a fair sample.
+
+    No image is asked about a concept that it taught, and images that taught any come last.
+    """
+    explanations = explain(model, images.features, images.ids)
+    marks = marks.of_concepts(model.concepts)
+    taught = taught_by(model, images, model.concepts)
+    is_open = ~(marks.answered & ~marks.by_class) & ~taught
+    column_of = {name: column for column, name in enumerate(model.concepts)}
+    pairs = [
+        Mark(row, reason.concept)
+        for row, explanation in enumerate(explanations)
+        for reason in explanation.main_reasons()
+        if is_open[row, column_of[reason.concept]]
+    ]
+    drawn = [pairs[index] for index in np.random.default_rng(seed).permutation(len(pairs))]
+    return sorted(drawn, key=lambda pair: bool(taught[pair[0]].any()))[:count]
+
+
+def _answer_with_llm(
+    fitted: FittedModel, asked: Sequence[Mark], images: ImageSet, path: PathLike
+) -> list[Answer]:
+    """Write a vision-language model's answers into the table as they come, as model-labelled.
+
+    A question with no usable reply gets the empty answer, and stays open.
+    """
+    from whytree.concepts.llm.marking import llm_marks
+
+    if images.sources is None:
+        raise WhytreeError(
+            f"{images.origin}: --llm must show the images. Give them, not their embeddings."
+        )
+    if not asked:
+        return []
+
+    def write() -> None:
+        with editing(path, images) as sheet:
+            sheet.adopt(fitted.model.marks)
+            sheet.record(unwritten)
+        unwritten.clear()
+
+    pictures = [(images.sources[one.picture], one.concept) for one in asked]
+    answers: list[Answer] = []
+    unwritten: list[Mark] = []
+    written_at = time.monotonic()
+    try:
+        for one, reply in zip(asked, llm_marks(pictures, fitted.settings), strict=True):
+            answers.append("?" if reply == "can't tell" else reply or "")
+            if reply:
+                unwritten.append(one._replace(answer=answers[-1], by_model=True))
+            if unwritten and time.monotonic() - written_at > _SECONDS_BETWEEN_WRITES:
+                write()
+                written_at = time.monotonic()
+    finally:
+        if unwritten:
+            write()
+    note(f"{path}: added {sum(map(bool, answers))} model-labelled answer(s).")
+    return answers
+
+
+def _cited(task: Task, model: Model) -> dict[str, Floats]:
+    """For each main reason, the share of each class's images that cite it."""
+    per_class = max(_IMAGES_TO_EXPLAIN // task.n_classes, 1)
+    classes = range(task.n_classes)
+    rows = np.concatenate([evenly(np.flatnonzero(task.labels == c), per_class) for c in classes])
+    features = task.features if model.bank.needs else Features(task.vectors)
+    labels, explanations = task.labels[rows], explain(model, features.take(rows), [""] * len(rows))
+    sizes = np.bincount(labels)
+    shares: dict[str, Floats] = {}
+    for label, explanation in zip(labels, explanations, strict=True):
+        for reason in explanation.main_reasons():
+            shares.setdefault(reason.concept, np.zeros(task.n_classes))[label] += 1 / sizes[label]
+    return shares
+
+
+def _concepts_to_consider(
+    task: Task, model: Model, marks: Marks, cited: dict[str, Floats], count: int
+) -> list[str]:
+    """The marks' own columns, the model's reasons, then the phrases that best describe a class."""
+    candidates = task.candidates
+    others: list[str] = []
+    if candidates:
+        flat = Tree.flat(task.n_classes)
+        found = describe(Images.of(task, flat), flat, candidates, TreeSettings().shortlist)
+        order = np.lexsort((found.penalty_factor.min(axis=0), ~found.eligible.any(axis=0)))
+        others = [
+            candidates.texts[row] for row in found.rows[order][: max(_MOST_NEW_CONCEPTS, count)]
+        ]
+    reasons = sorted(cited, key=lambda name: -cited[name].sum())
+    spelling = {folded(name): name for name in (*candidates.texts, *model.concepts)}
+    unwanted = set(map(folded, struck(model.card.edits))) - set(map(folded, model.concepts))
+    names = (*marks.concepts, *reasons, *model.concepts, *others)
+    wanted = (name for name in names if folded(name) not in unwanted)
+    return list(dict.fromkeys(spelling.get(folded(name), name) for name in wanted))
+
+
+def _with_rivals(concept: str, task: Task) -> list[str]:
+    """The concept as the candidates spell it, then the other answers to its question."""
+    if not (key := folded(concept)):
+        raise WhytreeError("A concept cannot be empty. Give a short phrase.")
+    name = next((text for text in task.candidates.texts if folded(text) == key), concept.strip())
+    own = (q.answers for q in task.candidates.questions if key in map(folded, q.answers))
+    return [name, *dict.fromkeys(one for answers in own for one in answers if folded(one) != key)]

@@ -1,0 +1,183 @@
+"""Name what a model is missing: measure each step, add words, and compare fairly."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypedDict
+
+import numpy as np
+
+from whytree.arrays import Ints, class_means, without_directions
+from whytree.concepts.candidates import Candidates
+from whytree.concepts.cleaning import clean
+from whytree.data.image_set import ImageSet
+from whytree.errors import WhytreeError, warn
+from whytree.learn.discovery.search import find_additions
+from whytree.learn.editing import named_part
+from whytree.learn.task import Task
+from whytree.measure.accuracy import per_node_accuracy
+from whytree.model.edits import Edit
+from whytree.model.model import Model
+from whytree.settings import Settings
+from whytree.tasks.edit import as_it_was_made, measurable, with_edits
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.edit_requests import place_of
+from whytree.tasks.steps.finishing import finished
+from whytree.tasks.steps.holdout import Trials, measuring
+from whytree.tasks.steps.problem import gather_for, rebuilt_task
+from whytree.tasks.steps.replay import Replay
+from whytree.tasks.steps.training_set import TrainingSet, refitting_set
+
+_CONFUSIONS_SHOWN = 3
+_TRIALS = ("before", "after", "probe")
+
+
+class Discovery(TypedDict):
+    """What `discover --json` prints. The accuracies are held out."""
+
+    added: list[str]
+    images: int
+    before: float | None
+    after: float | None
+    probe: float | None
+    nec: list[float]
+    nodes: list[dict[str, Any]]
+
+
+def _check_discoverable(model: Model, settings: Settings) -> None:
+    """Refuse, before any image is encoded, a model that words cannot be added to."""
+    if not model.concepts:
+        raise WhytreeError(
+            f"This {model.method} model has no concepts to add to. Fit one with another --method."
+        )
+    if settings.concept_backbone:
+        raise WhytreeError(
+            "This model's concepts were scored by another encoder than its images, so words "
+            "cannot be added to it. Fit it again with more --concepts."
+        )
+
+
+def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Model, Discovery]:
+    """The model with words added, and what was found.
+
+    The words come from `asked.concepts`, so that no source or server is taken from a model's file.
+    """
+    model = fitted.model
+    settings = fitted.refit_settings.model_copy(update={"discovery": asked.discovery})
+    _check_discoverable(model, settings)
+    data = refitting_set(fitted, images)
+    task, has_same_candidates = rebuilt_task(model, data, settings)
+    words = _new_words(model, data, task, asked.model_copy(update={"cleaning": settings.cleaning}))
+    vectors = dict(zip(task.candidates.texts, task.candidates.vectors, strict=True))
+    made = as_it_was_made(model, task, data, settings)
+    if len(model.bank.unnamed):
+        warn("The model's unnamed directions are left out: new words take their place.")
+
+    def grown(start: Model, part: Task) -> tuple[Model, Model, list[Edit]]:
+        """The model on its named concepts alone, then with the words, and the words' edits."""
+        if len(start.bank.unnamed):  # They were fitted to these images, and would hide the gaps.
+            start = Replay([], start.bank, part, None, settings)(
+                named_part(start), part, always_refit=True
+            )
+        searching = replace(part, candidates=words.without(start.concepts))
+        edits = [
+            Edit(
+                "discover",
+                concept,
+                for_=_classes_down(start, node, np.flatnonzero(branches)),
+                **place_of(start, node),
+            )
+            for node, concept, branches in find_additions(
+                start, searching, vectors | start.bank.phrases, settings
+            )
+        ]
+        replay = Replay(edits, start.bank, searching, None, settings)
+        return start, replay(start, part, searching), edits
+
+    def before_and_after(part: Task) -> dict[str, Model]:
+        return dict(zip(_TRIALS, grown(made(part), part)[:2], strict=False))
+
+    with measuring(before_and_after, task, data, measurable(settings, has_same_candidates)) as wait:
+        _, larger, edits = grown(model, task)
+        trials = wait()
+    edits = [edit for edit in edits if edit.concept in larger.concepts]
+    result = _result(model, larger, edits, task, trials)
+    if not edits:
+        return model, result | {"after": result["before"], "nec": [model.nec] * 2}
+    larger = with_edits(larger.at_temperature(model.temperature), edits)
+    return finished(larger, task, data, trials, settings), result
+
+
+def _classes_down(model: Model, node: int, branches: Ints) -> tuple[str, ...]:
+    under = (model.tree.branches[node][branch].classes for branch in branches)
+    return tuple(model.classes[label] for labels in under for label in labels)
+
+
+def _new_words(model: Model, data: TrainingSet, task: Task, settings: Settings) -> Candidates:
+    """Never a class's name, a concept of the model, or one that the user took out of it."""
+    words = gather_for(settings.concepts, data, task, settings)
+    if words.vectors.shape[1] != model.width:
+        raise WhytreeError(
+            f"--candidates: their vectors are {words.vectors.shape[1]} wide, but the model takes "
+            f"{model.width}. Encode them with the model's encoder."
+        )
+    cleaning = settings.cleaning.model_copy(update={"class_names": True})
+    words = clean(words, task.classes, cleaning, near_duplicates=False)[0]
+    words = words.without([*model.concepts, *(edit.concept for edit in model.card.edits)])
+    if not words:
+        raise WhytreeError("--candidates: the model has or had all of them. Give other phrases.")
+    return replace(words, vectors=without_directions(words.vectors, model.bank.erased))
+
+
+def _result(
+    model: Model, grown: Model, edits: Sequence[Edit], task: Task, trials: Trials
+) -> Discovery:
+    """Held-out accuracy before, after and of a probe: in all, and at each node."""
+    nothing = np.zeros(0, dtype=np.intp)
+    held = {name: trials.results.get(name) for name in _TRIALS}
+    pairs = {
+        name: (one.answers, one.labels) if one else (nothing, nothing) for name, one in held.items()
+    }
+    by_node = {name: per_node_accuracy(model, *pair) for name, pair in pairs.items()}
+    nodes = [
+        {
+            "name": name,
+            **{trial: rows[index]["accuracy"] for trial, rows in by_node.items()},
+            "confused": _confusions(model, index, *pairs["before"]),
+            "added": [_described(grown, index, r.concept, task) for r in edits if r.node == name],
+        }
+        for index, name in enumerate(model.tree.names)
+    ]
+    before, after, probe = (one.accuracy if one else None for one in held.values())
+    return {
+        "added": [edit.concept for edit in edits],
+        "images": len(pairs["before"][1]),
+        "before": before,
+        "after": after,
+        "probe": probe,
+        "nec": [model.nec, grown.nec],
+        "nodes": nodes,
+    }
+
+
+def _confusions(model: Model, node: int, answers: Ints, truths: Ints) -> list[dict[str, Any]]:
+    """The pairs of classes that most often went down each other's branch at this node."""
+    wrong = model.tree.part_at(node, answers, truths)
+    pairs = Counter(tuple(sorted(pair)) for pair in zip(answers[wrong], truths[wrong], strict=True))
+    return [
+        {"classes": [model.classes[label] for label in pair], "images": count}
+        for pair, count in pairs.most_common(_CONFUSIONS_SHOWN)
+    ]
+
+
+def _described(model: Model, index: int, concept: str, task: Task) -> dict[str, Any]:
+    """A new concept and, of the branches that it speaks for, the one that shows it most."""
+    node, scores = model.nodes[index], model.bank.keeping([concept]).scores(task.features)[:, :1]
+    favoured = np.flatnonzero(node.weights[node.concepts.index(concept)] > 0)
+    shown = model.tree.averaging[model.tree.spans[index]] @ class_means(
+        scores, task.labels, task.n_classes
+    )
+    branch = None
+    if len(favoured):
+        branch = model.branch_name(index, int(favoured[shown[favoured].argmax()]))
+    return {"concept": concept, "branch": branch}

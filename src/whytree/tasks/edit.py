@@ -1,0 +1,147 @@
+"""Correcting a model: drop, erase or add concepts, rename nodes and classes, and refit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from whytree.arrays import without_directions
+from whytree.data.image_set import ImageSet
+from whytree.errors import WhytreeError, warn
+from whytree.learn.recipes import run_recipe
+from whytree.learn.task import Task
+from whytree.measure.leaks import is_training_set
+from whytree.model.card import HeldOutFigures, recorded
+from whytree.model.edits import Edit
+from whytree.model.model import Model
+from whytree.model.renaming import with_classes_renamed
+from whytree.names import listed
+from whytree.settings import Settings
+from whytree.settings.parsing import updated
+from whytree.tasks.config import settings_of
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.edit_requests import EditRequests, resolved
+from whytree.tasks.steps.finishing import finished, unmeasured
+from whytree.tasks.steps.holdout import measuring
+from whytree.tasks.steps.problem import rebuilt_task
+from whytree.tasks.steps.replay import Replay, dropped, with_nodes_renamed
+from whytree.tasks.steps.training_set import TrainingSet, refitting_set
+
+_ERASED_BELOW = 0.01
+_NOT_OF_THE_WEIGHTS = (
+    "holdout",
+    "marks",
+    "none_of_these",
+    "groups",
+    "naming",
+    "llm",
+    "conceptnet",
+)
+
+
+@dataclass(frozen=True)
+class Edited:
+    model: Model
+    edits: list[Edit]
+    before: HeldOutFigures | None = None
+    """The held-out figures without these edits, where they were measured."""
+    after: HeldOutFigures | None = None
+
+
+def edit(fitted: FittedModel, requests: EditRequests, images: ImageSet | None = None) -> Edited:
+    """Apply the edits. With images, the weights are fitted again under the method's objective."""
+    model, settings = fitted.model, fitted.refit_settings
+    edits = resolved(requests, model, settings)
+    if images is None and (requests.add or requests.erase):
+        raise WhytreeError("--add and --erase need a refit. Give the training images as --data.")
+    data = None if images is None else refitting_set(fitted, images)
+    changes_weights = any(one.action != "rename" for one in edits)
+    if data is not None and (changes_weights or not _was_fitted_so(model, data, settings)):
+        edited = _refitted(model, edits, data, settings)
+    elif changes_weights:
+        changed = reduce(dropped, (one for one in edits if one.action == "drop"), model)
+        edited = Edited(unmeasured(changed), edits)
+    else:  # The model is already the fit of its concepts to this data.
+        figures = None if data is None else model.card.held_out
+        edited = Edited(model, edits, figures, figures)
+    _warn_about_outcome(model, edited.model, edits)
+    return replace(edited, model=with_edits(edited.model, edited.edits))
+
+
+def with_edits(model: Model, edits: Sequence[Edit]) -> Model:
+    """The model with these edits on its card, and with the names that they give."""
+    model = with_nodes_renamed(model, edits).with_card(edits=(*model.card.edits, *edits))
+    renames = (one for one in edits if one.action == "rename")
+    return with_classes_renamed(model, {one.class_: one.name for one in renames if one.class_})
+
+
+def as_it_was_made(
+    model: Model, task: Task, data: TrainingSet, settings: Settings
+) -> Callable[[Task], Model]:
+    """A function that repeats a model's fit and its edits so far, on a fold's training images."""
+    replay = Replay(model.card.edits, model.bank, task, data.known_encoder, settings)
+    return lambda part: replay(run_recipe(part, settings), part)
+
+
+def measurable(settings: Settings, has_same_candidates: bool) -> Settings:
+    """A model's own concepts were chosen on all its images, so they alone would flatter it."""
+    if has_same_candidates or not settings.holdout.enabled:
+        return settings
+    warn(
+        "Held-out accuracy is not measured, since that needs the candidates that the model was "
+        "fitted from. Run `whytree evaluate` on images that it has not seen."
+    )
+    return updated(settings, {"holdout.enabled": False})
+
+
+def _refitted(model: Model, edits: list[Edit], data: TrainingSet, settings: Settings) -> Edited:
+    task, has_same_candidates = rebuilt_task(model, data, settings)
+    replay = Replay(edits, model.bank, task, data.known_encoder, settings)
+    for index, one in enumerate(edits):
+        if one.action == "erase":
+            kin = replay.kin(one.concept, model)[1]
+            edits[index] = replace(one, with_=tuple(name for name in kin if name != one.concept))
+        elif one.action == "add":
+            left = without_directions(replay.vector(one.concept), model.bank.erased)
+            if np.linalg.norm(left) < _ERASED_BELOW:
+                raise WhytreeError(
+                    f"{one.concept!r} was erased from this model. Edit the original instead."
+                )
+    made = as_it_was_made(model, task, data, settings)
+
+    def before_and_after(part: Task) -> dict[str, Model]:
+        before = made(part)
+        return {"before": before, "after": replay(before, part)}
+
+    with measuring(before_and_after, task, data, measurable(settings, has_same_candidates)) as wait:
+        refitted = replay(model, task, always_refit=True).at_temperature(model.temperature)
+        trials = wait()
+    result = finished(refitted, task, data, trials, settings)
+    return Edited(result, edits, trials.figures("before"), trials.figures("after"))
+
+
+def _was_fitted_so(model: Model, data: TrainingSet, settings: Settings) -> bool:
+    images, ours, theirs = data.images, recorded(settings), recorded(settings_of(model))
+    same_settings = all(ours[key] == theirs[key] for key in ours if key not in _NOT_OF_THE_WEIGHTS)
+    return same_settings and is_training_set(model, images)
+
+
+def _warn_about_outcome(model: Model, edited: Model, edits: Sequence[Edit]) -> None:
+    if edited.bank.needs and any(one.action == "erase" for one in edits):
+        warn(
+            "Taught concepts read the encoder's middle layers, which --erase cannot change, so "
+            "they may still see what was erased. Mark images that lack it, too."
+        )
+    for one in edits:
+        if one.action == "add" and one.concept not in edited.concepts:
+            warn(f"{one.concept!r} got no weight: it adds nothing to the other concepts.")
+        if one.action == "drop" and one.class_:
+            concept, labels = one.concept, range(len(model.classes))
+            lost = (c for c in labels if concept in model.concepts_of(c) - edited.concepts_of(c))
+            if others := [model.classes[c] for c in lost if model.classes[c] != one.class_]:
+                warn(f"{concept!r} was a group's, so {listed(others)} lost it too. See --add.")
+    for index, (before, after) in enumerate(zip(model.nodes, edited.nodes, strict=True)):
+        for branch in np.flatnonzero(before.weights.any(axis=0) & ~after.weights.any(axis=0)):
+            name = edited.branch_name(index, int(branch))
+            warn(f"The branch {name!r} has no concept left. Give it one with --add.")

@@ -1,0 +1,54 @@
+"""Encoding images or phrases once, into an embedding file."""
+
+from collections.abc import Iterator, Sequence
+
+from whytree.concepts.merging import source_of
+from whytree.data.concept_files import read_concept_file
+from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
+from whytree.data.reading import read_inputs
+from whytree.encode.embed import encode_in_batches
+from whytree.encode.encoder import Encoder, same_backbone
+from whytree.errors import WhytreeError
+from whytree.files import PathLike, check_writable
+from whytree.settings import Settings
+
+
+def embed(
+    inputs: Sequence[PathLike],
+    output: PathLike,
+    settings: Settings,
+    *,
+    texts: PathLike | None = None,
+    ray_address: str | None = None,
+) -> int:
+    """Encode images, or the phrases of the concept file `texts`, and return how many."""
+    if bool(inputs) == (texts is not None):
+        raise WhytreeError("Give either images to encode, or phrases with --texts FILE.")
+    if texts and ray_address:
+        raise WhytreeError("--ray is for images. Leave it out: phrases are encoded here.")
+    check_writable(output, [*inputs, texts], "embedding file")
+    encoder = Encoder(settings.encoder)
+    if texts is None:
+        batches = _batches(encoder, inputs, settings.strict, ray_address)
+        return write_embedding_stream(output, batches)
+    source = source_of(read_concept_file(texts))
+    vectors = encoder.encode_texts(source.texts)
+    file = EmbeddingFile(
+        vectors, source.labels, source.classes, source.texts, encoder.name, "texts"
+    )
+    return write_embedding_stream(output, [file])
+
+
+def _batches(
+    encoder: Encoder, inputs: Sequence[PathLike], strict: bool, ray_address: str | None
+) -> Iterator[EmbeddingFile]:
+    """Embedding files pass through, which is a way to join them."""
+    for images in read_inputs(inputs, keeping_labels=True):
+        is_foreign = images.sources is None and not same_backbone(images.backbone, encoder.name)
+        if is_foreign and encoder.settings.backbone:
+            raise WhytreeError(
+                f"{images.origin}: holds another encoder's vectors, which cannot be turned into "
+                f"those of {encoder.name}. Give the images themselves."
+            )
+        batches = encode_in_batches(encoder, images, strict=strict, ray_address=ray_address)
+        yield from map(EmbeddingFile.of, batches)

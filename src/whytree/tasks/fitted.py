@@ -1,0 +1,124 @@
+"""A model that is ready for use: with the user's settings, and its encoder loaded once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Self
+
+from whytree.data.image_set import ImageSet
+from whytree.data.reading import read_images, read_inputs
+from whytree.encode.embed import encode, encode_in_batches
+from whytree.encode.encoder import Encoder, same_backbone
+from whytree.encode.patches import PATCH_RECIPE
+from whytree.errors import WhytreeError
+from whytree.files import PathLike
+from whytree.model.decoding import Decoding
+from whytree.model.edits import class_aliases
+from whytree.model.file import load_model
+from whytree.model.model import Model
+from whytree.settings import Settings
+from whytree.settings.parsing import updated
+from whytree.tasks.config import settings_of
+
+
+class FittedModel:
+    """`settings` holds only what the user has set."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: Settings | None = None,
+        *,
+        encoder: Encoder | None = None,
+        path: PathLike | None = None,
+    ) -> None:
+        self.model, self.settings, self.path = model, settings or Settings(), path
+        self.loaded_encoder = encoder
+
+    @classmethod
+    def open(cls, path: PathLike, settings: Settings | None = None) -> Self:
+        return cls(load_model(path), settings, path=path)
+
+    @property
+    def encoder(self) -> Encoder:
+        """It encodes images as the training images were."""
+        recipes = {getattr(block, "patch_recipe", "") for block in self.model.bank.blocks}
+        if recipes - {"", PATCH_RECIPE}:
+            raise WhytreeError(
+                "This model's concepts were taught on features of a newer whytree. Upgrade whytree."
+            )
+        if self.loaded_encoder is None:
+            self.loaded_encoder = Encoder.for_record(self.model.encoder, self.settings.encoder)
+        return self.loaded_encoder
+
+    @cached_property
+    def refit_settings(self) -> Settings:
+        """The model's own, but that a refit is measured unless the user says otherwise now."""
+        own = settings_of(self.model, self.settings)
+        return updated(own, {"holdout.enabled": self.settings.holdout.enabled})
+
+    def decoding(self, coverage: float | None = None) -> Decoding:
+        """How the settings ask for answers, once it is clear that the model can give them so."""
+        settings = self.settings
+        if coverage is not None:
+            settings = updated(settings, {"inference.coverage": coverage})
+        how = Decoding(**settings.inference.model_dump())
+        how.check(self.model)
+        return how
+
+    def read(self, path: PathLike, *, training: bool = False) -> ImageSet:
+        """DATA, with its groups if it has the column that the model was fitted with."""
+        if not self.settings.groups and (column := self.model.card.settings.get("groups")):
+            with suppress(WhytreeError):
+                return read_images(path, training=training, groups=column)
+        return read_images(path, training=training, groups=self.settings.groups)
+
+    def read_any(self, path: PathLike) -> ImageSet:
+        """The same, or else the path's images without labels."""
+        with suppress(WhytreeError):  # Any other fault is raised again below.
+            return self.read(path)
+        return next(read_inputs([path]))
+
+    def encode(self, images: ImageSet, also: Sequence[str] = ()) -> ImageSet:
+        """The images with the features that the model reads, and those that `also` names."""
+        images = self.admit(images)
+        if images.sources is None:
+            return images
+        needs = (*self.model.bank.needs, *also)
+        return encode(self.encoder, images, needs, strict=self.settings.strict)
+
+    def encode_in_batches(
+        self, inputs: Iterable[ImageSet], also: Sequence[str] = (), ray_address: str | None = None
+    ) -> Iterator[ImageSet]:
+        for images in map(self.admit, inputs):
+            encoder = Encoder() if images.sources is None else self.encoder
+            needs, strict = (*self.model.bank.needs, *also), self.settings.strict
+            yield from encode_in_batches(
+                encoder, images, needs, strict=strict, ray_address=ray_address
+            )
+
+    def admit(self, images: ImageSet) -> ImageSet:
+        """Give classes the names that the user chose, and refuse vectors from elsewhere."""
+        if images.sources is None:
+            self._check_vectors(images)
+        aliases = class_aliases(self.model.card.edits).items()
+        taken = set(images.classes) - {old for old, _ in aliases}
+        return images.renamed({old: new for old, new in aliases if new not in taken})
+
+    def _check_vectors(self, images: ImageSet) -> None:
+        ours, theirs, width = self.model.encoder.name, images.backbone, images.vectors.shape[1]
+        if ours and theirs and not same_backbone(ours, theirs):
+            raise WhytreeError(
+                f"{images.origin}: encoded by {theirs}, but the model was fitted with {ours}. "
+                f"Encode the images again with `whytree embed --backbone {ours}`."
+            )
+        if width != self.model.width:
+            raise WhytreeError(
+                f"{images.origin}: its vectors are {width} wide, but the model takes "
+                f"{self.model.width}. Encode the images with the model's encoder."
+            )
+        if set(self.model.bank.needs) - images.features.named.keys():
+            raise WhytreeError(
+                f"{images.origin}: holds embeddings, but this model's concepts read the encoder's "
+                "middle layers. Give the images themselves."
+            )

@@ -1,0 +1,58 @@
+"""Answers for images."""
+
+from collections.abc import Iterable, Iterator
+from typing import NotRequired, TypedDict, cast
+
+from whytree.data.image_set import ImageSet
+from whytree.model.decoding import decode
+from whytree.tasks.fitted import FittedModel
+
+
+class Prediction(TypedDict):
+    """A row of `predict --json`. Its keys are in the order of the CSV's columns."""
+
+    id: str
+    label: str
+    probability: float
+    stopped: NotRequired[bool]
+    scores: NotRequired[dict[str, float]]
+    unfamiliar: bool
+    set: NotRequired[list[str]]
+    set_name: NotRequired[str]
+    review: NotRequired[bool]
+    model: str
+    sha256: str | None
+
+
+def predict(
+    fitted: FittedModel,
+    inputs: Iterable[ImageSet],
+    *,
+    scores: bool = False,
+    coverage: float | None = None,
+    ray_address: str | None = None,
+) -> Iterator[Prediction]:
+    """The answers in order, as they are worked out."""
+    model, how = fitted.model, fitted.decoding(coverage)
+    for images in fitted.encode_in_batches(inputs, ray_address=ray_address):
+        decoded = decode(model, images.features, how)
+        concept_scores = model.concept_scores(images.features).tolist() if scores else []
+        for row, name in enumerate(images.ids):
+            stop, handover = decoded.stopped_at[row], decoded.handover(model, row)
+            answer = {
+                "id": name,
+                "label": model.classes[decoded.labels[row]] if stop < 0 else model.tree.names[stop],
+                "probability": float(decoded.confidence[row]),
+                "unfamiliar": bool(decoded.unfamiliar[row]),
+                **handover,
+                "model": model.fingerprint,
+                "sha256": images.hashes and images.hashes[row],
+            }
+            if "set" in handover:
+                answer["set"] = list(handover["set"])
+            if how.stop_below is not None:
+                answer["stopped"] = bool(stop >= 0)
+            if scores:
+                answer["scores"] = dict(zip(model.concepts, concept_scores[row], strict=True))
+            ordered = {key: answer[key] for key in Prediction.__annotations__ if key in answer}
+            yield cast("Prediction", ordered)

@@ -1,0 +1,162 @@
+"""Accuracy and calibration from images that a fit has not seen."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from whytree.arrays import Bools, Floats, Ints, softmax
+from whytree.errors import quietly, warn
+from whytree.learn.recipes import recipe_for, run_recipe
+from whytree.learn.task import Task
+from whytree.learn.threads import in_background, one_thread_each
+from whytree.measure.accuracy import interval, per_class_accuracy
+from whytree.measure.calibration import best_temperature, calibration_error
+from whytree.measure.controls import probe_settings
+from whytree.measure.copies import group_folds
+from whytree.model.card import HeldOutFigures
+from whytree.model.model import Model
+from whytree.progress import progress
+from whytree.settings import Settings
+from whytree.tasks.steps.training_set import TrainingSet
+
+Fit: TypeAlias = Callable[[Task], dict[str, Model]]
+"""All that is done with a fold's training images: it gives the models to measure, by name."""
+
+_SIDE_BY_SIDE_UP_TO = 2**23
+"""Classes times images and candidates. Larger fits run in turn, to need the memory of only one."""
+
+
+class _Fold(NamedTuple):
+    rows: Ints
+    model: Model
+    answers: Ints
+    scores: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """What models said of the images that they had not seen, with the folds joined."""
+
+    rows: Ints
+    labels: Ints
+    answers: Ints
+    scores: Floats
+    calibrated: bool
+    """Whether the method's probabilities are to be tempered on these images."""
+    folds: list[tuple[Ints, Model]]
+    """Each fold's held-out rows, and the model that was fitted without them."""
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.answers == self.labels).mean())
+
+    @cached_property
+    def temperature(self) -> float:
+        return best_temperature(self.scores, self.labels) if self.calibrated else 1.0
+
+    @property
+    def probabilities(self) -> Floats:
+        return softmax(self.scores / self.temperature)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Each model's held-out answers, by its name. A linear probe's are under `probe`."""
+
+    scheme: str
+    classes: tuple[str, ...]
+    results: dict[str, HeldOut]
+
+    def figures(self, name: str) -> HeldOutFigures | None:
+        """The card's `held_out` entry, or None where nothing was held out."""
+        if (held := self.results.get(name)) is None:
+            return None
+        correct, probe = held.answers == held.labels, self.results.get("probe")
+        by_class = per_class_accuracy(correct, held.labels, held.scores.shape[1])
+        return HeldOutFigures(
+            scheme=self.scheme,
+            images=len(correct),
+            accuracy=held.accuracy,
+            interval=interval(correct),
+            balanced_accuracy=float(np.nanmean(by_class)),
+            temperature=held.temperature,
+            calibration_error=calibration_error(held.probabilities, held.labels),
+            probe=None if probe is None else probe.accuracy,
+            untested=[self.classes[label] for label in np.flatnonzero(np.isnan(by_class))],
+        )
+
+
+@contextmanager
+def measuring(
+    fit: Fit, task: Task, data: TrainingSet, settings: Settings
+) -> Iterator[Callable[[], Trials]]:
+    """Start fitting without each fold in turn, and yield a function that waits for the results.
+
+    The final fit can run meanwhile. Every figure that whytree calls held out comes from here.
+    """
+    folds = held_out_folds(data, settings)
+    fits = [fit]
+    if settings.holdout.probe and settings.method != "probe":
+        fits.append(lambda part: {"probe": run_recipe(part, probe_settings(settings))})
+    jobs = [partial(_trial, one, task, held) for one in fits for held in folds]
+    scheme = "val" if data.validation.any() else "split" if len(folds) == 1 else "cross-validation"
+    calibrated = recipe_for(settings).calibrated
+    is_small = task.n_classes * (len(task.labels) + len(task.candidates)) <= _SIDE_BY_SIDE_UP_TO
+
+    def trials() -> Trials:
+        parts: dict[str, list[_Fold]] = {}
+        with progress("Measuring on held-out images", len(jobs)) as advance:
+            for outcome in outcomes:
+                for name, part in outcome.items():
+                    parts.setdefault(name, []).append(part)
+                advance(1)
+        return Trials(
+            scheme,
+            task.classes,
+            {name: _joined(own, task, calibrated) for name, own in parts.items()},
+        )
+
+    with one_thread_each(), in_background(jobs, side_by_side=is_small) as outcomes:
+        yield trials
+
+
+def held_out_folds(data: TrainingSet, settings: Settings) -> list[Bools]:
+    """The rows to hold out in turn: the data's own `val` split, or enough folds of whole groups."""
+    if not settings.holdout.enabled:
+        return []
+    if data.validation.any():
+        return [data.validation]
+    folds = group_folds(data.images.labels, data.groups, settings.holdout, settings.seed)
+    if not folds and data.counts["groups"] < len(data.images):
+        warn(
+            f"{data.images.origin}: no group of images can be held out without emptying a class, "
+            "so accuracy is not measured. Add images from other groups."
+        )
+    return folds
+
+
+def quietly_fitted(task: Task, settings: Settings) -> Model:
+    """A fit made only to measure something. The real fit gives any warnings, once."""
+    with quietly():
+        return run_recipe(task, settings)
+
+
+def _trial(fit: Fit, task: Task, held: Bools) -> dict[str, _Fold]:
+    models, unseen = fit(task.take(~held)), task.features.take(held)
+    folds = {}
+    for name, model in models.items():
+        scores = model.class_scores(unseen)
+        folds[name] = _Fold(np.flatnonzero(held), model, model.predict(unseen, scores), scores)
+    return folds
+
+
+def _joined(folds: Sequence[_Fold], task: Task, calibrated: bool) -> HeldOut:
+    rows = np.concatenate([fold.rows for fold in folds])
+    answers = np.concatenate([fold.answers for fold in folds])
+    scores = np.concatenate([fold.scores for fold in folds])
+    models = [(fold.rows, fold.model) for fold in folds]
+    return HeldOut(rows, task.labels[rows], answers, scores, calibrated, models)

@@ -1,0 +1,89 @@
+"""A model measured against marks that did not teach it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from whytree.arrays import Bools
+from whytree.data.image_set import ImageSet
+from whytree.errors import WhytreeError, note, warn
+from whytree.files import PathLike
+from whytree.marks.marks import PRESENT_FROM, Marks
+from whytree.marks.matching import match
+from whytree.marks.table import MarksTable
+from whytree.measure.interventions import concept_aucs, intervention_curve
+from whytree.measure.truth import Truth, auc_within_class, truth
+from whytree.model.decoding import Decoding
+from whytree.model.explaining import explain
+from whytree.model.model import Model
+from whytree.names import folded, listed, match_names
+
+
+def truth_of(model: Model, images: ImageSet, marks: Marks, how: Decoding | None = None) -> Truth:
+    """How true the main reasons are. The marks that taught the model are left out."""
+    taught = taught_by(model, images, marks.concepts) & marks.known & ~marks.by_class
+    if taught.any():
+        note(f"Truth leaves out the {taught.sum():,} mark(s) that taught this model.")
+    explanations = explain(model, images.features, images.ids, how=how)
+    return truth(explanations, marks.only(~taught), images.labels)
+
+
+def taught_by(model: Model, images: ImageSet, concepts: Sequence[str]) -> Bools:
+    """(images, concepts): where the model was fitted with a mark on that image, or on a rival."""
+    marks = (model.marks or Marks.none()).on(images)
+    marks = marks.only(~marks.by_class)
+    taught = marks.of_concepts(concepts).known
+    rivals_of = {folded(name): rivals for name, rivals in model.bank.rivals_of.items()}
+    for column, concept in enumerate(concepts):
+        if rivals := rivals_of.get(folded(concept)):
+            taught[:, column] |= (marks.of_concepts(rivals).values >= PRESENT_FROM).any(axis=1)
+    return taught
+
+
+def truth_figures(
+    model: Model, images: ImageSet, table: MarksTable, how: Decoding | None = None
+) -> dict[str, Any]:
+    """What `--marks` adds to `evaluate --json`. The images need no labels for truth itself."""
+    keyed, path = match(table, images), table.path
+    marks = keyed.on(images)
+    found = truth_of(model, images, marks, how)
+    has_only_yes = not (marks.values < 1).any()
+    if found.truth is None:
+        warn(
+            f"{path}: has no mark on a main reason of these images, other than any that taught "
+            "the model, so truth is unknown. `whytree ask --check` draws reasons to mark."
+        )
+    elif has_only_yes and found.truth_coverage < 1:
+        warn(f"{path}: never says no, and truth counts no blank. If a blank means no, write no.")
+    if has_only_yes:  # An AUC needs both answers, and a table of ticks leaves the other blank.
+        marks = keyed.with_blanks_absent().on(images)
+    return asdict(found) | _concept_figures(model, images, marks, path)
+
+
+def _concept_figures(
+    model: Model, images: ImageSet, marks: Marks, path: PathLike
+) -> dict[str, Any]:
+    columns = match_names(model.concepts, marks.concepts)
+    if max(columns, default=-1) < 0:
+        raise WhytreeError(
+            f"{path}: none of its concepts ({listed(marks.concepts)}) is one of the model's "
+            f"({listed(model.concepts) or 'it has none'}). Name the columns as `show` prints them."
+        )
+    scores, labelled = model.concept_scores(images.features), np.flatnonzero(images.labels >= 0)
+    figures: dict[str, Any] = {
+        "concept_auc": concept_aucs(model, images.features, marks.concepts, marks.values),
+        "concept_auc_within_class": {
+            concept: auc_within_class(its_scores, marks.values[:, column], images.labels)
+            for concept, its_scores, column in zip(model.concepts, scores.T, columns, strict=True)
+            if column >= 0
+        },
+        "interventions": [],
+    }
+    if len(labelled):
+        known = images.take(labelled)
+        figures["interventions"] = intervention_curve(
+            model, known.features, known.labels, marks.concepts, marks.values[labelled]
+        )
+    return figures

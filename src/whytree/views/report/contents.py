@@ -1,0 +1,60 @@
+"""What a report is about: the images, their heat maps, their marks and an audit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from whytree.arrays import Floats
+from whytree.data.image_set import ImageSet
+from whytree.measure.leaks import Overlap
+from whytree.measure.verdict import Grade, TruthGrade
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+Maps: TypeAlias = dict[str, Floats]
+"""A heat map for each of an image's main reasons."""
+HeatMaps: TypeAlias = Callable[[Sequence[int]], dict[int, Maps]]
+"""Given rows, the most wanted first: the maps of each that gets any."""
+
+
+class AuditSummary(BaseModel):
+    """The part of an audit that the page shows. An older whytree's lacks the optional keys."""
+
+    verdict: str
+    grade: Grade
+    images: int
+    model: str
+    """The fingerprint of the model that was audited."""
+    accuracy: Share
+    probe: Share | None
+    zero_shot: Share | None
+    random_selected: Share | None
+    random_drawn: Share | None
+    decoy_share: Share | None
+    decoy_reasons: Share | None = None
+    decoy_grade: Grade | None = None
+    stability: Share | None = None
+    truth: Share | None = None
+    truth_interval: tuple[Share, Share] | None = None
+    truth_reasons: int | None = None
+    truth_by_model: int | None = None
+    truth_rows: str | None = None
+    truth_grade: TruthGrade = "unchecked"
+
+
+@dataclass(frozen=True, eq=False)
+class ReportContents:
+    """All that a report shows beside the model itself."""
+
+    images: ImageSet
+    """Their labels are matched to the model's classes by name."""
+    audit: AuditSummary | None = None
+    heat_maps: HeatMaps | None = None
+    coverage: float | None = None
+    """Of the class sets. None stands for the usual level, if the model can give it."""
+    truth: Mapping[str, Any] | None = None
+    """How marks on these images judge the main reasons, under the keys of `evaluate --json`."""
+    seen: Overlap | None = None
+    """Which images the model was trained on. Without this, their vectors alone decide."""
