@@ -9,7 +9,6 @@ import toy
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions, captions_of
-from whytree.data.embeddings import Embeddings
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
 from whytree.model.question import Question
@@ -37,12 +36,12 @@ def images(per_class=40, seed=0):
     noise = random.normal(scale=0.04, size=(len(labels), toy.WIDTH))
     vectors = unit_rows(present[:, :_VISIBLE] @ _LOOKS[:_VISIBLE] + noise)
     ids = tuple(f"{CLASSES[label]}/{seed}-{row}.jpg" for row, label in enumerate(labels))
-    found = Embeddings(vectors, labels, CLASSES, ids, toy.BACKBONE)
+    found = toy.image_set(vectors, labels, CLASSES, ids)
     return found, Marks(CONCEPTS, present.astype(np.float32))
 
 
 def phrases():
-    return replace(toy.phrases(), vectors=_WORDS, labels=np.full(7, -1), names=CONCEPTS)
+    return toy.phrases()._replace(vectors=_WORDS, labels=np.full(7, -1), names=CONCEPTS)
 
 
 def task(per_class=40, seed=0):
@@ -62,13 +61,13 @@ def with_question(candidates, *rivals):
 def answers(questions, seed=0):
     """What a person would say to the rows of `ask --json`."""
     data, marks = images(seed=seed)
-    cells = ((data.names.index(one["id"]), CONCEPTS.index(one["concept"])) for one in questions)
+    cells = ((data.ids.index(one["id"]), CONCEPTS.index(one["concept"])) for one in questions)
     said = ("yes" if marks.values[cell] else "no" for cell in cells)
     return [(one["id"], one["concept"], word) for one, word in zip(questions, said, strict=True)]
 
 
 def write_marks(path, data, marks):
     with open(path, "w", newline="") as file:
-        rows = zip(data.names, marks.values.astype(int).tolist(), strict=True)
+        rows = zip(data.ids, marks.values.astype(int).tolist(), strict=True)
         csv.writer(file).writerows([("image", *marks.concepts), *((n, *row) for n, row in rows)])
     return path

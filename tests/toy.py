@@ -1,10 +1,13 @@
 """A made-up world whose true concepts are known, in a space as wide as the default encoder's."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.data.embeddings import Embeddings, write_embedding_stream
+from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
+from whytree.data.image_set import ImageSet
 from whytree.learn.task import Task
 
 BACKBONE = "google/siglip-base-patch16-224"
@@ -36,12 +39,17 @@ def images(per_class=30, seed=1, noise=0.2):
     jitter = np.random.default_rng(seed).normal(scale=noise, size=(len(labels), WIDTH))
     ids = tuple(f"{CLASSES[label]}/{seed}-{row}.jpg" for row, label in enumerate(labels))
     vectors = unit_rows(_MEANS[labels] + 4 * _ANY_PHOTO + jitter)
-    return Embeddings(vectors, labels, CLASSES, ids, BACKBONE)
+    return image_set(vectors, labels, CLASSES, ids)
+
+
+def image_set(vectors, labels, classes, ids=None, backbone=BACKBONE):
+    found = ImageSet.of_vectors(vectors, backbone)
+    return replace(found, labels=np.asarray(labels), classes=tuple(classes), ids=ids or found.ids)
 
 
 def phrases(texts=PHRASES):
     vectors = np.array([VECTORS[text] for text in texts])
-    return Embeddings(vectors, np.full(len(texts), -1), (), tuple(texts), BACKBONE, "texts")
+    return EmbeddingFile(vectors, np.full(len(texts), -1), (), tuple(texts), BACKBONE, "texts")
 
 
 def task(per_class=30, seed=1, noise=0.2):
@@ -51,7 +59,8 @@ def task(per_class=30, seed=1, noise=0.2):
 
 
 def written(path, embeddings):
-    write_embedding_stream(path, [embeddings])
+    is_set = isinstance(embeddings, ImageSet)
+    write_embedding_stream(path, [EmbeddingFile.of(embeddings) if is_set else embeddings])
     return path
 
 

@@ -14,6 +14,10 @@ METHODS = sorted(path.stem for path in surface.STORED.glob("*.whytree"))
 REMOVED = ("--concept-labels", "--truth", "concept_labels", "truth")
 
 
+# A model no longer names its owner's files.
+NAMED_FILES = {"source", "concepts", "candidates", "taxonomy"}
+
+
 def without_removed(names):
     return {name for name in names if name.rpartition(".")[2] not in REMOVED[:3]}
 
@@ -64,7 +68,9 @@ def test_new_csv_columns_come_last(released):
 def assert_holds(ours, theirs):
     """Ours has all that theirs has, with the same values."""
     if isinstance(theirs, dict):
-        for key in without_removed(theirs):
+        for key in without_removed(theirs) - NAMED_FILES.intersection(
+            key for key, value in theirs.items() if "/" in str(value)
+        ):
             assert_holds(ours[key], theirs[key])
     elif isinstance(theirs, list):
         for one, other in zip(ours, theirs, strict=True):

@@ -5,18 +5,13 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
 from whytree.data.images import UnreadableImageError, warn_about_partly_read
 from whytree.encode.encoder import Encoded, Encoder, Outcome
-from whytree.encode.patches import GRID, unpack
-from whytree.encode.regions import centred
 from whytree.encode.streams import with_progress
-from whytree.encode.tower import wanted_outputs
 from whytree.errors import WhytreeError, note, warn
-from whytree.model.features import PATCHES, REGIONS, Features
+from whytree.model.features import EMBEDDING, REGIONS
 
 _BATCH_SIZE = 256
 _BATCH_SIZE_WITH_REGIONS = 16
@@ -81,13 +76,13 @@ def _encoded(
 def _outcomes(
     encoder: Encoder, images: ImageSet, needs: Sequence[str], strict: bool, ray_address: str | None
 ) -> Iterator[Outcome]:
-    outputs = wanted_outputs(patches=PATCHES in needs, regions=REGIONS in needs)
+    names = (EMBEDDING, *needs)
     if ray_address is None:
-        outcomes = encoder.stream_images(images.sources or (), outputs)
+        outcomes = encoder.stream_images(images.sources or (), names)
     else:
         from whytree.encode.cluster import stream_on_ray
 
-        outcomes = stream_on_ray(encoder, images.sources or (), outputs, ray_address)
+        outcomes = stream_on_ray(encoder, images.sources or (), names, ray_address)
     outcomes = with_progress("Encoding images", outcomes, len(images))
     partly_read = []
     for name, outcome in zip(images.ids, outcomes, strict=True):
@@ -106,27 +101,10 @@ def _with_features(
 ) -> ImageSet:
     is_read = np.array([isinstance(one, Encoded) for one in outcomes], dtype=bool)
     encoded = [one for one in outcomes if isinstance(one, Encoded)]
-    vectors = np.array([one.outputs["embedding"] for one in encoded], dtype=np.float32)
-    collect = {PATCHES: _patches, REGIONS: _regions}
-    named = {name: collect[name](encoder, encoded) for name in needs}
     return replace(
         images.take(is_read),
-        encoded=Features(vectors.reshape(-1, encoder.width), named),
+        encoded=encoder.features(encoded, (EMBEDDING, *needs)),
         backbone=encoder.name,
         hashes=tuple(one.fingerprint.sha256 for one in encoded),
         skipped=images.take(~is_read).ids,
     )
-
-
-def _patches(encoder: Encoder, encoded: Sequence[Encoded]) -> NDArray[np.float16]:
-    depth = 2 * encoder.checkpoint.token_width
-    patches = np.empty((len(encoded), GRID, GRID, depth), dtype=np.float16)
-    for row, one in enumerate(encoded):
-        patches[row] = unpack(one.outputs["patches"], depth)
-    return patches
-
-
-def _regions(encoder: Encoder, encoded: Sequence[Encoded]) -> Floats:
-    if not encoded:
-        return np.empty((0, GRID, GRID, encoder.width), dtype=np.float32)
-    return centred(np.stack([one.outputs["regions"] for one in encoded]))

@@ -1,6 +1,5 @@
 """Writing answers into the user's table, whose other rows and columns stay as they are."""
 
-import csv
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ import numpy as np
 from whytree.data.documents import DOCUMENT_SUFFIXES
 from whytree.data.formats import suffix_of
 from whytree.data.image_set import VECTOR_KEY, ImageSet
-from whytree.data.tables import BINARY_TABLE_SUFFIXES, Row, Table, guard
+from whytree.data.tables import BINARY_TABLE_SUFFIXES, Row, Table, csv_writer
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, locked, write_atomically
 from whytree.marks.cells import Answer, Cell, read_cell
@@ -121,7 +120,8 @@ class Sheet:
         if len(self._table.header.cells) == 1:  # There is no separator to go by.
             separator = "\t" if suffix_of(self._table.path) == ".tsv" else ","
         stream = io.StringIO()
-        csv.writer(stream, delimiter=separator).writerows(map(guard, row) for row in rows)
+        for row in rows:
+            csv_writer(stream, separator).writerow(row)
         text = stream.getvalue()
         # Without the byte order mark, Excel would read it in the machine's own code page.
         return text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace")

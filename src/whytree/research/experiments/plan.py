@@ -9,9 +9,8 @@ from typing import Any
 
 from whytree.errors import WhytreeError
 from whytree.research.experiments.file import Experiment, RunSpec, Value
-from whytree.settings import FILE_SETTINGS, Settings
+from whytree.settings import FILE_SETTINGS, NOT_FILES, Settings
 from whytree.settings.parsing import flattened, updated
-from whytree.settings import NOT_FILES
 
 _VARIABLE = re.compile(r"\$(\w+)")
 _SUFFIXES = ("", ".npz", ".json", ".csv", ".txt", ".yaml")
