@@ -27,9 +27,9 @@ from whytree.data.embeddings import Embeddings
 from whytree.data.reading import open_dataset
 from whytree.encode.embed import embed_examples
 from whytree.learn.task import Task
+from whytree.marks.marks import Marks
 from whytree.measure.controls import probe_settings
 from whytree.measure.truth import auc_within_class
-from whytree.marks.marks import Marks
 from whytree.model.model import Model
 from whytree.settings import Settings
 from whytree.workflows.ask import next_questions

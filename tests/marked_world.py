@@ -9,9 +9,9 @@ import toy
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions, captions_of
+from whytree.data.question import Question
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
-from whytree.model.question import Question
 
 CLASSES = ("ash", "birch", "cedar", "oak")
 RATES = {

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from whytree import in_memory
 from whytree.arrays import Floats
+from whytree.data.features import Features
 from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_inputs
 from whytree.errors import WhytreeError, note, warn
@@ -23,7 +24,6 @@ from whytree.functions import as_list, parsed_settings
 from whytree.in_memory import is_path
 from whytree.marks.table import MarksTable
 from whytree.model.decoding import decode
-from whytree.model.features import Features
 from whytree.model.file import load_model
 from whytree.model.model import Model
 from whytree.model.sources import Source

@@ -8,8 +8,8 @@ from servers import completion
 
 from whytree.concepts.cleaning import clean
 from whytree.concepts.gather import gather
+from whytree.data.features import Features
 from whytree.learn.answering.scoring import answers_of
-from whytree.model.features import Features
 from whytree.settings.sources import CleaningSettings
 
 

@@ -17,8 +17,8 @@ from whytree.concepts.llm.chat import Reply
 from whytree.concepts.llm.replies import as_plain_list, phrases_in
 from whytree.concepts.node_names import name_tree
 from whytree.data.examples import Example
+from whytree.data.question import Question
 from whytree.errors import WhytreeError, WhytreeWarning
-from whytree.model.question import Question
 from whytree.model.tree import Tree
 
 KEY = "sk-made-up-for-this-test"

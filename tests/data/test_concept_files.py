@@ -13,10 +13,10 @@ from pictures import peak_memory, plant, put
 from whytree import limits
 from whytree.data.concept_files import read_concept_file, read_questions
 from whytree.data.concept_labels import read_concept_table
+from whytree.data.question import Question
 from whytree.data.reading import open_dataset
 from whytree.data.taxonomy import read_taxonomy, write_taxonomy
 from whytree.errors import WhytreeError, WhytreeWarning
-from whytree.model.question import Question
 
 TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
 

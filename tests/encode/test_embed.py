@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from whytree import progress
-from whytree.data.examples import Example
 from whytree.data.embeddings import read_embeddings
+from whytree.data.examples import Example
 from whytree.encode.embed import embed_examples, embed_stream
 from whytree.encode.encoder import WINDOW
 from whytree.errors import WhytreeWarning

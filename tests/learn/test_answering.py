@@ -11,6 +11,8 @@ from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import thing_captions
+from whytree.data.features import Features
+from whytree.data.question import Question
 from whytree.learn.answering.scoring import answers_of
 from whytree.learn.answering.subjects import on_subject, unanswered_note
 from whytree.learn.editing import weights_in_use
@@ -18,11 +20,9 @@ from whytree.learn.recipes import run_recipe
 from whytree.learn.sampling import stratified_sample
 from whytree.learn.tree.candidates import filled_out
 from whytree.learn.tree.recipe import TreeRecipe
-from whytree.model.explaining import explain
-from whytree.model.features import Features
-from whytree.model.file import load_model, save_model
 from whytree.marks.marks import Marks
-from whytree.model.question import Question
+from whytree.model.explaining import explain
+from whytree.model.file import load_model, save_model
 from whytree.model.tree import Tree
 from whytree.settings import Settings
 from whytree.views.onnx import to_onnx

@@ -10,8 +10,8 @@ from whytree.arrays import log_softmax, unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError
 from whytree.learn.recipes import run_recipe
-from whytree.model.file import load_model, save_model
 from whytree.marks.marks import Marks
+from whytree.model.file import load_model, save_model
 from whytree.research.baselines.flat import choose_bank
 from whytree.settings import Settings
 

@@ -7,9 +7,9 @@ import toy
 
 from whytree.errors import WhytreeError
 from whytree.learn.recipes import run_recipe
+from whytree.marks.marks import Marks
 from whytree.measure.interventions import concept_aucs, intervention_curve
 from whytree.model.levels import with_levels
-from whytree.marks.marks import Marks
 from whytree.settings import Settings
 
 CONCEPTS = tuple(toy.TRUE_PHRASES)

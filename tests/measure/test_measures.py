@@ -4,9 +4,9 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import binomtest
 
+from whytree.data.features import Features
 from whytree.measure import accuracy, controls
 from whytree.measure.calibration import best_temperature, calibration_error
-from whytree.model.features import Features
 
 
 @pytest.mark.parametrize("right", [0, 17, 20])

@@ -93,7 +93,7 @@ DAMAGE = {
     "nodes disagree": lambda h, t: h.update(tree=[0, 1, 2]),
     "stands twice": lambda h, t: h.update(classes=["a", "a", "b"]),
     "malformed": lambda h, t: t.pop("nodes.1.bias"),
-    "wrong held_out": lambda h, t: h["card"].update(held_out={"accuracy": "high"}),
+    "held_out.accuracy": lambda h, t: h["card"].update(held_out={"accuracy": "high"}),
     "newer whytree": lambda h, t: h.update(format=FORMAT + 1, tree=None),
 }
 

@@ -6,9 +6,9 @@ import toy
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
+from whytree.data.question import Question
 from whytree.learn.recipes import run_recipe
 from whytree.measure.controls import decoy_reasons
-from whytree.model.question import Question
 from whytree.settings import Settings
 from whytree.workflows.decoys import Decoys
 

@@ -8,17 +8,17 @@ import onnxruntime
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from whytree.data.features import Features
+from whytree.data.question import Question
 from whytree.learn.teaching.candidates import teachable
 from whytree.learn.teaching.lessons import settled, teach
 from whytree.learn.teaching.regression import Regression
-from whytree.model.bank import Bank
-from whytree.model.features import Features
-from whytree.model.file import load_model, save_model
 from whytree.marks.marks import Marks
+from whytree.model.bank import Bank
+from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.pooling import widened
-from whytree.model.question import Question
 from whytree.model.tree import Tree
 from whytree.views.onnx import to_onnx
 

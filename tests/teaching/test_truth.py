@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 
 from whytree.api.fitting import fit
 from whytree.data.recording import record_marks
+from whytree.marks.marks import Marks
 from whytree.measure.truth import auc_within_class, truth
 from whytree.model.file import load_model
-from whytree.marks.marks import Marks
 from whytree.model.standing import standing
 from whytree.settings import Settings
 

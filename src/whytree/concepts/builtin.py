@@ -14,10 +14,10 @@ from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import group_members, thing_captions
 from whytree.concepts.merging import Entry, encoded
 from whytree.concepts.shipped import SHIPPED, ship
+from whytree.data.question import Question
 from whytree.data.text import read_text
 from whytree.encode.encoder import Encoder
 from whytree.encode.regions import NEUTRAL_PHRASES
-from whytree.model.question import Question
 
 _FOLDER = Path(__file__).with_name("vocabulary")
 _RESERVES = Path(__file__).with_name("resemblances.txt")

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.model.question import Question
+from whytree.data.question import Question
 from whytree.model.sources import Source
 from whytree.names import folded
 

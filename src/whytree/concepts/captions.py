@@ -2,7 +2,7 @@
 
 import re
 
-from whytree.model.question import Question
+from whytree.data.question import Question
 
 _NO_ANSWER = 0.1
 """The odds of a caption with no answer in it, where there are several answers to choose from."""

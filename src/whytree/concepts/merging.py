@@ -14,10 +14,10 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import thing_captions
 from whytree.concepts.shipped import logit_scale, text_vectors
+from whytree.data.question import Question
 from whytree.encode.encoder import Encoder
 from whytree.encode.tokens import canonical
 from whytree.errors import warn
-from whytree.model.question import Question
 from whytree.model.sources import FILE, Source
 from whytree.names import folded, listed, match_names
 

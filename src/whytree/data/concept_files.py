@@ -28,6 +28,7 @@ from whytree.data.parsing.questions import (
     questions_in_table,
 )
 from whytree.data.parsing.typed_lists import Concept, IsClass, concepts_in_text
+from whytree.data.question import Question
 from whytree.data.tables import (
     CLASS_COLUMNS,
     TABLE_SUFFIXES,
@@ -39,7 +40,6 @@ from whytree.data.tables import (
 from whytree.data.text import read_text, without_list_marker
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
-from whytree.model.question import Question
 from whytree.names import match_key
 
 _COLUMNS = (*CONCEPT_COLUMNS, *CLASS_COLUMNS, *QUESTION_COLUMNS)

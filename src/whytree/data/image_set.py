@@ -11,9 +11,9 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.data.examples import Example, Rows, SplitName, Taxonomy
+from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.errors import WhytreeError, note, warn
-from whytree.model.features import Features
 from whytree.names import listed, match_names
 
 IN_MEMORY = "X"

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from whytree.data.features import EMBEDDING
 from whytree.data.images import ImageSource, UnreadableImageError, prepare_image
 from whytree.encode.encoder import Computed, Encoder, Job, Outcome
 from whytree.encode.ray_session import ray_session
 from whytree.errors import WhytreeError
-from whytree.model.features import EMBEDDING
 from whytree.settings.encoder import EncoderSettings
 
 _IMAGES_PER_TASK = 32

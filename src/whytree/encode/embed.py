@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
+from whytree.data.features import EMBEDDING, REGIONS
 from whytree.data.image_set import ImageSet
 from whytree.data.images import UnreadableImageError, warn_about_partly_read
 from whytree.encode.encoder import Encoded, Encoder, Outcome
 from whytree.encode.streams import with_progress
 from whytree.errors import WhytreeError, note, warn
-from whytree.model.features import EMBEDDING, REGIONS
 
 _BATCH_SIZE = 256
 _BATCH_SIZE_WITH_REGIONS = 16

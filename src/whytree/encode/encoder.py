@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from whytree.arrays import Floats, unit_rows
+from whytree.data.features import EMBEDDING, Features
 from whytree.data.images import Fingerprint, ImageSource, UnreadableImageError, fingerprint
 from whytree.encode.cache import VectorCache, entry_name
 from whytree.encode.checkpoint import (
@@ -34,7 +35,6 @@ from whytree.encode.tokens import Tokenizer, canonical
 from whytree.encode.tower import Outputs, Tower
 from whytree.errors import WhytreeError, warn
 from whytree.files import cache_folder
-from whytree.model.features import EMBEDDING, Features
 from whytree.model.record import EncoderRecord
 from whytree.settings.encoder import EncoderSettings
 

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.arrays import Floats, unit_rows
+from whytree.data.features import EMBEDDING, PATCHES, REGIONS, TOKENS
+from whytree.data.grids import Grid, TokenGrids
 from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.patches import GRID, PATCH_RECIPE, pack, unpack
 from whytree.encode.regions import centred
 from whytree.encode.tiles import Tokens, picture_size, unpack_grid
 from whytree.errors import WhytreeError
-from whytree.model.features import EMBEDDING, PATCHES, REGIONS, TOKENS
-from whytree.model.grids import Grid, TokenGrids
 
 _SPOOLED_IN_MEMORY = 2**24
 

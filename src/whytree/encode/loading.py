@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from whytree.data.features import EMBEDDING, PATCHES, REGIONS, TOKENS
 from whytree.encode.cache import entry_name
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.converted import stored_model
@@ -15,7 +16,6 @@ from whytree.encode.quantisation import CALIBRATION_WITH_MERGING, quantise
 from whytree.encode.runtime import Runtime
 from whytree.encode.tower import Tower
 from whytree.errors import WhytreeError
-from whytree.model.features import EMBEDDING, PATCHES, REGIONS, TOKENS
 
 TEXTS = ("texts",)
 """Stands for the text network, among the names of the image network's features."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from whytree.arrays import Floats
+from whytree.data.features import EMBEDDING, PATCHES, REGIONS
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.graph import Graph
 from whytree.encode.merging import merge_tokens, merges_after
@@ -13,7 +14,6 @@ from whytree.encode.patches import GRID, averaging_matrix, tapped_layers
 from whytree.encode.tiles import TILE
 from whytree.encode.transformer import Transformer
 from whytree.errors import WhytreeError
-from whytree.model.features import EMBEDDING, PATCHES, REGIONS
 
 
 def text_network(graph: Graph, checkpoint: Checkpoint) -> dict[str, str]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from whytree.data.features import EMBEDDING, PATCHES
 from whytree.encode.encoder import Encoder
 from whytree.encode.features import passes, tokens_of
 from whytree.encode.graph import Graph
@@ -11,7 +12,6 @@ from whytree.encode.networks import ImageNetwork
 from whytree.encode.patches import GRID, bits_per_value
 from whytree.encode.tiles import KNEE, OVERLAP, STEPS, TILE
 from whytree.errors import WhytreeError
-from whytree.model.features import EMBEDDING, PATCHES
 
 if TYPE_CHECKING:
     from onnx import ModelProto

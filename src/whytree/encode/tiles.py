@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from whytree.arrays import Floats, Ints
+from whytree.data.features import TOKENS
 from whytree.data.images import ImageSource, UnreadableImageError, prepare_with_size, unreadable
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.preprocessing import DECODING_MARGIN
 from whytree.encode.tower import Outputs, Tower
 from whytree.errors import WhytreeError
-from whytree.model.features import TOKENS
 
 # Stored models depend on these numbers. Features with others would need another name.
 TILE, OVERLAP = 32, 4

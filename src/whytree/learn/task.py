@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from whytree.arrays import Bools, Floats, Ints, class_means
 from whytree.concepts.candidates import Candidates
+from whytree.data.features import Features
 from whytree.marks.marks import Marks
-from whytree.model.features import Features
 from whytree.model.tree import Tree
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.model.features import Features
+from whytree.data.features import Features
 from whytree.model.model import Model
 
 _Z_95 = 1.959964

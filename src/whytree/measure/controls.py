@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from whytree.data.features import Features
 from whytree.model.explaining import explain
-from whytree.model.features import Features
 from whytree.model.model import Model
 from whytree.settings import Settings
 

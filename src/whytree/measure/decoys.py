@@ -13,10 +13,10 @@ import numpy as np
 from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import captions_of
+from whytree.data.question import Question
 from whytree.learn.answering.subjects import on_subject
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
-from whytree.model.question import Question
 from whytree.names import folded
 
 Encode: TypeAlias = Callable[[Sequence[str]], Floats]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from whytree.arrays import Floats
-from whytree.model.features import Features
+from whytree.data.features import Features
 from whytree.model.model import Model
 
 

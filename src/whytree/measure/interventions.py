@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.marks.marks import PRESENT_FROM
-from whytree.model.features import Features
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.names import listed, match_names

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whytree.arrays import Floats, without_directions
-from whytree.model.features import Features
+from whytree.data.features import Features
 from whytree.model.kinds.base import Concepts
 from whytree.model.kinds.phrases import Phrases
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, softmax
+from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.model.coverage import ClassSets, class_sets, set_classes, set_name, set_threshold
-from whytree.model.features import Features
 from whytree.model.model import Assumptions, Model
 
 

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from whytree.arrays import Floats, softmax
+from whytree.data.features import Features, as_features
 from whytree.model.decoding import Decoding, decode
 from whytree.model.explanation import (
     CLOSE_CALL,
@@ -18,7 +19,6 @@ from whytree.model.explanation import (
     Reason,
     Step,
 )
-from whytree.model.features import Features, as_features
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Assumptions, Model
 

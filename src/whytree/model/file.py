@@ -13,11 +13,11 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_atomically
 from whytree.limits import MAX_CLASSES, MAX_CONCEPTS, MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES
 from whytree.model import format1, format2
-from whytree.model.features import Features
 from whytree.model.model import Model
 from whytree.model.packing import packed, unpacked
 from whytree.model.tree import Tree

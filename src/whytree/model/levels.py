@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.arrays import Floats, Ints, class_means
-from whytree.model.features import Features, as_features
+from whytree.data.features import Features, as_features
 from whytree.model.model import Model
 
 _IMAGES_AT_ONCE = 4096

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whytree.arrays import Bools, Floats, Ints, log_softmax, softmax
+from whytree.data.features import Features, as_features
 from whytree.marks.marks import Marks
 from whytree.model.bank import Bank
 from whytree.model.card import Card
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.familiarity import Familiarity
-from whytree.model.features import Features, as_features
 from whytree.model.node import Node
 from whytree.model.provenance import Provenance
 from whytree.model.record import EncoderRecord

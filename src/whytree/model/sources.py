@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from whytree.arrays import Floats, Ints
-from whytree.model.question import Question
+from whytree.data.question import Question
 
 FILE = "file"
 """The name of a source that the user gave, as a file or in Python."""

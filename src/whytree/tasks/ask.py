@@ -8,6 +8,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from whytree.arrays import Floats
+from whytree.data.features import Features
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note
 from whytree.files import PathLike
@@ -24,7 +25,6 @@ from whytree.marks.table import read_marks
 from whytree.marks.writing import Mark, check_recordable, editing
 from whytree.model.edits import struck
 from whytree.model.explaining import explain
-from whytree.model.features import Features
 from whytree.model.model import Model
 from whytree.model.tree import Tree
 from whytree.names import folded

@@ -11,10 +11,10 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import Removal, clean
 from whytree.data.concept_files import ANY_CLASS
 from whytree.data.image_set import ImageSet
+from whytree.data.question import Question
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, write_editable
 from whytree.learn.answering.subjects import on_subject
-from whytree.model.question import Question
 from whytree.settings import Settings
 from whytree.tasks.steps.problem import gather_for, task_without_candidates
 from whytree.tasks.steps.training_set import training_set

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from whytree.concepts.merging import source_of
+from whytree.data.question import Question
 from whytree.errors import WhytreeError
 from whytree.model.edits import Edit, struck
 from whytree.model.model import Model
-from whytree.model.question import Question
 from whytree.model.sources import TYPED
 from whytree.names import folded
 from whytree.tasks.config import settings_of

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from whytree.data.features import REGIONS
 from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare_image
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable
 from whytree.model import explaining
 from whytree.model.explanation import Explanation
-from whytree.model.features import REGIONS
 from whytree.names import find_name
 from whytree.tasks.fitted import FittedModel
 

@@ -10,13 +10,13 @@ import numpy as np
 from pydantic import ValidationError
 
 from whytree.data.documents import read_document
+from whytree.data.features import REGIONS
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, WhytreeWarning, warn
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.marks.table import MarksTable
 from whytree.measure.leaks import overlap, say_what_was_seen
 from whytree.model.explaining import explain
-from whytree.model.features import REGIONS
 from whytree.model.model import Model
 from whytree.names import listed, match_names
 from whytree.tasks.fitted import FittedModel

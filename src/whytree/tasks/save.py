@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection, Hashable, Iterable
 from itertools import chain
 
+from whytree.data.question import Question
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_unlocked, check_writable
 from whytree.model.edits import Edit
 from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
-from whytree.model.question import Question
 from whytree.model.sources import TYPED
 
 TAUGHT_NOW = "is open in `whytree teach`. Use that, or stop it first."

@@ -12,8 +12,8 @@ from tiny_encoders import tiny_clip
 
 from whytree.api.fitted import FittedModel
 from whytree.arrays import unit_rows
-from whytree.data.examples import Example
 from whytree.data.embeddings import Embeddings
+from whytree.data.examples import Example
 from whytree.errors import WhytreeError
 from whytree.model.bank import Bank
 from whytree.model.explaining import explain

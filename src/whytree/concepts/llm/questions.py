@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from whytree.concepts.llm.chat import Chat, Prompt, Reply
 from whytree.concepts.llm.prompts import QUESTION_EXAMPLES, questions_prompt
 from whytree.concepts.llm.replies import objects_in, phrase_in
+from whytree.data.question import Question
 from whytree.errors import note
-from whytree.model.question import Question
 from whytree.model.tree import Tree
 from whytree.names import folded
 from whytree.progress import progress

@@ -7,9 +7,9 @@ from typing import Any
 
 from whytree.data.examples import tidy
 from whytree.data.parsing.phrases import split_lines
+from whytree.data.question import Question
 from whytree.data.tables import Table
 from whytree.errors import WhytreeError
-from whytree.model.question import Question
 from whytree.names import folded
 
 QUESTION_COLUMNS = ("question", "answer", "about")

@@ -5,11 +5,11 @@ from math import ceil
 import numpy as np
 
 from whytree.arrays import Floats
+from whytree.data.features import Features
 from whytree.learn.answering.scoring import answers_of
 from whytree.learn.answering.subjects import applying, has_subject
 from whytree.learn.detectors import DetectorCandidates
 from whytree.learn.task import Task
-from whytree.model.features import Features
 from whytree.model.kinds.answers import Answers
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.tree import Tree

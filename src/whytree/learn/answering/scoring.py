@@ -8,8 +8,8 @@ from whytree.concepts.builtin import subject_things
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import captions_of, none_captions, subject_caption
 from whytree.concepts.groups import thing_captions
+from whytree.data.question import Question
 from whytree.model.kinds.answers import Answers
-from whytree.model.question import Question
 from whytree.names import folded
 
 Option = Mapping[str, float]

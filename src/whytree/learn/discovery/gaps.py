@@ -14,9 +14,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.data.features import Features
 from whytree.learn.recipes import Recipe
 from whytree.learn.task import Task
-from whytree.model.features import Features
 from whytree.model.model import Model
 
 _MOST_PAIRS = 1000

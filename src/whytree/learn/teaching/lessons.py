@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from whytree.arrays import Floats, Ints
+from whytree.data.question import Question
 from whytree.encode.patches import PATCH_RECIPE
 from whytree.learn.answering.scoring import answers_of
 from whytree.learn.task import Task
@@ -18,7 +19,6 @@ from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.evidence import Evidence
 from whytree.model.kinds.answers import Answers
 from whytree.model.kinds.taught import Taught
-from whytree.model.question import Question
 from whytree.names import folded
 
 USUAL_RATE = 0.35

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from whytree.arrays import Floats, Ints, log_softmax, softmax
+from whytree.data.features import PATCHES
 from whytree.learn.task import Task
 from whytree.learn.teaching.attention import evenly, fit_attention, robust_spread
-from whytree.model.features import PATCHES
 from whytree.model.pooling import pooled
 
 _AXES = 256

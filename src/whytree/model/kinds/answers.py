@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from whytree.arrays import Floats, Ints, unit_rows
-from whytree.model.features import REGIONS, Features
+from whytree.data.features import REGIONS, Features
 from whytree.model.kinds.base import Basis, Concepts, Graph
 
 _LEAST_ODDS = np.float32(1e-26)  # Keeps every sum of odds above zero in float32.

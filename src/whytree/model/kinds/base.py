@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias
 from numpy.typing import ArrayLike
 
 from whytree.arrays import Floats, Ints
-from whytree.model.features import Features
+from whytree.data.features import Features
 
 Basis: TypeAlias = Literal["phrase", "answer", "taught"]
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from whytree.arrays import Floats, Ints, without_directions
-from whytree.model.features import REGIONS, Features
+from whytree.data.features import REGIONS, Features
 from whytree.model.kinds.base import Basis, Concepts, Graph
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.arrays import Floats, Ints, softmax
+from whytree.data.features import PATCHES, REGIONS, Features
 from whytree.errors import WhytreeError
 from whytree.model.evidence import Evidence
-from whytree.model.features import PATCHES, REGIONS, Features
 from whytree.model.kinds.answers import Answers
 from whytree.model.kinds.base import Basis, Concepts, Graph
 from whytree.model.pooling import in_batches, pooled

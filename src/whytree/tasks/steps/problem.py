@@ -17,6 +17,7 @@ from whytree.concepts.gather import gather
 from whytree.concepts.naming import name_nodes
 from whytree.concepts.shipped import text_vectors
 from whytree.data.image_set import ImageSet
+from whytree.data.question import Question
 from whytree.data.taxonomy import read_taxonomy
 from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.errors import WhytreeError, warn
@@ -25,7 +26,6 @@ from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
 from whytree.model.model import Model
-from whytree.model.question import Question
 from whytree.model.sources import FILE, TYPED, Source
 from whytree.model.tree import Tree
 from whytree.names import folded, readable

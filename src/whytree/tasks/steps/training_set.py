@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.data.features import PATCHES
 from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_inputs
 from whytree.encode.embed import encode
@@ -22,7 +23,6 @@ from whytree.measure.blank_frames import blank_vectors
 from whytree.measure.leaks import provenance_of, training_groups, unseen_validation
 from whytree.measure.thumbnails import read_thumbnails
 from whytree.model.familiarity import Familiarity
-from whytree.model.features import PATCHES
 from whytree.model.model import Model
 from whytree.model.provenance import Provenance
 from whytree.names import listed, match_names

@@ -7,12 +7,12 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 
 from whytree.arrays import Floats
 from whytree.concepts.shipped import text_vectors
+from whytree.data.features import REGIONS
 from whytree.data.image_set import ImageSet
 from whytree.data.images import ImageSource, prepare_image
 from whytree.encode.encoder import Encoder
 from whytree.encode.regions import NEUTRAL_PHRASES, without_common_part
 from whytree.model.explanation import Explanation
-from whytree.model.features import REGIONS
 from whytree.tasks.fitted import FittedModel
 
 _SMOOTHING = 0.06  # As a share of the map's side.

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.errors import WhytreeError
 from whytree.measure.leaks import overlap
 from whytree.model.coverage import ClassSets, set_threshold
 from whytree.model.decoding import Decoded, Decoding, decode
-from whytree.model.features import Features
 from whytree.model.model import Model
 from whytree.views.report.contents import ReportContents
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from whytree.arrays import Floats
-from whytree.model.features import Features
+from whytree.data.features import Features
 from whytree.model.model import Model
 
 _LEVELS = 2**16 - 1
