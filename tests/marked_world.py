@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import toy
 
 from whytree.arrays import unit_rows
@@ -71,3 +72,11 @@ def write_marks(path, data, marks):
         rows = zip(data.ids, marks.values.astype(int).tolist(), strict=True)
         csv.writer(file).writerows([("image", *marks.concepts), *((n, *row) for n, row in rows)])
     return path
+
+
+def add_answers(path, answers):
+    """Add (image, concept, answer) to a table, as a person would."""
+    table = pd.read_csv(path, index_col="image", dtype=str) if path.exists() else pd.DataFrame()
+    for image, concept, answer in answers:
+        table.loc[image, concept] = answer
+    table.to_csv(path, index_label="image")

@@ -2,7 +2,6 @@
 
 import shutil
 import xml.etree.ElementTree as ET
-from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -12,13 +11,9 @@ from tiny_encoders import tiny_clip, tiny_siglip
 
 import whytree
 from whytree.cli.demo import SAMPLE
-from whytree.data.examples import Example
-from whytree.encode.embed import embed_examples
 from whytree.encode.encoder import Encoder
-from whytree.model.bank import Bank
 from whytree.settings.encoder import EncoderSettings
 from whytree.views.heatmap import overlay
-from whytree.workflows.where import maps_of_image
 
 CLASSES = ("car", "cat", "flower")
 
@@ -94,15 +89,20 @@ def test_each_half_of_a_pasted_pair_lights_up_for_its_own_concept(cli, model, tm
     pair = Image.new("RGB", (448, 224))
     for left, file in ((0, CAR), (224, CAT)):
         pair.paste(Image.open(file).resize((224, 224)), (left, 0))
-    encoder, phrases = Encoder(), ["wheels", "whiskers"]
-    features = embed_examples(encoder, [Example("pair", pair)], regions=True).features
-    of_phrases = SimpleNamespace(bank=Bank.of_phrases(phrases, encoder.encode_texts(phrases)))
-    maps = maps_of_image(of_phrases, encoder, pair, features, phrases)
-    wheels, whiskers = (maps[phrase].sum(axis=0) for phrase in phrases)
+    pair.save(tmp_path / "pair.png")
+    phrases = {"car": ["wheels"], "cat": ["whiskers"]}
+    photos = [*drawings("train", "car"), *drawings("train", "cat")]
+    classifier = whytree.ConceptFlowClassifier("cbm", phrases=phrases)
+    classifier.fit(photos, [photo.parent.name for photo in photos])
+
+    def heat(concept, other):
+        (one,) = classifier.explain(pair, where=True, assume={concept: True, other: False})
+        return np.sum(next(r.map for r in one.main_reasons() if r.concept == concept), axis=0)
+
+    wheels, whiskers = heat("wheels", "whiskers"), heat("whiskers", "wheels")
     assert wheels[: len(wheels) // 2].sum() > 0.7 * wheels.sum()
     assert whiskers[len(whiskers) // 2 :].sum() > 0.7 * whiskers.sum()
 
-    pair.save(tmp_path / "pair.png")
     cli("explain", model, tmp_path / "pair.png", "--where", "-o", tmp_path / "where.svg")
     assert (tmp_path / "where.svg").read_text().count("<image") > 1
 

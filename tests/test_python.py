@@ -1,4 +1,4 @@
-"""Python can do all that the command line can, and speaks of arguments and not of flags."""
+"""Python can do all that the command line can."""
 
 import json
 
@@ -32,7 +32,9 @@ def concepts(model):
 
 def test_an_edit_is_measured_and_outlives_a_fit_that_starts_from_it(fitted):
     before = fitted.held_out_
-    fitted.edit(TRAIN.vectors, NAMES, drop="hooves", rename={fitted._model.tree.names[0]: "all"})
+    fitted.edit(
+        TRAIN.vectors, NAMES, drop="hooves", rename={fitted.to_dict()["nodes"][0]["name"]: "all"}
+    )
     assert (fitted.change_["before"]["accuracy"], fitted.change_["after"]) == (
         before["accuracy"],
         fitted.held_out_,
@@ -112,21 +114,9 @@ def test_progress_reaches_a_callback():
     assert ("Measuring on held-out images", 1, 1) in reports
 
 
-@pytest.mark.parametrize(
-    "mistake",
-    [
-        lambda model: model.edit(),
-        lambda model: model.edit(add="mane"),
-        lambda model: model.explain(TEST.vectors, where=True),
-        lambda model: model.answer(TEST.vectors, coverage=0.999),
-        lambda model: model.ask(TRAIN.vectors, NAMES, llm=True),
-        lambda model: whytree.embed(output="unwritten.npz"),
-    ],
-)
-def test_errors_name_no_flag(fitted, mistake):
-    with pytest.raises(WhytreeError) as error:
-        mistake(fitted)
-    assert "--" not in str(error.value)
+def test_a_path_that_looks_like_a_flag_stays_as_typed(fitted):
+    with pytest.raises(WhytreeError, match="^cat --test 2.jpg: "):
+        fitted.predict("cat --test 2.jpg")
 
 
 def test_random_state_is_as_in_scikit_learn():

@@ -65,7 +65,7 @@ def test_classes_as_unequal_as_100_to_1(fit, cli, toy_files, tmp_path):
 
 def test_show(cli, toy_model):
     shown = cli("show", toy_model, "--json").json
-    assert (shown["format"], shown["method"], shown["backbone"]) == (2, "tree", toy.BACKBONE)
+    assert (shown["format"], shown["method"], shown["backbone"]) == (3, "tree", toy.BACKBONE)
     leaves = {b["name"]: b for n in shown["nodes"] for b in n["branches"] if len(b["classes"]) == 1}
     assert sorted(leaves) == shown["classes"] == sorted(toy.CLASSES)
     assert next(iter(leaves["horse"]["weights"])) == "hooves"
@@ -85,7 +85,7 @@ def test_the_tree_that_show_writes_is_the_tree_that_fit_reads(cli, fit, toy_mode
 def test_predict_as_csv_and_as_json(cli, toy_model, toy_files):
     test = toy.images(per_class=10, seed=2)
     rows = cli("predict", toy_model, toy_files / "test.npz", "--json").json
-    assert [row["id"] for row in rows] == list(test.names)
+    assert [row["id"] for row in rows] == list(test.ids)
     assert list(rows[0]) == ["id", "label", "probability", "unfamiliar", "model", "sha256"]
     text = cli("predict", toy_model, toy_files / "test.npz", "--scores").out
     table = list(csv.DictReader(io.StringIO(text)))
@@ -97,7 +97,7 @@ def test_predict_as_csv_and_as_json(cli, toy_model, toy_files):
 
 def test_predict_may_stop_at_an_inner_node(cli, toy_model, tmp_path):
     images = toy.images(noise=0)
-    between = replace(images.take([0]), vectors=images.vectors[[0]] + images.vectors[[30]])
+    between = toy.image_set(images.vectors[[0]] + images.vectors[[30]], [0], images.classes)
     data = written(tmp_path / "x.npz", replace(between, vectors=toy.unit_rows(between.vectors)))
     (row,) = cli("predict", toy_model, data, "--json", "--set", "inference.stop_below=0.95").json
     assert row["stopped"]

@@ -5,8 +5,6 @@ from pathlib import Path
 import pytest
 
 from whytree.cli import demo
-from whytree.data.images import content_hash
-from whytree.data.reading import open_dataset
 
 CLASSES = ("aeroplane", "car", "cat", "dog")
 
@@ -28,12 +26,9 @@ def commands_in(output):
 
 
 def test_the_sample_is_small_credited_and_free_of_repeats():
-    splits = open_dataset(demo.SAMPLE).splits
-    train, test = splits["train"], splits["test"]
-    assert {one.label for one in train} == {one.label for one in test}
-    assert (
-        len({content_hash(one.source) for one in [*train, *test]}) == len(train) + len(test) > 200
-    )
+    train, test = (list(demo.SAMPLE.glob(f"{split}/*/*")) for split in ("train", "test"))
+    assert {one.parent.name for one in train} == {one.parent.name for one in test}
+    assert len({one.read_bytes() for one in [*train, *test]}) == len(train) + len(test) > 200
     assert sum(file.stat().st_size for file in demo.SAMPLE.rglob("*.*")) < 3_000_000
     assert "public domain" in (demo.SAMPLE / "README.md").read_text()
 

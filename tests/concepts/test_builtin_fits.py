@@ -8,7 +8,7 @@ from whytree.arrays import unit_rows
 from whytree.concepts.builtin import builtin_questions
 from whytree.concepts.groups import thing_captions
 from whytree.concepts.shipped import text_vectors
-from whytree.data.embeddings import Embeddings, read_embeddings
+from whytree.data.embeddings import read_image_embeddings
 from whytree.model.explaining import explain
 from whytree.model.file import load_model
 
@@ -24,7 +24,7 @@ def fit(cli, real_encoder, tmp_path):
         labels = np.repeat(np.arange(len(things)), 12)
         noise = np.random.default_rng(0).normal(scale=0.2, size=(len(labels), toy.WIDTH))
         ids = tuple(f"{row}.jpg" for row in range(len(labels)))
-        images = Embeddings(
+        images = toy.image_set(
             unit_rows(20 * means[labels] + noise), labels, things, ids, toy.BACKBONE
         )
         data, model = toy.written(tmp_path / "data.npz", images), tmp_path / "m.whytree"
@@ -57,10 +57,10 @@ def test_the_papers_methods_take_the_answers_as_plain_phrases(fit):
 def test_on_real_photos_no_question_is_answered_twice_or_off_its_subject(cli, shared, tmp_path):
     folder, model = shared / "embeddings", tmp_path / "m.whytree"
     cli("fit", folder / "cifar10-train.npz", "--shots", 40, "-o", model, *NO_HOLDOUT)
-    test = read_embeddings(folder / "cifar10-test.npz").take(np.arange(0, 2000, 10))
+    test = read_image_embeddings(folder / "cifar10-test.npz").take(np.arange(0, 2000, 10))
     question_of = {answer: one for one in builtin_questions() for answer in one.answers}
     subjects = {name: set() for name in test.classes}
-    explanations = explain(load_model(model), test.vectors, test.names)
+    explanations = explain(load_model(model), test.vectors, test.ids)
     for one in explanations:
         cited = {reason.concept for step in one.path for reason in step.reasons if reason.cited}
         assert len({question_of[answer] for answer in cited}) == len(cited)

@@ -47,7 +47,7 @@ def test_the_built_in_vocabulary_is_cut_to_the_datas_subjects(
     write, real_encoder, context, tmp_path
 ):
     birds = real_encoder.encode_texts(["a photo of a robin", "a photo of a crow"])
-    data = replace(toy.images(1).take([0, 1]), vectors=birds, classes=("robin", "crow"))
+    data = toy.image_set(birds, [0, 1], ("robin", "crow"))
     toy.written(tmp_path / "birds.npz", data)
     printed, written = write(data=tmp_path / "birds.npz")
     assert "built-in phrases on other subjects" in printed

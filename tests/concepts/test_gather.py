@@ -1,13 +1,12 @@
 import hashlib
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import toy
 
 from whytree.concepts.gather import gather
-from whytree.concepts.merging import candidates_from
+from whytree.concepts.merging import candidates_from, source_of
 from whytree.concepts.random_phrases import POOL_SIZE, random_candidates, random_phrases
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError, WhytreeWarning
@@ -75,13 +74,13 @@ def test_an_embedding_files_vectors_are_used_as_given(toy_files, lists, context,
     np.testing.assert_allclose(found.vectors, given, atol=1e-3)
     path = toy_files / "concepts.npz"
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    assert found.origins[0] == {"source": str(path), "sha256": digest}
+    assert (found.origins[0].name, found.origins[0].sha256) == ("file", digest)
 
 
 def test_phrases_in_memory_match_their_classes_by_name():
-    phrases = toy.phrases(["fur", "beak", "fur", "wheels"])
-    phrases = replace(phrases, labels=np.array([0, 1, 2, -1]), classes=("dog", "swan", "cat"))
-    found = candidates_from(phrases, ["cat", "dog", "swan"])
+    mentions = [("fur", "dog"), ("beak", "swan"), ("fur", "cat"), ("wheels", None)]
+    source = source_of(mentions, vectors=np.eye(4))
+    found = candidates_from(source, ["cat", "dog", "swan"], Encoder(), "phrases")
     assert found.texts == ("beak", "fur", "wheels")
     assert found.classes == {"beak": {2}, "fur": {0, 1}}
 
@@ -89,9 +88,9 @@ def test_phrases_in_memory_match_their_classes_by_name():
 @pytest.mark.parametrize(
     ("embeddings", "message"),
     [
-        (replace(toy.phrases(), backbone="other/clip"), "with other/clip, but the images with"),
+        (toy.phrases()._replace(backbone="other/clip"), "with other/clip, but the images with"),
         (toy.images(1), "holds images, not phrases"),
-        (replace(toy.phrases(["fur"]), vectors=np.eye(1, 8), backbone=""), "differ in length"),
+        (toy.phrases(["fur"])._replace(vectors=np.eye(1, 8), backbone=""), "differ in length"),
     ],
 )
 def test_an_unsuitable_embedding_file_is_refused(embeddings, message, tmp_path, context):

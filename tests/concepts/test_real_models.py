@@ -8,6 +8,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from huggingface_hub import snapshot_download
 from scipy.stats import binomtest
@@ -15,7 +16,6 @@ from servers import served_model
 
 import whytree
 from whytree.concepts.llm.marking import llm_marks
-from whytree.data.concept_labels import read_concept_table
 from whytree.names import folded
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
@@ -124,12 +124,11 @@ def test_ask_has_a_real_vision_model_answer_into_the_marks(cli, tmp_path, vision
     outcome = cli(*ask, *llm_options(*vision_model, max_tokens=8))
     print(outcome.err, outcome.out, marks.read_text(), sep="\n")
     assert "in 3 request(s)" in outcome.err
-    table = read_concept_table(marks, blank_is_absent=False)
-    assert (table.answered.sum(), table.by_model.sum()) == (4, 3)
+    table = pd.read_csv(marks, index_col="image").drop(columns="sha256").stack().dropna()
+    assert (len(table), table.str.endswith("(model)").sum()) == (4, 3)
     for question in outcome.json:
-        row = table.keys.index(Path(question["id"]).relative_to(tmp_path).as_posix())
-        value = table.values[row, table.concepts.index(question["concept"])]
-        assert value == {"yes": 1, "no": 0}[question["answer"]]
+        row = Path(question["id"]).relative_to(tmp_path).as_posix()
+        assert table[row, question["concept"]] == f"{question['answer']} (model)"
     cli("fit", pictures, "--from", model, "--marks", marks, "-o", model)
 
 

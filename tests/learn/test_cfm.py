@@ -7,6 +7,7 @@ from whytree.concepts.merging import candidates_from
 from whytree.data.embeddings import read_embeddings
 from whytree.errors import WhytreeError
 from whytree.learn.task import Task
+from whytree.model.sources import Source
 from whytree.research.methods.cfm import RECIPE
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
@@ -74,6 +75,11 @@ def test_accuracy_on_real_embeddings(shared, name, budget, floor):
         for part in ("train", "test", "concepts")
     )
     settings = Settings(budget=budget, nodes=4)
-    candidates, _ = clean(candidates_from(phrases, train.classes), train.classes, settings.cleaning)
+    source = Source(
+        "file", "", phrases.names, phrases.labels, phrases.classes, vectors=phrases.vectors
+    )
+    candidates, _ = clean(
+        candidates_from(source, train.classes, None, ""), train.classes, settings.cleaning
+    )
     task = Task(train.vectors, train.labels, train.classes, candidates, None)
     assert accuracy(RECIPE.fit(task, settings), test) >= floor

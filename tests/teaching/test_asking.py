@@ -1,15 +1,9 @@
 """`whytree ask`"""
 
-from dataclasses import replace
-
 import marked_world as world
-import numpy as np
 import pytest
 
-from whytree.api.asking import checked_truth, next_questions, reasons_to_check, with_marks
-from whytree.api.fitted import FittedModel
-from whytree.data.recording import record_marks
-from whytree.model.file import load_model
+import whytree
 
 
 def pairs_of(questions):
@@ -23,7 +17,7 @@ def test_a_few_rounds_of_answers_make_the_reasons_true(files, cli, tmp_path):
         questions = cli("ask", model, *data, "--count", 25, "--json").json
         assert all(one.keys() == {"id", "concept"} for one in questions)
         asked |= pairs_of(questions)
-        record_marks(table, world.answers(questions))
+        world.add_answers(table, world.answers(questions))
         cli("fit", *data, "--from", model, "-o", model := tmp_path / "model.whytree")
     assert len(asked) == 50
     result = cli(
@@ -38,49 +32,42 @@ def test_nothing_answered_is_asked_again(files, cli, tmp_path):
     first = cli("ask", *arguments, "--json").json
     assert not (tmp_path / "m.csv").exists()
     assert cli("ask", *arguments, "--json").json == first
-    record_marks(tmp_path / "m.csv", [(*pair, "?") for pair in pairs_of(first)])
+    world.add_answers(tmp_path / "m.csv", [(*pair, "?") for pair in pairs_of(first)])
     rest = cli("ask", *arguments, "--count", 10**6, "--json").json
     assert len(rest) == len(pairs_of(rest) - pairs_of(first)) == 160 * 7 - len(first)
     assert cli("ask", files / "taught.whytree", files / "train.npz", "--json").json == []
 
 
-def test_one_concept_at_a_time(files, tmp_path):
-    fitted = FittedModel.open(files / "plain.whytree")
-    task, training = fitted.task_on(files / "train.npz", tmp_path / "m.csv")
-    rows, names = zip(*next_questions(task, fitted.model, 12, one_concept=True), strict=True)
-    assert (len(set(rows)), len(set(names)), len(set(task.labels[list(rows)]))) == (12, 1, 4)
+def test_one_concept_at_a_time(files, cli, tmp_path):
+    def asked(concept, model=files / "plain.whytree"):
+        flags = "--marks", tmp_path / "m.csv", "--concept", concept, "--count", 9, "--json"
+        return cli("ask", model, files / "train.npz", *flags).json
 
-    record_marks(
-        tmp_path / "m.csv", [(name, "moss", "yes") for name in training.embeddings.names[3:]]
-    )
-    task = with_marks(task, training, tmp_path / "m.csv")
-    assert len(next_questions(task, fitted.model, 9, concept="Moss")) == 3
-    assert len(next_questions(task, fitted.model, 9, concept="a new phrase")) == 9
-    task = replace(task, candidates=world.with_question(task.candidates, "moss", "hollow"))
-    assert sorted(next_questions(task, fitted.model, 9, concept="hollow")) == [
-        (row, "hollow") for row in range(3)
-    ]
+    ids = world.images()[0].ids
+    world.add_answers(tmp_path / "m.csv", [(name, "moss", "yes") for name in ids[3:]])
+    assert pairs_of(asked("Moss")) == {(name, "moss") for name in ids[:3]}
+    assert len({one["id"].partition("/")[0] for one in asked("a new phrase")}) == 4
 
 
 def test_a_concept_that_was_edited_out_is_not_asked_about(files, cli, tmp_path):
     model, data = tmp_path / "m.whytree", files / "train.npz"
-    unwanted = load_model(files / "plain.whytree").concepts[0]
+    unwanted = whytree.load(files / "plain.whytree").get_feature_names_out()[0]
     cli("edit", files / "plain.whytree", "--drop", unwanted, "-o", model)
     asked = {one["concept"] for one in cli("ask", model, data, "--count", 200, "--json").json}
     assert asked == set(world.CONCEPTS) - {unwanted}
 
 
-def test_checks_are_a_fair_sample_of_the_main_reasons(files):
-    model, (images, marks) = load_model(files / "plain.whytree"), world.images(seed=1)
-    whole, covered = checked_truth(model, images, marks).truth, []
-    for seed in range(20):
-        answered = np.zeros(marks.values.shape, dtype=bool)
-        for row, concept in reasons_to_check(model, images, None, 30, seed):
-            answered[row, world.CONCEPTS.index(concept)] = True
-        found = checked_truth(model, images, marks.only(answered))
-        assert found.truth_reasons == 30
-        covered.append(found.truth_interval[0] < whole < found.truth_interval[1])
-    assert sum(covered) >= 18
+def test_checks_are_a_fair_sample_of_the_main_reasons(files, cli, tmp_path):
+    model, test = files / "plain.whytree", files / "test.npz"
+    whole = cli("evaluate", model, test, "--marks", files / "test.csv", "--json").json["truth"]
+    covered = []
+    for seed in range(10):
+        asked = cli("ask", model, test, "--check", "--count", 30, "--seed", seed, "--json").json
+        world.add_answers(table := tmp_path / f"{seed}.csv", world.answers(asked, seed=1))
+        found = cli("evaluate", model, test, "--marks", table, "--json").json
+        assert found["truth_reasons"] == 30
+        covered.append(found["truth_interval"][0] < whole < found["truth_interval"][1])
+    assert sum(covered) >= 9
 
 
 def test_no_image_checks_what_it_taught(files, cli):

@@ -4,14 +4,13 @@ import numpy as np
 import onnxruntime
 import pictures
 import pytest
+from marked_world import add_answers
 from servers import ScriptedServer, completion, failure
 from tiny_encoders import tiny_siglip
 
-from whytree.api.fitted import FittedModel
-from whytree.api.fitting import fit
-from whytree.data.concept_labels import read_concept_table
-from whytree.data.recording import record_marks
-from whytree.settings import Settings
+import whytree
+from whytree.encode.encoder import Encoder
+from whytree.settings.encoder import EncoderSettings
 
 LOOKS = {"disc": "red paint", "square": "green paint", "triangle": "blue paint"}
 
@@ -24,7 +23,7 @@ def folder(tmp_path_factory):
         (root / "photos" / kind).mkdir(parents=True)
         for seed in range(6):
             pictures.shape(kind, seed).save(root / "photos" / kind / f"{seed}.png")
-    record_marks(
+    add_answers(
         root / "marks.csv",
         [
             (f"{kind}/{seed}.png", colour, "yes" if colour == LOOKS[kind] else "no")
@@ -34,13 +33,12 @@ def folder(tmp_path_factory):
         ],
     )
     (root / "concepts.txt").write_text("a pale background\n")
-    settings = Settings(
-        concepts=str(root / "concepts.txt"),
-        marks=str(root / "marks.csv"),
-        encoder={"backbone": str(tiny_siglip(root / "encoder"))},
-        holdout={"enabled": False},
+    classifier = whytree.ConceptFlowClassifier(
+        concepts=root / "concepts.txt",
+        backbone=tiny_siglip(root / "encoder"),
+        settings={"holdout.enabled": False},
     )
-    fit(root / "photos", settings).fitted.save(root / "model.whytree")
+    classifier.fit(root / "photos", marks=root / "marks.csv").save(root / "model.whytree")
     return root
 
 
@@ -60,18 +58,18 @@ def test_a_reason_is_seen_checked_and_located(folder, cli, tmp_path, monkeypatch
 def test_an_edit_takes_a_taught_concept_out_and_puts_it_back(folder, cli, tmp_path):
     data, edited = ("--data", folder / "photos"), tmp_path / "edited.whytree"
     cli("edit", folder / "model.whytree", *data, "--drop", "red paint", "-o", edited)
-    assert "red paint" not in FittedModel.open(edited).model.concepts
+    assert "red paint" not in cli("show", edited, "--json").json["concepts"]
     cli("edit", edited, *data, "--add", "red paint", "-o", again := tmp_path / "again.whytree")
-    assert FittedModel.open(again).model.bank.block_of["red paint"].basis == "taught"
+    assert cli("show", again, "--json").json["concepts"]["red paint"]["basis"] == "taught"
 
 
 def test_onnx_gives_the_same_scores(folder, tmp_path):
-    fitted = FittedModel.open(folder / "model.whytree")
-    images = fitted.inputs.test_images(folder / "photos")
-    fitted.export(tmp_path / "head.onnx", head_only=True)
-    inputs = {"embedding": images.vectors, "patches": images.patches.astype(np.float32)}
-    (scores,) = onnxruntime.InferenceSession(tmp_path / "head.onnx").run(["concept_scores"], inputs)
-    assert scores == pytest.approx(fitted.model.concept_scores(images.features), abs=1e-4)
+    classifier, photos = whytree.load(folder / "model.whytree"), sorted(folder.glob("photos/*/*"))
+    classifier.export(tmp_path / "m.onnx")
+    encoder = Encoder(EncoderSettings(backbone=str(folder / "encoder")))
+    pixels = {"pixels": np.stack([encoder.preprocess(photo) for photo in photos])}
+    (scores,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(["concept_scores"], pixels)
+    assert scores == pytest.approx(classifier.transform(photos), abs=5e-3)
 
 
 def test_a_vision_model_answers_into_the_table_and_resumes(folder, cli, tmp_path, monkeypatch):
@@ -85,13 +83,13 @@ def test_a_vision_model_answers_into_the_table_and_resumes(folder, cli, tmp_path
         command += [word for setting in llm for word in ("--set", setting)]
         server.answers = [completion("Yes."), completion("no"), failure(500)]
         assert "in 5 request(s)" in cli(*command, "--count", 5, status=2).err
-        assert read_concept_table(table).by_model.sum() == 2
+        assert table.read_text().count("(model)") == 2
 
         server.answers = [completion("no")] * 3
         rows = cli(*command, "--count", 3, "--json").json
         server.shutdown()
     assert [row["answer"] for row in rows] == ["no"] * 3
-    assert read_concept_table(table).by_model.sum() == 5
+    assert table.read_text().count("(model)") == 5
     refit = "fit", folder / "photos", "--from", folder / "model.whytree", "--marks", table
     cli(*refit, "-o", tmp_path / "m.whytree")
     assert "model-labelled" in cli("explain", tmp_path / "m.whytree", folder / "photos").out

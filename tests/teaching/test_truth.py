@@ -1,6 +1,5 @@
 """Measuring reasons against marks."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import marked_world as world
@@ -9,13 +8,9 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from whytree.api.fitting import fit
-from whytree.data.recording import record_marks
+import whytree
 from whytree.marks.marks import Marks
 from whytree.measure.truth import auc_within_class, truth
-from whytree.model.file import load_model
-from whytree.model.standing import standing
-from whytree.settings import Settings
 
 
 def citing(*concepts):
@@ -71,8 +66,8 @@ def test_a_mark_that_taught_the_model_is_no_proof(files, cli):
 
 
 def test_a_blank_beside_only_yes_is_not_a_no(files, cli, tmp_path):
-    record_marks(tmp_path / "m.csv", [("ash/1-0.jpg", "black buds", "yes")])
-    record_marks(tmp_path / "m.csv", [("oak/1-159.jpg", "acorns", "yes")], by_model=True)
+    world.add_answers(tmp_path / "m.csv", [("ash/1-0.jpg", "black buds", "yes")])
+    world.add_answers(tmp_path / "m.csv", [("oak/1-159.jpg", "acorns", "yes (model)")])
     arguments = files / "taught.whytree", files / "test.npz", "--marks", tmp_path / "m.csv"
     outcome = cli("evaluate", *arguments)
     assert "Truth: 1.00 on 2 marked main reasons, 1 model-labelled" in outcome.out
@@ -84,19 +79,21 @@ def test_marks_on_held_out_images_do_not_teach_the_model_measured_on_them(files)
     data, _ = world.images(per_class=12)
     names = tuple(f"whim {number}" for number in range(60))
     whims = Marks(names, (np.random.default_rng(0).random((48, 60)) < 0.5).astype(np.float32))
-    settings = Settings(concepts=str(files / "concepts.npz"))
-    fitted = fit(replace(data, backbone=""), settings, marks=lambda _: whims).fitted
-    own = truth(list(fitted.explain(replace(data, backbone=""))), whims, data.labels)
-    assert standing(fitted.model).truth < 0.62 < own.truth
+    phrases = dict(zip(world.CONCEPTS, world.phrases().vectors[:, :700], strict=True))
+    columns = dict(zip(names, whims.values.T, strict=True))
+    model = whytree.ConceptFlowClassifier(phrases=phrases)
+    model.fit(data.vectors[:, :700], data.labels, marks=columns)
+    own = truth(model.explain(data.vectors[:, :700]), whims, data.labels)
+    assert model.to_dict()["card"]["teaching"]["truth"] < 0.62 < own.truth
 
 
 def test_the_model_says_how_each_marked_concept_stands(files, cli):
-    found = standing(load_model(files / "taught.whytree"))
-    states = {one.concept: one.state for one in found.concepts}
+    found = cli("show", files / "taught.whytree", "--json").json["card"]["teaching"]
+    states = {name: one["verdict"] for name, one in found["concepts"].items()}
     assert (states["moss"], states["planted on a Monday"]) == ("sound", "unlearned")
-    assert found.enough
-    assert found.truth_interval[0] > 0.7
+    assert found["enough"]
+    assert found["truth_interval"][0] > 0.7
     shown = cli("show", files / "taught.whytree").out
     assert "Held-out truth" in shown
     assert "More marks would add little" in shown
-    assert not standing(load_model(files / "plain.whytree")).concepts
+    assert "Taught" not in cli("show", files / "plain.whytree").out

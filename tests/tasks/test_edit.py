@@ -25,8 +25,10 @@ def node_of(model, concept):
 def test_dropping_without_data_leaves_the_other_weights(edit, toy_model):
     old, (new, outcome) = load_model(toy_model), edit("--drop", "Hooves")
     assert set(old.concepts) - set(new.concepts) == {"hooves"}
-    assert new.card["edits"] == [{"action": "drop", "concept": "hooves", "node": None}]
-    assert new.card["held_out"] is None
+    assert [one.to_dict() for one in new.card.edits] == [
+        {"action": "drop", "concept": "hooves", "node": None}
+    ]
+    assert new.card.held_out is None
     assert "--data" in outcome.out
     kept = [n.weights[[c != "hooves" for c in n.concepts]] for n in old.nodes]
     assert all(np.array_equal(w, n.weights) for w, n in zip(kept, new.nodes, strict=True))
@@ -36,11 +38,9 @@ def test_a_refit_reports_what_a_drop_costs(edit, toy_model, toy_files):
     place = node_of(load_model(toy_model), "hooves")
     drops = ["--drop", f"hooves@{place}", "--drop", "whiskers", "--drop", "wet nose"]
     new, outcome = edit(*drops, "--data", toy_files / "train.npz")
-    assert new.card["edits"][0]["node"] == place
-    assert (
-        new.card["held_out"]["accuracy"] < load_model(toy_model).card["held_out"]["accuracy"] - 0.1
-    )
-    assert f"before, {new.card['held_out']['accuracy']:.1%} after" in outcome.out
+    assert new.card.edits[0].node == place
+    assert new.card.held_out.accuracy < load_model(toy_model).card.held_out.accuracy - 0.1
+    assert f"before, {new.card.held_out.accuracy:.1%} after" in outcome.out
 
 
 def test_an_added_concept_goes_to_the_branch_that_shows_it(edit, toy_files, tmp_path, monkeypatch):
@@ -53,7 +53,7 @@ def test_an_added_concept_goes_to_the_branch_that_shows_it(edit, toy_files, tmp_
     assert [name for i, name in enumerate(new.classes) if "hooves" in new.concepts_of(i)] == [
         "horse"
     ]
-    assert [record["action"] for record in new.card["edits"]] == ["drop", "add"]
+    assert [one.action for one in new.card.edits] == ["drop", "add"]
 
 
 def test_an_erased_direction_no_longer_moves_the_model(edit, toy_files):
@@ -67,7 +67,7 @@ def test_renaming_changes_nothing_else(edit, toy_model):
     old = load_model(toy_model)
     new, _ = edit("--rename", f"{old.tree.names[1]}=a=b")
     assert new.tree.names[1] == "a=b"
-    assert (new.fingerprint, new.card["held_out"]) == (old.fingerprint, old.card["held_out"])
+    assert (new.fingerprint, new.card.held_out) == (old.fingerprint, old.card.held_out)
 
 
 @pytest.mark.parametrize(
@@ -92,15 +92,15 @@ def test_the_original_is_never_overwritten(refused, toy_model):
 def test_a_refit_that_changes_nothing_keeps_the_answers_and_the_figures(edit, toy_model, toy_files):
     old = load_model(toy_model)
     new, outcome = edit("--rename", f"{old.tree.names[1]}=some", "--data", toy_files / "train.npz")
-    held = old.card["held_out"]
-    assert (new.fingerprint, new.card["held_out"]) == (old.fingerprint, held)
-    assert f"{held['accuracy']:.1%} before, {held['accuracy']:.1%} after" in outcome.out
+    held = old.card.held_out
+    assert (new.fingerprint, new.card.held_out) == (old.fingerprint, held)
+    assert f"{held.accuracy:.1%} before, {held.accuracy:.1%} after" in outcome.out
 
 
 def test_before_and_after_are_measured_as_fit_measures(cli, edit, toy_files, tmp_path):
     data, model = toy.written(tmp_path / "x.npz", toy.images(12, noise=0.6)), tmp_path / "noisy"
     cli("fit", data, "--concepts", toy_files / "concepts.npz", "-o", model)
-    held = load_model(model).card["held_out"]["accuracy"]
+    held = load_model(model).card.held_out.accuracy
     _, outcome = edit("--drop", load_model(model).concepts[-1], "--data", data, model=model)
     assert f"{held:.1%} before" in outcome.out
     assert held < cli("evaluate", model, data, "--json").json["accuracy"] - 0.1
@@ -113,6 +113,6 @@ def test_a_concept_can_be_dropped_or_added_for_one_class(edit, refused, toy_mode
     assert users(load_model(toy_model)) == {"horse"}
     dropped, outcome = edit("--drop", "hooves@horse")
     assert (users(dropped), "for horse" in outcome.out) == (set(), True)
-    _, outcome = edit("--add", "hooves@swan", "--data", toy_files / "train.npz")
+    _, outcome = edit("--add", "hooves@swan", "--data", toy_files / "train.npz", name="more")
     assert "Added 'hooves' for swan" in outcome.out
     assert "Try hooves@horse" in refused("edit", toy_model, "-o", "x", "--drop", "hooves@cat")

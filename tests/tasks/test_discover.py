@@ -42,8 +42,8 @@ def test_it_finds_the_missing_traits(flags, discover, cli, toy_files, tmp_path):
     )
     assert after > before + 0.25
     model = load_model(tmp_path / "after")
-    assert [edit["concept"] for edit in model.card["edits"]] == result["added"]
-    assert model.card["held_out"]["accuracy"] == result["after"]
+    assert [edit.concept for edit in model.card.edits] == result["added"]
+    assert model.card.held_out.accuracy == result["after"]
     assert all((node.present != 1).all() for node in model.nodes)
 
 
@@ -54,7 +54,7 @@ def test_in_a_tree_a_word_speaks_only_for_branches_that_it_describes(discover, t
     for word in (word for node in result["nodes"] for word in node["added"]):
         assert word["branch"] == TELLING[word["concept"]]
     # A phrase that only the other classes lack would predict as well, and describe nothing.
-    opposites = replace(toy.phrases(tuple(TELLING)), vectors=-toy.phrases(tuple(TELLING)).vectors)
+    opposites = toy.phrases(tuple(TELLING))._replace(vectors=-toy.phrases(tuple(TELLING)).vectors)
     toy.written(tmp_path / "opposites.npz", opposites)
     for node in discover("--nodes", 3, words=tmp_path / "opposites.npz").json["nodes"]:
         assert all(word["branch"] != TELLING[word["concept"]] for word in node["added"])
@@ -76,7 +76,7 @@ def test_words_that_fit_only_the_training_images_show_no_gain(discover, tmp_path
 
 def test_class_names_are_never_discovered(discover, tmp_path):
     words = toy.phrases(("whiskers", "hooves", "long neck"))
-    toy.written(tmp_path / "named.npz", replace(words, names=("Cats", "a horse", "long neck")))
+    toy.written(tmp_path / "named.npz", words._replace(names=("Cats", "a horse", "long neck")))
     assert discover("--method", "cbm", words=tmp_path / "named.npz").json["added"] == ["long neck"]
 
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import toy
@@ -11,7 +9,7 @@ def nonsense(path, name, count, seed):
     vectors = toy.unit_rows(np.random.default_rng(seed).normal(size=(count, toy.WIDTH)))
     texts = tuple(f"{name} {number}" for number in range(count))
     toy.written(
-        path, replace(toy.phrases(), vectors=vectors, names=texts, labels=np.full(count, -1))
+        path, toy.phrases()._replace(vectors=vectors, names=texts, labels=np.full(count, -1))
     )
     return path
 
@@ -47,7 +45,7 @@ def has_trait(image, trait):
     return trait in toy.TRAITS[image.partition("/")[0]]
 
 
-TEST_IMAGES = toy.images(per_class=10, seed=2).names
+TEST_IMAGES = toy.images(per_class=10, seed=2).ids
 
 
 def test_true_concepts_pass(audit, fitted, tmp_path):
@@ -111,8 +109,8 @@ def test_unrelated_concepts_are_called_noise(audit, fitted, tmp_path):
 def test_taught_concepts_are_held_against_shuffled_marks(audit, fitted, tmp_path):
     """The phrases' vectors mean nothing here, so only the marks can classify."""
     jargon = nonsense(tmp_path / "jargon.npz", "jargon", len(toy.TRUE_PHRASES), seed=6)
-    toy.written(jargon, replace(read_embeddings(jargon), names=tuple(toy.TRUE_PHRASES)))
-    marks = table(tmp_path / "marks.csv", toy.images().names, has_trait)
+    toy.written(jargon, read_embeddings(jargon)._replace(names=tuple(toy.TRUE_PHRASES)))
+    marks = table(tmp_path / "marks.csv", toy.images().ids, has_trait)
     model = fitted("--marks", marks, "--set", "holdout.enabled=true", concepts=jargon)
     result = audit(model, "--resamples", 0, "--json").json
     assert result["accuracy"] > 0.9 > 0.5 > max(result["random_selected"], result["random_drawn"])

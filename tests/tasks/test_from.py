@@ -52,12 +52,28 @@ def test_a_flag_wins_over_the_models_own_setting(cli, edited, without_buses):
     assert load_model(edited).nec <= 2
 
 
-def test_without_its_concept_file_the_model_lends_its_own_concepts(cli, edited, without_buses):
-    concepts = set(load_model(edited).concepts)
+def test_a_refit_needs_no_concept_file(cli, edited, toy_files):
     edited.with_name("concepts.npz").unlink()
-    outcome = cli("fit", without_buses, "--from", edited, "-o", edited)
+    outcome = cli("fit", toy_files / "train.npz", "--from", edited, "-o", edited)
+    assert "New concepts: row of windows" in outcome.out
+
+
+def test_without_its_concept_file_a_format_1_model_lends_its_own_concepts(cli, tmp_path):
+    from releases.surface import STORED
+
+    old = shutil.copy(STORED / "tree.whytree", tmp_path)
+    outcome = cli("fit", STORED / "train.npz", "--from", old, "-o", tmp_path / "new")
     assert "only its own concepts are used" in outcome.err
-    assert set(load_model(edited).concepts) <= concepts
+    assert set(load_model(tmp_path / "new").concepts) <= set(load_model(old).concepts)
+
+
+def test_a_refit_keeps_the_tree_of_a_taxonomy_that_is_gone(cli, toy_files, tmp_path):
+    tree, model = tmp_path / "tree.yaml", tmp_path / "m"
+    tree.write_text("odd: [cat, bus, swan]\neven: [dog, horse, sparrow, car, truck]\n")
+    flags = "--concepts", toy_files / "concepts.npz", "--set", f"hierarchy.taxonomy={tree}"
+    cli("fit", toy_files / "train.npz", *flags, "-o", model)
+    tree.unlink()
+    assert "as they were" in cli("fit", toy_files / "train.npz", "--from", model, "-o", model).out
 
 
 def test_a_format_1_models_edits_replay(cli, tmp_path):
@@ -67,7 +83,7 @@ def test_a_format_1_models_edits_replay(cli, tmp_path):
     flags = ["--from", STORED / "edited.whytree", "--concepts", STORED / "concepts.npz"]
     cli("fit", STORED / "train.npz", *flags, "-o", tmp_path / "new")
     new = load_model(tmp_path / "new")
-    gone = {one["concept"] for one in old.card["edits"] if one["action"] in ("drop", "erase")}
+    gone = {one.concept for one in old.card.edits if one.action in ("drop", "erase")}
     assert gone
     assert not gone & set(new.concepts)
     assert new.tree.names == old.tree.names
