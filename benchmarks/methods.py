@@ -16,21 +16,24 @@ from typing import Any, get_args
 
 import numpy as np
 
-from whytree.data.embeddings import read_embeddings
-from whytree.data.reading import open_dataset
+from whytree.concepts.merging import source_of
+from whytree.data.reading import read_images
 from whytree.errors import quietly
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
+from whytree.marks.table import read_marks
 from whytree.measure.efficiency import accuracy_by_nec, cue, unexplained_share
+from whytree.model.card import recorded
+from whytree.model.edits import Edit
 from whytree.model.model import Model
-from whytree.settings import Method, Settings
+from whytree.settings import HELD, Method, Settings
 from whytree.settings.parsing import updated
-from whytree.workflows.discover import discover
-from whytree.workflows.holdout import quietly_fitted
-from whytree.workflows.inputs import with_known_labels
-from whytree.workflows.replay import Replay
-from whytree.workflows.tasks import build_task
-from whytree.workflows.training_set import training_set
+from whytree.tasks.discover import discover
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.holdout import quietly_fitted
+from whytree.tasks.steps.problem import build_task
+from whytree.tasks.steps.replay import Replay
+from whytree.tasks.steps.training_set import training_set
 
 RANDOM_PHRASES = 20
 NEW_WORDS = 15
@@ -54,15 +57,16 @@ class Bench:
         source = str(own) if self.has_own_list else "builtin"
         self.settings = Settings(concepts=source, shots=shots, seed=seed)
         train, test = self.file("train.npz"), self.file("test.npz")
-        self.train = training_set(open_dataset(train), train, self.settings)
-        self.test = with_known_labels(read_embeddings(test), self.train.embeddings.classes, test)
+        self.train = training_set(read_images(train), self.settings)
+        self.test = read_images(test).of_classes(self.train.images.classes)
 
     def file(self, ending: str) -> Path:
         return self.folder / f"{self.name}-{ending}"
 
     def task(self, **changes: Any) -> tuple[Task, Settings]:
         settings = updated(self.settings, changes)
-        return build_task(self.train, settings), settings
+        table = read_marks(settings.marks) if settings.marks else None
+        return build_task(self.train.with_marks(table, None), settings), settings
 
     def fit(self, method: str, **changes: Any) -> tuple[Model, float]:
         """The model, and the processor time of its recipe alone."""
@@ -126,10 +130,16 @@ def compare_discovery(bench: Bench) -> None:
         drawn = phrases.take(random.choice(len(phrases), RANDOM_PHRASES, replace=False))
         model = quietly_fitted(replace(task, candidates=drawn), settings)
         words = random.choice(task.candidates.texts, NEW_WORDS, replace=False).tolist()
-        records = [{"action": "add", "concept": word, "for": task.classes} for word in words]
+        edits = [Edit("add", word, for_=task.classes) for word in words]
+        source = source_of(((text, None) for text in drawn.texts), vectors=drawn.vectors)
+        held = recorded(updated(settings, {"concepts": [HELD]}))
+        fitted = FittedModel(
+            replace(model, sources=(source,)).with_card(settings=held),
+            updated(Settings(), {"holdout.enabled": False}),
+        )
         with quietly():
-            by_luck = Replay(records, model.bank, task, None, settings)(model, task)
-            discovered, _ = discover(model, bench.train, settings, settings, drawn)
+            by_luck = Replay(edits, model.bank, task, None, settings)(model, task)
+            discovered, _ = discover(fitted, bench.train.images, settings)
         accuracies = map(bench.accuracy, (model, by_luck, discovered))
         row(f"draw {draw + 1}", *(f"{accuracy:.1f}" for accuracy in accuracies))
 

@@ -23,23 +23,21 @@ from methods import header, row
 from PIL import Image
 
 from whytree.arrays import Bools, Floats
-from whytree.data.embeddings import Embeddings
-from whytree.data.reading import open_dataset
-from whytree.encode.embed import embed_examples
+from whytree.data.reading import read_images
+from whytree.encode.embed import encode
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
+from whytree.marks.matching import match
+from whytree.marks.table import read_marks
 from whytree.measure.controls import probe_settings
 from whytree.measure.truth import auc_within_class
 from whytree.model.model import Model
 from whytree.settings import Settings
-from whytree.workflows.ask import next_questions
-from whytree.workflows.holdout import quietly_fitted
-from whytree.workflows.inputs import with_known_labels
-from whytree.workflows.mark_records import aligned
-from whytree.workflows.marks import marks_for
-from whytree.workflows.tasks import build_task
-from whytree.workflows.training_set import training_set
-from whytree.workflows.truth import truth_of
+from whytree.tasks.ask import next_questions
+from whytree.tasks.steps.holdout import quietly_fitted
+from whytree.tasks.steps.problem import build_task
+from whytree.tasks.steps.training_set import training_set
+from whytree.tasks.steps.truth import truth_of
 
 SEEDS = (0, 1, 2)
 COUNTS = (0, 50, 100, 150, 250, 500, 1000)
@@ -54,15 +52,13 @@ class Bench:
     """A task that has every mark, and the test images with theirs."""
 
     def __init__(self, train: Path, test: Path, concepts: Path, marks: Path, truth: Path) -> None:
-        settings = Settings(concepts=str(concepts), marks=str(marks))
-        data = training_set(open_dataset(train, training=True), train, settings)
-        self.task = build_task(data, settings)
-        self.marks = aligned(self.task.marks, self.task.candidates.texts)
-        (images,) = open_dataset(test).splits.values()
-        if not isinstance(images, Embeddings):
-            images = embed_examples(data.encoder, images, patches=True)
-        self.test = with_known_labels(images, self.task.classes, test)
-        self.truth = marks_for(truth, self.test, test)
+        settings = Settings(concepts=str(concepts))
+        data = training_set(read_images(train, training=True), settings, has_marks=True)
+        self.task = build_task(data.with_marks(read_marks(marks), None), settings)
+        self.marks = self.task.marks.of_concepts(self.task.candidates.texts)
+        images = encode(data.encoder, read_images(test), list(data.images.features.named))
+        self.test = images.of_classes(self.task.classes)
+        self.truth = match(read_marks(truth), self.test).on(self.test)
 
     def knowing(self, answered: Bools) -> Task:
         return replace(self.task, marks=self.marks.only(answered))
@@ -72,7 +68,7 @@ class Bench:
 
     def figures(self, model: Model) -> tuple[float, float, float]:
         """Accuracy, truth, and the mean AUC within a class of the model's concepts."""
-        marks, labels = aligned(self.truth, model.concepts), self.test.labels
+        marks, labels = self.truth.of_concepts(model.concepts), self.test.labels
         pairs = zip(model.concept_scores(self.test.features).T, marks.values.T, strict=True)
         aucs = [auc for pair in pairs if (auc := auc_within_class(*pair, labels)) is not None]
         truth = truth_of(model, self.test, self.truth).truth
@@ -88,7 +84,9 @@ class Bench:
         model = fitted(self.knowing(answered), seed)
         for count in COUNTS:
             while (wanted := min(count - int(answered.sum()), at_a_time)) > 0:
-                for image, name in next_questions(self.knowing(answered), model, wanted, seed=seed):
+                for image, name, *_ in next_questions(
+                    self.knowing(answered), model, wanted, seed=seed
+                ):
                     answered[image, self.marks.concepts.index(name)] = True
                 model = fitted(self.knowing(answered), seed)
             yield model
