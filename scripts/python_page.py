@@ -15,8 +15,8 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/python_page.py. Change the docstrings in src/whytree/. -->
 
-These names are the public interface; nothing in the subpackages is. A message that names a flag, such as
-`--heat-maps`, means the argument or setting of that name. Notes and progress go to the
+These names are the public interface; nothing in the subpackages is. A message that names a flag,
+such as `--heat-maps`, means the argument or setting of that name. Notes and progress go to the
 logger `whytree`, at level `INFO`. [The tutorial](tutorial.md#in-python) has an example.
 """
 _NUMPY_HEADING = re.compile(r"^(\w+)\n-+$", re.MULTILINE)
