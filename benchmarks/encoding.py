@@ -16,14 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import transformers
 from PIL import Image
 
 from whytree.arrays import Floats, unit_rows
-from whytree.data.examples import Example
-from whytree.data.reading import iter_inputs
-from whytree.encode.embed import embed_examples
+from whytree.data.reading import read_inputs
 from whytree.encode.encoder import Encoder
-from whytree.encode.libraries import import_openvino, quiet_transformers
+from whytree.encode.libraries import import_openvino
 from whytree.encode.streams import batched, usable_cores
 from whytree.settings.encoder import EncoderSettings
 
@@ -33,9 +32,8 @@ Encode = Callable[[list[Path]], Floats]
 
 
 def plain_transformers(folder: Path) -> Encode:
-    with quiet_transformers() as transformers:
-        model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32)
-        processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
+    model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32)
+    processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
 
     @torch.inference_mode()
     def encode(paths: list[Path]) -> Floats:
@@ -53,6 +51,7 @@ def plain_transformers(folder: Path) -> Encode:
 def encoders() -> dict[str, Encoder]:
     """Each way in which this machine can run the default encoder; `auto` on the CPU first."""
     wishes = [{"device": "cpu"}, {"device": "cpu", "precision": "float32"}, {}]
+    wishes.append({"runtime": "onnxruntime"})
     if Encoder(EncoderSettings(device="cpu")).runtime.engine == "openvino" and find_spec("nncf"):
         wishes += [{"precision": "int8", "merge_tokens": merges} for merges in (False, True)]
     if torch.cuda.is_available():
@@ -67,7 +66,7 @@ def title(encoder: Encoder) -> str:
 
 
 def with_patches(encoder: Encoder, paths: list[Path]) -> Floats:
-    return embed_examples(encoder, [Example("", path) for path in paths], patches=True).vectors
+    return encoder.encode(paths, ["embedding", "patches"]).vectors
 
 
 def large_photo(photos: list[Path], path: Path) -> Path:
@@ -82,8 +81,7 @@ def large_photo(photos: list[Path], path: Path) -> Path:
 
 def operations_per_image(folder: Path) -> int:
     """Multiplications and additions in the matrix products of the transformer's layers."""
-    with quiet_transformers() as transformers:
-        vision = transformers.AutoConfig.from_pretrained(folder).vision_config
+    vision = transformers.AutoConfig.from_pretrained(folder).vision_config
     tokens, width = (vision.image_size // vision.patch_size) ** 2, vision.hidden_size
     per_token = 4 * width**2 + 2 * width * vision.intermediate_size + 2 * tokens * width
     return 2 * vision.num_hidden_layers * tokens * per_token
@@ -132,7 +130,7 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not idle")
     options = parser.parse_args()
     clock = time.process_time if options.cpu_time else time.perf_counter
-    found = [Path(example.source) for example in iter_inputs([options.data])]
+    found = [Path(source) for source in next(read_inputs([options.data])).sources]
     photos = found[:: max(1, len(found) // options.photos)][: options.photos]
 
     ours = encoders()

@@ -13,15 +13,15 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from whytree.data.embeddings import Embeddings
-from whytree.data.reading import iter_inputs
-from whytree.encode.embed import embed_examples
+from whytree.data.image_set import ImageSet
+from whytree.data.reading import read_images
+from whytree.encode.embed import encode
 from whytree.encode.encoder import Encoder
 from whytree.names import readable
 from whytree.settings.encoder import EncoderSettings
 
 
-def probe_accuracy(fitted_on: Embeddings, tested_on: Embeddings) -> float:
+def probe_accuracy(fitted_on: ImageSet, tested_on: ImageSet) -> float:
     """The two hold the same images, which may have been encoded in different ways."""
     labels, right = fitted_on.labels, []
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=4, random_state=0)
@@ -36,9 +36,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder per class")
     parser.add_argument("--merge-tokens", action="store_true")
     options = parser.parse_args()
-    examples = [one for one in iter_inputs([options.data]) if one.label]
+    examples = read_images(options.data)
     int8 = Encoder(EncoderSettings(precision="int8", merge_tokens=options.merge_tokens))
-    results = {"auto": embed_examples(Encoder(), examples), "int8": embed_examples(int8, examples)}
+    results = {"auto": encode(Encoder(), examples), "int8": encode(int8, examples)}
     exact = results["auto"]
     prompts = Encoder().encode_texts(f"a photo of a {readable(name)}." for name in exact.classes)
 

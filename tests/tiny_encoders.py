@@ -14,10 +14,12 @@ VISION = {**LAYERS, "image_size": 32, "patch_size": 8}
 
 
 def tiny_clip(folder, *, width=16, seed=0):
-    """Write a CLIP checkpoint whose tokens are single characters; return its folder."""
+    """Write a CLIP checkpoint whose one word is "red"; return its folder."""
     transformers = _seeded_transformers(seed)
     characters = string.ascii_lowercase + string.digits + string.punctuation
-    tokens = [*characters, *(f"{c}</w>" for c in characters), "<|startoftext|>", "<|endoftext|>"]
+    tokens = [*characters, *(f"{c}</w>" for c in characters), "re", "red</w>"]
+    tokens += ["<|startoftext|>", "<|endoftext|>"]
+    merges = [("r", "e"), ("re", "d</w>")]
     count = len(tokens)
     text = {**LAYERS, "vocab_size": count, "bos_token_id": count - 2, "eos_token_id": count - 1}
     config = transformers.CLIPConfig(text_config=text, vision_config=VISION, projection_dim=width)
@@ -25,7 +27,7 @@ def tiny_clip(folder, *, width=16, seed=0):
     return _save(
         folder,
         transformers.CLIPModel(config),
-        transformers.CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=77),
+        transformers.CLIPTokenizer(vocab=vocabulary, merges=merges, model_max_length=77),
         transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32),
     )
 

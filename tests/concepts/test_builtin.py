@@ -54,7 +54,9 @@ def test_every_subject_covers_things_that_can_be_recognised():
 def test_the_shipped_vectors_are_current():
     """If this fails, run `make vocabulary`."""
     with np.load(SHIPPED) as file:
-        assert set(file["texts"].tolist()) == shipped_texts()
+        assert set(file["texts"].tolist()) == shipped_texts() | set(
+            map(Encoder().spelling, shipped_texts())
+        )
         assert str(file["revision"]) == Encoder().checkpoint.revision
 
 

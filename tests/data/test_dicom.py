@@ -1,12 +1,20 @@
 import sys
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
 from pictures import difference, put, scene
+from pydicom.data import get_testdata_file
 
 from whytree.data.formats import is_image_file
-from whytree.data.images import UnreadableImageError, fingerprint, pixel_count, prepare_image
+from whytree.data.images import (
+    UnreadableImageError,
+    dicom_patient,
+    fingerprint,
+    pixel_count,
+    prepare_image,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,6 +79,34 @@ def test_a_file_that_is_cut_short(dicom, kept):
     path = dicom(np.asarray(scene()), "RGB", 8)
     with pytest.raises(UnreadableImageError, match="IM0001: cannot be read"):
         prepare_image(put(path, path.read_bytes()[:kept]))
+
+
+@pytest.mark.parametrize(("dtype", "lowest"), [(np.uint16, 0), (np.int16, -2000)])
+def test_jpeg_lossless(dicom, dtype, lowest):
+    values = np.asarray(scene().convert("L"), dtype=dtype) * 16 + dtype(lowest)
+    path = dicom(values, **WINDOW)
+    expected, dataset = prepare_image(path), pydicom.dcmread(path)
+    frame = imagecodecs.jpeg8_encode(values.view("u2") & 4095, lossless=True, bitspersample=12)
+    dataset.PixelData = pydicom.encaps.encapsulate([frame])
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLosslessSV1
+    dataset.save_as(path)
+    assert difference(prepare_image(path), expected) == 0
+
+
+def test_jpeg_lossless_in_colour_from_another_program():
+    found, expected = (
+        prepare_image(get_testdata_file(f"SC_rgb_{kind}.dcm", download=False))
+        for kind in ("jpeg_gdcm", "rle")
+    )
+    assert difference(found, expected) == 0
+
+
+def test_the_patient_is_read_from_the_header(dicom, tmp_path):
+    values = np.zeros((9, 9), np.uint16)
+    path = dicom(values, PatientID="P 17 ")
+    assert dicom_patient(put(path, path.read_bytes()[:-20])) == "P 17"
+    for other in (dicom(values, PatientID=""), put(tmp_path / "a.dcm", "words"), tmp_path / "no"):
+        assert dicom_patient(other) is None
 
 
 def test_the_missing_extra_is_named(dicom, monkeypatch):

@@ -10,10 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import difference, encoded, put, scene
-from PIL import Image, ImageCms, PngImagePlugin
+from PIL import Image, ImageCms, ImageDraw, PngImagePlugin
 
 from whytree.data.decoding import pillow
-from whytree.data.formats import is_image_file
 from whytree.data.images import (
     UnreadableImageError,
     content_hash,
@@ -273,14 +272,6 @@ def test_only_files_that_are_decoded_anew_lose_their_cached_vectors(tmp_path):
         assert found.sha256 == content_hash(tmp_path / "a") != found.cache_key
 
 
-@pytest.mark.parametrize("image_format", ["TGA", "PCX", "ICO", "QOI", "DDS", "SGI", "EPS"])
-def test_formats_with_no_decoder_are_known_by_content(tmp_path, image_format):
-    path = put(tmp_path / "a.dat", encoded(scene(), image_format))
-    assert is_image_file(path)
-    with pytest.raises(UnreadableImageError, match="a.dat.*no decoder for"):
-        prepare_image(path)
-
-
 @pytest.mark.parametrize("image_format", ["JPEG", "TIFF"])
 def test_cmyk_has_true_colours(through_file, image_format):
     assert difference(through_file(encoded(scene().convert("CMYK"), image_format)), scene()) < 4
@@ -308,6 +299,16 @@ def test_transparency_is_laid_on_white(through_file, mode, hidden):
             grey.convert(mode), transparency=(hidden,) * 3 if mode == "RGB" else hidden
         )
     assert (np.asarray(through_file(content)) == np.where(inside, 0, 255)[:, :, None]).all()
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+@pytest.mark.parametrize("outlined", [False, True])
+def test_a_white_shape_on_transparency_is_there_beside_a_black_one(through_file, mode, outlined):
+    picture = Image.new("RGBA", (40, 20), (255, 255, 255, 0))
+    ImageDraw.Draw(picture).rectangle((2, 2, 17, 17), "white", "black" if outlined else None)
+    ImageDraw.Draw(picture).rectangle((22, 2, 37, 17), "black")
+    found = np.asarray(through_file(encoded(picture.convert(mode))))[10, [9, 20, 29], 0]
+    assert found.tolist() == [255, 255 if outlined else 128, 0]
 
 
 @pytest.mark.parametrize("image_format", ["GIF", "PNG", "WEBP", "TIFF", "MPO"])
@@ -386,7 +387,11 @@ def test_threads_share_one_lazy_image_and_restore_the_limit(tmp_path):
         ("page.jpg", b"<html>404</html>", "not in a known image format"),
         ("lfs.png", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         ("drawing.svg", b"<svg/>", "no decoder for SVG"),
-        ("script.jpg", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "for PostScript"),
+        (
+            "script.jpg",
+            b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n",
+            "not in a known image format",
+        ),
         ("raw.bin", encoded(scene(), "TIFF", tiffinfo={254: 1}), "only a preview"),
         ("raw.NEF", encoded(scene(), "TIFF"), "camera raw"),
     ],

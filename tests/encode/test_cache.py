@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import tiny_encoders
 from filelock import FileLock
-from PIL import Image
 
 from whytree.encode import cache as cache_module
 from whytree.encode import converted
@@ -45,18 +44,6 @@ def test_a_cache_written_by_the_first_release_is_still_read(cache, tmp_path, mon
         encoder.encode_texts(["red"]),
     )
     assert image @ text == pytest.approx(0.07774, abs=1e-5)
-
-
-def test_only_files_that_are_decoded_in_a_new_way_are_encoded_again(
-    tiny, photos, encoded, tmp_path, monkeypatch
-):
-    deep = np.random.default_rng(0).integers(0, 4096, (32, 32), dtype=np.uint16)
-    Image.fromarray(deep).save(tmp_path / "deep.png")
-    paths = [*photos(2), tmp_path / "deep.png"]
-    tiny().encode_images(paths)
-    monkeypatch.setattr("whytree.data.images._DECODING_VERSION", "next")
-    tiny().encode_images(paths)
-    assert len(encoded) == 4
 
 
 def test_one_new_photo_encodes_one(tiny, photos, encoded):

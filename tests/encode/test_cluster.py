@@ -119,7 +119,9 @@ def test_images_in_memory_reach_a_worker_unchanged(tiny, scenes, monkeypatch):
     names = ("embedding", "patches", "regions", "tokens:layer=1:scale=1.0")
     jobs = [Job(sources[0], names), Job(sources[1], names[3:])]
     worker = cluster_module.EncodingWorker(cluster_module._pinned(tiny()), 1)
-    rows = worker(pyarrow.Table.from_pylist(list(map(cluster_module._to_row, jobs)))).to_pylist()
+    rows = worker(
+        pyarrow.Table.from_pylist([cluster_module._to_row(job, tiny()) for job in jobs])
+    ).to_pylist()
     for job, row, expected in zip(jobs, rows, tiny().compute_images(jobs), strict=True):
         for name, found in zip(job.names, cluster_module._from_bytes(row["features"]), strict=True):
             assert np.array_equal(found, expected[name])

@@ -1,3 +1,4 @@
+import hashlib
 import logging
 
 import numpy as np
@@ -5,8 +6,8 @@ import pytest
 
 from whytree import progress
 from whytree.data.embeddings import read_embeddings
-from whytree.data.examples import Example
-from whytree.encode.embed import embed_examples, embed_stream
+from whytree.data.image_set import ImageSet
+from whytree.encode.embed import encode
 from whytree.encode.encoder import WINDOW
 from whytree.errors import WhytreeWarning
 
@@ -43,7 +44,7 @@ def test_damaged_files_are_named_and_counted_and_labels_stay_aligned(embed, phot
     paths[3].write_bytes(paths[3].read_bytes()[:700])
     messages = embed(tmp_path / "photos").err
     assert messages.count(paths[1].name) == messages.count(paths[3].name) == 1
-    assert "Skipped 2" in messages
+    assert "skipped 2" in messages
     assert read_embeddings(tmp_path / "out.npz").labels.tolist() == [0, 0, 1, 1]
 
     before = (tmp_path / "out.npz").read_bytes()
@@ -104,19 +105,17 @@ def test_a_stream_reads_a_bounded_way_ahead(tiny, photos):
     (path,) = photos(1)
     tiny().encode_images([path])
     numbers = iter(range(10**6))
-    batch = next(embed_stream(tiny(), (Example(str(number), path) for number in numbers)))
-    assert batch.names[:2] == ("0", "1")
+    next(tiny().stream_images(path for _ in numbers))
     assert next(numbers) <= WINDOW
 
 
-def test_a_class_with_no_readable_image_is_left_out(tiny, scenes, tmp_path):
-    examples = [
-        Example("1", scenes[0], "zebra"),
-        Example("2", tmp_path / "absent.png", "moth"),
-        Example("3", np.asarray(scenes[1]), "ant"),
-        Example("4", scenes[2]),
-    ]
-    with pytest.warns(WhytreeWarning, match="absent.png"):
-        result = embed_examples(tiny(), examples)
-    assert (result.classes, result.labels.tolist()) == (("ant", "zebra"), [1, 0, -1])
-    assert (result.names, result.skipped) == (("1", "3", "4"), ("2",))
+def test_all_that_is_known_of_an_unreadable_image_is_left_out_together(tiny, photos):
+    paths = photos(3)
+    paths[1].write_bytes(b"not a photo")
+    images = ImageSet.of_pictures(paths, "abc").labelled(["zebra", "moth", "ant"])
+    with pytest.warns(WhytreeWarning, match=paths[1].name):
+        found = encode(tiny(), images, ["patches"])
+    assert (found.ids, found.skipped, found.label_names) == (("a", "c"), ("b",), ["zebra", "ant"])
+    assert found.hashes == tuple(hashlib.sha256(one.read_bytes()).hexdigest() for one in paths[::2])
+    expected = tiny(cache=False).encode(paths[::2], ["patches"])
+    assert np.array_equal(found.features.named["patches"], expected.named["patches"])

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
+import transformers
 from PIL import Image
 
-from whytree.encode.libraries import import_transformers
 from whytree.encode.preprocessing import Preprocessing
 
 PROCESSORS = {
@@ -26,7 +26,7 @@ def stripes(width, height):
 @pytest.mark.parametrize("kind", PROCESSORS)
 def test_pixels_equal_those_of_transformers(kind, size):
     name, options = PROCESSORS[kind]
-    processor = getattr(import_transformers(), name)(**options)
+    processor = getattr(transformers, name)(**options)
     ours = Preprocessing.from_config(json.loads(processor.to_json_string()), "vit")
     expected = processor(images=stripes(*size), return_tensors="np")["pixel_values"][0]
     levels = np.abs(ours(stripes(*size)) - expected) * min(ours.std) * 255
@@ -41,9 +41,7 @@ def test_pixels_equal_those_of_transformers(kind, size):
     [("ViT", "vit"), ("CLIP", "clip"), ("Siglip", "siglip"), ("Bit", "dinov2_with_registers")],
 )
 def test_what_a_configuration_omits_is_what_transformers_assumes(maker, model_type):
-    whole = json.loads(
-        getattr(import_transformers(), f"{maker}ImageProcessorPil")().to_json_string()
-    )
+    whole = json.loads(getattr(transformers, f"{maker}ImageProcessorPil")().to_json_string())
     expected = Preprocessing.from_config(whole, model_type)
     assert expected.resample == ("bilinear" if maker == "ViT" else "bicubic")
     assert Preprocessing.from_config({}, model_type) == expected

@@ -7,7 +7,7 @@ import transformers
 from PIL import Image
 
 from whytree.encode.regions import centred
-from whytree.workflows import where
+from whytree.tasks.steps import where
 
 
 @torch.no_grad()

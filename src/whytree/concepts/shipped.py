@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.arrays import Floats, unit_rows
+from whytree.data.preparation import FIRST
 from whytree.encode.encoder import Encoder, same_backbone
 from whytree.files import replacing
 
@@ -32,6 +33,7 @@ def text_vectors(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -
     table = _read(path) if path.exists() else None
     if table is None or not table.made_by(encoder):
         return encoder.encode_texts(texts)
+    texts = [encoder.spelling(text) for text in texts]
     vectors = table.vectors[[table.rows.get(text, 0) for text in texts]]
     if missing := [row for row, text in enumerate(texts) if text not in table.rows]:
         vectors[missing] = encoder.encode_texts([texts[row] for row in missing])
@@ -47,9 +49,15 @@ def logit_scale(encoder: Encoder) -> float:
 
 
 def ship(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -> None:
-    """Make the file hold exactly these texts. Those it has already are not encoded again."""
-    texts = sorted(set(texts))
+    """Make the file hold exactly these texts, as each preparation spells them.
+
+    Those it has already are not encoded again.
+    """
+    texts = sorted({*texts, *map(encoder.spelling, texts)})
     vectors = text_vectors(texts, encoder, path)
+    joined = [row for row, text in enumerate(texts) if encoder.spelling(text) != text]
+    earlier = Encoder(encoder.settings, preparation=FIRST)
+    vectors[joined] = text_vectors([texts[row] for row in joined], earlier, path)
     with replacing(path) as draft:
         np.savez_compressed(
             draft,

@@ -14,6 +14,7 @@ from whytree.arrays import Floats, Ints
 from whytree.data.image_set import ImageSet
 from whytree.data.parsing import embedding_fields as fields
 from whytree.data.parsing.npz import read_arrays, write_array, write_pieces
+from whytree.data.preparation import Range
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, replacing
 
@@ -32,11 +33,12 @@ class EmbeddingFile(NamedTuple):
     hashes: tuple[str, ...] | None = None
     """The SHA-256 of each picture, by which marks find it."""
     groups: tuple[str | None, ...] | None = None
+    levels: tuple[Range, ...] = ()
 
     @classmethod
     def of(cls, images: ImageSet) -> Self:
         arrays = images.vectors, images.labels, images.classes, images.ids
-        return cls(*arrays, images.backbone, hashes=images.hashes)
+        return cls(*arrays, images.backbone, hashes=images.hashes, levels=images.levels)
 
 
 def is_embedding_file(path: PathLike) -> bool:
@@ -59,9 +61,8 @@ def read_embeddings(path: PathLike, *, groups: str | None = None) -> EmbeddingFi
     """
     path = Path(path)
     group_keys = (groups, "groups") if groups else ()
-    arrays = read_arrays(
-        path, ("embeddings", "labels", "classes", "backbone", "ids", "texts", "sha256", *group_keys)
-    )
+    keys = ("embeddings", "labels", "classes", "backbone", "ids", "texts", "sha256", "levels")
+    arrays = read_arrays(path, (*keys, *group_keys))
     vectors = fields.vectors(arrays, path)
     labels, classes = fields.labels_and_classes(arrays, len(vectors), path)
     holds_texts = "texts" in arrays and not ("ids" in arrays and arrays["ids"].size)
@@ -76,6 +77,7 @@ def read_embeddings(path: PathLike, *, groups: str | None = None) -> EmbeddingFi
         "texts" if holds_texts else "images",
         hashes=fields.names(arrays, "sha256", len(vectors), path) if "sha256" in arrays else None,
         groups=fields.groups(arrays, group_keys, len(vectors), path) if groups else None,
+        levels=fields.levels(arrays, path),
     )
 
 
@@ -92,6 +94,7 @@ def read_image_embeddings(path: PathLike, groups: str | None = None) -> ImageSet
         classes=file.classes,
         groups=file.groups or images.groups,
         hashes=file.hashes,
+        levels=file.levels,
     )
 
 
@@ -164,6 +167,8 @@ class _Spool:
             write_array(archive, "labels", renumber[np.concatenate(self._labels)])
             write_array(archive, "classes", np.array(classes, dtype=str))
             write_array(archive, "backbone", np.array(first.backbone, dtype=str))
+            if first.levels:
+                write_array(archive, "levels", np.array(first.levels, dtype=str))
             key = "ids" if first.kind == "images" else "texts"
             text = np.dtype((str, self._longest_name))
             write_pieces(archive, key, (self.count,), text, self._names())

@@ -11,48 +11,32 @@ DECODED_FORMATS = (*PILLOW_FORMATS, "HEIF", "DICOM")
 SIGNATURE_LENGTH = 512
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar")
 
-# Each format's endings, and how its files begin. The first match counts. Formats that cannot be
-# decoded are listed so that their files are reported as unreadable, not passed over in silence.
+# Each format's endings, and how its files begin. The first match counts.
 _FORMATS: dict[str, tuple[str, bytes]] = {
     "DICOM": ("dcm dicom ima", rb".{128}DICM|\x02\0\0\0UL|\x08\0[\0-\x16]\0(UL|CS|UI|.\0\0\0)"),
-    "camera raw": (
-        "3fr arw cr2 cr3 crw dng iiq nef nrw orf pef raf rw2 srw x3f",
-        rb"II\*\0....CR\x02|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx |FOVb|II....HEAPCCDR",
-    ),
     "JPEG": ("jpg jpeg jpe jfif mpo", rb"\xff\xd8\xff"),
     "PNG": ("png apng", rb"\x89PNG"),
     "GIF": ("gif", rb"GIF8[79]a"),
     "BMP": ("bmp", rb"BM....\0\0\0\0"),
     "PPM": ("pbm pgm ppm pnm", rb"P[1-6f]\s+[#\d]"),
+    "camera raw": ("cr2", rb"II\*\0....CR\x02"),  # Pillow would decode its preview.
     "TIFF": ("tif tiff", rb"II[*+]\0|MM\0[*+]"),
     "WEBP": ("webp", rb"RIFF....WEBP"),
     "AVIF": ("avif", rb"....ftyp.{0,20}avi[fs]"),
     "HEIF": ("heic heif hif", rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"),
     "JPEG2000": ("jp2 j2k jpx", rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51"),
-    "JPEG XL": ("jxl", rb"\xff\x0a|\0\0\0\x0cJXL "),
-    "JPEG XR": ("jxr wdp", rb"II\xbc"),
-    "Photoshop": ("psd psb", rb"8BPS\0"),
-    "GIMP": ("xcf", rb"gimp xcf "),
-    "SVG": ("svg svgz", rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!DOCTYPE )?svg[\s>/]"),
-    "PostScript": ("eps", rb"%!PS-Adobe\S* EPSF|\xc5\xd0\xd3\xc6"),
-    "Windows metafile": ("wmf emf", rb"\xd7\xcd\xc6\x9a|\x01\0\0\0.{36} EMF"),
-    "OpenEXR": ("exr", rb"v/1\x01"),
-    "Radiance": ("hdr", rb"#\?(RADIANCE|RGBE)"),
-    "Targa": ("tga", rb".(\0[\x02\x03\x0a\x0b]\0{5}|\x01[\x01\x09].{5}).{8}[\x08\x0f\x10\x18\x20]"),
-    "icon": ("ico icns cur", rb"\0\0[\x01\x02]\0[\x01-\x20]\0|icns\0"),
-    "PCX": ("pcx", rb"\x0a[\0-\x05]\x01[\x01\x02\x04\x08]"),
-    "QOI": ("qoi", rb"qoif\0"),
-    "DirectDraw": ("dds", rb"DDS \|\0"),
-    "SGI": ("sgi", rb"\x01\xda[\0\x01][\x01\x02]"),
-    "Sun raster": ("ras", rb"\x59\xa6\x6a\x95"),
-    "PAM or PFM": ("pam pfm", rb"P7\nWIDTH|PF\s+\d+ \d"),
-    "X11": ("xbm xpm", rb"/\* XPM \*/|#define \S+_width \d"),
-    "FITS": ("fits fts", rb"SIMPLE  = "),
-    "NIfTI": ("nii", rb".{344}n[+i]1\0"),
-    "NRRD": ("nrrd", rb"NRRD000"),
-    "microscope": ("czi nd2 lif", rb"ZISRAWFILE|\xda\xce\xbe\x0a"),
 }
-_BY_SUFFIX = {f".{end}": name for name, (ends, _) in _FORMATS.items() for end in ends.split()}
+_RAW_ENDINGS = "3fr arw cr3 crw dng iiq nef nrw orf pef raf rw2 srw x3f"
+# Files with no decoder are reported as unreadable, not passed over in silence.
+_OTHER_ENDINGS = (
+    "cur czi dds emf eps exr fits fts hdr icns ico jxl jxr lif nd2 nii nrrd pam pcx pfm psb psd "
+    "qoi ras sgi svg svgz tga wdp wmf xbm xcf xpm"
+)
+_BY_SUFFIX = (
+    {f".{end}": name for name, (ends, _) in _FORMATS.items() for end in ends.split()}
+    | {f".{end}": "camera raw" for end in _RAW_ENDINGS.split()}
+    | {f".{end}": end.upper() for end in _OTHER_ENDINGS.split()}
+)
 _SIGNATURES = {name: re.compile(start, re.DOTALL) for name, (_, start) in _FORMATS.items()}
 IMAGE_SUFFIXES = frozenset(_BY_SUFFIX)
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from whytree.arrays import Bools, Floats, Ints
 from whytree.data.examples import Example, Rows, SplitName, Taxonomy
 from whytree.data.features import Features
 from whytree.data.images import ImageSource
+from whytree.data.preparation import Range
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed, match_names
 
@@ -44,6 +46,8 @@ class ImageSet:
     encoded: Features | None = None
     backbone: str = ""
     """The encoder that gave `encoded`, if it is known."""
+    levels: tuple[Range, ...] = ()
+    """The black and white with which its deep pictures were encoded."""
     hashes: tuple[str, ...] | None = None
     """The SHA-256 of each picture, once it has been read."""
     skipped: tuple[str, ...] = ()
@@ -133,6 +137,16 @@ class ImageSet:
         }
         encoded = None if self.encoded is None else self.encoded.take(rows)
         return replace(self, labels=self.labels[rows], encoded=encoded, **columns)
+
+    def check_levels(self, wanted: tuple[Range, ...]) -> None:
+        """Refuse embeddings whose deep pictures were made lighter or darker than that."""
+        for (kind, black, white), theirs in product(wanted, self.levels):
+            if theirs[0] == kind and theirs[1:] != (black, white):
+                raise WhytreeError(
+                    f"{self.origin}: its pictures were read from {theirs[1]:g} to {theirs[2]:g}, "
+                    f"not {black:g} to {white:g}. Give the pictures themselves, or embed them "
+                    f"again with --set encoder.levels='[{black!r},{white!r}]'"
+                )
 
     def batches(self, size: int) -> Iterator[Self]:
         return (self.take(slice(at, at + size)) for at in range(0, len(self), max(size, 1)))

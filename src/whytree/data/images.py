@@ -1,9 +1,12 @@
 """The one preparation that every image goes through, whether file, PIL image or array."""
 
 import hashlib
+import math
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -13,8 +16,10 @@ from PIL import Image
 
 from whytree.data import formats
 from whytree.data.decoding import dicom, pillow
-from whytree.data.decoding.colour import from_array, to_rgb
+from whytree.data.decoding.colour import WHITE, from_array, to_rgb
+from whytree.data.decoding.depth import FindLevels, extremes, own_levels, usual_levels
 from whytree.data.decoding.guards import check_size, decoder_settings
+from whytree.data.preparation import CURRENT, Preparation, Range
 from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
 from whytree.names import listed
@@ -36,6 +41,7 @@ _SIDEWAYS = [_TURN_UPRIGHT[tag] for tag in (5, 6, 7, 8)]
 _loading = threading.Lock()
 # Raise this when deep, layered or DICOM files are decoded differently, so that their vectors lapse.
 _DECODING_VERSION = 3
+_KINDS = {"i": "integers", "u": "integers", "f": "floats"}
 
 
 class UnreadableImageError(WhytreeError):
@@ -43,7 +49,7 @@ class UnreadableImageError(WhytreeError):
 
 
 class Fingerprint(NamedTuple):
-    """What can be known of an image without decoding its file."""
+    """What an image is known by."""
 
     sha256: str
     cache_key: str
@@ -52,25 +58,39 @@ class Fingerprint(NamedTuple):
     """Whether the file holds pages, frames or channels that `prepare_image` leaves out."""
 
 
-def prepare_image(source: ImageSource, *, at_least: int | None = None) -> Image.Image:
-    """Return the picture as a viewer shows it: upright, in 8-bit sRGB, on white.
+class Prepared(NamedTuple):
+    image: Image.Image
+    size: tuple[int, int]
+    """The upright picture's own width and height, whatever size it was decoded at."""
+    background: int
+
+
+def prepare_image(
+    source: ImageSource, preparation: Preparation = CURRENT, *, at_least: int | None = None
+) -> Image.Image:
+    """Return the picture as a viewer shows it: upright, opaque, and in 8-bit sRGB.
 
     The result is a new image with no metadata. With `at_least`, a JPEG file may be decoded at a
     half, a quarter or an eighth of its size, as long as both sides keep that many pixels.
     Safe to call from many threads.
     """
-    return prepare_with_size(source, at_least=at_least)[0]
+    return prepare(source, preparation, at_least).image
 
 
-def prepare_with_size(
-    source: ImageSource, *, at_least: int | None = None
-) -> tuple[Image.Image, tuple[int, int]]:
-    """Return `prepare_image`, and the upright picture's own width and height."""
+def prepare(
+    source: ImageSource,
+    preparation: Preparation,
+    at_least: int | None = None,
+    find: FindLevels | None = None,
+) -> Prepared:
+    """Return `prepare_image`, with what else came to light."""
+    find = find or partial(_levels, preparation)
     try:
         with decoder_settings:
-            decoded = _decoded(source, at_least)
+            decoded = _decoded(source, at_least, find)
             turn = _TURN_UPRIGHT.get(pillow.orientation(decoded))
-            image = to_rgb(decoded)
+            width, height = decoded.info.get(pillow.FULL_SIZE, decoded.size)
+            image, background = to_rgb(decoded, find, always_white=preparation.version == 1)
             if turn is not None:
                 image = image.transpose(turn)
             elif image is source or type(image) is not Image.Image:
@@ -79,27 +99,65 @@ def prepare_with_size(
         raise unreadable(source, "there is not enough memory for it; scale it down") from None
     except Exception as error:  # Pillow's decoders raise nearly anything on damaged bytes.
         raise unreadable(source, _cause(error)) from error
-    width, height = decoded.info.get(pillow.FULL_SIZE, decoded.size)
     image.info = {}
-    return image, (height, width) if turn in _SIDEWAYS else (width, height)
+    return Prepared(image, (height, width) if turn in _SIDEWAYS else (width, height), background)
+
+
+def value_ranges(source: ImageSource) -> list[Range]:
+    """Return the kind, the lowest and the highest of a picture's values, if no tags scale them."""
+    found = []
+
+    def find(values: NDArray[Any]) -> tuple[float, float]:
+        if kind := _KINDS.get(values.dtype.kind):
+            found.append((kind, *extremes(values)))
+        return 0, 1
+
+    if isinstance(source, str | os.PathLike):
+        is_deep = not _survey_if_readable(source).plain
+    elif isinstance(source, Image.Image):
+        is_deep = source.mode[0] in "IF"
+    else:
+        is_deep = np.asarray(source).dtype != np.uint8
+    if is_deep:
+        with suppress(UnreadableImageError):  # Encoding it will name the cause.
+            prepare(source, CURRENT, find=find)
+    return found
+
+
+def common_levels(ranges: Iterable[Range]) -> tuple[Range, ...]:
+    """Return one black and white for each kind among the `value_ranges` of a data set."""
+    ends: dict[str, list[float]] = {}
+    for kind, low, high in ranges:
+        ends.setdefault(kind, []).extend((low, high))
+    levels = []
+    for kind, values in sorted(ends.items()):
+        black, white = usual_levels(min(values), max(values), fractional=kind == "floats")
+        if black or white != round(white):  # Round, so that one more picture seldom moves them.
+            step = 2.0 ** math.floor(math.log2(white - black) - 3)
+            black, white = math.floor(black / step) * step, math.ceil(white / step) * step
+        levels.append((kind, float(black), float(white)))
+    return tuple(levels)
 
 
 def pixel_count(path: PathLike) -> int:
     """Return a file's width times its height, from its header alone."""
     try:
-        with decoder_settings, _regular_file(path).open("rb") as stream:
-            image_format = _format_of(stream, path)
-            if image_format == "DICOM":
-                return dicom.pixel_count(stream)
-            return pillow.pixel_count(stream, image_format)
+        return _survey(path).pixels
     except Exception as error:
         raise unreadable(path, _cause(error)) from error
 
 
-def content_hash(source: ImageSource) -> str:
+def dicom_patient(path: PathLike) -> str | None:
+    """Return the PatientID in a DICOM file's header; None for any other file."""
+    is_dicom = formats.format_by_content(formats.first_bytes(path)) == "DICOM"
+    is_named_so = formats.format_by_name(path) == "DICOM"
+    return _survey_if_readable(path).patient if is_dicom or is_named_so else None
+
+
+def content_hash(source: ImageSource, preparation: Preparation = CURRENT) -> str:
     """Return a digest that changes whenever the picture does, whatever its name or date."""
     if not isinstance(source, str | os.PathLike):
-        image = prepare_image(source)
+        image = prepare_image(source, preparation)
         return hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()
     try:
         with _regular_file(source).open("rb") as stream:
@@ -108,14 +166,21 @@ def content_hash(source: ImageSource) -> str:
         raise unreadable(source, _cause(error)) from error
 
 
-def fingerprint(source: ImageSource) -> Fingerprint:
-    """Identify an image, and look at a file's header. Safe to call from many threads."""
-    digest = content_hash(source)
-    if isinstance(source, str | os.PathLike):
-        plain, left_out = _survey(source)
-    else:  # The digest is of the prepared pixels, so it changes when their preparation does.
-        plain, left_out = True, False
-    return Fingerprint(digest, digest if plain else f"{digest}-{_DECODING_VERSION}", left_out)
+def fingerprint(source: ImageSource, preparation: Preparation = CURRENT) -> Fingerprint:
+    """Identify an image. Its key changes with the preparation only where its pixels may."""
+    key = digest = content_hash(source)
+    if not isinstance(source, str | os.PathLike):
+        key = digest if preparation == CURRENT else content_hash(source, preparation)
+        return Fingerprint(digest, key, partly_read=False)
+    is_simple = formats.format_by_content(formats.first_bytes(source)) == "JPEG"
+    # A JPEG's other frames are previews.
+    survey = pillow.Survey() if is_simple else _survey_if_readable(source)
+    if not survey.plain:
+        key += f"-{_DECODING_VERSION}{preparation.levels or ''}"
+    may_be_grey = survey.has_alpha and preparation.version > 1
+    if may_be_grey and prepare(source, preparation).background != WHITE:
+        key += "-on-grey"
+    return Fingerprint(digest, key, survey.left_out)
 
 
 def warn_about_partly_read(ids: Sequence[str]) -> None:
@@ -128,16 +193,22 @@ def warn_about_partly_read(ids: Sequence[str]) -> None:
         )
 
 
+def _levels(preparation: Preparation, values: NDArray[Any]) -> tuple[float, float]:
+    common = (one[1:] for one in preparation.levels if one[0] == _KINDS.get(values.dtype.kind))
+    return next(common, None) or own_levels(values)
+
+
 def _survey(path: PathLike) -> pillow.Survey:
+    with decoder_settings, _regular_file(path).open("rb") as stream:
+        image_format = _format_of(stream, path)
+        return (
+            dicom.survey(stream) if image_format == "DICOM" else pillow.survey(stream, image_format)
+        )
+
+
+def _survey_if_readable(path: PathLike) -> pillow.Survey:
     try:
-        with open(path, "rb") as stream:
-            image_format = _format_of(stream, path)
-            if image_format in ("JPEG", "BMP"):  # A JPEG's other frames are previews.
-                return pillow.Survey()
-            with decoder_settings:
-                if image_format == "DICOM":
-                    return pillow.Survey(plain=False, left_out=dicom.has_more_frames(stream))
-                return pillow.survey(stream, image_format)
+        return _survey(path)
     except Exception:  # Decoding it will name the cause.
         return pillow.Survey(plain=False)
 
@@ -160,19 +231,19 @@ def _format_of(stream: IO[bytes], path: PathLike) -> str | None:
     return found
 
 
-def _decoded(source: ImageSource, at_least: int | None) -> Image.Image:
+def _decoded(source: ImageSource, at_least: int | None, find: FindLevels) -> Image.Image:
     if isinstance(source, str | os.PathLike):
         with _regular_file(source).open("rb") as stream:
             image_format = _format_of(stream, source)
             if image_format == "DICOM":
-                return dicom.decode(stream)
-            return pillow.decode(stream, image_format, at_least)
+                return dicom.decode(stream, find)
+            return pillow.decode(stream, image_format, at_least, find)
     if isinstance(source, Image.Image):
         check_size(*source.size)
         with _loading:
             source.load()
         return source
-    image = from_array(np.asarray(source))
+    image = from_array(np.asarray(source), find)
     check_size(*image.size)
     return image
 

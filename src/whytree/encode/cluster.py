@@ -97,7 +97,9 @@ def _compute(
     tasks = math.ceil(len(jobs) / _IMAGES_PER_TASK)
     workers = min(workers, tasks)
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
-    dataset = ray.data.from_items(list(map(_to_row, jobs)), override_num_blocks=tasks)
+    dataset = ray.data.from_items(
+        [_to_row(job, encoder) for job in jobs], override_num_blocks=tasks
+    )
     dataset.context.execution_options.preserve_order = True
     dataset.context.enable_progress_bars = False
     # Ray Data restarts a worker that dies, and gives its tasks out again.
@@ -133,7 +135,7 @@ def _pinned(encoder: Encoder) -> Encoder:
         runtime=encoder.runtime.engine,
         merge_tokens=encoder.settings.merge_tokens,
     )
-    return Encoder(settings, encoder.resample)
+    return Encoder(settings, encoder.resample, encoder.preparation)
 
 
 def _confirmed(encoder: Encoder, job: Job, failure: str) -> UnreadableImageError:
@@ -149,11 +151,11 @@ def _confirmed(encoder: Encoder, job: Job, failure: str) -> UnreadableImageError
     )
 
 
-def _to_row(job: Job) -> dict[str, Any]:
+def _to_row(job: Job, encoder: Encoder) -> dict[str, Any]:
     row = {"names": "\0".join(job.names), "path": b"", "pixels": b""}
     if isinstance(job.source, str | os.PathLike):
         return row | {"path": os.fsencode(os.path.abspath(job.source))}
-    return row | {"pixels": _to_bytes(np.asarray(prepare_image(job.source)))}
+    return row | {"pixels": _to_bytes(np.asarray(prepare_image(job.source, encoder.preparation)))}
 
 
 def _from_row(names: str, path: bytes, pixels: bytes) -> Job:

@@ -55,10 +55,8 @@ def _encoded(
     size: int,
 ) -> Iterator[ImageSet]:
     # A lone picture has nothing to go on with, so its own fault is the error.
-    outcomes, skipped = (
-        _outcomes(encoder, images, needs, strict or len(images) == 1, ray_address),
-        0,
-    )
+    strict = strict or len(images) == 1
+    outcomes, skipped = _outcomes(encoder, images, needs, strict, ray_address), 0
     for batch in images.batches(size):
         encoded = _with_features(encoder, batch, list(islice(outcomes, len(batch))), needs)
         skipped += len(encoded.skipped)
@@ -105,6 +103,7 @@ def _with_features(
         images.take(is_read),
         encoded=encoder.features(encoded, (EMBEDDING, *needs)),
         backbone=encoder.name,
+        levels=encoder.preparation.levels,
         hashes=tuple(one.fingerprint.sha256 for one in encoded),
         skipped=images.take(~is_read).ids,
     )

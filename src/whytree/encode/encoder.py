@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
@@ -14,7 +14,15 @@ import numpy as np
 
 from whytree.arrays import Floats, unit_rows
 from whytree.data.features import EMBEDDING, Features
-from whytree.data.images import Fingerprint, ImageSource, UnreadableImageError, fingerprint
+from whytree.data.images import (
+    Fingerprint,
+    ImageSource,
+    UnreadableImageError,
+    common_levels,
+    fingerprint,
+    value_ranges,
+)
+from whytree.data.preparation import CURRENT, Preparation, Range
 from whytree.encode.cache import VectorCache, entry_name
 from whytree.encode.checkpoint import (
     DEFAULT_BACKBONE,
@@ -31,9 +39,9 @@ from whytree.encode.quantisation import CALIBRATION, CALIBRATION_WITH_MERGING
 from whytree.encode.runtime import Runtime, choose_runtime, is_native
 from whytree.encode.streams import batched, threaded_map, usable_cores, with_progress
 from whytree.encode.tiles import Tokens, read_picture, stream_tokens
-from whytree.encode.tokens import Tokenizer, canonical
+from whytree.encode.tokens import Tokenizer, canonical, parted
 from whytree.encode.tower import Outputs, Tower
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError, note, warn
 from whytree.files import cache_folder
 from whytree.model.record import EncoderRecord
 from whytree.settings.encoder import EncoderSettings
@@ -63,7 +71,6 @@ Result = TypeVar("Result")
 WINDOW = 1024
 """How many images are looked up in the cache at a time."""
 _SAVED_TOGETHER = 16  # At most this much work is lost to an interruption.
-_PREPARATION = 1  # Raise it when the same file would give other pixels: old vectors then lapse.
 
 
 def same_backbone(first: str, second: str) -> bool:
@@ -76,10 +83,13 @@ class Encoder:
     """Cheap to make: a network is loaded only when the cache lacks something."""
 
     def __init__(
-        self, settings: EncoderSettings | None = None, resample: str | None = None
+        self,
+        settings: EncoderSettings | None = None,
+        resample: str | None = None,
+        preparation: Preparation = CURRENT,
     ) -> None:
-        """`resample` is the resizing filter that a model was fitted with, if there is a model."""
-        self.resample = resample
+        """`resample` and `preparation` are those that a model was fitted with, if there is one."""
+        self.resample, self.preparation = resample, preparation
         self.settings = settings or EncoderSettings()
         self.name = full_name(self.settings.backbone or DEFAULT_BACKBONE)
         self._towers: dict[tuple[str, ...], Tower] = {}
@@ -87,7 +97,7 @@ class Encoder:
         self._loading = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.settings, self.resample)
+        return type(self), (self.settings, self.resample, self.preparation)
 
     @classmethod
     def for_record(cls, record: EncoderRecord, settings: EncoderSettings) -> Self:
@@ -113,7 +123,29 @@ class Encoder:
         is_int8 = changes.get("precision", settings.precision) == "int8"
         if is_int8 and record.calibration == CALIBRATION_WITH_MERGING:
             changes["merge_tokens"] = True
-        return cls(settings.model_copy(update=changes), record.preprocessing.get("resample"))
+        return cls(
+            settings.model_copy(update=changes),
+            record.preprocessing.get("resample"),
+            record.preparation,
+        )
+
+    def with_levels(self, levels: tuple[Range, ...]) -> Self:
+        """The same encoder, with that black and white for deep pictures."""
+        if levels == self.preparation.levels:
+            return self
+        return type(self)(self.settings, self.resample, replace(self.preparation, levels=levels))
+
+    def ranged_on(self, sources: Iterable[ImageSource]) -> Self:
+        """The same encoder, with one black and white for all the deep pictures among these."""
+        ranges = chain.from_iterable(threaded_map(value_ranges, sources, usable_cores()))
+        levels = common_levels(ranges)
+        if self.settings.levels:
+            levels = tuple((kind, *self.settings.levels) for kind, _, _ in levels)
+        for kind, black, white in levels:
+            note(
+                f"Pictures of deep {kind} are read with {black:g} as black and {white:g} as white."
+            )
+        return self.with_levels(levels)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -156,6 +188,7 @@ class Encoder:
             preprocessing=self.checkpoint.preprocessing.describe(),
             precision=self.runtime.precision,
             calibration=self._calibration,
+            preparation=self.preparation,
         )
 
     def token_name(
@@ -190,9 +223,9 @@ class Encoder:
         """The input of the network that gives a feature: float32, (3, height, width)."""
         checkpoint = self.checkpoint_for(name)
         if tokens := tokens_of(name):
-            picture = read_picture(tokens, checkpoint, source)
+            picture = read_picture(tokens, checkpoint, self.preparation, source)
             return picture.pixels(checkpoint, *map(range, picture.header[2:]))
-        return checkpoint.preprocessing(source)
+        return checkpoint.preprocessing(source, self.preparation)
 
     def encode_images(self, sources: Iterable[ImageSource]) -> Floats:
         """Unit vectors, (images, width)."""
@@ -247,6 +280,11 @@ class Encoder:
                 name: feature(name).pack(value) for one in results for name, value in one.items()
             }
 
+    def spelling(self, text: str) -> str:
+        """The text with the spaces that this encoder needs to keep its words apart."""
+        needs_spaces = self.preparation.version > 1 and self.checkpoint.drops_punctuation
+        return parted(text) if needs_spaces else text
+
     def encode_texts(self, texts: Iterable[str]) -> Floats:
         """Unit vectors, (texts, width). Letter case and spacing make no difference."""
         if not self.reads_text:
@@ -255,7 +293,9 @@ class Encoder:
                 f"Use a CLIP or SigLIP encoder, such as {DEFAULT_BACKBONE}."
             )
         texts = list(texts)
-        keys = [hashlib.sha256(canonical(text).encode()).hexdigest() for text in texts]
+        keys = [
+            hashlib.sha256(canonical(self.spelling(text)).encode()).hexdigest() for text in texts
+        ]
         by_key = dict(zip(keys, texts, strict=True))
         known = self._text_cache.get([*keys, *map(_cut_marker, keys)])
         if missing := {key: text for key, text in by_key.items() if key not in known}:
@@ -278,9 +318,11 @@ class Encoder:
     def _one_pass(self, sources: Sequence[ImageSource], names: tuple[str, ...]) -> Computed:
         checkpoint, tower = self.checkpoint_for(names[0]), partial(self._tower, names)
         if not (tokens := tokens_of(names[0])):
-            decode = partial(_or_failure, checkpoint.preprocessing)
+            decode = partial(
+                _or_failure, partial(checkpoint.preprocessing, preparation=self.preparation)
+            )
             return Tower.lazily(tower, threaded_map(decode, sources, usable_cores()))
-        read = partial(_or_failure, partial(read_picture, tokens, checkpoint))
+        read = partial(_or_failure, partial(read_picture, tokens, checkpoint, self.preparation))
         # At their own scale pictures may be huge, so they are decoded one at a time.
         pictures = (
             threaded_map(read, sources, usable_cores()) if tokens.size else map(read, sources)
@@ -291,7 +333,8 @@ class Encoder:
     def _through_cache(
         self, sources: list[ImageSource], caches: dict[str, VectorCache], compute: Compute
     ) -> Iterator[Outcome]:
-        prints = list(threaded_map(partial(_or_failure, fingerprint), sources, usable_cores()))
+        identify = partial(_or_failure, partial(fingerprint, preparation=self.preparation))
+        prints = list(threaded_map(identify, sources, usable_cores()))
         keys = {
             row: one.cache_key for row, one in enumerate(prints) if isinstance(one, Fingerprint)
         }
@@ -324,7 +367,7 @@ class Encoder:
                 yield Encoded(image, found)
 
     def _compute_texts(self, texts: dict[str, str]) -> dict[str, Floats]:
-        phrases = {key: canonical(text) for key, text in texts.items()}
+        phrases = {key: canonical(self.spelling(text)) for key, text in texts.items()}
         cut = [key for key, phrase in phrases.items() if self._tokenizer.cuts(phrase)]
         results: dict[str, Floats] = {_cut_marker(key): np.empty(0) for key in cut}
         self._text_cache.put(results)
@@ -365,7 +408,7 @@ class Encoder:
             "revision": checkpoint.revision,
             "preprocessing": checkpoint.preprocessing.describe(),
             "calibration": None if tokens else self._calibration,
-            "preparation": _PREPARATION,
+            "preparation": 1,  # A later one changes the keys of the pictures that it affects.
         }
         if recipe := str(replace(tokens, backbone=None)) if tokens else kind.recipe:
             identity["recipe"] = recipe

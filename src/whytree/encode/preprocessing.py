@@ -9,6 +9,7 @@ from PIL import Image
 
 from whytree.arrays import Floats
 from whytree.data.images import ImageSource, prepare_image
+from whytree.data.preparation import CURRENT, Preparation
 
 Box = tuple[float, float, float, float]
 
@@ -96,8 +97,10 @@ class Preprocessing:
             for name, value in asdict(self).items()
         }
 
-    def __call__(self, source: ImageSource) -> Floats:
-        image = prepare_image(source, at_least=DECODING_MARGIN * max(_size(self.resize)))
+    def __call__(self, source: ImageSource, preparation: Preparation = CURRENT) -> Floats:
+        image = prepare_image(
+            source, preparation, at_least=DECODING_MARGIN * max(_size(self.resize))
+        )
         _, height, width = self.shape
         # Resizing only what the crop keeps spares the memory that a long thin image would take.
         return self.pixels(image, (width, height), self.visible_box(*image.size))

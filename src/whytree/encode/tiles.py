@@ -12,7 +12,8 @@ from PIL import Image
 
 from whytree.arrays import Floats, Ints
 from whytree.data.features import TOKENS
-from whytree.data.images import ImageSource, UnreadableImageError, prepare_with_size, unreadable
+from whytree.data.images import ImageSource, UnreadableImageError, prepare, unreadable
+from whytree.data.preparation import Preparation
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.preprocessing import DECODING_MARGIN
 from whytree.encode.tower import Outputs, Tower
@@ -81,10 +82,12 @@ class Picture(NamedTuple):
         return checkpoint.preprocessing.pixels(self.image, size, box)
 
 
-def read_picture(tokens: Tokens, checkpoint: Checkpoint, source: ImageSource) -> Picture:
+def read_picture(
+    tokens: Tokens, checkpoint: Checkpoint, preparation: Preparation, source: ImageSource
+) -> Picture:
     """With a `size`, the picture is made small at once, so that many may wait their turn."""
     at_least = tokens.size and DECODING_MARGIN * tokens.size
-    image, size = prepare_with_size(source, at_least=at_least)
+    image, size, _ = prepare(source, preparation, at_least)
     rows, columns = tokens.grid(*size, checkpoint.patch_size)
     if rows * columns * checkpoint.token_width > _MOST_VALUES:
         raise unreadable(source, "it has too many patches at this scale; cut it up")

@@ -1,6 +1,7 @@
 """From phrases to the ids that a text network reads."""
 
 import json
+import re
 import string
 import unicodedata
 from collections.abc import Callable
@@ -13,6 +14,10 @@ from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.libraries import first_line
 
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+# Between two letters or digits, but for an apostrophe or the comma in 1,000.
+_PARTING = re.compile(
+    rf"(?<=[^\W_])(?!'[^\W_]|,\d{{3}}\b)[{re.escape(string.punctuation)}]+(?=[^\W_])"
+)
 _CLIP_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
@@ -20,6 +25,11 @@ def canonical(text: str) -> str:
     """The spelling that is encoded: lower case, as both families were trained, and NFC."""
     encodable = text.encode(errors="replace").decode()
     return " ".join(unicodedata.normalize("NFC", encodable).lower().split())
+
+
+def parted(text: str) -> str:
+    """With a space for punctuation that parts words, for a tokenizer that would drop it."""
+    return _PARTING.sub(" ", text)
 
 
 class Tokenizer:
@@ -64,7 +74,7 @@ def _siglip(folder: Path, drops_punctuation: bool) -> tuple[Callable[[str], list
     whole.no_padding()
     whole.no_truncation()
     padding = json.loads((folder / "tokenizer_config.json").read_bytes())["pad_token"]
-    return lambda text: whole.encode(text).ids, whole.token_to_id(padding)
+    return lambda text: whole.encode(text).ids, whole.get_vocab()[padding]
 
 
 def _clip(folder: Path) -> Callable[[str], list[int]]:
@@ -77,5 +87,5 @@ def _clip(folder: Path) -> Callable[[str], list[int]]:
         words = Tokenizer(models.BPE.from_file(*files, end_of_word_suffix="</w>"))
     split = pre_tokenizers.Split(Regex(_CLIP_WORDS), "removed", invert=True)
     words.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False)])
-    start, end = map(words.token_to_id, ("<|startoftext|>", "<|endoftext|>"))
+    start, end = (words.get_vocab()[f"<|{one}oftext|>"] for one in ("start", "end"))
     return lambda text: [start, *words.encode(text).ids, end]

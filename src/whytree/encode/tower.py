@@ -16,13 +16,6 @@ Outputs: TypeAlias = dict[str, Any]
 """One input's features, by name."""
 Failure = TypeVar("Failure", bound=Exception)
 
-Output: TypeAlias = str
-
-
-def wanted_outputs(*, patches: bool = False, regions: bool = False) -> tuple[str, ...]:
-    """The embedding, and whichever of the others are asked for."""
-    return ("embedding", *["patches"] * patches, *["regions"] * regions)
-
 
 @dataclass(frozen=True)
 class Tower:

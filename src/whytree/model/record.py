@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from whytree.data.preparation import FIRST, Preparation
+
 
 @dataclass(frozen=True)
 class EncoderRecord:
@@ -16,3 +18,4 @@ class EncoderRecord:
     """None where it is unknown, as for vectors from an embedding file."""
     calibration: str | None = None
     """What an int8 encoder was calibrated on."""
+    preparation: Preparation = FIRST

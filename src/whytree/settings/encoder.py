@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from whytree.settings.base import Group
 
@@ -22,3 +22,12 @@ class EncoderSettings(Group):
     """`auto` is torch on a GPU, OpenVINO on an x86 CPU, and else ONNX Runtime."""
     cache: bool = True
     """Keep vectors on disk, so that nothing is encoded twice."""
+    levels: tuple[float, float] | None = None
+    """Black and white for deep pictures whose tags give none. None finds them from the data."""
+
+    @field_validator("levels")
+    @classmethod
+    def _rising(cls, levels: tuple[float, float] | None) -> tuple[float, float] | None:
+        if levels and not -1e38 < levels[0] < levels[1] < 1e38:
+            raise ValueError("give black and then a higher white")
+        return levels

@@ -43,7 +43,14 @@ def _batches(
     encoder: Encoder, inputs: Sequence[PathLike], strict: bool, ray_address: str | None
 ) -> Iterator[EmbeddingFile]:
     """Embedding files pass through, which is a way to join them."""
-    for images in read_inputs(inputs, keeping_labels=True):
+    sets = list(read_inputs(inputs, keeping_labels=True))
+    if levels := next((images.levels for images in sets if images.levels), ()):
+        encoder = encoder.with_levels(levels)
+    else:
+        encoder = encoder.ranged_on(source for images in sets for source in images.sources or ())
+    levels = encoder.preparation.levels
+    for images in sets:
+        images.check_levels(levels)
         is_foreign = images.sources is None and not same_backbone(images.backbone, encoder.name)
         if is_foreign and encoder.settings.backbone:
             raise WhytreeError(
@@ -51,4 +58,4 @@ def _batches(
                 f"those of {encoder.name}. Give the images themselves."
             )
         batches = encode_in_batches(encoder, images, strict=strict, ray_address=ray_address)
-        yield from map(EmbeddingFile.of, batches)
+        yield from (EmbeddingFile.of(batch)._replace(levels=levels) for batch in batches)

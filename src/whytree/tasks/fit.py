@@ -145,8 +145,10 @@ def _encoder_record(data: TrainingSet) -> EncoderRecord:
     """An embedding file names its encoder, but tells nothing of how that was run."""
     if data.images.sources is not None:
         return data.encoder.record()
-    backbone = data.images.backbone
-    if backbone and same_backbone(backbone, DEFAULT_BACKBONE):
+    record = EncoderRecord(data.images.backbone, preparation=data.encoder.preparation)
+    if record.name and same_backbone(record.name, DEFAULT_BACKBONE):
         checkpoint = data.encoder.checkpoint
-        return EncoderRecord(backbone, checkpoint.revision, checkpoint.preprocessing.describe())
-    return EncoderRecord(backbone)
+        return replace(
+            record, revision=checkpoint.revision, preprocessing=checkpoint.preprocessing.describe()
+        )
+    return record

@@ -112,6 +112,7 @@ class FittedModel:
                 f"{images.origin}: encoded by {theirs}, but the model was fitted with {ours}. "
                 f"Encode the images again with `whytree embed --backbone {ours}`."
             )
+        images.check_levels(self.model.encoder.preparation.levels)
         if width != self.model.width:
             raise WhytreeError(
                 f"{images.origin}: its vectors are {width} wide, but the model takes "

@@ -8,6 +8,7 @@ from PIL import Image
 from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
 from whytree.data.images import ImageSource, prepare_image
+from whytree.data.preparation import Preparation
 from whytree.tasks.explain import explain
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.report import located
@@ -18,9 +19,9 @@ TILE_SIDE, LARGE_SIDE = 480, 1600
 _UPLOAD_SIDE = 640
 
 
-def jpeg(source: ImageSource, side: int) -> bytes:
+def jpeg(source: ImageSource, side: int, preparation: Preparation) -> bytes:
     """The whole picture as the encoder sees it, since a browser shows neither TIFF nor DICOM."""
-    image = prepare_image(source, at_least=side)
+    image = prepare_image(source, preparation, at_least=side)
     image.thumbnail((side, side), Image.Resampling.LANCZOS)
     stream = io.BytesIO()
     image.save(stream, "JPEG", quality=92, subsampling=0)  # Fine detail is what is being judged.

@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 
 from whytree.data.examples import tidy
 from whytree.data.image_set import ImageSet
-from whytree.data.images import ImageSource
 from whytree.errors import WhytreeError, quietly
 from whytree.marks.cells import Answer
 from whytree.marks.writing import Mark
@@ -88,12 +87,13 @@ def _looking(session: Session) -> APIRouter:
             raise HTTPException(404, f"There is no picture {number}.")
         return teaching.pictures.take(slice(number, number + 1))
 
-    def source_at(number: int) -> ImageSource:
-        return picture_at(number).rows()[0][1].source
+    def jpeg(number: int, side: int) -> bytes:
+        source = picture_at(number).rows()[0][1].source
+        return photos.jpeg(source, side, teaching.training.encoder.preparation)
 
     @lru_cache(_PICTURES_KEPT)
     def tile(number: int) -> bytes:
-        return photos.jpeg(source_at(number), photos.TILE_SIDE)
+        return jpeg(number, photos.TILE_SIDE)
 
     def details_of(photo: ImageSet) -> dict[str, Any]:
         details, vector = photos.explained(snapshot().fitted, photo)
@@ -123,8 +123,7 @@ def _looking(session: Session) -> APIRouter:
 
     @router.get("/pictures/{number}")
     def picture(number: int, large: bool = False) -> Response:
-        source = source_at(number)
-        content = photos.jpeg(source, photos.LARGE_SIDE) if large else tile(number)
+        content = jpeg(number, photos.LARGE_SIDE) if large else tile(number)
         headers = {"Cache-Control": "private, max-age=3600"}
         return Response(content, headers=headers, media_type="image/jpeg")
 

@@ -9,29 +9,43 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
 from whytree.data.decoding.deep import reduce_grey
-from whytree.data.decoding.depth import to_eight_bits
+from whytree.data.decoding.depth import UNSTATED, FindLevels, own_levels, to_eight_bits
 
-_BACKGROUND = (255, 255, 255)
+WHITE, GREY = 255, 128
+_NEARLY_WHITE = 232
+_MOST_OUTLINE_LOST = 1 / 3
 _CHANNEL_COUNTS = (1, 2, 3, 4)
 
 
-def to_rgb(image: Image.Image) -> Image.Image:
-    """Return the picture in sRGB on a white background; `image` itself if it is that already."""
+def to_rgb(image: Image.Image, find: FindLevels, *, always_white: bool) -> tuple[Image.Image, int]:
+    """Return the picture in opaque sRGB, and the level of the background that it was laid on."""
     profile = image.info.get("icc_profile")
     if image.mode == "F" or image.mode.startswith("I"):
-        image = reduce_grey(image)
+        image = reduce_grey(image, find)
     if not image.has_transparency_data:
-        return _to_srgb(image, profile)
+        return _to_srgb(image, profile), WHITE
     if image.mode == "La":
         image = image.convert("LA")
     layer = image.convert("RGBA")
     colours = layer.convert("L" if image.mode in ("L", "LA") else "RGB")
-    canvas = Image.new("RGB", image.size, _BACKGROUND)
-    canvas.paste(_to_srgb(colours, profile), mask=layer.getchannel("A"))
-    return canvas
+    alpha = layer.getchannel("A")
+    background = WHITE if always_white or _shows_on_white(colours, alpha) else GREY
+    canvas = Image.new("RGB", image.size, (background,) * 3)
+    canvas.paste(_to_srgb(colours, profile), mask=alpha)
+    return canvas, background
 
 
-def from_array(array: NDArray[Any]) -> Image.Image:
+def _shows_on_white(colours: Image.Image, alpha: Image.Image) -> bool:
+    """Say whether most of a shape's outline would be seen. On grey, white and black both are."""
+    opacity = np.asarray(alpha)
+    solid = opacity > (int(opacity.min()) + int(opacity.max())) // 2
+    around = np.pad(solid, 1, mode="edge")
+    inner = around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
+    outline = np.atleast_3d(np.asarray(colours))[solid & ~inner]
+    return bool((outline.min(axis=1) >= _NEARLY_WHITE).sum() <= _MOST_OUTLINE_LOST * len(outline))
+
+
+def from_array(array: NDArray[Any], find: FindLevels) -> Image.Image:
     """Read an array of grey, grey and alpha, RGB or RGBA values, channels last or first."""
     if array.dtype.kind not in "biuf":
         raise ValueError(f"it holds {array.dtype} values, not numbers")
@@ -42,9 +56,11 @@ def from_array(array: NDArray[Any]) -> Image.Image:
     if array.ndim != 3 or array.shape[2] not in _CHANNEL_COUNTS or not array.size:
         raise ValueError("its shape is not (height, width) or (height, width, 1 to 4 channels)")
     colour_count = 1 if array.shape[2] < 3 else 3
-    levels = to_eight_bits(array[:, :, :colour_count])
+    levels = to_eight_bits(array[:, :, :colour_count], UNSTATED, find)
     if array.shape[2] > colour_count:  # Opaque alpha must not set the colours' white level.
-        levels = np.dstack([levels, to_eight_bits(array[:, :, colour_count:])])
+        levels = np.dstack(
+            [levels, to_eight_bits(array[:, :, colour_count:], UNSTATED, own_levels)]
+        )
     return Image.fromarray(levels[:, :, 0] if levels.shape[2] == 1 else levels)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
 from whytree.data.decoding import tiff
-from whytree.data.decoding.depth import UNSTATED, Scale, extremes, to_eight_bits
+from whytree.data.decoding.depth import UNSTATED, FindLevels, Scale, extremes, to_eight_bits
 
 HEADER_BYTES = 1 << 16
 
@@ -32,7 +32,7 @@ def is_deep(image: Image.Image) -> bool:
     return any(map(_low_byte_mode, getattr(image, "tile", [])))
 
 
-def reduce_grey(image: Image.Image, header: bytes = b"") -> Image.Image:
+def reduce_grey(image: Image.Image, find: FindLevels, header: bytes = b"") -> Image.Image:
     """Return a deep image of one channel in 8 bits. `header` is the start of its file."""
     values = np.asarray(image)
     if isinstance(image, tiff.TiffFile):
@@ -41,13 +41,15 @@ def reduce_grey(image: Image.Image, header: bytes = b"") -> Image.Image:
         values = values.astype(np.uint16)
     scale = _stated_scale(image, values, header)
     if "transparency" not in image.info:
-        return _like(image, to_eight_bits(values, scale))
+        return _like(image, to_eight_bits(values, scale, find))
     visible = values != image.info["transparency"]
-    grey = to_eight_bits(np.where(visible, values, 0), scale)
+    grey = to_eight_bits(np.where(visible, values, 0), scale, find)
     return _like(image, np.dstack([grey, visible * np.uint8(255)]))
 
 
-def reduce_colour(open_page: Callable[[], ImageFile.ImageFile], header: bytes) -> Image.Image:
+def reduce_colour(
+    open_page: Callable[[], ImageFile.ImageFile], find: FindLevels, header: bytes
+) -> Image.Image:
     """Return 16-bit colour in 8 bits. Pillow keeps one byte of each value, so decode it twice."""
     high, low = _with_deep_planes(open_page()), _with_deep_planes(open_page())
     modes = [_low_byte_mode(tile) for tile in low.tile]
@@ -58,7 +60,7 @@ def reduce_colour(open_page: Callable[[], ImageFile.ImageFile], header: bytes) -
     low.tile = list(map(_with_raw_mode, low.tile, modes))
     high_bytes, low_bytes = np.asarray(high), np.asarray(low)[:, :, [1] if grey else [0, 1, 2]]
     values = high_bytes[:, :, :3].astype(np.uint16) << 8 | low_bytes
-    colours = to_eight_bits(values, _stated_scale(high, values, header))
+    colours = to_eight_bits(values, _stated_scale(high, values, header), find)
     alpha = [high_bytes[:, :, 3]] if high.mode == "RGBA" else []
     if isinstance(clear := high.info.get("transparency"), tuple):
         alpha = [(values != clear).any(axis=2) * np.uint8(255)]

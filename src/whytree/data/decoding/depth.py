@@ -1,6 +1,7 @@
 """Scale values of any depth to 8 bits."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,15 +29,17 @@ class Scale(NamedTuple):
 
 
 UNSTATED = Scale()
+FindLevels: TypeAlias = Callable[[NDArray[Any]], tuple[float, float]]
+"""Gives black and white for values whose tags do not."""
 
 
-def to_eight_bits(values: NDArray[Any], scale: Scale = UNSTATED) -> NDArray[np.uint8]:
-    """Map black and white to 0 and 255. Where the tags do not give them, the values do."""
+def to_eight_bits(values: NDArray[Any], scale: Scale, find: FindLevels) -> NDArray[np.uint8]:
+    """Map black and white to 0 and 255."""
     if values.dtype == np.uint8 and scale == UNSTATED:
         return values
     with np.errstate(over="ignore", invalid="ignore"):
         missing = None if scale.no_data is None else values == scale.no_data
-        black, white = scale.levels or _levels(values if missing is None else values[~missing])
+        black, white = scale.levels or find(values if missing is None else values[~missing])
         scaled = values.astype(np.float32)
         scaled -= black
         scaled *= 255 / (white - black)
@@ -77,10 +80,12 @@ def _before_gap(rising: NDArray[np.float64], start: float) -> float:
     return float(rising[gaps[0] if gaps.size else -1])
 
 
-def _levels(values: NDArray[Any]) -> tuple[float, float]:
+def own_levels(values: NDArray[Any]) -> tuple[float, float]:
+    return usual_levels(*extremes(values), fractional=values.dtype.kind in "fb")
+
+
+def usual_levels(low: float, high: float, *, fractional: bool) -> tuple[float, float]:
     """Pick the smallest usual range that holds the values, or else the values' own range."""
-    low, high = extremes(values)
-    fractional = values.dtype.kind in "fb"
     if low >= 0:
         if fractional and high <= 1:
             return 0, 1

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from whytree.data.decoding.depth import Scale, to_eight_bits
+from whytree.data.decoding.depth import UNSTATED, FindLevels, Scale, own_levels, to_eight_bits
 from whytree.data.decoding.guards import check_size
+from whytree.data.decoding.lossless import plugin_for
+from whytree.data.decoding.pillow import Survey
 from whytree.errors import missing_extra
 
 # Files of several frames keep these tags in sequences, for all the frames or for each.
@@ -16,7 +18,7 @@ _FRAME_GROUPS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequ
 _VALUE_GROUPS = ("PixelValueTransformationSequence", "FrameVOILUTSequence")
 
 
-def decode(stream: IO[bytes]) -> Image.Image:
+def decode(stream: IO[bytes], find: FindLevels) -> Image.Image:
     """Return the first frame."""
     dataset = _read(stream, with_pixels=True)
     from pydicom.pixels.processing import apply_color_lut
@@ -28,30 +30,31 @@ def decode(stream: IO[bytes]) -> Image.Image:
         )
     check_size(dataset.Columns, dataset.Rows)
     try:
-        values = pixel_array(dataset, index=0)
+        plugin = plugin_for(dataset.file_meta.TransferSyntaxUID)
+        values = pixel_array(dataset, index=0, decoding_plugin=plugin)
     except RuntimeError:
         raise ValueError(
-            f"its {dataset.file_meta.TransferSyntaxUID.name} is damaged, or needs another decoder; "
-            "try `pip install 'pylibjpeg[all]'`"
+            f"its {dataset.file_meta.TransferSyntaxUID.name} is damaged, or has no decoder here; "
+            "export it uncompressed"
         ) from None
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return Image.fromarray(to_eight_bits(apply_color_lut(values, dataset)))
-    if values.ndim == 3:
-        return Image.fromarray(to_eight_bits(values, Scale(_stored_levels(dataset))))
-    return Image.fromarray(_grey(values, dataset))
+        return Image.fromarray(
+            to_eight_bits(apply_color_lut(values, dataset), UNSTATED, own_levels)
+        )
+    values, scale = (
+        _grey(values, dataset) if values.ndim == 2 else (values, Scale(_stored_levels(dataset)))
+    )
+    return Image.fromarray(to_eight_bits(values, scale, find))
 
 
-def pixel_count(stream: IO[bytes]) -> int:
-    """Return the size of one frame."""
-    dataset = _read(stream, with_pixels=False)
-    width, height = int(dataset.get("Columns") or 0), int(dataset.get("Rows") or 0)
+def survey(stream: IO[bytes]) -> Survey:
+    """Look at a file without decoding it."""
+    tags = _read(stream, with_pixels=False)
+    width, height = int(tags.get("Columns") or 0), int(tags.get("Rows") or 0)
     check_size(width, height)
-    return width * height
-
-
-def has_more_frames(stream: IO[bytes]) -> bool:
-    """Say whether the file holds frames after the first."""
-    return int(_read(stream, with_pixels=False).get("NumberOfFrames") or 1) > 1
+    has_more = int(tags.get("NumberOfFrames") or 1) > 1
+    patient = str(tags.get("PatientID") or "").strip()
+    return Survey(width * height, plain=False, left_out=has_more, patient=patient or None)
 
 
 def _read(stream: IO[bytes], with_pixels: bool) -> Any:
@@ -69,7 +72,7 @@ def _read(stream: IO[bytes], with_pixels: bool) -> Any:
     return dataset
 
 
-def _grey(stored: NDArray[Any], dataset: Any) -> NDArray[np.uint8]:
+def _grey(stored: NDArray[Any], dataset: Any) -> tuple[NDArray[Any], Scale]:
     from pydicom.pixels.processing import apply_modality_lut, apply_voi
 
     for frames in _FRAME_GROUPS:
@@ -88,16 +91,16 @@ def _grey(stored: NDArray[Any], dataset: Any) -> NDArray[np.uint8]:
     centre, width = _number(dataset, "WindowCenter"), _number(dataset, "WindowWidth")
     if centre is not None and width is not None and width > 0:
         values, levels = _windowed(values, centre, width, dataset.get("VOILUTFunction"))
-        return to_eight_bits(values, Scale(levels, inverted))
+        return values, Scale(levels, inverted)
     if dataset.get("VOILUTSequence"):
         values = apply_voi(np.rint(values).astype(np.int64), dataset)
         bits = dataset.VOILUTSequence[0].LUTDescriptor[2]
-        return to_eight_bits(values, Scale((0, 2**bits - 1), inverted))
+        return values, Scale((0, 2**bits - 1), inverted)
     if dataset.get("ModalityLUTSequence"):
-        return to_eight_bits(values, Scale(None, inverted))
+        return values, Scale(None, inverted)
     # With no window to apply it to, a rescale changes the picture only by its sign.
     padding = _number(dataset, "PixelPaddingValue") if stored.min() < stored.max() else None
-    return to_eight_bits(stored, Scale(_stored_levels(dataset), inverted != (slope < 0), padding))
+    return stored, Scale(_stored_levels(dataset), inverted != (slope < 0), padding)
 
 
 def _windowed(

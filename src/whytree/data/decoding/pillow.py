@@ -7,6 +7,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from whytree.data import formats
 from whytree.data.decoding import deep, tiff
+from whytree.data.decoding.depth import FindLevels
 from whytree.data.decoding.guards import TOO_LARGE, check_size
 from whytree.errors import missing_extra
 
@@ -17,39 +18,37 @@ FULL_SIZE = "whytree full size"
 class Survey(NamedTuple):
     """What a file's header tells about how it will be decoded."""
 
+    pixels: int = 0
     plain: bool = True
     """Whether the picture is simply the first frame, in 8 bits."""
     left_out: bool = False
     """Whether the file holds further frames, pages or channels."""
+    has_alpha: bool = False
+    patient: str | None = None
 
 
 def survey(stream: IO[bytes], image_format: str | None) -> Survey:
     """Look at a file without decoding it."""
     image = _open(stream, image_format)
+    pages = tiff.Pages((0,), getattr(image, "is_animated", False))
     if isinstance(image, tiff.TiffFile):
         pages = tiff.choose_pages(image)
-        return Survey(pages.used == (0,) and not deep.is_deep(image), pages.left_out)
-    return Survey(not deep.is_deep(image), getattr(image, "is_animated", False))
+    is_plain = pages.used == (0,) and not deep.is_deep(image)
+    return Survey(image.width * image.height, is_plain, pages.left_out, image.has_transparency_data)
 
 
-def pixel_count(stream: IO[bytes], image_format: str | None) -> int:
-    """Return the size of the picture that `decode` would give."""
-    image = _open(stream, image_format)
-    if isinstance(image, tiff.TiffFile):
-        image.seek(tiff.choose_pages(image).used[0])
-    return image.width * image.height
-
-
-def decode(stream: IO[bytes], image_format: str | None, at_least: int | None) -> Image.Image:
+def decode(
+    stream: IO[bytes], image_format: str | None, at_least: int | None, find: FindLevels
+) -> Image.Image:
     """Return the file's picture, with 8 bits to a value."""
     image = _open(stream, image_format)
     if at_least and image.format in ("JPEG", "MPO"):
         image.info[FULL_SIZE] = image.size
         image.draft(None, (at_least, at_least))
     if not isinstance(image, tiff.TiffFile):
-        return _load(image, stream, image_format, page=0)
+        return _load(image, stream, image_format, 0, find)
     pages = [
-        _load(_open(stream, image_format, page), stream, image_format, page)
+        _load(_open(stream, image_format, page), stream, image_format, page, find)
         for page in tiff.choose_pages(image).used
     ]
     if len(pages) == 1:
@@ -67,7 +66,11 @@ def orientation(image: Image.Image) -> object:
 
 
 def _load(
-    image: ImageFile.ImageFile, stream: IO[bytes], image_format: str | None, page: int
+    image: ImageFile.ImageFile,
+    stream: IO[bytes],
+    image_format: str | None,
+    page: int,
+    find: FindLevels,
 ) -> Image.Image:
     if not deep.is_deep(image):
         image.load()
@@ -76,8 +79,8 @@ def _load(
     stream.seek(0)
     header = stream.read(deep.HEADER_BYTES)
     if len(image.getbands()) == 1:
-        return deep.reduce_grey(image, header)
-    return deep.reduce_colour(functools.partial(_open, stream, image_format, page), header)
+        return deep.reduce_grey(image, find, header)
+    return deep.reduce_colour(functools.partial(_open, stream, image_format, page), find, header)
 
 
 def _open(stream: IO[bytes], image_format: str | None, page: int = 0) -> ImageFile.ImageFile:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from whytree import limits
 from whytree.arrays import Floats, Ints
+from whytree.data.preparation import Range
 from whytree.errors import WhytreeError, note
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
@@ -92,6 +93,18 @@ def backbone(arrays: Arrays, path: Path) -> str:
     if len(given) != 1:
         raise _refusal(path, f"'backbone' holds {len(given)} names, not one")
     return given[0]
+
+
+def levels(arrays: Arrays, path: Path) -> tuple[Range, ...]:
+    """Return the black and white of each kind of deep picture, if the file says."""
+    try:
+        rows = arrays.get("levels", ())
+        found = tuple((str(kind), float(black), float(white)) for kind, black, white in rows)
+        if all(-1e38 < black < white < 1e38 for _, black, white in found):
+            return found
+    except (TypeError, ValueError):
+        pass
+    raise _refusal(path, "'levels' is not rows of a kind, its black and its white")
 
 
 def _are_whole(labels: NDArray[Any]) -> bool:

@@ -55,5 +55,6 @@ def encode_splits(place: Path, splits: Splits, encoder: EncoderSettings) -> None
     if tested not in images.splits:
         raise MissingInputError(f"{place.name} has no test split")
     train = images.split("train", "val") if tested == "test" else images.split("train")
+    loaded = loaded.ranged_on(train.sources or ())
     for path, own in ((splits.train, train), (splits.test, images.split(tested))):
         write_embedding_stream(path, map(EmbeddingFile.of, encode_in_batches(loaded, own)))

@@ -137,6 +137,7 @@ def _outliers(
         kept = previous.familiarity.neighbours if previous and previous.familiarity else None
         return kept.outlier_vectors() if kept and len(kept.outliers) else None
     (others,) = read_inputs([path])
+    others.check_levels(encoder.preparation.levels)
     vectors = encode(encoder, others, strict=settings.strict).vectors
     if vectors.shape[1] != images.vectors.shape[1]:
         raise WhytreeError(
@@ -155,9 +156,10 @@ def _encoder_for(images: ImageSet, settings: Settings, previous: FittedModel | N
             f"{images.origin}: encoded by {images.backbone}, not {asked}. "
             "Leave --backbone out, or encode the images again."
         )
-    if not images.backbone:
-        return Encoder(settings.encoder)
-    return Encoder(settings.encoder.model_copy(update={"backbone": images.backbone}))
+    encoder = Encoder(settings.encoder.model_copy(update={"backbone": images.backbone or asked}))
+    if images.sources is None:
+        return encoder.with_levels(images.levels)
+    return encoder.ranged_on(images.split("train").sources or ())
 
 
 def _classes(images: ImageSet, wanted: Sequence[str] | None) -> Sequence[str]:

@@ -1,7 +1,6 @@
 """The data of a page that has no server, cut to a size that can be sent by mail."""
 
 import json
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ def page_data(model: Model, contents: ReportContents) -> dict[str, Any]:
     # Each concept's extremes and each column's range take four bytes a number.
     by_concept = 2 * 4 * (len(model.concepts) * EXTREMES_SHOWN + columns) * _BASE64_GROWTH
     room = DATA_BYTES - len(json.dumps(data)) - by_concept
-    thumbnails = _fill(room, row_bytes, sampling.in_order_of_interest(model, answers), answers)
+    thumbnails = _fill(room, row_bytes, model, answers)
     rows = sorted(thumbnails)
     if len(rows) < len(answers):
         note(f"The page shows {len(rows):,} of the {len(answers):,} images; its figures count all.")
@@ -55,13 +54,13 @@ def page_data(model: Model, contents: ReportContents) -> dict[str, Any]:
     }
 
 
-def _fill(room: float, row_bytes: float, order: Iterable[int], answers: Answers) -> dict[int, str]:
+def _fill(room: float, row_bytes: float, model: Model, answers: Answers) -> dict[int, str]:
     """Take rows, each with its thumbnail if there are pictures, until the room is used up."""
-    side = pictures.thumbnail_side(len(answers))
+    side, how = pictures.thumbnail_side(len(answers)), model.encoder.preparation
     taken: dict[int, str] = {}
     with progress("Adding images to the page", None) as advance:
-        for row in order:
-            picture = pictures.thumbnail(answers.sources[row], side) if answers.sources else ""
+        for row in sampling.in_order_of_interest(model, answers):
+            picture = pictures.thumbnail(answers.sources[row], side, how) if answers.sources else ""
             words = answers.names[row] + answers.handed_over.get(row, "")
             room -= row_bytes + len(picture) + len(htmlsafe_json_dumps(words))
             if len(taken) == _MOST_IMAGES or (room < 0 and len(taken) >= _FEWEST_IMAGES):

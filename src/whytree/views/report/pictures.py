@@ -6,6 +6,7 @@ import io
 from PIL import Image
 
 from whytree.data.images import ImageSource, prepare_image
+from whytree.data.preparation import CURRENT, Preparation
 
 
 def thumbnail_side(images: int) -> int:
@@ -13,8 +14,8 @@ def thumbnail_side(images: int) -> int:
     return 400 if images <= 400 else 256 if images <= 1500 else 160
 
 
-def thumbnail(source: ImageSource, side: int) -> str:
-    image = prepare_image(source, at_least=side)
+def thumbnail(source: ImageSource, side: int, preparation: Preparation = CURRENT) -> str:
+    image = prepare_image(source, preparation, at_least=side)
     image.thumbnail((side, side), Image.Resampling.LANCZOS)
     stream = io.BytesIO()
     image.save(stream, "WEBP", quality=72, method=2)
