@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from whytree.arrays import Floats, Ints
 from whytree.data.features import Features
 
-Basis: TypeAlias = Literal["phrase", "answer", "taught"]
+Basis: TypeAlias = Literal["phrase", "answer", "taught", "part"]
 
 SEEN_ABOVE = 0.5
 """A concept is cited as seen only where it is more likely present than absent."""

@@ -1,0 +1,83 @@
+"""Parts from labels alone, and how well a scale suits them."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whytree.arrays import Bools, Ints
+from whytree.learn.parts.checking import Found, borne_out, calibrated, too_few
+from whytree.learn.parts.sample import Background, Labelled
+from whytree.learn.parts.starts import starts_from_labels
+from whytree.learn.parts.training import ROUNDS, Detector, train
+
+LEAST_GROUPS = 10
+"""With a label and without it. With fewer, chance alone would find parts."""
+
+_STARTS = 6
+_LEAST_AUC = 0.85
+_CHANCE_AUC = 0.6
+"""What shuffled labels reach. The folds share their starts and each other's best patches."""
+_TWIN_RESPONSE = -0.25
+_BORDER_SHARE, _BORDER_CONTRAST = 0.75, 0.35
+_SCALE_LABELS, _SCALE_PICTURES = 4, 24
+_NO_SIGN = "no sign of it held up on held-out pictures; click on it in five pictures"
+
+
+def find_parts(data: Labelled, names: Sequence[str], feature: str) -> Found:
+    """A few parts for each label, named "LABEL part 1" and so on, which read `feature`."""
+    causes = too_few(data, LEAST_GROUPS)
+    detectors = []
+    for own in _searched(data, causes, _STARTS, ROUNDS):
+        detectors += (distinct := _distinct(own, data.background))
+        if not distinct:
+            causes[own[0].label] = _NO_SIGN
+    found = calibrated(data, detectors, feature, causes)
+    errors = 1 - np.array([support.auc for support in found.parts.support])
+    least = np.array([errors[found.labels == label].min() for label in found.labels])
+    # A part that does much worse than its label's best is often on something that merely goes
+    # with the label, such as the shape of the tiles that crack.
+    is_close = errors <= 2 * least + 0.02
+    found = found.keeping(is_close & borne_out(data, found, _LEAST_AUC, _CHANCE_AUC), _NO_SIGN)
+    numbers = np.arange(len(found.labels)) - np.searchsorted(found.labels, found.labels) + 1
+    numbered = (f"{names[label]} part {n}" for label, n in zip(found.labels, numbers, strict=True))
+    return found._replace(parts=replace(found.parts, names=tuple(numbered)))
+
+
+def scale_sample(present: Bools, seed: int = 0) -> Ints:
+    """The few pictures to encode at each candidate scale, for `scale_score`."""
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(present))
+    some = present[order][:, random.permutation(present.shape[1])[:_SCALE_LABELS]]
+    sides = np.hstack([some, ~some])
+    return np.sort(order[(sides & (sides.cumsum(axis=0) <= _SCALE_PICTURES)).any(axis=1)])
+
+
+def scale_score(data: Labelled) -> float:
+    """The mean held-out AUC of each label's best part after a short search, to compare scales."""
+    best = [own[0].auc for own in _searched(data, too_few(data, LEAST_GROUPS), 2, 3)]
+    return float(np.mean(best)) if best else 0.5
+
+
+def _searched(
+    data: Labelled, left_out: Container[int], count: int, rounds: int
+) -> Iterator[list[Detector]]:
+    """Each label's detectors, the best first."""
+    for batch in data.batches([at for at in range(data.present.shape[1]) if at not in left_out]):
+        rows = data.sample(batch)
+        detectors = train(data, rows, *starts_from_labels(data, rows, batch, count), {}, rounds)
+        for label in batch:
+            yield sorted((one for one in detectors if one.label == label), key=lambda one: -one.auc)
+
+
+def _distinct(detectors: Sequence[Detector], background: Background) -> list[Detector]:
+    """Without borders, and without those whose patches an earlier one already responds to."""
+    kept: list[Detector] = []
+    for one in detectors:
+        # An empty edge can speak for the whole picture. A tag there looks unlike the others' edge.
+        contrast = np.linalg.norm((one.own - one.others) @ background.half_whitening)
+        is_border = one.on_edge > _BORDER_SHARE and contrast < _BORDER_CONTRAST
+        responses = (np.mean(other.weights @ one.own + other.bias) for other in kept)
+        if not is_border and all(response < _TWIN_RESPONSE for response in responses):
+            kept.append(one)
+    return kept

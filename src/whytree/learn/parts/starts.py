@@ -1,0 +1,75 @@
+"""First guesses at a label's parts, from the labels alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from whytree.arrays import Bools, Floats, Ints, unit_rows
+from whytree.learn.parts.sample import Background, Labelled, tokens_of
+from whytree.model.kinds.parts import in_pieces
+
+_RARE, _VARIED = 20, 12
+"""How many patches of each sort stand for a picture."""
+_WITH, _WITHOUT = 48, 96
+"""How many pictures with a label and without it are searched."""
+_CANDIDATES, _FINALISTS = 400, 80
+_SAME_COSINE = 0.6
+
+
+def starts_from_labels(
+    data: Labelled, rows: Ints, labels: Sequence[int], count: int
+) -> tuple[Floats, Ints]:
+    """Up to `count` unlike detectors a label, as (detectors, depth), and the label of each."""
+    digests: dict[int, Floats] = {}
+    found = []
+    for label in labels:
+        own = rows[data.present[rows, label]][:_WITH]
+        searched = [*own, *rows[data.absent[rows, label]][:_WITHOUT]]
+        for row in set(searched) - set(digests):
+            digests[row] = _digest(data.grids[row], data.background)
+        patches = np.array([digests[row] for row in searched])
+        found.append(_recurring(patches, len(own), np.random.default_rng(data.seed))[:count])
+    weights = np.vstack(found) @ data.background.half_whitening.T
+    return weights, np.repeat(labels, [len(one) for one in found])
+
+
+def auc(scores: Floats, present: Bools) -> Floats:
+    """For each column, how often a picture with the label scores above one without."""
+    count = present.sum()
+    wins = rankdata(scores, axis=0)[present].sum(axis=0) - count * (count + 1) / 2
+    return np.asarray(wins / max(count * (len(present) - count), 1))
+
+
+def _digest(grid: Floats, background: Background) -> Floats:
+    """A picture's rarest patches, where small defects are, and a spread of its ordinary ones."""
+
+    def whitened(patches: Floats) -> Floats:
+        return np.asarray((patches - background.mean) @ background.half_whitening)
+
+    tokens = tokens_of(grid)
+    rarity = np.concatenate([np.linalg.norm(whitened(some), axis=1) for some in in_pieces(grid)])
+    # The ranks of the ordinary ones thin out, since most of a picture is its background.
+    ranks = np.append(np.arange(_RARE), np.geomspace(_RARE, max(len(tokens), _RARE), _VARIED))
+    order = np.argsort(-rarity, kind="stable")
+    return unit_rows(whitened(tokens[order.take(ranks.astype(int), mode="clip")]))
+
+
+def _recurring(digests: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Patches with a close match in the first `count` pictures and not in the rest, best first."""
+    present = np.arange(len(digests)) < count
+
+    def ranked(candidates: Floats) -> Floats:
+        matches = (tokens_of(digests) @ candidates.T).reshape(*digests.shape[:2], -1).max(axis=1)
+        return candidates[np.argsort(-auc(matches, present), kind="stable")]
+
+    finalists = ranked(random.permutation(tokens_of(digests[:count]))[:_CANDIDATES])[:_FINALISTS]
+    # One patch is a noisy example, so each gives way to the mean of its closest matches.
+    cosines = digests[:count] @ finalists.T
+    closest = np.argsort(-cosines.max(axis=1), axis=0, kind="stable")[: max(3, count // 4)]
+    matches = digests[closest, np.take_along_axis(cosines.argmax(axis=1), closest, axis=0)]
+    distinct: list[Floats] = []
+    for candidate in ranked(unit_rows(matches.mean(axis=0))):
+        if all(candidate @ other < _SAME_COSINE for other in distinct):
+            distinct.append(candidate)
+    return np.array(distinct)

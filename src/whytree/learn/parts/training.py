@@ -1,0 +1,114 @@
+"""Multiple-instance learning: a label's best patches against the best in the other pictures.
+
+Each picture's best patch is chosen by a detector that was trained without its fold. Otherwise a
+detector would choose again what it was trained on, and never leave a wrong start.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from whytree.arrays import Floats, Ints
+from whytree.learn.parts.sample import FOLDS, Labelled, tokens_of
+from whytree.learn.parts.starts import auc
+
+Pointed: TypeAlias = Mapping[int, Mapping[int, Ints]]
+"""By a picture's row and a label: the patches at which a person pointed."""
+
+ROUNDS = 6
+
+_PENALTY = 0.5
+"""In ordinary patches for each dimension: a detector must stay quiet on those too."""
+
+
+class Detector(NamedTuple):
+    """A trained detector. It gives about 1 to its label's best patches, and -1 to the others'."""
+
+    label: int
+    weights: Floats
+    """(folds, depth): each trained without that fold."""
+    bias: Floats
+    """(folds,)"""
+    auc: float
+    """A rough figure for ranking, from the last round."""
+    own: Floats
+    others: Floats
+    """The mean best patch in the pictures with the label, and in those without."""
+    on_edge: float
+    """The share of the label's pictures in which the best patch is an outermost one."""
+
+
+def train(
+    data: Labelled, rows: Ints, starts: Floats, labels: Ints, pointed: Pointed, rounds: int
+) -> list[Detector]:
+    """Train each start for its label. A round reads each picture once."""
+    weights = np.repeat(starts[None].astype(np.float32), FOLDS, axis=0)
+    bias = np.zeros(weights.shape[:2], dtype=np.float32)
+    patches = np.empty((len(rows), *starts.shape), dtype=np.float32)
+    on_edge = np.empty(patches.shape[:2], dtype=bool)
+    folds = data.folds[rows]
+    penalty = _PENALTY * starts.shape[1] * data.background.covariance
+    for done in range(rounds):
+        earlier = patches.copy()
+        for at, grid in enumerate(data.grids[rows]):
+            responses = weights[folds[at]] @ tokens_of(grid).T
+            best = responses.argmax(axis=1)
+            for label, allowed in pointed.get(rows[at], {}).items():
+                own = labels == label
+                best[own] = allowed[responses[own][:, allowed].argmax(axis=1)]
+            patches[at] = tokens_of(grid)[best]
+            cells = np.transpose(np.unravel_index(best, grid.shape[:2]))
+            on_edge[at] = ((cells == 0) | (cells + 1 == grid.shape[:2])).any(axis=1)
+        for index, label in enumerate(labels):
+            present, absent = data.present[rows, label], data.absent[rows, label]
+            # The last round's false alarms stay, or the detector would swing back to them.
+            others = [patches[absent, index], (earlier if done else patches)[absent, index]]
+            examples = np.vstack([patches[present, index], *others])
+            fold = np.concatenate([folds[present], folds[absent], folds[absent]])
+            new, offset = _discriminants(examples, present.sum(), fold, penalty)
+            step = 0.5 if done else 1.0
+            weights[:, index] += step * (new - weights[:, index])
+            bias[:, index] += step * (offset - bias[:, index])
+
+    def detector(index: int, label: int) -> Detector:
+        present, absent = data.present[rows, label], data.absent[rows, label]
+        best, known = patches[:, index], present | absent
+        scores = (best * weights[folds, index]).sum(axis=1) + bias[folds, index]
+        return Detector(
+            label,
+            weights[:, index],
+            bias[:, index],
+            float(auc(scores[known], present[known])),
+            best[present].mean(axis=0),
+            best[absent].mean(axis=0),
+            on_edge[present, index].mean(),
+        )
+
+    return [detector(index, label) for index, label in enumerate(labels.tolist())]
+
+
+def _discriminants(
+    examples: Floats, count: int, folds: Ints, penalty: Floats
+) -> tuple[Floats, Floats]:
+    """Without each fold, Fisher's discriminant of the first `count` examples from the rest."""
+    is_first = np.arange(len(examples)) < count
+    pictures = (len(examples) + count) / 2
+    shares = 0.5 * pictures / np.where(is_first, count, len(examples) - count)
+    centre = np.average(examples, axis=0, weights=shares).astype(np.float32)
+    design = (examples - centre) * np.sqrt(shares, dtype=np.float32)[:, None]
+    scatters = [part.T @ part for part in (design[folds == fold] for fold in range(FOLDS))]
+    total = penalty + sum(scatters)
+    weights = np.zeros((FOLDS, len(centre)), dtype=np.float32)
+    bias = np.zeros(FOLDS, dtype=np.float32)
+    for fold, scatter in enumerate(scatters):
+        first, rest = (examples[(folds != fold) & side] for side in (is_first, ~is_first))
+        if len(first) and len(rest):
+            high, low = first.mean(axis=0), rest.mean(axis=0)
+            factor = cho_factor(total - scatter, check_finite=False)
+            direction = cho_solve(factor, high - low, check_finite=False)
+            # Every fold puts the two means at 1 and -1, so that one calibration serves them all.
+            weights[fold] = 2 * direction / (direction @ (high - low) or 1)
+            bias[fold] = -weights[fold] @ (high + low) / 2
+    return weights, bias

@@ -1,0 +1,182 @@
+"""Parts: detectors over patch tokens. Each gives a probability of being visible, and its places."""
+
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from whytree.arrays import Floats, Ints
+from whytree.data.features import Features
+from whytree.data.grids import TokenGrids
+from whytree.errors import WhytreeError
+from whytree.model.kinds.base import Basis, Concepts, Graph
+
+Box: TypeAlias = tuple[int, int, int, int]
+"""Left, top, right and bottom, in the upright picture's own pixels."""
+
+_MARGIN = 0.5
+"""In patches. A token also speaks of what lies just beyond its own patch."""
+_ALL_OVER = 0.5
+"""A part whose boxes take more than this share of a picture has no place in it."""
+_PATCHES_AT_ONCE = 16_384
+
+
+@dataclass(frozen=True)
+class Exemplar:
+    """Where a training picture shows a part. It holds none of the picture."""
+
+    row: int
+    box: Box
+
+
+@dataclass(frozen=True)
+class Support:
+    """How a part did on pictures that it was not trained on."""
+
+    auc: float
+    seen: int
+    pictures: int
+    """It was seen in `seen` of this many pictures with its label, and likewise for the others."""
+    seen_in_others: int
+    others: int
+    exemplars: tuple[Exemplar, ...]
+
+    def __str__(self) -> str:
+        return (
+            f"seen in {self.seen:,} of {self.pictures:,} held-out pictures with its label, "
+            f"and in {self.seen_in_others:,} of {self.others:,} without"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Parts(Concepts):
+    """`sigmoid(max over the patches of (token @ weights + bias))`
+
+    So a part is seen in a picture exactly when it is seen at some patch.
+    """
+
+    feature: str
+    """The name of the tokens that it reads."""
+    weights: Floats
+    """(depth, parts)"""
+    bias: Floats
+    faint: Floats
+    """A place spreads over patches with logits above this: uncovered, they would be seen next."""
+    support: tuple[Support, ...]
+    basis: Basis = field(default="part", kw_only=True)  # type: ignore[misc]
+    """`taught` where a person chose the first examples."""
+
+    def __post_init__(self) -> None:
+        shapes = {self.weights.shape[1:], self.bias.shape, self.faint.shape, (len(self.support),)}
+        if shapes != {(len(self.names),)}:
+            raise ValueError("the parts are incomplete")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (self.feature,)
+
+    def scores(self, features: Features) -> Floats:
+        grids = self._grids(features)
+        logits = [strongest(grids[row], self.weights) + self.bias for row in range(len(grids))]
+        return probability(np.array(logits, np.float32).reshape(len(grids), len(self.names)))
+
+    def boxes(self, features: Features) -> list[list[list[Box]]]:
+        """By picture and part: each place where it is seen, the strongest first.
+
+        A part that is not seen, or that holds all over the picture, has none.
+        """
+        grids = self._grids(features)
+        return [self._boxes(grids[row], size) for row, size in enumerate(grids.sizes)]
+
+    def keeping(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            names=tuple(self.names[row] for row in rows),
+            weights=self.weights[:, rows],
+            bias=self.bias[rows],
+            faint=self.faint[rows],
+            support=tuple(self.support[row] for row in rows),
+        )
+
+    def to_onnx(self, graph: Graph) -> str:
+        logits = graph.add("ReduceMax", self.maps_to_onnx(graph), axes=[1, 2], keepdims=0)
+        return graph.add("Sigmoid", logits)
+
+    def maps_to_onnx(self, graph: Graph) -> str:
+        """(pictures, rows, columns, parts): each patch's logit, from which `places` makes boxes."""
+        return graph.add("Add", graph.add("MatMul", self.feature, self.weights), self.bias)
+
+    def heat(self, features: Features) -> Floats | None:
+        """Grids differ in shape, so this takes one picture at a time."""
+        (grid,) = self._grids(features)
+        return probability(np.moveaxis(grid @ self.weights + self.bias, -1, 0))[None]
+
+    def blind_to(self, erased: Floats) -> Self:
+        """The directions lie in the embedding, which parts do not read."""
+        return self
+
+    def evidence(self, name: str) -> str:
+        return str(self.support[self.names.index(name)])
+
+    def _boxes(self, grid: Floats, size: Ints) -> list[list[Box]]:
+        return [
+            _unless_all_over(places(grid @ weights + bias, faint, size), size)
+            for weights, bias, faint in zip(self.weights.T, self.bias, self.faint, strict=True)
+        ]
+
+    def _grids(self, features: Features) -> TokenGrids:
+        if self.feature not in features.named:
+            raise WhytreeError(
+                "This model's parts are found in the patches of a picture, which embeddings do "
+                "not hold. Give the images themselves, or fit the model on embeddings."
+            )
+        grids: TokenGrids = features.named[self.feature]
+        return grids
+
+
+def probability(logits: Floats) -> Floats:
+    """The sigmoid, without overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
+
+
+def strongest(grid: Floats, weights: Floats) -> Floats:
+    """Each detector's highest response in one picture."""
+    return np.asarray(np.max([(some @ weights).max(axis=0) for some in in_pieces(grid)], axis=0))
+
+
+def in_pieces(grid: Floats) -> list[Floats]:
+    """A grid's tokens as (patches, depth) views, so that products with a huge one stay small."""
+    tokens = grid.reshape(-1, grid.shape[-1])
+    return np.split(tokens, range(_PATCHES_AT_ONCE, len(tokens), _PATCHES_AT_ONCE))
+
+
+def places(logits: Floats, faint: float, size: Ints) -> list[Box]:
+    """A box about each connected place that has a positive logit, the strongest first."""
+    peaks = np.argwhere(logits > 0)[np.argsort(-logits[logits > 0], kind="stable")].tolist()
+    unvisited = set(map(tuple, np.argwhere(logits > faint).tolist()))
+    boxes = []
+    for peak in map(tuple, peaks):
+        if peak not in unvisited:
+            continue
+        unvisited.remove(peak)
+        patches = [peak]
+        for row, column in patches:
+            near = unvisited.intersection(product(*((n - 1, n, n + 1) for n in (row, column))))
+            unvisited -= near
+            patches.extend(near)
+        corners = np.array([np.min(patches, 0) - _MARGIN, np.max(patches, 0) + 1 + _MARGIN])
+        start, end = corners.clip(0, logits.shape)[:, ::-1] * size / logits.shape[::-1]
+        boxes.append((int(start[0]), int(start[1]), int(np.ceil(end[0])), int(np.ceil(end[1]))))
+    return boxes
+
+
+def _unless_all_over(boxes: list[Box], size: Ints) -> list[Box]:
+    cells = np.minimum(size, 256)
+    covered = np.zeros(cells[::-1], dtype=bool)
+    for left, top, right, bottom in np.reshape(boxes, (-1, 4)) * np.tile(cells / size, 2):
+        covered[round(top) : round(bottom), round(left) : round(right)] = True
+    return [] if covered.mean() > _ALL_OVER else boxes
+
+
+KIND = Parts

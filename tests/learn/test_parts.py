@@ -1,0 +1,220 @@
+"""Parts, on made-up grids of tokens with things planted in them."""
+
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pytest
+
+from whytree.data.features import Features
+from whytree.data.grids import Grid, TokenGrids
+from whytree.encode.graph import IR_VERSION, OPSET
+from whytree.errors import WhytreeError
+from whytree.learn.parts import sample
+from whytree.learn.parts.finding import find_parts, scale_sample, scale_score
+from whytree.learn.parts.pointing import Place, teach_parts
+from whytree.learn.parts.sample import Labelled
+from whytree.model.kinds.base import Concepts
+from whytree.model.kinds.parts import Parts, Support
+from whytree.model.packing import packed, unpacked
+
+DEPTH, PATCH, TOKENS = 24, 10, "tokens"
+THINGS = 9 * np.eye(DEPTH, dtype=np.float32)
+
+
+def scenes(shown, seed=0):
+    """Noise of several shapes, with thing `n` at one inner patch where `shown[:, n]` holds."""
+    random, grids, centres = np.random.default_rng(seed), [], {}
+    for row, things in enumerate(shown):
+        grid = random.normal(size=(8, 8 + row % 3, DEPTH)).astype(np.float32)
+        for thing, cell in zip(np.flatnonzero(things), random.permutation(36), strict=False):
+            down, across = 1 + cell // 6, 1 + cell % 6
+            grid[down, across] += THINGS[thing]
+            centres[row, thing] = (across + 0.5) * PATCH, (down + 0.5) * PATCH
+        grids.append(grid)
+    return grids, centres
+
+
+def lazy(grids):
+    return TokenGrids.of(grids, [(PATCH * one.shape[1], PATCH * len(one)) for one in grids])
+
+
+def features(grids):
+    return Features(np.zeros((len(grids), 0)), {TOKENS: lazy(grids)})
+
+
+def classes(count, each=24):
+    """The last class is the normal one, which has no column."""
+    return np.repeat(np.eye(count + 1, count, dtype=bool), each, axis=0)
+
+
+def find(grids, present, **options):
+    names = "abcdefghijkl"[: present.shape[1]]
+    return find_parts(Labelled.of(lazy(grids), present, **options), names, TOKENS)
+
+
+def holds(box, point):
+    return box[0] < point[0] < box[2] and box[1] < point[1] < box[3]
+
+
+def first_channel():
+    """A part whose logit is a token's first value."""
+    support = (Support(1.0, 1, 1, 0, 1, ()),)
+    return Parts(("a",), TOKENS, THINGS[:, :1] / 9, np.zeros(1), np.array([-2.0]), support)
+
+
+def test_each_of_several_labels_gets_one_part_that_finds_it_in_new_pictures():
+    present = np.random.default_rng(0).random((90, 3)) < 0.4
+    grids, centres = scenes(present)
+    found = find(grids, present)
+    assert found.parts.names == ("a part 1", "b part 1", "c part 1")
+    assert np.mean((found.scores > 0.5) == present) > 0.98
+    for label, support in enumerate(found.parts.support):
+        assert len(support.exemplars) == 5
+        assert all(holds(one.box, centres[one.row, label]) for one in support.exemplars)
+
+    grids, centres = scenes(present, seed=1)
+    seen, boxes = found.parts.scores(features(grids)) > 0.5, found.parts.boxes(features(grids))
+    assert np.mean(seen == present) > 0.98
+    assert [[bool(own) for own in picture] for picture in boxes] == seen.tolist()
+    assert all(holds(boxes[r][c][0], centres[r, c]) for r, c in np.argwhere(seen & present))
+
+
+def test_two_signs_of_a_class_are_two_parts_and_a_seed_repeats_them():
+    present = classes(1, 40)
+    grids, _ = scenes(np.hstack([present, present]))
+    found, again = find(grids, present), find(grids, present)
+    assert sorted(found.parts.weights.argmax(axis=0)) == [0, 1]
+    np.testing.assert_array_equal(found.scores, again.scores)
+
+
+def test_more_labels_than_one_batch_each_get_their_own_part():
+    present = classes(9, 14)
+    found = find(scenes(present)[0], present)
+    assert found.labels.tolist() == found.parts.weights.argmax(axis=0).tolist() == [*range(9)]
+
+
+def test_a_corner_tag_is_a_part():
+    present = classes(1)
+    grids, _ = scenes(np.zeros_like(present))
+    for row in np.flatnonzero(present):
+        grids[row][0, 0] += THINGS[0]
+    (support,) = find(grids, present).parts.support
+    assert {one.box[:2] for one in support.exemplars} == {(0, 0)}
+
+
+@pytest.mark.parametrize(("row", "parts"), [(0, 0), (3, 1)])
+def test_a_faint_sign_is_a_part_unless_it_is_on_the_border(row, parts):
+    present = classes(1)
+    grids, _ = scenes(np.zeros_like(present))
+    for grid, is_tinted in zip(grids, present[:, 0], strict=True):
+        grid[..., 0] *= 0.01
+        grid[row, 3] = 2 * THINGS[1] + (0.3 + 0.06 * is_tinted) * THINGS[0]
+    assert len(find(grids, present).labels) == parts
+
+
+def test_labels_that_nothing_shows_get_no_part():
+    present = classes(3)
+    found = find(scenes(np.zeros_like(present))[0], present)
+    assert found.scores.shape == (len(present), 0)
+    assert all("click on it" in found.causes[label] for label in range(3))
+
+
+def test_what_recurs_only_within_groups_is_no_part():
+    present, groups = classes(1, 40), np.arange(80) // 4
+    grids, _ = scenes(np.eye(20, dtype=bool)[groups])
+    assert not find(grids, present, groups=groups).parts.names
+
+
+def test_too_few_pictures_give_a_cause():
+    present = classes(1, 6)
+    found = find(scenes(present)[0], present)
+    assert "too few pictures" in found.causes[0]
+    assert found.parts.needs == (TOKENS,)
+
+
+def test_clicks_choose_between_two_signs():
+    present = classes(1, 40)
+    grids, centres = scenes(np.hstack([present, present]))
+    for thing in (0, 1):
+        clicks = [Place(row, 0, centres[row, thing] * 2) for row in range(5)]
+        found = teach_parts(Labelled.of(lazy(grids), present), ["spot"], TOKENS, clicks)
+        assert (found.parts.names, found.parts.basis) == (("spot",), "taught")
+        assert found.parts.weights.argmax() == thing
+
+
+def test_clicks_on_nothing_do_not_lend_their_name_to_another_sign():
+    present = classes(1, 40)
+    clicks = [Place(row, 0, (1, 1, 1, 1)) for row in range(5)]
+    grids, _ = scenes(present)
+    for grid in grids:
+        grid[0, 0] += 0.2 * THINGS[0]  # Enough to start the detector towards the true sign.
+        grid[0, 1] = grid[1, 0] = grid[1, 1] = 0
+    found = teach_parts(Labelled.of(lazy(grids), present), ["spot"], TOKENS, clicks)
+    assert found.causes == {0: "what sets its pictures apart is not at its places"}
+
+
+def test_the_scale_at_which_a_thing_shows_scores_higher():
+    present = classes(2, 60)
+    rows = scale_sample(present)
+    fine, _ = scenes(present[rows])
+    coarse = [grid[:, :8].reshape(2, 4, 2, 4, -1).mean(axis=(1, 3)) for grid in fine]
+    scores = [scale_score(Labelled.of(lazy(one), present[rows])) for one in (fine, coarse)]
+    assert len(rows) < len(present) / 2
+    assert scores[0] > 0.99 > scores[1]
+
+
+def test_the_sample_is_bounded(monkeypatch):
+    monkeypatch.setattr(sample, "_PICTURES", 40)
+    monkeypatch.setattr(sample, "_OTHERS", 20)
+    present = classes(1, 100)
+    grids, _ = scenes(present)
+    assert len(Labelled.of(lazy(grids), present).sample([0])) == 40
+    assert np.mean((find(grids, present).scores > 0.5) == present) > 0.98
+
+
+def test_boxes_are_connected_places_strongest_first_in_the_picture_s_pixels():
+    grid = np.full((10, 20, DEPTH), -5, dtype=np.float32)
+    grid[2, 2], grid[3, 3], grid[3, 4] = 1, 2, -1  # One place, with its faint edge.
+    grid[9, 19], grid[6, 10] = 3, -1  # A stronger one, and a faint patch alone.
+    boxes = first_channel().boxes(features([grid, grid + 6, grid - 6]))
+    assert boxes == [[[(185, 85, 200, 100), (15, 15, 55, 45)]], [[]], [[]]]
+
+
+def test_a_huge_grid_is_held_once():
+    read = partial(np.full, (400, 400, DEPTH), -5, np.float32)
+    huge = Features(np.zeros((2, 0)), {TOKENS: TokenGrids([Grid((5600, 5600), read)] * 2)})
+    tracemalloc.start()
+    first_channel().scores(huge), first_channel().boxes(huge)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.5 * read().nbytes
+
+
+def test_parts_keep_their_scores_when_stored_cut_down_or_exported():
+    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+    from whytree.views.onnx import _Graph
+
+    present = classes(2)
+    grids, _ = scenes(present)
+    parts, some, tensors = find(grids, present).parts, features(grids[::3]), {}
+    scores = parts.scores(some)
+    stored = unpacked(Concepts, packed(parts, "parts", tensors), "parts", tensors)
+    assert stored.support == parts.support
+    np.testing.assert_allclose(stored.keeping(np.array([1])).scores(some), scores[:, 1:], atol=1e-5)
+
+    graph = _Graph()
+    output = graph.output("scores", parts.to_onnx(graph), 2)
+    inputs = [graph.batch_of(TOKENS, "rows", "columns", DEPTH)]
+    proto = onnx.helper.make_model(
+        onnx.helper.make_graph(graph.nodes, "parts", inputs, [output], graph.constants),
+        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+    )
+    session = runtime.InferenceSession(proto.SerializeToString())
+    np.testing.assert_allclose(session.run(None, {TOKENS: grids[::3]})[0], scores, atol=1e-5)
+
+
+def test_embeddings_alone_are_refused():
+    with pytest.raises(WhytreeError, match="Give the images themselves"):
+        first_channel().scores(Features(np.zeros((1, 4))))
