@@ -9,14 +9,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import peak_memory, plant, put
+from readers import marks_of
 
 from whytree import limits
 from whytree.data.concept_files import read_concept_file, read_questions
-from whytree.data.concept_labels import read_concept_table
 from whytree.data.question import Question
-from whytree.data.reading import open_dataset
+from whytree.data.reading import read_images
 from whytree.data.taxonomy import read_taxonomy, write_taxonomy
 from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.marks.table import read_marks
 
 TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
 
@@ -295,21 +296,21 @@ def test_unclear_concept_files(tmp_path, monkeypatch, name, content, cause):
     ],
 )
 def test_concept_labels(tmp_path, name, content, values):
-    table = read_concept_table(put(tmp_path / name, content))
-    assert (table.keys, table.concepts) == (("NA", "007"), ("fur", "wings"))
-    np.testing.assert_array_equal(table.values, values)
+    concepts, found = marks_of(put(tmp_path / name, content), ["NA", "007"])
+    assert concepts == ("fur", "wings")
+    np.testing.assert_array_equal(found, values)
 
 
 def test_a_column_of_remarks_is_no_concept(tmp_path):
     path = put(tmp_path / "a.csv", "class,fur,Remarks\ncat,1,checked twice\nswan,0,")
     with pytest.warns(WhytreeWarning, match="a.csv: left out 'Remarks'"):
-        table = read_concept_table(path)
-    assert (table.concepts, table.values.tolist()) == (("fur",), [[1], [0]])
+        concepts, values = marks_of(path, ["cat", "swan"])
+    assert (concepts, values.tolist()) == (("fur",), [[1], [0]])
 
 
 def test_a_class_that_looks_like_a_header_hides_nothing(tmp_path):
-    table = read_concept_table(put(tmp_path / "a.csv", ",round,flat\nball,1,0\ntarget,1,0.5"))
-    assert (table.keys, table.concepts) == (("ball", "target"), ("round", "flat"))
+    path = put(tmp_path / "a.csv", ",round,flat\nball,1,0\ntarget,1,0.5")
+    assert marks_of(path, ["ball", "target"])[0] == ("round", "flat")
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv"])
@@ -338,7 +339,7 @@ def test_an_endless_list_is_refused_unparsed(tmp_path, name):
 )
 def test_unclear_concept_labels(tmp_path, content, cause):
     with pytest.raises(WhytreeError, match=f"a.csv.*{cause}"):
-        read_concept_table(put(tmp_path / "a.csv", content))
+        marks_of(put(tmp_path / "a.csv", content), ["cat"])
 
 
 @pytest.mark.parametrize("name", ["a.yaml", "a.json"])
@@ -400,9 +401,9 @@ def test_any_text_is_read_or_refused_in_one_line(tmp_path, text):
         for read in (
             read_questions,
             read_concept_file,
-            read_concept_table,
+            read_marks,
             read_taxonomy,
-            open_dataset,
+            read_images,
         ):
             with warnings.catch_warnings(action="ignore"):
                 try:

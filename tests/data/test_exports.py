@@ -14,11 +14,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
+from readers import inputs_of, marks_of, splits_of
 
 from whytree import limits
 from whytree.data.concept_files import read_concept_file
-from whytree.data.concept_labels import read_concept_table
-from whytree.data.reading import iter_inputs, open_dataset
+from whytree.data.reading import read_images
 from whytree.errors import WhytreeError, WhytreeWarning
 
 PICTURE = encoded(scene(size=(4, 4)))
@@ -33,7 +33,7 @@ def cache(tmp_path_factory, monkeypatch):
 
 
 def contents(path):
-    splits = open_dataset(path).splits
+    splits = splits_of(path)
     assert all(e.source.read_bytes() == PICTURE for split in splits.values() for e in split)
     return {name: [(e.source.name, e.label) for e in split] for name, split in splits.items()}
 
@@ -111,6 +111,11 @@ EXPORTS = {
         "labels.csv": "annotation_id,annotator,created_at,id,image,kind,lead_time\n"
         f"1,1,2026,1,{UPLOADS[0]},cat,2.5\n2,1,2026,2,{UPLOADS[1]},dog,1.5\n3,1,2026,3,{UPLOADS[2]},,1"
     },
+    "Label Studio CSV, with a label in the task": images("")
+    | {
+        "labels.csv": "annotation_id,annotator,choice,id,image,label\n"
+        "1,1,cat,1,a.png,dog\n2,1,dog,2,b b.png,dog\n,,,3,c.png,cat"
+    },
     "CVAT for images": images("images/")
     | {
         "annotations.xml": '<?xml version="1.0" encoding="utf-8"?>\n<annotations><meta/>'
@@ -152,8 +157,9 @@ EXPORTS = {
     },
     "SageMaker": images("")
     | {
-        "output.manifest": '{"source-ref": "s3://b/a.png", "j-metadata": {"class-name": "cat"}}\n'
-        '{"source-ref": "s3://b/b b.png", "j-metadata": {"class-map": {"1": "dog"}}}'
+        "output.manifest": '{"source-ref": "s3://b/a.png", "j": 0, '
+        '"j-metadata": {"class-name": "cat"}}\n'
+        '{"source-ref": "s3://b/b b.png", "j": [1], "j-metadata": {"class-map": {"1": "dog"}}}'
     },
     "Vertex AI": images("")
     | {
@@ -178,7 +184,7 @@ def test_an_export_gives_its_labels_and_hides_no_image(tmp_path, tool, packed):
         put(tmp_path / name, content)
     with pytest.warns(WhytreeWarning, match="left out"):
         assert contents(path) == EXPECTED
-    inputs = list(iter_inputs([path]))
+    inputs = inputs_of([path])
     assert sorted(e.source.name for e in inputs) == ["a.png", "b b.png", "c.png"]
     assert all(e.id.startswith(f"{path}/") for e in inputs)
 
@@ -190,7 +196,7 @@ def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
     assert contents(tmp_path) == EXPECTED | {"test": [("c.png", "cat"), ("d.png", "dog")]}
     put(tmp_path / "train (1).csv", (tmp_path / "train.csv").read_text())
     with pytest.raises(WhytreeError, match="each hold labels"):
-        open_dataset(tmp_path)
+        read_images(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -222,7 +228,7 @@ def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
 def test_refusals_name_the_file_and_the_cause(tmp_path, name, content, cause):
     path = put(plant(tmp_path, "a.png") / name, content)
     with pytest.raises(WhytreeError, match=f"^{path}.*{cause}"):
-        open_dataset(path)
+        read_images(path)
     assert sorted(tmp_path.iterdir()) == sorted([path, tmp_path / "a.png"])
 
 
@@ -230,20 +236,20 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, name, content, cause):
 def test_a_large_archive_is_refused_before_it_is_unpacked(tmp_path, cache, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(WhytreeError, match="a.zip .*past the limit"):
-        open_dataset(put(tmp_path / "a.zip", zipped(images("cat/"))))
+        read_images(put(tmp_path / "a.zip", zipped(images("cat/"))))
     assert not list(cache.iterdir())
 
 
 def test_an_archive_is_unpacked_once_and_again_if_need_be(tmp_path):
     files = {"cat/a.png": PICTURE, "dog\\b b.png": PICTURE, "__MACOSX/cat/._a.png": "litter"}
     path = put(tmp_path / "photos.zip", zipped(files))
-    first, second = open_dataset(path).splits["train"]
+    first, second = splits_of(path)["train"]
     assert (first.id, second.id) == (f"{path}/cat/a.png", f"{path}/dog/b b.png")
     written = first.source.stat().st_ino
     second.source.unlink()
     assert contents(path) == EXPECTED
     assert first.source.stat().st_ino == written
-    assert [(e.id, e.source) for e in iter_inputs([first.id])] == [(first.id, first.source)]
+    assert [(e.id, e.source) for e in inputs_of([first.id])] == [(first.id, first.source)]
     put(path, zipped({"bird/a.png": PICTURE}))
     assert contents(path) == {"train": [("a.png", "bird")]}
 
@@ -253,7 +259,7 @@ def test_a_class_that_is_still_packed_is_named(tmp_path):
     for name in ("cat.zip", "bird.zip"):
         put(tmp_path / name, zipped(images("")))
     with pytest.warns(WhytreeWarning, match="1 file is left out.*bird.zip"):
-        open_dataset(tmp_path)
+        read_images(tmp_path)
 
 
 def test_parquet_files_that_hold_the_images(tmp_path):
@@ -271,11 +277,79 @@ def test_parquet_files_that_hold_the_images(tmp_path):
     assert contents(shard) == {"train": [("000000.png", "dog")]}
 
 
+def shard_of(classes, **columns):
+    """Hugging Face keeps the names of numbered classes in the file's metadata."""
+    features = {column: {"names": names} for column, names in classes.items()}
+    pictures = [{"bytes": PICTURE, "path": "x.png"} for _ in next(iter(columns.values()))]
+    names = {"huggingface": json.dumps({"info": {"features": features}})}
+    return parquet({"img": pictures, **columns}, names)
+
+
+def labels_by_split(path):
+    return {name: [label for _, label in split] for name, split in contents(path).items()}
+
+
+@pytest.mark.parametrize("name", ["full/{}-00000-of-00001", "full/{}/0000", "{}"])
+@pytest.mark.parametrize(
+    "classes",
+    [{"coarse_label": ["pet", "wild"], "fine_label": ["cat", "dog"]}, {"breed": ["cat", "dog"]}],
+)
+def test_shards_give_their_classes_and_never_their_names(tmp_path, name, classes):
+    for split, labels in {"train": [0, 1], "holdout": [1]}.items():
+        columns = dict.fromkeys([*classes, "filename"], labels)
+        put(tmp_path / f"{name.format(split)}.parquet", shard_of(classes, **columns))
+    assert labels_by_split(tmp_path) == {"train": ["cat", "dog"], "test": ["dog"]}
+
+
+def test_shards_that_leave_a_choice_ask_for_it(tmp_path):
+    classes = {"artist": ["a", "b"], "style": ["c", "d"]}
+    for split in ("train", "test"):
+        put(tmp_path / f"small/{split}.parquet", shard_of(classes, artist=[0, 0], style=[0, 1]))
+    with pytest.raises(WhytreeError, match="'artist' and 'style'"):
+        read_images(tmp_path)
+    put(tmp_path / "large/train.parquet", shard_of({}, label=["a", "b"]))
+    with pytest.raises(WhytreeError, match="configurations large and small"):
+        read_images(tmp_path)
+
+
+def test_a_split_column_inside_shards(tmp_path):
+    content = shard_of({}, label=list("abab"), split=["train", "train", "test", "site 2"])
+    put(tmp_path / "data/train-00000-of-00001.parquet", content)
+    assert labels_by_split(tmp_path) == {"train": ["a", "b"], "test": ["a"], "site 2": ["b"]}
+
+
+BOXES = {"box": {}, "box-metadata": {"class-map": {"0": "ear"}, "type": "object-detection"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ({"class": "0"}, {"class": "1"}, ["0", "1"]),
+        ({"class": 0}, {"class": 0, "class-metadata": {"class-name": "cat"}}, ["cat", "cat"]),
+        ({"kind": [1, 0, 0]}, {"kind": "[0, 0, 1]"}, ["0", "2"]),
+        ({"class": [0]}, {"class": [2]}, ["0", "2"]),
+        ({"j": 1, "j-metadata": {"class-name": "cat"}} | BOXES, {"j": 1} | BOXES, ["cat", "cat"]),
+    ],
+)
+def test_sagemakers_manifests(tmp_path, first, second, expected):
+    lines = [{"source-ref": "s3://b/a.png"} | first, {"source-ref": "s3://b/b.png"} | second]
+    path = put(plant(tmp_path, "a.png", "b.png") / "a.manifest", "\n".join(map(json.dumps, lines)))
+    assert labels_by_split(path) == {"train": expected}
+
+
+def test_a_vertex_list_in_which_some_rows_have_no_split(tmp_path):
+    plant(tmp_path, *(f"{number}.png" for number in range(6)))
+    rows = "gs://b/0.png,a\ntest,gs://b/1.png,b\n,gs://b/2.png,c\nUNASSIGNED,gs://b/3.png,d\n"
+    path = put(tmp_path / "a.csv", rows + "gs://b/4.png\nTRAINING,gs://b/5.png,e")
+    with pytest.warns(WhytreeWarning, match="left out .*4.png"):
+        assert labels_by_split(path) == {"train": list("acde"), "test": ["b"]}
+
+
 def test_the_missing_parquet_extra_is_named(tmp_path, monkeypatch):
     put(plant(tmp_path, "train/a.png") / "train" / "metadata.parquet", parquet(COLUMNS))
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(WhytreeError, match=r"metadata.parquet.*pip install '.\[parquet\]'"):
-        open_dataset(tmp_path)
+        read_images(tmp_path)
 
 
 def test_workbooks_of_concepts_and_of_marks(tmp_path):
@@ -284,37 +358,8 @@ def test_workbooks_of_concepts_and_of_marks(tmp_path):
     with pytest.warns(WhytreeWarning, match="read the sheet 'Data', and not 'Notes'"):
         found = read_concept_file(path)
     assert found == [*((phrase, "7") for phrase in ("hem", "straps", "belt", "zip")), ("red", None)]
-    table = read_concept_table(
-        put(path, workbook([["image", "a", "b", "c"], ["1.png", True, 0.25]]))
-    )
-    np.testing.assert_array_equal(table.values, [[1, 0.25, np.nan]])
-
-
-def groups(path, column):
-    return [example.group for example in open_dataset(path, groups=column).splits["train"]]
-
-
-def test_groups_come_from_the_labels_or_from_a_table_beside_class_folders(tmp_path, caplog):
-    plant(tmp_path, "cat/a.png", "cat/b.png", "dog/c.png", "dog/d.png")
-    table = put(tmp_path / "metadata.csv", "image_id,lesion_id,dx\na,7,x\nb,7,x\nc,8,y\nd,,y")
-    for path in (tmp_path, table):
-        with pytest.warns(WhytreeWarning, match="no 'Lesion ID' is given for .*d.png"):
-            assert groups(path, "Lesion ID") == ["7", "7", "8", None]
-        with pytest.raises(WhytreeError, match="no column 'patient'.*'lesion_id'"):
-            groups(path, "patient")
-        caplog.clear()
-        with caplog.at_level("INFO", "whytree"):
-            open_dataset(path, training=True)
-        assert caplog.text.count("share a 'lesion_id'") == 1
-
-
-def test_groups_in_an_embedding_file(tmp_path):
-    np.savez(tmp_path / "a.npz", embeddings=np.eye(2), plant=[4, 5], groups=["x", ""])
-    np.savez(tmp_path / "b.npz", embeddings=np.eye(2))
-    assert open_dataset(tmp_path / "a.npz", groups="plant").splits["train"].groups == ("4", "5")
-    assert open_dataset(tmp_path / "a.npz", groups="batch").splits["train"].groups == ("x", None)
-    with pytest.raises(WhytreeError, match="b.npz: has no array named 'plant'"):
-        open_dataset(tmp_path / "b.npz", groups="plant")
+    put(path, workbook([["class", "a", "b", "c"], ["cat", True, 0.25]]))
+    np.testing.assert_array_equal(marks_of(path, ["cat"])[1], [[1, 0.25, np.nan]])
 
 
 WHOLE = {
@@ -339,7 +384,7 @@ def test_a_damaged_export_is_read_or_refused_in_one_line(tmp_path, name, positio
     path = put(plant(tmp_path, "a.png") / name, whole[:start] + junk + whole[start + cut :])
     with warnings.catch_warnings(action="ignore"):
         try:
-            message = f"{path.name} has {len(open_dataset(path).splits)} splits"
+            message = f"{path.name} has {len(splits_of(path))} splits"
         except WhytreeError as error:
             message = str(error)
     assert path.name in message

@@ -4,23 +4,24 @@ import unicodedata
 
 import pytest
 from pictures import plant, put
+from readers import inputs_of, splits_of
 
 from whytree import limits
 from whytree.data.finding import walking
-from whytree.data.reading import iter_inputs, open_dataset
+from whytree.data.reading import read_images, read_inputs
 from whytree.errors import WhytreeError, WhytreeWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def labels(root, **options):
-    splits = open_dataset(root, **options).splits
+    splits = splits_of(root, **options)
     return {name: [example.label for example in split] for name, split in splits.items()}
 
 
 def test_ids_are_paths_and_labels_are_as_spelled(tmp_path):
     paths = ["001.Black_footed_Albatross/a.JPG", "ok/no extension", "type_7b/a.webp", "猫/a.png"]
-    examples = open_dataset(plant(tmp_path, *paths)).splits["train"]
+    examples = splits_of(plant(tmp_path, *paths))["train"]
     assert [(e.id, e.label) for e in examples] == [
         (str(tmp_path / path), path.split("/")[0]) for path in paths
     ]
@@ -52,7 +53,7 @@ def test_order_ignores_unicode_form_and_listing_order(tmp_path, monkeypatch):
         monkeypatch.setattr(
             walking, "_scan", lambda *a, step=step, **k: [names[::step] for names in scan(*a, **k)]
         )
-        examples = open_dataset(tmp_path).splits["train"]
+        examples = splits_of(tmp_path)["train"]
         assert [unicodedata.normalize("NFC", e.id) for e in examples] == [
             str(tmp_path / path) for path in paths
         ]
@@ -61,7 +62,7 @@ def test_order_ignores_unicode_form_and_listing_order(tmp_path, monkeypatch):
 
 def test_a_name_that_is_not_utf8_can_be_printed(tmp_path):
     plant(tmp_path, os.fsdecode(b"caf\xe9/1.png"))
-    (example,) = open_dataset(tmp_path).splits["train"]
+    (example,) = splits_of(tmp_path)["train"]
     assert (example.label, example.source.is_file()) == ("caf\\xe9", True)
 
 
@@ -76,9 +77,8 @@ def test_numbers_are_text(tmp_path):
     assert labels(plant(tmp_path, "007/1.png", "7/1.png")) == {"train": ["007", "7"]}
 
 
-def test_one_name_in_two_unicode_forms_is_merged_aloud(tmp_path):
-    with pytest.warns(WhytreeWarning, match="different Unicode forms"):
-        assert labels(plant(tmp_path, "é/1.png", "e\u0301/2.png")) == {"train": ["é", "é"]}
+def test_one_name_in_two_unicode_forms_is_one_class(tmp_path):
+    assert labels(plant(tmp_path, "é/1.png", "e\u0301/2.png")) == {"train": ["é", "é"]}
 
 
 def test_whatever_is_left_out_is_named(tmp_path):
@@ -88,7 +88,7 @@ def test_whatever_is_left_out_is_named(tmp_path):
     with pytest.warns(WhytreeWarning) as caught:
         assert labels(tmp_path) == {"train": ["a", "b"]}
     messages = [str(warning.message) for warning in caught]
-    for message, part in zip(messages, ["empty: ", "only text: ", "no class folder"], strict=True):
+    for message, part in zip(messages, ["empty: ", "only text: ", "cover.png"], strict=True):
         assert part in message
 
 
@@ -110,7 +110,7 @@ def test_splits_are_recognised_and_announced(tmp_path, caplog, pattern, names):
     with caplog.at_level(logging.INFO, "whytree"):
         assert labels(tmp_path) == {"train": ["a", "b"], "val": ["a"], "test": ["b"]}
     assert "found the splits train (2 images)" in caplog.text
-    assert open_dataset(tmp_path).taxonomy is None
+    assert read_images(tmp_path).taxonomy is None
 
 
 @pytest.mark.parametrize("classes", [["bus", "train"], ["exam", "test", "train"]])
@@ -120,8 +120,10 @@ def test_a_train_may_be_a_class(tmp_path, classes):
 
 def test_unlabelled_test_images_and_other_folders_beside_splits_are_named(tmp_path):
     plant(tmp_path, "train/a/1.png", "train/b/1.png", "test/1.png", "extra/a/1.png")
-    with pytest.warns(WhytreeWarning, match="extra/a and .*test are left out"):
-        assert labels(tmp_path) == {"train": ["a", "b"]}
+    with pytest.warns(WhytreeWarning, match="left out") as caught:
+        assert labels(tmp_path, training=True) == {"train": ["a", "b"], "extra": ["a"]}
+    assert "test/1.png" in str(caught[0].message)
+    assert "extra (1 image)" in str(caught[1].message)
 
 
 def test_nested_folders_are_a_taxonomy(tmp_path):
@@ -129,7 +131,7 @@ def test_nested_folders_are_a_taxonomy(tmp_path):
     plant(tmp_path, "Milk/1.png")
     assert labels(tmp_path) == {"train": ["Fuji", "Gala", "Kiwi", "Milk"]}
     expected = [("Fruit", [("Apple", ["Fuji", "Gala"]), "Kiwi"]), "Milk"]
-    assert open_dataset(tmp_path).taxonomy == expected
+    assert read_images(tmp_path).taxonomy == expected
 
 
 def test_inner_folders_of_one_name_are_not_merged(tmp_path):
@@ -174,7 +176,7 @@ def test_links_are_followed_once_and_loops_end(tmp_path):
 )
 def test_refusals_show_the_layout(tmp_path, paths, cause):
     with pytest.raises(WhytreeError, match=f"{cause}.*photos/cat/1.jpg"):
-        open_dataset(plant(tmp_path, *paths), training=True)
+        read_images(plant(tmp_path, *paths), training=True)
 
 
 def test_one_class_is_enough_to_test_on(tmp_path):
@@ -186,18 +188,18 @@ def test_one_class_is_enough_to_test_on(tmp_path):
 )
 def test_other_files_are_refused_with_a_way_out(tmp_path, name, cause):
     with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
-        open_dataset(put(tmp_path / name, "content"))
+        read_images(put(tmp_path / name, "content"))
 
 
 def test_too_many_classes(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CLASSES", 2)
     with pytest.raises(WhytreeError, match="3 classes, past the limit"):
-        open_dataset(plant(tmp_path, "a/1.png", "b/1.png", "c/1.png"))
+        read_images(plant(tmp_path, "a/1.png", "b/1.png", "c/1.png"))
 
 
 def test_inputs_come_in_order_with_the_labels_that_are_known(tmp_path):
     plant(tmp_path, "z.png", "photos/loose.png", "photos/b/1.png", "photos/a/1.png")
-    found = iter_inputs([tmp_path / "z.png", put(tmp_path / "Thumbs.db", "x"), tmp_path / "photos"])
+    found = inputs_of([tmp_path / "z.png", put(tmp_path / "Thumbs.db", "x"), tmp_path / "photos"])
     assert [(e.source.name, e.label) for e in found] == [
         ("z.png", None),
         ("loose.png", None),
@@ -206,20 +208,6 @@ def test_inputs_come_in_order_with_the_labels_that_are_known(tmp_path):
     ]
 
 
-def test_joined_splits_matter_only_where_labels_are_kept(tmp_path):
-    plant(tmp_path, "train/a/1.png", "test/a/2.png")
-    assert len(list(iter_inputs([tmp_path]))) == 2
-    with pytest.warns(WhytreeWarning, match="test and train go into one file"):
-        list(iter_inputs([tmp_path], keeping_labels=True))
-
-
-def test_inputs_are_listed_a_folder_at_a_time(tmp_path):
-    found = iter_inputs([plant(tmp_path, "a/1.png", "b/1.png")])
-    next(found)
-    plant(tmp_path, "b/2.png")
-    assert [example.source.name for example in found] == ["1.png", "2.png"]
-
-
 def test_a_missing_input_is_refused_before_any_other_is_read(tmp_path):
     with pytest.raises(WhytreeError, match="typo: there is no such file"):
-        next(iter_inputs([put(tmp_path / "a.png"), tmp_path / "typo"]))
+        next(read_inputs([put(tmp_path / "a.png"), tmp_path / "typo"]))

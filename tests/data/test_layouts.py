@@ -8,11 +8,11 @@ import struct
 import numpy as np
 import pytest
 from pictures import plant, put
+from readers import inputs_of, marks_of, splits_of
 from scipy.io import savemat
 
-from whytree.data.concept_labels import read_concept_table
 from whytree.data.images import prepare_image
-from whytree.data.reading import iter_inputs, open_dataset
+from whytree.data.reading import read_images
 from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.research.layouts.cub import phrase
 
@@ -23,7 +23,7 @@ TEN_BATCHES = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"
 
 def contents(root):
     """Each split's file names and labels, after checking that the files are there."""
-    splits = open_dataset(root).splits
+    splits = splits_of(root)
     assert all(example.source.is_file() for split in splits.values() for example in split)
     return {name: [(e.source.name, e.label) for e in split] for name, split in splits.items()}
 
@@ -60,11 +60,11 @@ def cifar10_binary(root):
 
 
 def check_cifar(root, train_size):
-    dataset = open_dataset(root)
-    assert [e.label for e in dataset.splits["train"]] == ["ship", "cat"] * (train_size // 2)
-    assert (np.array([prepare_image(e.source) for e in dataset.splits["test"]]) == IMAGES).all()
-    assert len({example.id for example in iter_inputs([root])}) == train_size + 2
-    return dataset
+    splits = splits_of(root)
+    assert [e.label for e in splits["train"]] == ["ship", "cat"] * (train_size // 2)
+    assert (np.array([prepare_image(e.source) for e in splits["test"]]) == IMAGES).all()
+    assert len({example.id for example in inputs_of([root])}) == train_size + 2
+    return read_images(root)
 
 
 def test_cifar10_from_python_2(tmp_path):
@@ -99,7 +99,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
             return os.mkdir, (str(tmp_path / "made"),)
 
     with pytest.raises(WhytreeError, match="data_batch_1.*mkdir, which is not allowed"):
-        open_dataset(cifar10(tmp_path, pickle.dumps({"data": MakesAFolder()})))
+        read_images(cifar10(tmp_path, pickle.dumps({"data": MakesAFolder()})))
     assert not (tmp_path / "made").exists()
 
 
@@ -126,13 +126,13 @@ def test_a_pickle_cannot_run_code(tmp_path):
 )
 def test_damaged_cifar_batches_are_named(tmp_path, batch):
     with pytest.raises(WhytreeError, match="data_batch_1: .*Download"):
-        open_dataset(cifar10(tmp_path, batch))
+        read_images(cifar10(tmp_path, batch))
 
 
 def test_cut_binary_batch_is_named(tmp_path):
     put(cifar10_binary(tmp_path) / "data_batch_3.bin", bytes(4000))
     with pytest.raises(WhytreeError, match="data_batch_3.bin: .*cut short"):
-        open_dataset(tmp_path)
+        read_images(tmp_path)
 
 
 def test_cub_with_attributes_from_training_photos_only(tmp_path):
@@ -154,15 +154,11 @@ def test_cub_with_attributes_from_training_photos_only(tmp_path):
         "train": [("a.jpg", "001.Gull"), ("b.jpg", "001.Gull"), ("d.jpg", "002.Blue_Jay")],
         "test": [("c.jpg", "001.Gull")],
     }
-    table = read_concept_table(tmp_path)
-    assert (table.keys, table.concepts) == (
-        ("001.Gull", "002.Blue_Jay"),
-        ("curved bill", "blue wing"),
-    )
-    assert table.values.tolist() == [[0.5, 0], [0, 1]]
+    concepts, shares = marks_of(tmp_path, ["001.Gull", "002.Blue_Jay"])
+    assert (concepts, shares.tolist()) == (("curved bill", "blue wing"), [[0.5, 0], [0, 1]])
     put(root / "classes.txt", "1 001.Gull\n")
     with pytest.raises(WhytreeError, match="CUB_200_2011: .*no entry '2'"):
-        open_dataset(root)
+        read_images(root)
 
 
 @pytest.mark.parametrize(
@@ -234,7 +230,7 @@ def test_flowers_as_coop_has_it(tmp_path):
         "test": [["image_00001.jpg", 1, "rose"]],
     }
     put(tmp_path / "split_zhou_OxfordFlowers.json", json.dumps(split))
-    with pytest.warns(WhytreeWarning, match="left out 1 image .*image_00003.jpg"):
+    with pytest.warns(WhytreeWarning, match="left out .*1 image .*image_00003.jpg"):
         found = contents(tmp_path)
     assert found == {"train": [("image_00002.jpg", "pink")], "test": [("image_00001.jpg", "rose")]}
 
@@ -262,16 +258,17 @@ def test_lad(tmp_path):
     }
     write(tmp_path / "LAD_annotations", files)
     assert contents(tmp_path) == {"train": [("1.jpg", "ant"), ("2.jpg", "fig")]}
-    assert open_dataset(tmp_path).taxonomy == [("animals", ["ant"]), ("fruits", ["fig"])]
-    table = read_concept_table(tmp_path)
-    assert table.concepts == ("is black (Attr_A_001)", "is black (Attr_F_001)", "sweet")
-    assert (table.keys, table.values.tolist()) == (("ant",), [[0.5, 0, 0]])
+    assert read_images(tmp_path).taxonomy == [("animals", ["ant"]), ("fruits", ["fig"])]
+    concepts, shares = marks_of(tmp_path, ["ant"])
+    assert concepts == ("is black (Attr_A_001)", "is black (Attr_F_001)", "sweet")
+    assert shares.tolist() == [[0.5, 0, 0]]
 
 
 @pytest.mark.parametrize(
     "tables",
     [
         {"metadata.csv": "file_name,label\ntrain/1.png,cat\ntest/2.png,0"},
+        {"metadata.csv": "filename,file_name,label\nx,train/1.png,cat\ny,test/2.png,0"},
         {
             "train/metadata.csv": "file_name,label\n1.png,cat",
             "test/metadata.jsonl": '{"file_name": "2.png", "label": 0}',

@@ -12,13 +12,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
+from readers import splits_of
 
 from whytree.data.decoding.depth import to_eight_bits
 from whytree.data.finding.archives import unpack_zip
 from whytree.data.finding.locating import locate
 from whytree.data.labels.cells import labels_in
 from whytree.data.parsing.workbooks import _filled_cells
-from whytree.data.reading import open_dataset
 from whytree.errors import WhytreeError
 
 NAMES = st.lists(st.text("ab é-,", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
@@ -80,7 +80,15 @@ def test_an_archives_names_are_read(tmp_path, monkeypatch, name, encoding):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("猫", "gbk"), ("T恤", "gbk"), ("кошка", "cp866"), ("ёж", "cp866"), ("犬", "cp932")],
+    [
+        ("猫", "gbk"),
+        ("T恤", "gbk"),
+        ("кошка", "cp866"),
+        ("ёж", "cp866"),
+        ("犬", "cp932"),
+        ("kůň", "cp852"),
+        ("łan", "cp852"),
+    ],
 )
 def test_an_archives_names_are_not_garbled(refused, tmp_path, name, encoding):
     path = zip_of(tmp_path, name, encoding)
@@ -132,7 +140,7 @@ def test_a_damaged_data_set_is_read_or_refused_in_one_line(tmp_path, files, data
     put(tmp_path / name, files[name][:start] + junk + files[name][start + cut :])
     with warnings.catch_warnings(action="ignore"):
         try:
-            message = f"{tmp_path} has {len(open_dataset(tmp_path).splits)} splits"
+            message = f"{tmp_path} has {len(splits_of(tmp_path))} splits"
         except WhytreeError as error:
             message = str(error)
     assert tmp_path.name in message

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import plant, put
+from readers import inputs_of, splits_of
 
-from whytree.data.reading import iter_inputs, open_dataset
+from whytree.data.reading import read_images
 from whytree.data.tables import csv_writer, read_table
 from whytree.errors import WhytreeError, WhytreeWarning
 
@@ -24,7 +25,7 @@ def labels_in(tmp_path):
     plant(tmp_path, *IMAGES)
 
     def read(content, name="labels.csv", split="train"):
-        examples = open_dataset(put(tmp_path / name, content)).splits[split]
+        examples = splits_of(put(tmp_path / name, content))[split]
         return [(e.source.relative_to(tmp_path).as_posix(), e.label) for e in examples]
 
     return read
@@ -94,16 +95,15 @@ def test_a_class_named_target_is_one_column_among_the_others(labels_in):
     assert found == [("img/é.png", "photo"), ("img/b.jpg", "target")]
 
 
-@pytest.mark.parametrize("label", ["big;small", "no, really", "no NA"])
-def test_a_label_that_may_be_two_is_kept_aloud(labels_in, label):
-    with pytest.warns(WhytreeWarning, match="kept as a class of its own"):
-        assert ("img/b.jpg", label) in labels_in(CLEAN.replace("007", f'"{label}"'))
+@pytest.mark.parametrize("label", ["no, really", "no NA"])
+def test_a_class_may_hold_the_name_of_another(labels_in, label):
+    assert ("img/b.jpg", label) in labels_in(CLEAN.replace("007", f'"{label}"'))
 
 
 def test_what_a_spreadsheet_does_to_ids_and_failed_lookups(tmp_path):
     table = put(plant(tmp_path, "007.jpg", "08.jpg") / "a.csv", "id,label\n7,cat\n8,#N/A")
     with pytest.warns(WhytreeWarning, match="want of a label: .*08.jpg"):
-        (found,) = open_dataset(table).splits["train"]
+        (found,) = splits_of(table)["train"]
     assert (found.source.name, found.label) == ("007.jpg", "cat")
 
 
@@ -111,20 +111,33 @@ def test_a_folder_that_the_table_omits_is_counted(tmp_path, caplog):
     plant(tmp_path, "x/cat/1.jpg", "x/cat/2.jpg", "x/dog/1.jpg", "x/bird/1.jpg", "masks/1.png")
     table = put(tmp_path / "a.csv", "path,label,set\nx/cat/1.jpg,a,train\nx/dog/1.jpg,b,test")
     with caplog.at_level("INFO", "whytree"):
-        open_dataset(table)
-        assert len(list(iter_inputs([table]))) == 2
+        read_images(table)
+        assert len(inputs_of([table])) == 2
     assert caplog.text.count("does not list 2 images") == 2
-    assert "to split the images by 'set', name it 'split'" in caplog.text
 
 
-@pytest.mark.parametrize(("labels", "differ"), [("xyxy", True), ("0011", False)])
-def test_a_table_that_contradicts_the_class_folders_is_named(tmp_path, recwarn, labels, differ):
+def test_a_table_that_contradicts_the_class_folders_stops_the_fit(tmp_path):
     plant(tmp_path, "part1/a.jpg", "part1/b.jpg", "part2/c.jpg", "part2/d.jpg")
-    rows = "".join(f"{image},{label},7\n" for image, label in zip("abcd", labels, strict=True))
-    put(tmp_path / "skin.csv", "image_id,dx,age\n" + rows)
+    put(tmp_path / "skin.csv", "image_id,dx,age\na,0,7\nb,0,7\nc,1,7\nd,1,7")
     put(tmp_path / "marks.csv", "image,dark,pale\na,yes,no\nb,no,yes")
-    assert {e.label for e in open_dataset(tmp_path).splits["train"]} == {"part1", "part2"}
-    assert ["skin.csv: its labels differ" in str(w.message) for w in recwarn] == [True] * differ
+    put(tmp_path / "predicted.csv", "id,label,probability\na,part1,0.9\nb,part2,0.6")
+    assert read_images(tmp_path).classes == ("part1", "part2")
+    put(tmp_path / "skin.csv", "image_id,dx,age\na,x,7\nb,y,7\nc,x,7\nd,y,7")
+    with pytest.raises(WhytreeError, match="skin.csv: its labels differ"):
+        read_images(tmp_path)
+    assert len(inputs_of([tmp_path])) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("kočka", "cp1250"), ("crème", "cp1252"), ("кот", "cp1251")]
+)
+def test_the_folders_settle_a_tables_code_page(tmp_path, name, encoding):
+    table = put(tmp_path / "a.csv", f"path,label\n1.jpg,{name}".encode(encoding))
+    plant(tmp_path, "photos/1.jpg")
+    with pytest.raises(WhytreeError, match="a.csv .*code page.*CSV UTF-8"):
+        read_images(table)
+    (tmp_path / "photos").rename(tmp_path / name)
+    assert read_images(table).classes == (name,)
 
 
 def test_split_column(labels_in):
@@ -146,7 +159,7 @@ def test_a_missing_image_keeps_its_row_and_a_missing_label_is_named(labels_in):
 def test_a_missing_image_is_not_replaced_by_a_namesake_of_another_class(tmp_path):
     plant(tmp_path, "new/cat/1.jpg", "new/dog/1.jpg", "new/dog/2.jpg", "new/dog/3.jpg")
     rows = "/old/cat/1.jpg,cat\n/old/cat/2.jpg,cat\n/old/dog/1.jpg,dog\n/old/dog/3.jpg,dog"
-    found = open_dataset(put(tmp_path / "a.csv", rows)).splits["train"]
+    found = splits_of(put(tmp_path / "a.csv", rows))["train"]
     assert {(e.id.removeprefix(str(tmp_path)), e.label) for e in found} == {
         ("/new/cat/1.jpg", "cat"),
         ("/old/cat/2.jpg", "cat"),
@@ -158,7 +171,7 @@ def test_a_missing_image_is_not_replaced_by_a_namesake_of_another_class(tmp_path
 def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
     plant(tmp_path, "b.jpg", "a.jpg")
     for content in ("b.jpg\na.jpg\n", "image\nb.jpg\na.jpg\n"):
-        found = iter_inputs([put(tmp_path / "list.txt", content)])
+        found = inputs_of([put(tmp_path / "list.txt", content)])
         assert [(e.source.name, e.label) for e in found] == [("b.jpg", None), ("a.jpg", None)]
 
 
@@ -184,7 +197,8 @@ def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
         ("path,label,label 2\nimg/b.jpg,a,b\nimg/é.png,b", "line 2: .*one label an image"),
         ("id,a,b,c\nimg/b,1,0,0\nimg/é,0,0,1\nimg/a 1,0,0,l", "line 4: 'c' is 'l'"),
         ("img/b.jpg,4,cat", "3 columns have no names"),
-        ("path,label,split\nimg/b.jpg,a,2", "line 2: the split is '2'"),
+        (CLEAN + "img/b.jpg,big;small", "line 5: .*one label an image"),
+        ("path,patient_id\nimg/b.jpg,7", "no column is named 'label'"),
         ("a,b\nc,d", "no column holds image paths"),
         ("path,label\n", "lists no images"),
         ("\n,,\n", "is empty"),

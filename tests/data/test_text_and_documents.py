@@ -10,7 +10,7 @@ from pictures import peak_memory, put
 from whytree import limits
 from whytree.data.documents import read_document
 from whytree.data.text import read_text
-from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.errors import WhytreeError
 
 TEXT = "café crème\n猫\n"
 WORDS = st.text(st.characters(exclude_categories=["C", "Z"]) | st.just(" "), max_size=8)
@@ -29,10 +29,9 @@ def test_unicode_encodings(tmp_path, encoding, mark, line_end):
     assert read_text(put(tmp_path / "a.txt", content)) == TEXT
 
 
-@pytest.mark.parametrize("text", ["é", "nök,1", "café crème\nGröße\n“été”", "maçã\nação\n5 €"])
-def test_a_western_file_is_never_taken_for_another_script(tmp_path, text):
-    with pytest.warns(WhytreeWarning, match="read as Windows-1252"):
-        assert read_text(put(tmp_path / "a.txt", text.encode("cp1252"))) == text
+@pytest.mark.parametrize("text", ["é", "nök,1", "café\nGröße\n“été”", "5 €"])
+def test_a_windows_file_is_read_where_its_code_page_makes_no_difference(tmp_path, text):
+    assert read_text(put(tmp_path / "a.txt", text.encode("cp1252"))) == text
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,8 @@ def test_a_western_file_is_never_taken_for_another_script(tmp_path, text):
         (b"PK\x03\x04\x14\0", "save it as CSV"),
         (b"{\\rtf1 fur}", "not plain text"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\0", "not plain text"),
-        (TEXT.encode("utf-16-le"), "not plain text.*UTF-8"),
+        ("kočka".encode("cp1250"), "code page"),
+        ("kırmızı".encode("cp1254"), "code page"),
         ("é é\n猫猫".encode()[:-1], "damaged"),
         ("café\n".encode() + "crème".encode("cp1252"), "damaged"),
         ("path,label\na.jpg,кот\n".encode("cp1251"), "code page.*CSV UTF-8"),

@@ -43,7 +43,9 @@ Marks = Annotated[
 ]
 Groups = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="The column that names each patient, plant or batch."),
+    typer.Option(
+        metavar="COLUMN", help="The column that names each patient, plant or batch, or none."
+    ),
 ]
 Coverage = Annotated[
     float | None,

@@ -2,21 +2,33 @@
 
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from whytree import limits
 from whytree.arrays import Floats, Ints
+from whytree.data.groups import NO_GROUPS, grouped, with_groups
 from whytree.data.image_set import ImageSet
-from whytree.data.parsing import embedding_fields as fields
-from whytree.data.parsing.npz import read_arrays, write_array, write_pieces
 from whytree.data.preparation import Range
-from whytree.errors import WhytreeError
+from whytree.data.splits import splits_named
+from whytree.errors import WhytreeError, note
 from whytree.files import PathLike, replacing
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+# Real vectors hardly compress, so only a small archive may swell by more than this.
+_MOST_EXPANSION = 100
+_SMALL_BYTES = 64 << 20
+# Rounding a unit vector to bfloat16 changes its length by less than this.
+_LENGTH_TOLERANCE = 5e-3
 
 
 class EmbeddingFile(NamedTuple):
@@ -33,12 +45,19 @@ class EmbeddingFile(NamedTuple):
     hashes: tuple[str, ...] | None = None
     """The SHA-256 of each picture, by which marks find it."""
     groups: tuple[str | None, ...] | None = None
+    splits: tuple[str, ...] | None = None
+    group_column: str | None = None
     levels: tuple[Range, ...] = ()
 
     @classmethod
     def of(cls, images: ImageSet) -> Self:
-        arrays = images.vectors, images.labels, images.classes, images.ids
-        return cls(*arrays, images.backbone, hashes=images.hashes, levels=images.levels)
+        arrays = images.vectors, images.labels, images.classes, images.ids, images.backbone
+        known = images.hashes, images.groups, images.splits, images.group_column
+        return cls(*arrays, "images", *known, images.levels)
+
+
+class _WrongArrayError(ValueError):
+    """The file is whole, but an array in it is not what its name says."""
 
 
 def is_embedding_file(path: PathLike) -> bool:
@@ -53,133 +72,223 @@ def is_embedding_file(path: PathLike) -> bool:
         return False
 
 
-def read_embeddings(path: PathLike, *, groups: str | None = None) -> EmbeddingFile:
+def read_embeddings(path: PathLike) -> EmbeddingFile:
     """Read an embedding file, in which only `embeddings` is required.
 
     Without `backbone` the encoder's name is empty; without `ids`, rows are named by number.
-    `groups` names the array that holds each image's group; an array "groups" serves for any name.
     """
-    path = Path(path)
-    group_keys = (groups, "groups") if groups else ()
-    keys = ("embeddings", "labels", "classes", "backbone", "ids", "texts", "sha256", "levels")
-    arrays = read_arrays(path, (*keys, *group_keys))
-    vectors = fields.vectors(arrays, path)
-    labels, classes = fields.labels_and_classes(arrays, len(vectors), path)
-    holds_texts = "texts" in arrays and not ("ids" in arrays and arrays["ids"].size)
-    names = fields.names(arrays, "texts" if holds_texts else "ids", len(vectors), path)
-    backbone = fields.backbone(arrays, path)
-    return EmbeddingFile(
-        vectors,
-        labels,
-        classes,
-        names,
-        backbone,
-        "texts" if holds_texts else "images",
-        hashes=fields.names(arrays, "sha256", len(vectors), path) if "sha256" in arrays else None,
-        groups=fields.groups(arrays, group_keys, len(vectors), path) if groups else None,
-        levels=fields.levels(arrays, path),
-    )
+    with _opened(path) as arrays:
+        vectors = _vectors(arrays, path)
+        column = partial(_column, arrays, len(vectors))
+        holds_texts = "texts" in arrays and not ("ids" in arrays and arrays["ids"].size)
+        return EmbeddingFile(
+            vectors,
+            *_labels_and_classes(arrays, len(vectors)),
+            names=column("texts" if holds_texts else "ids") or (*map(str, range(len(vectors))),),
+            backbone=_name(arrays, "backbone"),
+            kind="texts" if holds_texts else "images",
+            hashes=column("sha256") or None,
+            groups=tuple(group or None for group in column("groups")) or None,
+            splits=splits_named(column("splits") or column("split")) or None,
+            group_column=_name(arrays, "group_column") or None,
+            levels=_levels(arrays),
+        )
 
 
-def read_image_embeddings(path: PathLike, groups: str | None = None) -> ImageSet:
-    file = read_embeddings(path, groups=groups)
+def read_image_embeddings(
+    path: PathLike, groups: str | None = None, fitted_with: str | None = None
+) -> ImageSet:
+    """`groups` and `fitted_with` name an array, but the array `groups` serves for any name."""
+    file = read_embeddings(path)
     if file.kind != "images":
         raise WhytreeError(f"{path}: holds phrases, not images. Give it as a source of concepts.")
     images = ImageSet.of_vectors(file.vectors, file.backbone)
-    return replace(
+    images = replace(
         images,
         origin=str(path),
         ids=file.names,
         labels=file.labels,
         classes=file.classes,
-        groups=file.groups or images.groups,
+        splits=file.splits or images.splits,
         hashes=file.hashes,
         levels=file.levels,
     )
+    with _opened(path) as arrays:
+        wanted = groups or fitted_with
+        if file.groups and wanted not in (NO_GROUPS, *arrays):
+            return grouped(images, file.groups, file.group_column or "groups", announce=not wanted)
+        columns = {key: partial(_column, arrays, len(images), key) for key in arrays}
+        return with_groups(images, columns, groups, fitted_with)
 
 
 def write_embedding_stream(
     path: PathLike, batches: Iterable[EmbeddingFile], *, dtype: DTypeLike = np.float32
 ) -> int:
-    """Write batches as one embedding file, holding one at a time, and return the row count.
+    """Write batches as one embedding file, and return the row count. The vectors wait on disk."""
+    written: list[EmbeddingFile] = []
+    with replacing(path) as draft, tempfile.TemporaryFile(dir=draft.parent) as spool:
+        for batch in (batch for batch in batches if batch.names):
+            if written and _origin(batch) != _origin(written[0]):
+                raise WhytreeError(
+                    f"{path}: cannot hold both {_origin(written[0])} and {_origin(batch)}. "
+                    "Write them to separate files."
+                )
+            spool.write(np.ascontiguousarray(batch.vectors, dtype).data)
+            written.append(batch._replace(vectors=batch.vectors[:0].copy()))
+        if not written:
+            raise WhytreeError(f"{path}: not written, as no input could be read. Check it.")
+        spool.flush()
+        vectors = np.memmap(spool, dtype, "r").reshape(-1, written[0].vectors.shape[1])
+        with draft.open("wb") as stream:
+            np.savez(stream, embeddings=vectors, **_other_arrays(written))
+    return len(vectors)
 
-    Classes keep the first batch's order if it knows them all, and are sorted otherwise.
-    """
-    # An array's header states its length, so the rows wait in nameless files until the last is in.
-    with (
-        replacing(path) as draft,
-        tempfile.TemporaryFile(dir=draft.parent) as vector_file,
-        tempfile.TemporaryFile(dir=draft.parent) as name_file,
-    ):
-        spool = _Spool(path, vector_file, name_file, np.dtype(dtype))
-        for batch in batches:
-            spool.add(batch)
-        spool.write(draft)
-    return spool.count
 
-
-class _Spool:
-    def __init__(
-        self, path: PathLike, vector_file: IO[bytes], name_file: IO[bytes], dtype: np.dtype[Any]
-    ) -> None:
-        self.count = 0
-        self._path = path
-        self._vector_file = vector_file
-        self._name_file = name_file
-        self._dtype = dtype
-        self._first: EmbeddingFile | None = None
-        self._numbers: dict[str, int] = {}
-        self._labels: list[NDArray[np.int32]] = []
-        self._longest_name = 1
-        self._hashes = bytearray()
-
-    def add(self, batch: EmbeddingFile) -> None:
-        if not batch.names:
-            return
-        if self._first is None:
-            self._first = batch._replace(vectors=batch.vectors[:0].copy())
-        if _origin(batch) != _origin(self._first):
-            raise WhytreeError(
-                f"{self._path}: cannot hold both {_origin(self._first)} and {_origin(batch)}. "
-                "Write them to separate files."
-            )
-        numbers = [self._numbers.setdefault(name, len(self._numbers)) for name in batch.classes]
-        self._labels.append(np.array([*numbers, -1], dtype=np.int32)[batch.labels])
-        self._vector_file.write(np.ascontiguousarray(batch.vectors, self._dtype).data)
-        np.save(self._name_file, np.array(batch.names, dtype=str))
-        self._longest_name = max(self._longest_name, *map(len, batch.names))
-        self._hashes += "".join(batch.hashes or ()).encode()
-        self.count += len(batch.names)
-
-    def write(self, draft: Path) -> None:
-        first = self._first
-        if first is None:
-            raise WhytreeError(f"{self._path}: not written, as no input could be read. Check it.")
-        classes = first.classes
-        if len(classes) < len(self._numbers):
-            classes = tuple(sorted(self._numbers))
-        position = {name: index for index, name in enumerate(classes)}
-        renumber = np.array([*(position[name] for name in self._numbers), -1], dtype=np.int32)
-        self._vector_file.seek(0)
-        with zipfile.ZipFile(draft, "w") as archive:
-            shape = (self.count, first.vectors.shape[1])
-            write_pieces(archive, "embeddings", shape, self._dtype, [self._vector_file])
-            write_array(archive, "labels", renumber[np.concatenate(self._labels)])
-            write_array(archive, "classes", np.array(classes, dtype=str))
-            write_array(archive, "backbone", np.array(first.backbone, dtype=str))
-            if first.levels:
-                write_array(archive, "levels", np.array(first.levels, dtype=str))
-            key = "ids" if first.kind == "images" else "texts"
-            text = np.dtype((str, self._longest_name))
-            write_pieces(archive, key, (self.count,), text, self._names())
-            if len(self._hashes) == 64 * self.count:
-                write_array(archive, "sha256", np.frombuffer(self._hashes, "S64"))
-
-    def _names(self) -> Iterator[NDArray[np.str_]]:
-        self._name_file.seek(0)
-        for _ in self._labels:
-            yield np.load(self._name_file)
+def _other_arrays(batches: list[EmbeddingFile]) -> dict[str, Any]:
+    """Classes keep the first batch's order if it knows them all, and are sorted otherwise."""
+    first, known = batches[0], {name for batch in batches for name in batch.classes}
+    classes = first.classes if len(first.classes) == len(known) else sorted(known)
+    index = {name: label for label, name in enumerate(classes)}
+    labels = [np.array([*map(index.get, one.classes), -1], np.int32)[one.labels] for one in batches]
+    arrays = {
+        "labels": np.concatenate(labels),
+        "classes": np.array(classes, dtype=str),
+        "backbone": first.backbone,
+        "ids" if first.kind == "images" else "texts": [n for one in batches for n in one.names],
+    }
+    if first.levels:
+        arrays["levels"] = np.array(first.levels, dtype=str)
+    if all(one.hashes for one in batches):
+        arrays["sha256"] = np.array([key for one in batches for key in one.hashes or ()], "S64")
+    splits = [split for one in batches for split in one.splits or ["train"] * len(one.names)]
+    if set(splits) != {"train"}:
+        arrays["splits"] = splits
+    groups = [group or "" for one in batches for group in one.groups or [""] * len(one.names)]
+    if any(groups):
+        arrays |= {"groups": groups, "group_column": max(b.group_column or "" for b in batches)}
+    return arrays
 
 
 def _origin(batch: EmbeddingFile) -> str:
     return f"{batch.vectors.shape[1]}-wide {batch.kind} from {batch.backbone or 'no named encoder'}"
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[Arrays]:
+    """Yield the file's arrays, each read when asked for, and refuse any fault in one line."""
+    try:
+        with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
+            _check_index(arrays.zip, path)
+            yield arrays
+    except WhytreeError:
+        raise
+    except _WrongArrayError as error:
+        advice = "Correct the file, or make it with `whytree embed`"
+        raise WhytreeError(f"{path}: {error}. {advice}.") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise WhytreeError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except Warning:  # A program may have asked for warnings to be raised.
+        raise
+    except Exception as error:  # Damage raises nearly any kind, in NumPy, zipfile or zlib.
+        detail = " ".join(str(error).split())[:100]
+        if "allow_pickle" in detail:
+            raise WhytreeError(
+                f"{path}: holds pickled objects, which could run code. "
+                "Save text as numpy.array(values, dtype=str)."
+            ) from None
+        raise WhytreeError(
+            f"{path} is damaged or not an .npz file ({detail}). Copy or make it again."
+        ) from None
+
+
+def _check_index(archive: Any, path: PathLike) -> None:
+    """The index has no checksum, and damage to it would make an optional array seem absent."""
+    for member in archive.infolist():
+        archive.open(member).close()  # Compares the name with the member's own header.
+        if member.comment or member.compress_type > zipfile.ZIP_DEFLATED:
+            raise ValueError("NumPy writes no such index")
+    size, packed = sum(member.file_size for member in archive.infolist()), Path(path).stat().st_size
+    allowed = min(max(_SMALL_BYTES, _MOST_EXPANSION * packed), limits.MAX_ARRAY_BYTES)
+    if size > allowed:
+        raise WhytreeError(
+            f"{path} would unpack to {size >> 20:,} MiB, past the limit of {allowed >> 20:,} MiB "
+            "for a file of its size. Split it, or make it again."
+        )
+
+
+def _vectors(arrays: Arrays, path: PathLike) -> Floats:
+    """Return the rows in float32: as given if of unit length, and scaled to it if not."""
+    if "embeddings" not in arrays:
+        raise _WrongArrayError("has no array named 'embeddings'")
+    given = arrays["embeddings"]
+    if given.ndim != 2 or given.dtype.kind != "f" or not given.size:
+        raise _WrongArrayError(f"'embeddings' is {given.dtype} {given.shape}, not rows of floats")
+    with np.errstate(over="ignore", invalid="ignore"):
+        rows = np.ascontiguousarray(given, dtype=np.float32)
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    if len(unusable := np.flatnonzero(~np.isfinite(lengths) | (lengths < 1e-12))):
+        raise _WrongArrayError(f"row {unusable[0]} of 'embeddings' is all zeros, NaN or infinite")
+    if np.abs(lengths - 1).max() > _LENGTH_TOLERANCE:
+        note(f"{path}: the rows are not of unit length, so they were scaled to it.")
+        rows /= lengths[:, None]
+    return rows
+
+
+def _labels_and_classes(arrays: Arrays, count: int) -> tuple[Ints, tuple[str, ...]]:
+    """Return each row's class index or -1, and the classes. Labels may also be the names."""
+    classes = _strings(arrays["classes"]) if "classes" in arrays else ()
+    labels = _one_each(arrays, count, "labels") if "labels" in arrays else np.full(count, -1)
+    if labels.dtype.kind in "US":
+        spelled = _strings(labels)
+        classes += tuple(sorted(set(spelled) - {"", *classes}))
+        index = {name: number for number, name in enumerate(classes)}
+        labels = np.array([index.get(name, -1) for name in spelled])
+    elif labels.dtype.kind not in "biuf" or not all(x >= -1 and x % 1 == 0 for x in set(labels)):
+        raise _WrongArrayError("'labels' holds something other than whole numbers from -1 up")
+    elif "classes" not in arrays:
+        numbers = np.unique(labels[labels >= 0])
+        classes = tuple(str(int(number)) for number in numbers)
+        labels = np.where(labels >= 0, np.searchsorted(numbers, labels), -1)
+    if labels.max() >= len(classes):
+        raise _WrongArrayError(f"has the label {labels.max()} but {len(classes)} classes, from 0")
+    if len(classes) > limits.MAX_CLASSES:
+        raise _WrongArrayError(f"its classes are past the limit of {limits.MAX_CLASSES:,}")
+    if len(set(classes)) < len(classes):
+        raise _WrongArrayError(f"lists the class {Counter(classes).most_common(1)[0][0]!r} twice")
+    return labels.astype(np.int64), classes
+
+
+def _levels(arrays: Arrays) -> tuple[Range, ...]:
+    """Return the black and white of each kind of deep picture, if the file says."""
+    rows = arrays.get("levels", ())
+    with suppress(TypeError, ValueError):
+        found = tuple((str(kind), float(black), float(white)) for kind, black, white in rows)
+        if all(-1e38 < black < white < 1e38 for _, black, white in found):
+            return found
+    raise _WrongArrayError("'levels' is not rows of a kind, its black and its white")
+
+
+def _column(arrays: Arrays, count: int, key: str) -> tuple[str, ...]:
+    return _strings(_one_each(arrays, count, key)) if key in arrays else ()
+
+
+def _name(arrays: Arrays, key: str) -> str:
+    names = _strings(arrays[key]) if key in arrays else ("",)
+    if len(names) != 1:
+        raise _WrongArrayError(f"{key!r} holds {len(names)} names, not one")
+    return names[0]
+
+
+def _one_each(arrays: Arrays, count: int, key: str) -> NDArray[Any]:
+    if (array := arrays[key]).shape not in ((count,), (count, 1)):
+        raise _WrongArrayError(f"{key!r} has shape {array.shape}, but there are {count} embeddings")
+    return array.ravel()
+
+
+def _strings(array: NDArray[Any]) -> tuple[str, ...]:
+    if not array.itemsize:  # Any number of these fits in a tiny file.
+        raise ValueError("an array holds values of no size")
+    if array.dtype.kind == "S":
+        return tuple(value.decode("utf-8", "backslashreplace") for value in array.ravel().tolist())
+    # pandas keeps whole numbers with gaps as floats, with NaN for a gap.
+    return tuple("" if value != value else str(value) for value in array.ravel().tolist())

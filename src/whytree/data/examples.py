@@ -5,22 +5,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import TypeAlias
 
 from whytree.data.images import ImageSource
 from whytree.files import PathLike
 from whytree.names import listed
 
-SplitName: TypeAlias = Literal["train", "val", "test"]
-
 Taxonomy: TypeAlias = Sequence["str | tuple[str, Taxonomy]"]
 """The branches of a node: each a class's name, or a group's name with its own branches."""
 
-_SPLIT_NAME = re.compile(
-    r"(?:\w+[-_ ])?(?:(?P<train>train(?:ing)?)|(?P<val>val|valid|validation|dev)"
-    r"|(?P<test>test(?:ing)?|eval))(?:[-_ ]?(?:set|data|images))?",
-    re.IGNORECASE,
-)
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060]")  # Text that is copied from a web page has these.
 
 
@@ -31,11 +24,8 @@ class Example:
     id: str
     source: ImageSource
     label: str | None = None
-    group: str | None = None
-    """The patient, plant or batch that it belongs to, where the user named a column of them."""
-
-
-Rows: TypeAlias = list[tuple[SplitName, Example]]
+    split: str = ""
+    """As its folder or its table calls it."""
 
 
 def nest(paths: Iterable[Sequence[str]]) -> Taxonomy:
@@ -52,15 +42,9 @@ def counted(examples: Sequence[Example]) -> str:
     return f"{count} ({listed([example.id for example in examples])})"
 
 
-def split_named(name: str) -> SplitName | None:
-    """Return the split that a name such as `Training_set` or `valid` stands for."""
-    match = _SPLIT_NAME.fullmatch(name.strip())
-    return cast("SplitName", match.lastgroup) if match else None
-
-
-def example_at(path: PathLike, label: str | None = None) -> Example:
+def example_at(path: PathLike, label: str | None = None, split: str = "") -> Example:
     """Return the example for an image file. Its id is its path."""
-    return Example(printable(os.fspath(path)), path, label and composed(label))
+    return Example(printable(os.fspath(path)), path, label and composed(label), split)
 
 
 def composed(spelling: str) -> str:

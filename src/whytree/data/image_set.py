@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -11,10 +11,11 @@ from typing import Any, Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.data.examples import Example, Rows, SplitName, Taxonomy
+from whytree.data.examples import Example, Taxonomy
 from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.data.preparation import Range
+from whytree.data.splits import SPLITS, splits_named
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed, match_names
 
@@ -36,7 +37,8 @@ class ImageSet:
     labels: Ints
     """An index into `classes`, or -1."""
     classes: tuple[str, ...]
-    splits: tuple[SplitName, ...]
+    splits: tuple[str, ...]
+    """`train`, `val`, `test`, or the name of a split that is none of those."""
     groups: tuple[str | None, ...]
     """The patient, plant or batch that each image belongs to, where that is known."""
     sources: tuple[ImageSource, ...] | None = None
@@ -52,19 +54,27 @@ class ImageSet:
     """The SHA-256 of each picture, once it has been read."""
     skipped: tuple[str, ...] = ()
     """The ids of pictures that could not be read. They have no row."""
+    group_column: str | None = None
+    """The column or the DICOM tag that gave `groups`."""
 
     @classmethod
-    def of_rows(
+    def of_examples(
         cls,
-        rows: Iterable[tuple[SplitName, Example]],
-        taxonomy: Taxonomy | None = None,
+        examples: Sequence[Example],
         origin: object = IN_MEMORY,
+        taxonomy: Taxonomy | None = None,
     ) -> Self:
         """Pictures in the given order, with their classes sorted by name."""
-        columns = [(one.id, one.label, split, one.group, one.source) for split, one in rows]
-        ids, labels, splits, groups, sources = zip(*columns, strict=True) if columns else [()] * 5
-        images = cls(str(origin), ids, np.full(len(ids), -1), (), splits, groups, sources, taxonomy)
-        return images.labelled(labels)
+        return cls(
+            origin=str(origin),
+            ids=tuple(one.id for one in examples),
+            labels=np.full(len(examples), -1),
+            classes=(),
+            splits=splits_named([one.split for one in examples]),
+            groups=(None,) * len(examples),
+            sources=tuple(one.source for one in examples),
+            taxonomy=taxonomy,
+        ).labelled([one.label for one in examples])
 
     @classmethod
     def of_pictures(cls, pictures: Sequence[Any], ids: Sequence[str] | None = None) -> Self:
@@ -73,19 +83,18 @@ class ImageSet:
             os.fspath(one) if isinstance(one, str | os.PathLike) else str(row)
             for row, one in enumerate(pictures)
         ]
-        return cls.of_rows(("train", Example(*pair)) for pair in zip(ids, pictures, strict=True))
+        return cls.of_examples([Example(*pair) for pair in zip(ids, pictures, strict=True)])
 
     @classmethod
     def of_vectors(cls, vectors: Floats, backbone: str) -> Self:
         """Embeddings without labels, named by their rows."""
         count = len(vectors)
-        split: SplitName = "train"
         return cls(
             origin=IN_MEMORY,
             ids=tuple(map(str, range(count))),
             labels=np.full(count, -1),
             classes=(),
-            splits=(split,) * count,
+            splits=("train",) * count,
             groups=(None,) * count,
             encoded=Features(vectors),
             backbone=backbone,
@@ -122,10 +131,9 @@ class ImageSet:
         """The classes that have an image."""
         return [self.classes[label] for label in np.unique(self.labels) if label >= 0]
 
-    def rows(self) -> Rows:
-        """The pictures one by one, each with its split."""
-        columns = zip(self.ids, self.sources or (), self.label_names, self.groups, strict=False)
-        return list(zip(self.splits, (Example(*cells) for cells in columns), strict=False))
+    def examples(self) -> list[Example]:
+        """The pictures one by one."""
+        return list(map(Example, self.ids, self.sources or (), self.label_names, self.splits))
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """The given rows alone."""
@@ -151,20 +159,21 @@ class ImageSet:
     def batches(self, size: int) -> Iterator[Self]:
         return (self.take(slice(at, at + size)) for at in range(0, len(self), max(size, 1)))
 
-    def in_split(self, *names: SplitName) -> Bools:
+    def in_split(self, *names: str) -> Bools:
         return np.array([split in names for split in self.splits], dtype=bool)
 
-    def split(self, *names: SplitName) -> Self:
+    def split(self, *names: str) -> Self:
         """The images of these splits, one split after the other."""
         rows = np.concatenate([np.flatnonzero(self.in_split(name)) for name in names])
         return self if np.array_equal(rows, np.arange(len(self))) else self.take(rows)
 
     def to_measure(self) -> Self:
-        """The split to measure a model on: `test`, else `val`, else all there is."""
+        """The split to measure a model on: `test`, else `val`, else `train`, else all there is."""
         present = set(self.splits)
-        name: SplitName = "test" if "test" in present else "val" if "val" in present else "train"
-        if len(present) > 1:
-            note(f"{self.origin}: using its {name} split.")
+        name = next((name for name in reversed(SPLITS) if name in present), None)
+        if name is None or len(present) == 1:
+            return self
+        note(f"{self.origin}: using its {name} split.")
         return self.split(name)
 
     def labelled(self, names: Sequence[str | None]) -> Self:

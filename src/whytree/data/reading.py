@@ -1,177 +1,184 @@
 """Recognise what a path holds, and read it as labelled DATA or as INPUT."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from whytree.data.checks import EXPECTED_LAYOUT, check_classes, labelled_rows
+from whytree import limits
 from whytree.data.embeddings import is_embedding_file, read_image_embeddings
-from whytree.data.examples import Example, Rows, Taxonomy, counted, example_at
+from whytree.data.examples import Example, counted, example_at
 from whytree.data.finding.given import Given
 from whytree.data.finding.walking import is_litter, sort_key
 from whytree.data.formats import is_image_file, suffix_of
+from whytree.data.groups import NO_GROUPS, with_groups
 from whytree.data.image_set import ImageSet
-from whytree.data.labels.groups import suggest_groups, with_groups
 from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, read_listing
-from whytree.data.layouts import listed as listed_folder
-from whytree.data.layouts import unlisted
-from whytree.data.layouts.folders import ImageTree, read_tree
+from whytree.data.layouts import listed as tables
+from whytree.data.layouts.contents import Contents, columns_of, unlisted
+from whytree.data.layouts.folders import EXPECTED_LAYOUT, read_tree
 from whytree.data.layouts.published import published_layouts
+from whytree.data.splits import SPLITS, split_named, split_of_row, splits_named
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
-from whytree.names import listed
+from whytree.names import listed, match_key
 
 
-@dataclass(frozen=True)
-class _Contents:
-    rows: Rows
-    taxonomy: Taxonomy | None = None
-    listings: list[Listing] = field(default_factory=list)
-    """The tables that may say more of these images."""
-
-
-def read_images(path: PathLike, *, training: bool = False, groups: str | None = None) -> ImageSet:
+def read_images(
+    path: PathLike,
+    *,
+    training: bool = False,
+    groups: str | None = None,
+    fitted_with: str | None = None,
+    need_labels: bool = True,
+) -> ImageSet:
     """Read a folder per class, a label table, an archive, a known data set or an embedding file.
 
-    No image is opened yet. With `training`, images of only one class are refused. `groups`
-    names the column of a table that says which patient, plant or batch each image belongs to.
+    No image is decoded yet. With `training`, images of only one class are refused. `groups` names
+    the column of each image's patient, plant or batch, and `fitted_with` one to use if it is there.
     """
     given = Given.find(path)
     if is_embedding_file(given.path):
-        return read_image_embeddings(given.path, groups)
-    with given.opened() as place:
-        contents = _labelled_contents(place.path, thorough=bool(groups))
-        rows = labelled_rows(
-            [(split, place.named(one)) for split, one in contents.rows], given.name
-        )
-        check_classes(rows, given.name, training)
-        if groups:
-            rows = with_groups(rows, contents.listings, groups, given.name)
-        elif training:
-            suggest_groups(contents.listings)
-    return ImageSet.of_rows(rows, contents.taxonomy, path)
+        images = read_image_embeddings(given.path, groups, fitted_with)
+    else:
+        with given.opened() as place:
+            contents = _contents(place.path, labelled=True)
+            examples = [place.named(one) for one in contents.examples]
+            if any(one.label for one in examples):
+                examples = _labelled(examples, given.name)
+            elif need_labels:
+                raise _no_labels(place.path, contents)
+            if contents.is_listed:  # As their folders would be, so that sorting changes nothing.
+                examples.sort(key=lambda one: (one.label or "", sort_key(one.id)))
+            images = ImageSet.of_examples(examples, path, contents.taxonomy)
+            columns = columns_of(examples, contents.listings)
+            images = with_groups(images, columns, groups, fitted_with)
+        _check_classes(images, training)
+    _check_splits(images, training)
+    return images
 
 
-def read_inputs(paths: Sequence[PathLike], *, keeping_labels: bool = False) -> Iterator[ImageSet]:
-    """Yield each embedding file and each run of pictures in turn, with labels where known.
+def read_inputs(
+    paths: Sequence[PathLike], *, labelled: bool = False, groups: str | None = None
+) -> Iterator[ImageSet]:
+    """Yield each embedding file and each run of pictures in turn, with or without a label.
 
-    A missing path is refused before anything is yielded. With `keeping_labels`, whatever makes the
-    labels doubtful is warned about.
+    A missing path is refused before anything is yielded. With `labelled`, the images have the
+    labels, splits and groups that they would have as DATA.
     """
     places = [Given.find(path) for path in paths]
+    groups = groups if labelled else NO_GROUPS
+    kinds = [split_named(given.name.stem) or "" for given in places]
+    # `photos/train photos/test` are splits, just as they are in `photos`.
+    split_of = dict(zip(places, kinds, strict=True)) if "train" in kinds and labelled else {}
+
+    def splits(given: Given, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(split_of_row(own, split_of.get(given, "")) for own in splits_named(names))
+
     for are_encoded, run in groupby(places, lambda given: is_embedding_file(given.path)):
         if are_encoded:
-            yield from (read_image_embeddings(given.path) for given in run)
-        else:
-            examples = (one for given in run for one in _pictures(given, keeping_labels))
-            origin = paths[0] if len(paths) == 1 else "The input"
-            yield ImageSet.of_rows((("train", one) for one in examples), origin=origin)
+            for given in run:
+                images = read_image_embeddings(given.path, groups)
+                yield replace(images, splits=splits(given, images.splits))
+            continue
+        examples, listings = list[Example](), list[Listing]()
+        for given in run:
+            found = _input(given, labelled=labelled)
+            named = splits(given, [one.split for one in found.examples])
+            examples += [replace(e, split=s) for e, s in zip(found.examples, named, strict=True)]
+            listings += found.listings
+        images = ImageSet.of_examples(examples, paths[0] if len(paths) == 1 else "The input")
+        yield with_groups(images, columns_of(examples, listings), groups, None)
 
 
-def _pictures(given: Given, keeping_labels: bool) -> Iterator[Example]:
+def _input(given: Given, *, labelled: bool) -> Contents:
     with given.opened() as place:
-        yield from map(place.named, _inputs(place.path, keeping_labels))
+        if place.path.is_dir() or suffix_of(place.path) in LISTING_SUFFIXES:
+            contents = _contents(place.path, labelled=labelled)
+        else:  # `photos/*` brings Thumbs.db along. Other files are named later, as unreadable.
+            contents = Contents([] if is_litter(place.path.name) else [example_at(place.path)])
+    return contents._replace(examples=[place.named(one) for one in contents.examples])
 
 
-def _labelled_contents(path: Path, thorough: bool) -> _Contents:
+def _contents(path: Path, *, labelled: bool) -> Contents:
+    """Every image at the path. Unless `labelled`, no file of labels is needed or believed."""
+    if is_image_file(path) and not path.is_dir():
+        return Contents([example_at(path)])
     if not path.is_dir():
-        if is_image_file(path):
-            raise WhytreeError(f"{path}: is one image, not labelled data. {EXPECTED_LAYOUT}")
         listing = read_listing(path)
-        rows = listing.examples(need_labels=True)
-        _note_unlisted(rows, path)
-        return _Contents(_as_in_folders(rows), listings=[listing])
-    if dataset := published_layouts().read_known_layout(path):
-        if others := unlisted.beside(dataset.rows()):
-            warn(f"{path}: left out {counted(others)}, which its lists do not have.")
-        return _Contents(dataset.rows(), dataset.taxonomy)
+        examples = listing.examples(labelled=labelled)
+        if others := unlisted(examples, path):
+            note(f"{path}: does not list {counted(others)} beside those that it does.")
+        return Contents(examples, listings=[listing], is_listed=True)
+    if known := published_layouts().read_known_layout(path):
+        return known._replace(examples=known.examples + unlisted(known.examples))
     tree = read_tree(path)
-    if found := _files_of_labels(tree):
-        rows = listed_folder.read(found, need_labels=True)
-        names = listed([str(one.listing.table.path.relative_to(path)) for one in found])
-        note(f"{path}: the labels are in {names}.")
-        if others := list(unlisted.in_tree(tree, rows)):
-            warn(f"{path}: left out {counted(others)}, for want of a row in {names}.")
-        tree.report_other_files()
-        return _Contents(_as_in_folders(rows), listings=[one.listing for one in found])
-    tree.check_has_images(EXPECTED_LAYOUT)
-    places = [place for place in tree.places if place.label is not None]
-    if not places:
-        raise WhytreeError(f"{path}: its images are in no class folder. {EXPECTED_LAYOUT}")
-    tree.report()
-    tree.report_other_files()
-    if loose := [str(path.joinpath(*p.parts)) for p in tree.places if p.label is None]:
-        warn(f"The images in {listed(loose)} are left out, as they are in no class folder.")
-    listings = listed_folder.other_tables(path, thorough=thorough)
-    rows = list(tree.examples(places))
-    listed_folder.warn_about_other_labels(listings, rows)
-    return _Contents(rows, tree.taxonomy, listings)
+    return tables.read_folder(tree) if labelled else Contents(tree.examples())
 
 
-def _note_unlisted(rows: Rows, table: Path) -> None:
-    if others := unlisted.beside(rows, table):
-        note(f"{table}: does not list {counted(others)} beside those that it does.")
-
-
-def _files_of_labels(tree: ImageTree) -> list[listed_folder.Found]:
-    exports = listed_folder.exports_in(tree.root)
-    if exports or len({place.label for place in tree.places} - {None}) > 1:
-        return exports
-    return listed_folder.tables_with_labels(tree.root)
-
-
-def _inputs(path: Path, keeping_labels: bool) -> Iterator[Example]:
-    if path.is_dir():
-        yield from _folder_inputs(path, keeping_labels)
-    elif is_image_file(path):
-        yield example_at(path)
-    elif is_litter(path.name):  # `photos/*` brings Thumbs.db along.
-        return
-    elif suffix_of(path) in LISTING_SUFFIXES:
-        listing = read_listing(path)
-        if keeping_labels and listing.labels:
-            listing.labels.check_one_each(listing.table, listing.rows, listing.paths)
-        rows = listing.examples(need_labels=False)
-        _note_unlisted(rows, path)
-        yield from (example for _, example in rows)
-    else:
-        yield example_at(path)  # To be named and counted as unreadable.
-
-
-def _folder_inputs(root: Path, keeping_labels: bool) -> Iterator[Example]:
-    rows: Rows = []
-    rest: Iterable[Example]
-    if dataset := published_layouts().read_known_layout(root):
-        rows = dataset.rows()
-        rest, splits = unlisted.beside(rows), list(dataset.splits)
-    else:
-        tree = read_tree(root)
-        if keeping_labels:
-            rows = listed_folder.read(_files_of_labels(tree), need_labels=True)
-        else:
-            with suppress(WhytreeError):  # A faulty table is no reason not to classify the images.
-                rows = listed_folder.read(listed_folder.exports_in(root), need_labels=False)
-        if not rows:
-            tree.check_has_images("Check the path.")
-        if keeping_labels and not rows:
-            tree.report()
-        tree.report_other_files()
-        rest = (
-            unlisted.in_tree(tree, rows) if rows else (one for _, one in tree.examples(tree.places))
+def _no_labels(path: Path, contents: Contents) -> WhytreeError:
+    if not contents.is_listed:
+        cause = "its images are in no class folder" if path.is_dir() else "is one image, not DATA"
+        return WhytreeError(f"{path}: {cause}. {EXPECTED_LAYOUT}")
+    if contents.listings[0].labels is not None:
+        return WhytreeError(
+            f"{path}: no image has a label. Give each whole image one; boxes and outlines do not "
+            "count."
         )
-        splits = [split for split, _ in rows] or [place.split for place in tree.places]
-    if len(set(splits)) > 1 and keeping_labels:
+    table = contents.listings[0].table
+    return table.error(
+        table.header,
+        f"no column is named 'label', among {listed([*map(repr, table.header.cells)], 8)}. Give "
+        "the classes a column of that name, or give each class a column with 1 for its images and "
+        "0 for the rest.",
+    )
+
+
+def _labelled(examples: list[Example], path: Path) -> list[Example]:
+    """Leave out the images that have no label, and rows that repeat another."""
+    if unlabelled := [one for one in examples if not one.label]:
+        warn(f"{path}: left out for want of a class folder or a label: {counted(unlabelled)}.")
+    kept = {(one.id, one.label, one.split): one for one in examples if one.label}
+    if repeats := len(examples) - len(unlabelled) - len(kept):
+        note(f"{path}: left out {repeats} of the rows, as they repeat another.")
+    return list(kept.values())
+
+
+def _check_classes(images: ImageSet, training: bool) -> None:
+    if len(images.classes) > limits.MAX_CLASSES:
+        raise WhytreeError(
+            f"{images.origin}: has {len(images.classes):,} classes, past the limit of "
+            f"{limits.MAX_CLASSES:,}. Check that the labels are classes, not ids."
+        )
+    classes = images.split("train").classes_present
+    if training and len(classes) == 1:
+        raise WhytreeError(
+            f"{images.origin}: has only the class {classes[0]!r}, and two are needed. "
+            f"{EXPECTED_LAYOUT}"
+        )
+    spellings = defaultdict(list)
+    for name in classes:
+        spellings[match_key(name)].append(repr(name))
+    for names in spellings.values():
+        if len(names) > 1:
+            warn(
+                f"{images.origin}: {listed(names)} are kept as separate classes. "
+                "If they are one class, spell it one way."
+            )
+
+
+def _check_splits(images: ImageSet, training: bool) -> None:
+    counts = Counter(images.splits)
+    others = sorted(counts.keys() - set(SPLITS))
+    sizes = {name: f"{name} ({n:,} image{'s' * (n > 1)})" for name, n in counts.items()}
+    found = listed([sizes[name] for name in (*SPLITS, *others) if name in sizes], 8)
+    if training and "train" not in counts:
+        raise WhytreeError(f"{images.origin}: has no train split, only {found}. Name one 'train'.")
+    if len(counts) > 1:
+        note(f"{images.origin}: found the splits {found}.")
+    if training and others:
         warn(
-            f"{root}: the splits {listed(list(dict.fromkeys(splits)))} go into one file, and a fit "
-            "would learn from them all. To keep them apart, give one split at a time, or fit on "
-            "the folder."
+            f"{images.origin}: left out {listed([sizes[name] for name in others], 8)}, as only "
+            "the splits train and val are learned from. To use a split, give it one of those names."
         )
-    yield from (example for _, example in rows)
-    yield from rest
-
-
-def _as_in_folders(rows: Rows) -> Rows:
-    """Order a table's rows as their folders would be, so that sorting it changes nothing."""
-    return sorted(rows, key=lambda row: (row[1].label or "", sort_key(row[1].id)))

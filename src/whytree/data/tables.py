@@ -23,16 +23,10 @@ from whytree.names import listed
 BINARY_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".xls", ".xlsb", ".ods", ".numbers")
 TABLE_SUFFIXES = (".csv", ".tsv", *BINARY_TABLE_SUFFIXES)
 CLASS_COLUMNS = (
-    "class name",
-    "label name",
-    "label",
-    "class",
-    "category",
-    "species",
-    "labels",
-    "classes",
-    "target",
+    *("class name", "label name", "label", "class", "category"),
+    *("species", "labels", "classes", "target"),
 )
+SPLIT_COLUMNS = ("split", "subset", "partition")
 
 # In order of preference: where two split a file equally well, the comma is part of the text.
 _SEPARATORS = ("\t", ";", "|", ",")
@@ -80,6 +74,10 @@ class Table:
             if key in keys:
                 return keys.index(key)
         return None
+
+    def values(self, column: int | None) -> list[str]:
+        """Return a column's cells."""
+        return [row.get(column) for row in self.rows]
 
     def body(self) -> Iterator[Row]:
         """Yield the rows under the header, refusing any with cells that no column accounts for."""

@@ -1,19 +1,28 @@
-"""Read a text file in UTF-8, UTF-16 or Windows-1252."""
+"""Read a text file in Unicode, or in a Windows code page where that leaves no doubt."""
 
+import json
 import os
 import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from whytree import limits
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError
 from whytree.files import PathLike
 
 _CODE_FENCE = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)  # As copied from a chat.
 _LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,4}[.)])\s+")
-# Western words have an accent here and there. Other scripts, and damaged UTF-8, have runs.
-_NOT_WESTERN = re.compile(
+# Latin words have an accent here and there. Other scripts, and damaged UTF-8, have runs.
+_NOT_LATIN = re.compile(
     rb"[\x80-\xff]{3}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\xc2-\xc5][\x80-\xbf]"
 )
+_LATIN_PAGES = (1252, 1250, 1254, 1257)
+_OTHER_PAGES = (1251, 1253, 1255, 1256, 874, 932, 936, 949, 950)
+_WORD = re.compile(r"[^\W\d_]{2,}|[\u3040-\ud7a3]")
+_MOST_FOLDERS = 2_000
 _LARGEST_BLANK = 100_000
 
 
@@ -41,9 +50,10 @@ def without_list_marker(line: str) -> str:
     return _LIST_MARKER.sub("", line)
 
 
-def is_western(raw: bytes) -> bool:
-    """Say whether bytes in some code page could be Western European words."""
-    return not _NOT_WESTERN.search(raw)
+def agreed_text(raw: bytes, latin_pages: Iterable[int]) -> str | None:
+    """Return the text, if all these code pages read the bytes alike: `é` and `ö`, but not `è`."""
+    text, *others = {raw.decode(f"cp{page}", "replace") for page in latin_pages}
+    return None if others or "\ufffd" in text or _NOT_LATIN.search(raw) else text
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -63,23 +73,33 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _decoded(raw: bytes, path: PathLike) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    if not raw.strip(b"\xef\xbb\xbf\xff\xfe"):  # The decoder would log a complaint.
-        return ""
-    # It goes by the byte-order mark, and then by this order. Statistics misjudge short files.
-    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
-        raise WhytreeError(f"{path} is not plain text. Unpack it, or save it as CSV or UTF-8 text.")
-    if decoded.original_encoding == "cp1252" and is_western(raw):
-        word = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)[0]
-        warn(f"{path} was read as Windows-1252. If {word!r} is wrong, save it as UTF-8.")
-    elif not re.fullmatch(r"utf-(8|\d\d[lb]e)", decoded.original_encoding or "") or (
-        decoded.contains_replacement_characters
-    ):
+    try:
+        text: str | None = raw.decode(json.detect_encoding(raw))  # UTF-8, UTF-16 or UTF-32.
+    except UnicodeDecodeError:
+        text = "\0" if b"\0" in raw else agreed_text(raw, _LATIN_PAGES) or _as_on_disk(raw, path)
+    if text is None:
         raise WhytreeError(
             f"{path} is damaged, or in a code page that the file does not name. "
             'Save it as UTF-8, which Excel calls "CSV UTF-8".'
         )
+    if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
+        raise WhytreeError(f"{path} is not plain text. Unpack it, or save it as CSV or UTF-8 text.")
     return text
+
+
+def _as_on_disk(raw: bytes, path: PathLike) -> str | None:
+    """Return the one reading whose words best match the files and folders under the file's own."""
+    walk = islice(os.walk(Path(path).parent), _MOST_FOLDERS)
+    on_disk = _words(" ".join(name for _, folders, files in walk for name in folders + files))
+    matches = {}
+    for page in (*_LATIN_PAGES, *_OTHER_PAGES) if on_disk else ():
+        with suppress(UnicodeDecodeError):
+            text = raw.decode(f"cp{page}")
+            matches[text] = len(_words(text) & on_disk)
+    best = [text for text, count in matches.items() if count == max(matches.values()) > 0]
+    return best[0] if len(best) == 1 else None
+
+
+def _words(text: str) -> set[str]:
+    words = _WORD.findall(unicodedata.normalize("NFC", text).casefold())
+    return {word for word in words if not word.isascii()}

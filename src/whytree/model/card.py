@@ -30,6 +30,7 @@ class DataCounts:
     copies: int | None = None
     named_groups: int | None = None
     groups: int | None = None
+    group_column: str | None = None
 
 
 @dataclass(frozen=True)

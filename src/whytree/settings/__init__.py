@@ -86,7 +86,7 @@ class Settings(Group):
     marks: str | None = None
     """A table of marks, by image or by class, that teach concepts."""
     groups: str | None = None
-    """The column that names each image's patient, plant or batch. A group is held out together."""
+    """The column of groups to hold out whole. By default one such as `patient_id`; or `none`."""
     none_of_these: str | None = None
     """Images of things that are none of the classes, which sharpen `unfamiliar`."""
     concept_backbone: str | None = None

@@ -29,7 +29,7 @@ def embed(
     check_writable(output, [*inputs, texts], "embedding file")
     encoder = Encoder(settings.encoder)
     if texts is None:
-        batches = _batches(encoder, inputs, settings.strict, ray_address)
+        batches = _batches(encoder, inputs, settings, ray_address)
         return write_embedding_stream(output, batches)
     source = source_of(read_concept_file(texts))
     vectors = encoder.encode_texts(source.texts)
@@ -40,10 +40,10 @@ def embed(
 
 
 def _batches(
-    encoder: Encoder, inputs: Sequence[PathLike], strict: bool, ray_address: str | None
+    encoder: Encoder, inputs: Sequence[PathLike], settings: Settings, ray_address: str | None
 ) -> Iterator[EmbeddingFile]:
     """Embedding files pass through, which is a way to join them."""
-    sets = list(read_inputs(inputs, keeping_labels=True))
+    sets = list(read_inputs(inputs, labelled=True, groups=settings.groups))
     if levels := next((images.levels for images in sets if images.levels), ()):
         encoder = encoder.with_levels(levels)
     else:
@@ -57,5 +57,7 @@ def _batches(
                 f"{images.origin}: holds another encoder's vectors, which cannot be turned into "
                 f"those of {encoder.name}. Give the images themselves."
             )
-        batches = encode_in_batches(encoder, images, strict=strict, ray_address=ray_address)
+        batches = encode_in_batches(
+            encoder, images, strict=settings.strict, ray_address=ray_address
+        )
         yield from (EmbeddingFile.of(batch)._replace(levels=levels) for batch in batches)

@@ -52,7 +52,7 @@ def draw(
     """Write a figure of the explanations beside their photos, and return them."""
     from whytree.views.figure import PHOTO_PIXELS, check_figure, draw_figure
 
-    sources = {one.id: one.source for images in inputs for _, one in images.rows()}
+    sources = {one.id: one.source for images in inputs for one in images.examples()}
     check_writable(output, sources, "figure")
     drawn = check_figure(output, explanations)
     photos = [

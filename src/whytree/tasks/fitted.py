@@ -1,12 +1,11 @@
 """A model that is ready for use: with the user's settings, and its encoder loaded once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
 from whytree.data.image_set import ImageSet
-from whytree.data.reading import read_images, read_inputs
+from whytree.data.reading import read_images
 from whytree.encode.embed import encode, encode_in_batches
 from whytree.encode.encoder import Encoder, same_backbone
 from whytree.encode.patches import PATCH_RECIPE
@@ -66,18 +65,20 @@ class FittedModel:
         how.check(self.model)
         return how
 
-    def read(self, path: PathLike, *, training: bool = False) -> ImageSet:
+    def read(self, path: PathLike, *, training: bool = False, need_labels: bool = True) -> ImageSet:
         """DATA, with its groups if it has the column that the model was fitted with."""
-        if not self.settings.groups and (column := self.model.card.settings.get("groups")):
-            with suppress(WhytreeError):
-                return read_images(path, training=training, groups=column)
-        return read_images(path, training=training, groups=self.settings.groups)
+        card = self.model.card
+        return read_images(
+            path,
+            training=training,
+            groups=self.settings.groups,
+            fitted_with=card.settings.get("groups") or card.data.group_column,
+            need_labels=need_labels,
+        )
 
     def read_any(self, path: PathLike) -> ImageSet:
         """The same, or else the path's images without labels."""
-        with suppress(WhytreeError):  # Any other fault is raised again below.
-            return self.read(path)
-        return next(read_inputs([path]))
+        return self.read(path, need_labels=False)
 
     def encode(self, images: ImageSet, also: Sequence[str] = ()) -> ImageSet:
         """The images with the features that the model reads, and those that `also` names."""

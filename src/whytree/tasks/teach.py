@@ -75,9 +75,9 @@ class Teaching:
             test = previous.admit(test) if previous else test
             needs = list(train.features.named)
             self.splits.append(encode(self.training.encoder, test, needs, strict=own.strict))
-        rows = [row for split in self.splits for row in split.rows()]
+        rows = [row for split in self.splits for row in split.examples()]
         self.pictures = replace(
-            ImageSet.of_rows(rows, origin=self.images.origin),
+            ImageSet.of_examples(rows, origin=self.images.origin),
             hashes=tuple(key for split in self.splits for key in split.keys),
         )
         if self.start is not None:

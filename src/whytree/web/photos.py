@@ -36,7 +36,7 @@ def explained(fitted: FittedModel, photo: ImageSet) -> tuple[dict[str, Any], Flo
 
 
 def upload_fields(photo: ImageSet) -> dict[str, str]:
-    _, first = photo.rows()[0]
+    first = photo.examples()[0]
     return {"name": first.id, "picture": thumbnail(first.source, _UPLOAD_SIDE)}
 
 

@@ -88,7 +88,7 @@ def _looking(session: Session) -> APIRouter:
         return teaching.pictures.take(slice(number, number + 1))
 
     def jpeg(number: int, side: int) -> bytes:
-        source = picture_at(number).rows()[0][1].source
+        source = picture_at(number).examples()[0].source
         return photos.jpeg(source, side, teaching.training.encoder.preparation)
 
     @lru_cache(_PICTURES_KEPT)

@@ -105,7 +105,7 @@ def _stored(files: Sequence[UploadFile], folder: Path) -> list[Example]:
 
 def _run(work: Callable[[ImageSet], Result], examples: list[Example]) -> Result:
     with quietly(), _naming(examples):
-        return work(ImageSet.of_rows(("train", one) for one in examples))
+        return work(ImageSet.of_examples(examples))
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from typing import IO
 
 from whytree import limits
 from whytree.data.finding.walking import is_litter
-from whytree.data.text import is_western
+from whytree.data.text import agreed_text
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import cache_folder
 from whytree.names import listed
@@ -28,8 +28,7 @@ _UNIX = 3
 # Photos hardly compress, so only a small archive may swell by more than this.
 _MOST_EXPANSION = 100
 _SMALL_BYTES = 256 << 20
-# The accented letters on which the Western DOS code pages, 437 and 850, agree.
-_DOS_WESTERN = re.compile(rb"[\0-\x9a\xa0-\xa5\xe1]*")
+_LATIN_DOS_PAGES = (437, 850, 852, 857, 775)
 _ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07", re.DOTALL)
 
 
@@ -48,10 +47,7 @@ def unpack_zip(path: Path) -> Path:
                 for name, member in members.items()
                 if not is_unpacked(folder / name, member.file_size)
             }
-            if (
-                sum(member.file_size for member in missing.values())
-                > shutil.disk_usage(folder).free
-            ):
+            if sum(one.file_size for one in missing.values()) > shutil.disk_usage(folder).free:
                 raise OSError(0, "there is not enough space")
             if missing:
                 note(f"{path}: unpacking it into {folder.parent}.")
@@ -171,7 +167,7 @@ def _name(path: Path, member: zipfile.ZipInfo) -> str:
     if member.create_system == _UNIX:
         with suppress(UnicodeDecodeError):
             return raw.decode()
-    if not (_DOS_WESTERN.fullmatch(raw) and is_western(raw)):
+    if agreed_text(raw, _LATIN_DOS_PAGES) is None:
         raise WhytreeError(
             f"{path}: its names, such as {member.filename!r}, are in a code page that a zip does "
             "not name. Unpack it on the computer that made it, and give the folder."

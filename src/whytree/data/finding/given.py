@@ -48,7 +48,8 @@ class Given:
                 f"{self.name}: only zip archives are read. Unpack it and give the folder."
             )
         if shards := shards_of(place.path):
-            place = place._unpacked_into(unpack_shards(place.path, shards))
+            table = unpack_shards(place.path, shards)
+            place = replace(place._unpacked_into(table.parent), path=table)
         try:
             yield place
         except WhytreeError as error:

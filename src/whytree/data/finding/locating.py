@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from whytree.data.examples import split_named
 from whytree.data.finding.walking import search_images
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
+from whytree.data.splits import split_named
 from whytree.errors import note
 from whytree.names import folded
 
@@ -23,8 +23,8 @@ _ELSEWHERE = re.compile(r"[/\\~]|\w+:|\.\.")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
-def locate(table: Path, written: Sequence[str]) -> list[Path | None]:
-    """Return the file for each path. A missing one is where it should be; None if all are."""
+def locate(table: Path, written: Sequence[str]) -> list[Path]:
+    """Return the file for each path. A missing one is where it should be. If all are, nothing."""
     folder = table.parent
     above = folder.parent if folder.name not in ("", "..") else folder / ".."
     sample = written[:: max(1, len(written) // _SAMPLE)]
@@ -41,7 +41,7 @@ def locate(table: Path, written: Sequence[str]) -> list[Path | None]:
             path, file = next(iter(found.items()))
             note(f"{table}: its images were found by their names, such as {path} at {file}.")
     if not found:
-        return [None] * len(written)
+        return []
     return [found.get(path) or base / path.replace("\\", "/") for path in written]
 
 

@@ -1,7 +1,6 @@
-"""Read the labels in one cell, and notice a cell that joins several."""
+"""Read the labels in one cell."""
 
 import re
-from collections.abc import Collection
 from typing import Any
 
 from whytree.data.documents import parse_literal
@@ -27,29 +26,8 @@ def labels_in(cell: str) -> tuple[str, ...]:
     elif re.fullmatch(r"\[[^\[\]]*,[^\[\]]*\]|\[\d+(\s+\d+)+\]", cell):
         names = cell[1:-1].split("," if "," in cell else None)
     else:
-        names = [cell]
+        names = re.split("[|;\n]", cell)
     return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
-
-
-def joined_classes(name: str, classes: Collection[str]) -> tuple[str, ...]:
-    """Return the labels that a name such as `cat;dog` joins, if they are classes of their own."""
-    parts = _parts(name, "[|;,\n]")
-    known = [part in classes for part in parts]
-    return parts if len(parts) > 1 and (all(known) or ("|" in name and any(known))) else ()
-
-
-def may_be_joined(name: str, classes: Collection[str]) -> bool:
-    """Say whether a name looks like several. "Orange juice" may yet be a class of its own."""
-    words, pieces = _parts(name, r"[\s+&/]+"), _parts(name, ",")
-    return (
-        bool(re.search("[|;\n]", name))
-        or (len(words) > 1 and all(word in classes for word in words))
-        or (len(pieces) > 1 and any(piece in classes for piece in pieces))
-    )
-
-
-def _parts(name: str, separators: str) -> tuple[str, ...]:
-    return tuple(part.strip() for part in re.split(separators, name))
 
 
 def _names(content: Any) -> list[str]:

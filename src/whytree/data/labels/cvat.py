@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from whytree.data.examples import split_named
+from whytree.data.splits import split_named
 from whytree.data.tables import Row, Table
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError
@@ -36,9 +36,12 @@ def xml_records(path: Path) -> Iterator[dict[str, Any]]:
         raise WhytreeError(f"{path}: not valid XML ({error}). Export it again.") from None
     if root.tag != "annotations":
         raise WhytreeError(f"{path}: is not in the format 'CVAT for images'. Export it so.")
+    # Subsets may also be batches of work, such as "monday".
+    has_splits = any(split_named(image.get("subset", "")) for image in root.iterfind("image"))
     for image in root.iterfind("image"):
         labels = [tag.get("label") for tag in image.iterfind("tag")]
-        yield _record(path.parent, image.get("subset", ""), image.get("name", ""), labels)
+        record = _record(path.parent, image.get("subset", ""), image.get("name", ""), labels)
+        yield record if has_splits else record | {"split": ""}
 
 
 def matches(content: Any) -> bool:
@@ -74,4 +77,4 @@ def _record(root: Path, subset: str, name: str, labels: list[Any]) -> dict[str, 
     """A project's images are in a folder for each subset, and a task's are not."""
     in_subset = subset and (root / "images" / subset).is_dir()
     path = f"images/{subset}/{name}" if in_subset and name else name
-    return {"path": path, "label": labels, "split": split_named(subset) or "train"}
+    return {"path": path, "label": labels, "split": "" if subset == "default" else subset}

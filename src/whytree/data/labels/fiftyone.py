@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from whytree.data.examples import split_named
+from whytree.data.splits import split_named
 from whytree.errors import WhytreeError
 from whytree.names import listed
 
@@ -55,9 +55,8 @@ def _from_samples(samples: list[Any], path: Path) -> Iterator[dict[str, Any]]:
         raise WhytreeError(
             f"{path}: has the classifications {listed(names)}. Name the true one 'ground_truth'."
         )
-    splits = [next(filter(split_named, sample["tags"]), None) for sample in samples]
-    for sample, split in zip(samples, splits, strict=True):
+    for sample in samples:
         record = {name: value for name, value in sample.items() if isinstance(value, str)}
-        if any(splits):
-            record["split"] = split or "train"
+        if tags := [tag for tag in sample["tags"] if split_named(tag)]:
+            record["split"] = min(tags, key=lambda tag: split_named(tag) != "test")
         yield record | {"label": sample.get(names[0]) if names else None}

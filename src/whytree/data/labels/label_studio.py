@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from whytree.data.tables import Table
+from whytree.data.tables import CLASS_COLUMNS, Table, column_key
 from whytree.errors import WhytreeError
 from whytree.names import listed
 
 NAME = "Label Studio"
-_OWN_COLUMNS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+_OWN_COLUMNS = {
+    *("annotation_id", "annotator", "created_at", "updated_at"),
+    *("lead_time", "agreement", "history"),
+}
 
 
 def matches(content: Any) -> bool:
@@ -28,20 +31,24 @@ def records(tasks: list[Any], path: Path) -> Iterator[dict[str, Any]]:
             f"{path}: has the sets of choices {listed(names)}. Export it as CSV, and name the "
             "classes' column 'label'."
         )
+    taken = set(map(column_key, CLASS_COLUMNS))  # A task may come with a label to be checked.
     for task, given in zip(tasks, answers, strict=True):
+        data = {key: value for key, value in task["data"].items() if column_key(key) not in taken}
         for one in given:
-            yield task["data"] | {"label": one.get(names[0]) if names else None}
+            yield data | {"label": one.get(names[0]) if names else None}
 
 
 def answer_column(table: Table, columns: Sequence[int]) -> int | None:
-    """Return the one column of an exported table that is not Label Studio's own, if it is one."""
+    """Return the column of an exported table that has the answers, and not the tasks' own data."""
+    if "annotation_id" not in table.header.cells:
+        return None
     others = [column for column in columns if table.header.get(column) not in _OWN_COLUMNS]
-    return others[0] if len(others) == 1 and "annotation_id" in table.header.cells else None
+    return others[0] if len(others) == 1 else table.column(["choice"])
 
 
 def _counted(task: dict[str, Any]) -> list[Any]:
     annotations = task.get("annotations") or task.get("completions") or []
-    kept = [one for one in annotations if one.get("was_cancelled") != "true"]
+    kept = [one for one in annotations if "true" not in map(one.get, ("was_cancelled", "skipped"))]
     return [one for one in kept if one.get("ground_truth") == "true"] or kept
 
 

@@ -1,18 +1,19 @@
 """Read a file that lists images, in any format, as a table with a column of paths."""
 
 import re
-from contextlib import suppress
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
-from whytree.data.examples import Rows, example_at, split_named
+from whytree.data.examples import Example, example_at
 from whytree.data.finding.locating import as_path, locate
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.data.labels import cloud, cvat, fiftyone, label_studio
-from whytree.data.labels.columns import COLUMNS, PATH_COLUMNS, SPLIT_COLUMNS, Labels, find_labels
+from whytree.data.labels.columns import COLUMNS, PATH_COLUMNS, Labels, find_labels, find_splits
 from whytree.data.labels.records import plain_records, table_of_records
+from whytree.data.splits import split_named, split_of_row
 from whytree.data.tables import TABLE_SUFFIXES, Row, Table, read_table
 from whytree.errors import WhytreeError, note
 from whytree.names import listed
@@ -32,74 +33,91 @@ class Listing:
     """A table with a row for each image."""
 
     table: Table
-    rows: list[Row]
     paths: int
     """The column that holds the paths."""
+    split: str = ""
+    """The split that the file's folder or its name gives."""
 
     @cached_property
-    def files(self) -> list[Path | None]:
-        """Each row's file, or None throughout if not one is found."""
-        return locate(self.table.path, [row.get(self.paths) for row in self.rows])
+    def files(self) -> list[Path]:
+        """Each row's file, or where it should be. There are none if not one is found."""
+        return locate(self.table.path, self.table.values(self.paths))
 
     @cached_property
     def labels(self) -> Labels | None:
-        return find_labels(self.table, self.rows, self.paths)
+        return find_labels(self.table, self.paths)
 
-    def examples(self, *, need_labels: bool) -> Rows:
-        """Return the images in the table's own order, each with its split."""
-        table = self.table
-        if need_labels and self.labels is None:
-            columns = listed([repr(name) for name in table.header.cells], 8)
+    def examples(self, *, labelled: bool) -> list[Example]:
+        """Return the images in the table's own order."""
+        table, first = self.table, self.table.rows[0]
+        labels = self._one_label_each() if labelled else [None] * len(table.rows)
+        if not self.files:
             raise table.error(
-                table.header,
-                f"no column is named 'label', among {columns}. Give the classes a column of that "
-                "name, or give each class a column with 1 for its images and 0 for the rest.",
+                first,
+                f"there is no {first.get(self.paths)} under {table.path.parent}, nor were other "
+                "images found. Put the images there, unpacked, or write the paths relative to "
+                "this file.",
             )
-        if need_labels and self.labels is not None:
-            self.labels.check_one_each(table, self.rows, self.paths)
-            if len(table.header.cells) > 2:
-                note(f"{table.path}: the labels are those of {self.labels.origin}.")
-        labels: list[tuple[str, ...]] = [()] * len(self.rows)
-        with suppress(WhytreeError):  # Faulty labels that are not needed stop nothing.
-            labels = self.labels.cells if self.labels else labels
-        splits = table.column(SPLIT_COLUMNS) if need_labels else None
-        if need_labels and splits is None:
-            self._mention_other_splits()
-        examples = []
-        for row, file, names in zip(self.rows, self.files, labels, strict=True):
-            if file is None:
-                raise table.error(
-                    row,
-                    f"there is no {row.get(self.paths)} under {table.path.parent}, nor were other "
-                    "images found. Put the images there, unpacked, or write the paths relative to "
-                    "this file.",
-                )
-            split = "train" if splits is None else split_named(row.get(splits))
-            if split is None:
-                raise table.error(
-                    row, f"the split is {row.get(splits)!r}. Write train, val or test."
-                )
-            examples.append((split, example_at(file, names[0] if len(names) == 1 else None)))
-        return examples
+        if not labelled:
+            return list(map(example_at, self.files))
+        splits = find_splits(table, self.labels) or [""] * len(labels)
+        if not (self.split or any(splits)):
+            splits = _splits_by_folder(self.files, labels)
+        splits = [split_of_row(own, self.split) for own in splits]
+        return list(map(example_at, self.files, labels, splits))
 
-    def _mention_other_splits(self) -> None:
-        for column, name in enumerate(self.table.header.cells):
-            values = {row.get(column) for row in self.rows}
-            if len(values) > 1 and all(map(split_named, values)):
-                note(f"{self.table.path}: to split the images by {name!r}, name it 'split'.")
+    def _one_label_each(self) -> list[str | None]:
+        """Refuse an image with several labels, as each combination would become a class."""
+        table = self.table
+        if self.labels is None:
+            return [None] * len(table.rows)
+        by_image: dict[str, dict[str, Row]] = defaultdict(dict)
+        for row, names in zip(table.rows, self.labels.cells, strict=True):
+            if len(names) > 1:
+                raise table.error(row, _several(names))
+            by_image[row.get(self.paths)].update(dict.fromkeys(names, row))
+        # A slip or two is warned about with the other copies; many rows an image are a design.
+        repeated = [labels for labels in by_image.values() if len(labels) > 1]
+        if len(repeated) > max(1, len(by_image) // 10):
+            raise table.error(max(repeated[0].values()), _several(tuple(repeated[0])))
+        if len(table.header.cells) > 2:
+            columns = listed([repr(table.header.get(column)) for column in self.labels.columns])
+            note(f"{table.path}: the labels are those under {columns}.")
+        return [names[0] if names else None for names in self.labels.cells]
 
 
-def read_listing(path: Path) -> Listing:
+def read_listing(path: Path, split: str = "") -> Listing:
     """Read a table, a document or a labelling tool's export. No image is looked for yet."""
     table = _read(path)
-    rows = [row for row in table.body() if any(row.cells)]
-    if not rows:
+    table = replace(table, rows=[row for row in table.body() if any(row.cells)])
+    if not table.rows:
         raise NoImagesError(f"{path}: lists no images. Add a row for each.")
     paths = _path_column(table)
-    for row in rows:
+    for row in table.rows:
         if not row.get(paths):
             raise table.error(row, "the image's path is missing. Fill it in, or remove the row.")
-    return Listing(table, rows, paths)
+    return Listing(table, paths, split)
+
+
+def _several(names: tuple[str, ...]) -> str:
+    return (
+        f"the image has the labels {listed([repr(name) for name in names])}, but whytree takes one "
+        "label an image. Keep one, or give the combination a name of its own."
+    )
+
+
+def _splits_by_folder(files: list[Path], labels: list[str | None]) -> list[str]:
+    """A folder beside `train/` is a split too, unless `train/` is the folder of one class."""
+    folders = [file.parent.parts for file in files]
+    levels = enumerate(zip(*folders, strict=False))
+    shared = next((at for at, names in levels if len(set(names)) > 1), min(map(len, folders)))
+    for depth in (0, -1):
+        names = [parts[shared:][depth] if parts[shared:] else "" for parts in folders]
+        kinds = {name: split_named(name) for name in set(names)}
+        trained = {one for name, one in zip(names, labels, strict=True) if kinds[name] == "train"}
+        if len(trained) > 1 or (trained and None not in kinds.values()):
+            return names
+    return [""] * len(files)
 
 
 def _read(path: Path) -> Table:
@@ -128,17 +146,20 @@ def _with_header(table: Table) -> Table:
     if first is None or first > len(table.titles):
         return table
     rows = rows[first:]
-    header = ["label"] * max(len(row.cells) for row in rows)
+    if vertex := cloud.vertex_rows(rows):
+        header = Row(rows[0].line, ("split", "path", "label"))
+        return replace(table, titles=[], header=header, rows=vertex)
+    names = ["label"] * max(len(row.cells) for row in rows)
     image = _image_cell(rows[0]) or 0
-    if image == 1 and len(header) > 2 and all(split_named(row.get(0)) for row in rows):
-        header[0] = "split"  # As Vertex AI writes it.
-    if header.count("label") > 2:
+    if image == 1 and len(names) > 2 and all(split_named(row.get(0)) for row in rows):
+        names[0] = "split"
+    if names.count("label") > 2:
         raise table.error(
             max(rows, key=lambda row: len(row.cells)),
-            f"{len(header)} columns have no names, and an image can have one label. {_ADVICE}",
+            f"{len(names)} columns have no names, and an image can have one label. {_ADVICE}",
         )
-    header[image] = "path"
-    return replace(table, titles=[], header=Row(rows[0].line, tuple(header)), rows=rows)
+    names[image] = "path"
+    return replace(table, titles=[], header=Row(rows[0].line, tuple(names)), rows=rows)
 
 
 def _split_at_space(row: Row) -> Row:
@@ -156,8 +177,9 @@ def _image_cell(row: Row) -> int | None:
 
 def _path_column(table: Table) -> int:
     """Prefer a column by name, unless it holds only ids and another holds file names."""
-    named = table.column(PATH_COLUMNS)
-    first = table.rows[0] if table.rows else table.header
+    if table.path.stem == "metadata" and "file_name" in table.header.cells:  # Hugging Face's.
+        return table.header.cells.index("file_name")
+    named, first = table.column(PATH_COLUMNS), table.rows[0]
     if named is not None and (suffix_of(first.get(named)) or _image_cell(first) is None):
         return named
     by_content = _image_cell(first)

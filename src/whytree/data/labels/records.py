@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from whytree.data.examples import split_named
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
+from whytree.data.splits import split_named
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError
 
@@ -25,13 +25,14 @@ def plain_records(content: Any, path: Path) -> Iterator[Any]:
             f"{path}: is in COCO's format, which labels objects and not whole images. "
             "Export the data for classification."
         )
+    has_splits = any(map(split_named, content))
     for key, value in content.items():
         if suffix_of(key) in IMAGE_SUFFIXES or not isinstance(value, list):
             yield {"path": key, **(value if isinstance(value, dict) else {"label": value})}
         elif all(isinstance(entry, str) for entry in value):
             yield from ({"path": entry, "label": key} for entry in value)
         else:
-            split = {"split": key} if split_named(key) else {}
+            split = {"split": key} if has_splits else {}
             yield from (split | entry if isinstance(entry, dict) else entry for entry in value)
 
 

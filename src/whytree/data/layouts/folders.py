@@ -1,40 +1,35 @@
 """Work out from a folder's shape which subfolders are splits, groups and classes."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from whytree.data.examples import (
-    Example,
-    SplitName,
-    Taxonomy,
-    composed,
-    example_at,
-    nest,
-    printable,
-    split_named,
-)
+from whytree.data.examples import Example, Taxonomy, composed, example_at, nest, printable
 from whytree.data.finding.walking import Folder, image_names, walk
 from whytree.data.formats import ARCHIVE_SUFFIXES, suffix_of
+from whytree.data.splits import split_named
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed
 
 Parts: TypeAlias = tuple[str, ...]
 
+EXPECTED_LAYOUT = (
+    "Put each class in a folder of its own (photos/cat/1.jpg, photos/dog/2.jpg), "
+    "or give a CSV file with the columns path and label."
+)
 # A class's only subfolder with one of these names is packaging, not a finer class.
 _PACKAGING = frozenset({"images", "image", "img", "imgs", "photos", "pictures", "jpg", "data"})
 # Where CVAT and FiftyOne export the images that have no label.
 _UNLABELLED = ("no_label", "_unlabeled")
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A folder that holds images, and what they are examples of."""
 
     parts: Parts
-    split: SplitName
+    split: str
     label: str | None
 
 
@@ -47,36 +42,15 @@ class ImageTree:
     taxonomy: Taxonomy | None
     doubts: list[str]
     """What to warn about if the labels are going to be used."""
-    other_files: list[str]
 
-    def examples(self, places: Iterable[Place]) -> Iterator[tuple[SplitName, Example]]:
-        """Yield the images of these folders, listing one folder at a time."""
-        for place in places:
-            folder = self.root.joinpath(*place.parts)
-            for name in image_names(folder):
-                yield place.split, example_at(folder / name, place.label)
-
-    def check_has_images(self, advice: str) -> None:
-        """Refuse a folder with no images, and say what it holds in their place."""
-        if self.places:
-            return
-        if archives := [name for name in self.other_files if suffix_of(name) in ARCHIVE_SUFFIXES]:
-            advice = f"Unpack {listed(archives)} first."
-        elif self.other_files:
-            advice = f"Convert {listed(self.other_files)} to PNG or JPEG."
-        raise WhytreeError(f"{self.root}: holds no images. {advice}")
-
-    def report_other_files(self) -> None:
-        """Tell the user of the files that may hold pictures, but are no images."""
-        if self.other_files:
-            count = (
-                "1 file is"
-                if len(self.other_files) == 1
-                else f"{len(self.other_files):,} files are"
-            )
-            warn(
-                f"{count} left out for being in no known image format: {listed(self.other_files)}."
-            )
+    def examples(self) -> list[Example]:
+        """Return every image, with the class and the split that its folders give it."""
+        folders = ((self.root.joinpath(*place.parts), place) for place in self.places)
+        return [
+            example_at(folder / name, place.label, place.split)
+            for folder, place in folders
+            for name in image_names(folder)
+        ]
 
     def report(self) -> None:
         """Tell the user of everything that was not plainly a folder per class."""
@@ -94,6 +68,7 @@ def read_tree(root: Path) -> ImageTree:
     """Find the splits and classes under `root`. No image is opened, and none is listed yet."""
     folders = walk(root)
     filled = [folder.parts for folder in folders if folder.has_images]
+    _mention_other_files(root, folders, has_images=bool(filled))
     unlabelled = {*_UNLABELLED, *(["Unlabeled"] if any(root.glob("README.roboflow.*")) else [])}
     located = {
         parts: (split, () if unlabelled.intersection(path) else path)
@@ -101,21 +76,30 @@ def read_tree(root: Path) -> ImageTree:
     }
     owners = _class_folders({path for _, path in located.values() if path})
     names = _name_classes(sorted(set(owners.values())))
-    places = []
-    for parts in filled:
-        split, path = located.get(parts, ("train", ()))
-        places.append(Place(parts, split, names[owners[path]] if path else None))
-    doubts = [
-        *_empty_folders(root, folders, places),
-        *_unclear_folders(root, places, owners, names),
+    places = [
+        Place(parts, split, names[owners[path]] if path else None)
+        for parts, (split, path) in located.items()
     ]
+    doubts = [*_empty_folders(root, folders, places), *_unclear_folders(root, owners, names)]
+    return ImageTree(root, places, _taxonomy(names), doubts)
+
+
+def _mention_other_files(root: Path, folders: Sequence[Folder], *, has_images: bool) -> None:
+    """Name the files that may hold pictures but are no images, and refuse a folder with none."""
     others = [
         printable(str(root.joinpath(*folder.parts, name)))
         for folder in folders
         for name in folder.other_files
         if folder.parts or len(folders) == 1 or _is_still_packed(name, folders)
     ]
-    return ImageTree(root, places, _taxonomy(names), doubts, others)
+    if not has_images:
+        archives = [name for name in others if suffix_of(name) in ARCHIVE_SUFFIXES]
+        advice = f"Convert {listed(others)} to PNG or JPEG." if others else EXPECTED_LAYOUT
+        advice = f"Unpack {listed(archives)} first." if archives else advice
+        raise WhytreeError(f"{root}: holds no images. {advice}")
+    if others:
+        count = "1 file is" if len(others) == 1 else f"{len(others):,} files are"
+        warn(f"{count} left out for being in no known image format: {listed(others)}.")
 
 
 def _is_still_packed(name: str, folders: Sequence[Folder]) -> bool:
@@ -124,26 +108,19 @@ def _is_still_packed(name: str, folders: Sequence[Folder]) -> bool:
     return suffix_of(name) in ARCHIVE_SUFFIXES and name.partition(".")[0] not in unpacked
 
 
-def _locate(filled: Sequence[Parts]) -> dict[Parts, tuple[SplitName, Parts]]:
+def _locate(filled: Sequence[Parts]) -> dict[Parts, tuple[str, Parts]]:
     """Give each folder its split and its path among the classes; empty if it is in no class."""
     inner = _unwrap(filled)
-    tops = {path[0] for path in inner.values() if path}
-    if _are_splits(tops, list(inner.values())):
-        located: dict[Parts, tuple[SplitName, Parts]] = {}
-        for top in tops:
-            if split := split_named(top):
-                own = [parts for parts, path in inner.items() if path[:1] == (top,)]
-                below = _unwrap_split(top, [inner[parts][1:] for parts in own])
-                located |= {parts: (split, path) for parts, path in zip(own, below, strict=True)}
-        return located
-    last = {split_named(path[-1]) if len(path) > 1 else None for path in inner.values() if path}
-    if "train" in last and None not in last:  # cat/train, cat/test, dog/train, ...
-        return {
-            parts: (split_named(path[-1]) or "train", path[:-1])
-            for parts, path in inner.items()
-            if path
-        }
-    return {parts: ("train", path) for parts, path in inner.items()}
+    homes = _homes_of_splits([path for path in inner.values() if path])
+    by_split = defaultdict(list)
+    located = {parts: ("", path) for parts, path in inner.items()}
+    for parts, path in inner.items():
+        if depths := [depth for depth in range(len(path)) if path[:depth] in homes]:
+            by_split[path[: depths[0] + 1]].append(parts)
+    for (*home, split), own in by_split.items():
+        below = _unwrap_split(split, [inner[parts][len(home) + 1 :] for parts in own])
+        located |= {parts: (split, (*home, *path)) for parts, path in zip(own, below, strict=True)}
+    return located
 
 
 def _unwrap(filled: Sequence[Parts]) -> dict[Parts, Parts]:
@@ -170,13 +147,34 @@ def _unwrap_split(top: str, paths: list[Parts]) -> list[Parts]:
     return paths
 
 
-def _are_splits(tops: set[str], paths: Sequence[Parts]) -> bool:
-    """Tell `train/` the split from `train/` the class beside `car/` and `bus/`."""
-    splits = {split_named(top) for top in tops}
-    if len(splits - {None}) < 2:
-        return False
-    holding_classes = {split_named(path[0]) for path in paths if len(path) > 1}
-    return None not in splits or "train" in holding_classes
+def _homes_of_splits(paths: Sequence[Parts]) -> set[Parts]:
+    """Return the folders whose subfolders are splits: the root, or `cat/` of `cat/train/`."""
+    if _are_splits(paths):
+        return {()}
+    inside = defaultdict(set)
+    for path in paths:
+        for depth in range(1, len(path)):
+            inside[path[:depth]].add(path[depth])
+    kinds = {home: set(map(split_named, names)) - {None} for home, names in inside.items()}
+    trained = [frozenset(inside[home]) for home in inside if "train" in kinds[home]]
+    are_alike = len(trained) > 1 and len(set(trained)) == 1
+    if are_alike or any("train" in own and len(own) > 1 for own in kinds.values()):
+        return {home for home in inside if kinds[home]}
+    return set()
+
+
+def _are_splits(paths: Sequence[Parts]) -> bool:
+    """Tell `train/` the split, which holds classes, from `train/` the class beside `car/`."""
+    kinds = {path[0]: split_named(path[0]) for path in paths}
+    if None not in kinds.values() and len(set(kinds.values())) > 1:
+        return True
+    nested = [path for path in paths if {name.casefold() for name in path[1:]} - _PACKAGING]
+    uses = Counter(path[1:] for path in nested)
+    return any(
+        (kinds[path[0]] and uses[path[1:]] > 1)
+        or (kinds[path[0]] == "train" and (path[:1] not in paths or "test" in kinds.values()))
+        for path in nested
+    )
 
 
 def _class_folders(paths: set[Parts]) -> dict[Parts, Parts]:
@@ -217,7 +215,7 @@ def _empty_folders(root: Path, folders: Sequence[Folder], places: Sequence[Place
 
 
 def _unclear_folders(
-    root: Path, places: Sequence[Place], owners: dict[Parts, Parts], names: dict[Parts, str]
+    root: Path, owners: dict[Parts, Parts], names: dict[Parts, str]
 ) -> Iterator[str]:
     mixed = {names[owner] for path, owner in owners.items() if path != owner and owner in owners}
     if mixed:
@@ -229,11 +227,4 @@ def _unclear_folders(
         yield (
             f"{root}: some innermost folders share a name, so the classes include "
             f"{listed(shared)}. If those are not classes, move their images up a level."
-        )
-    spellings = {place.parts for place in places}
-    forms = Counter(tuple(map(composed, parts)) for parts in spellings)
-    if twins := ["/".join(path) for path, count in forms.items() if count > 1]:
-        yield (
-            f"{root}: two folders are named {listed(twins)} in different Unicode forms, and count "
-            "as one. Rename one to keep them apart."
         )

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from whytree.arrays import Floats
-from whytree.data.image_set import ImageSet
+from whytree.data.layouts.contents import Contents
 
 
 class Layouts(Protocol):
-    def read_known_layout(self, folder: Path) -> ImageSet | None: ...
+    def read_known_layout(self, folder: Path) -> Contents | None: ...
 
     def read_attributes(self, folder: Path) -> tuple[list[str], list[str], Floats]: ...
 

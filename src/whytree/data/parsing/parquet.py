@@ -56,20 +56,25 @@ def records(file: Any, path: Path, columns: list[str] | None = None) -> Iterator
         raise WhytreeError(
             f"{path} has more than the limit of {limits.MAX_LINES:,} rows. Split it."
         )
-    class_names = {}
+    named = class_names(file)
+    for batch in file.iter_batches(batch_size=256, columns=columns):
+        for record in batch.to_pylist():
+            for column, names in named.items():
+                if isinstance(record.get(column), int):
+                    record[column] = names.get(record[column], record[column])
+            yield record
+
+
+def class_names(file: Any) -> dict[str, dict[int, str | None]]:
+    """Return Hugging Face's columns of classes, each with the name for each number."""
     with suppress(LookupError, TypeError, ValueError, AttributeError):
         features = json.loads(file.schema_arrow.metadata[b"huggingface"])["info"]["features"]
-        class_names = {
+        return {
             column: dict(enumerate(feature["names"])) | {-1: None}
             for column, feature in features.items()
             if "names" in feature
         }
-    for batch in file.iter_batches(batch_size=256, columns=columns):
-        for record in batch.to_pylist():
-            for column, names in class_names.items():
-                if isinstance(record.get(column), int):
-                    record[column] = names.get(record[column], record[column])
-            yield record
+    return {}
 
 
 def as_text(value: Any) -> str:

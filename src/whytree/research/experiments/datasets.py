@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Self
 
 from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
-from whytree.data.examples import SplitName
 from whytree.data.reading import read_images
 from whytree.encode.embed import encode_in_batches
 from whytree.encode.encoder import Encoder
@@ -51,10 +50,11 @@ def encode_splits(place: Path, splits: Splits, encoder: EncoderSettings) -> None
     """The encoder's own cache makes this quick the second time, and notices changed images."""
     images, loaded = read_images(place, training=True), Encoder(encoder)
     # `val` stands in for a missing `test`, and otherwise trains.
-    tested: SplitName = "test" if "test" in images.splits else "val"
+    tested = "test" if "test" in images.splits else "val"
     if tested not in images.splits:
         raise MissingInputError(f"{place.name} has no test split")
     train = images.split("train", "val") if tested == "test" else images.split("train")
     loaded = loaded.ranged_on(train.sources or ())
     for path, own in ((splits.train, train), (splits.test, images.split(tested))):
-        write_embedding_stream(path, map(EmbeddingFile.of, encode_in_batches(loaded, own)))
+        batches = map(EmbeddingFile.of, encode_in_batches(loaded, own))
+        write_embedding_stream(path, (batch._replace(splits=None) for batch in batches))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.data.examples import Example, SplitName, nest, printable
-from whytree.data.image_set import ImageSet
+from whytree.data.examples import Example, nest, printable
+from whytree.data.layouts.contents import Contents
 from whytree.research.layouts.lists import consistent, damaged, fields
 from whytree.research.layouts.pickles import read_plain_pickle
 
@@ -48,25 +48,25 @@ def matches(root: Path) -> bool:
     return _version(root) is not None
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the batches. An image's id is `BATCH/CLASS/ROW`, and its source an array."""
     version = _version(root)
     assert version is not None
     with consistent(root / version.names_file):
         classes, groups = _names(root, version)
-    rows: list[tuple[SplitName, Example]] = []
+    rows: list[Example] = []
     paths: set[tuple[str, str]] = set()
     for name in (*version.train, version.test):
         with consistent(root / name):
             pixels, labels = (_binary if version.binary else _pickled)(root / name, version.grouped)
             if labels.min() < 0:
                 raise damaged(root / name, "it holds a negative label")
-            split: SplitName = "test" if name == version.test else "train"
+            split = "test" if name == version.test else "train"
             fine = [classes[label] for label in labels[:, -1]]
-            rows.extend((split, example) for example in _examples(root / name, pixels, fine))
+            rows += _examples(root / name, pixels, fine, split)
             if version.grouped:
                 paths.update((groups[group], classes[label]) for group, label in labels.tolist())
-    return ImageSet.of_rows(rows, nest(sorted(paths)) or None)
+    return Contents(rows, nest(sorted(paths)) or None)
 
 
 def _version(root: Path) -> _Version | None:
@@ -111,8 +111,10 @@ def _pickled(path: Path, grouped: bool) -> tuple[NDArray[np.uint8], NDArray[Any]
     return pixels, np.array([[int(label) for label in batch[key]] for key in keys]).T
 
 
-def _examples(path: Path, pixels: NDArray[np.uint8], labels: Sequence[str]) -> Iterator[Example]:
+def _examples(
+    path: Path, pixels: NDArray[np.uint8], labels: Sequence[str], split: str
+) -> Iterator[Example]:
     images = pixels.reshape(-1, 3, _SIDE, _SIDE).transpose(0, 2, 3, 1)
     batch = printable(str(path))
     for row, (image, label) in enumerate(zip(images, labels, strict=True)):
-        yield Example(f"{batch}/{label}/{row:05d}", image, label)
+        yield Example(f"{batch}/{label}/{row:05d}", image, label, split)

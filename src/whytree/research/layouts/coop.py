@@ -1,12 +1,12 @@
 """The data sets for which CoOp published a split file, such as UCF-101's middle frames."""
 
 from pathlib import Path
-from typing import get_args
 
 from whytree.data.documents import read_document
-from whytree.data.examples import SplitName, example_at
+from whytree.data.examples import example_at
 from whytree.data.finding.walking import subfolders
-from whytree.data.image_set import ImageSet
+from whytree.data.layouts.contents import Contents
+from whytree.data.splits import SPLITS
 from whytree.research.layouts.lists import consistent, damaged
 
 NAME = "a data set with CoOp's split"
@@ -20,20 +20,16 @@ def matches(root: Path) -> bool:
     return any(_home(root).glob(SPLIT_FILES))
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the split file. Its paths start in this folder, or in one just inside it."""
     home = _home(root)
     split_file = min(home.glob(SPLIT_FILES))
     with consistent(split_file):
         lists = read_document(split_file)
-        rows = [
-            (split, path, name) for split in get_args(SplitName) for path, _, name in lists[split]
-        ]
+        rows = [(split, path, name) for split in SPLITS for path, _, name in lists[split]]
         for folder in (home, *subfolders(home)):
             if any((folder / path).is_file() for _, path, _ in rows[:: 1 + len(rows) // 50]):
-                return ImageSet.of_rows(
-                    (split, example_at(folder / p, name)) for split, p, name in rows
-                )
+                return Contents([example_at(folder / p, name, split) for split, p, name in rows])
     raise damaged(split_file, "the images that it lists are not beside it")
 
 

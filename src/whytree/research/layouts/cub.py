@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from whytree.arrays import Floats
-from whytree.data.examples import SplitName, example_at
-from whytree.data.image_set import ImageSet
+from whytree.data.examples import example_at
+from whytree.data.layouts.contents import Contents
 from whytree.research.layouts.lists import consistent, damaged, fields, pairs
 
 NAME = "CUB-200-2011"
-_SPLITS: dict[str, SplitName] = {"1": "train", "0": "test"}
+_SPLITS = {"1": "train", "0": "test"}
 
 
 def matches(root: Path) -> bool:
@@ -19,14 +19,12 @@ def matches(root: Path) -> bool:
     return (root / "image_class_labels.txt").is_file() and (root / "images.txt").is_file()
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the images with the official split."""
     with consistent(root):
         labels, splits = _labels_and_splits(root)
-        return ImageSet.of_rows(
-            (splits[image], example_at(root / "images" / path, labels[image]))
-            for image, path in fields(root / "images.txt", 2)
-        )
+        files = pairs(root / "images.txt").items()
+        return Contents([example_at(root / "images" / p, labels[i], splits[i]) for i, p in files])
 
 
 def read_attributes(root: Path) -> tuple[list[str], list[str], Floats]:
@@ -59,7 +57,7 @@ def phrase(attribute: str) -> str:
     return value if part in value else f"{value} {part}"
 
 
-def _labels_and_splits(root: Path) -> tuple[dict[str, str], dict[str, SplitName]]:
+def _labels_and_splits(root: Path) -> tuple[dict[str, str], dict[str, str]]:
     classes = pairs(root / "classes.txt")
     labels = {image: classes[label] for image, label in fields(root / "image_class_labels.txt", 2)}
     splits = {image: _SPLITS[flag] for image, flag in fields(root / "train_test_split.txt", 2)}

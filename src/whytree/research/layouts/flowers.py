@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from whytree.data.documents import read_document
-from whytree.data.examples import SplitName, example_at
-from whytree.data.image_set import ImageSet
+from whytree.data.examples import example_at
+from whytree.data.layouts.contents import Contents
 from whytree.errors import warn
 from whytree.research.layouts import coop
 from whytree.research.layouts.lists import consistent, damaged
 
 NAME = "Flowers-102"
-_SPLITS: dict[str, SplitName] = {"trnid": "train", "valid": "val", "tstid": "test"}
+_SPLITS = {"trnid": "train", "valid": "val", "tstid": "test"}
 
 
 def matches(root: Path) -> bool:
@@ -19,22 +19,18 @@ def matches(root: Path) -> bool:
     return (root / "imagelabels.mat").is_file() and (own_split or not coop.matches(root))
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the images. The download has no class names; `cat_to_name.json` supplies them."""
     with consistent(root):
         numbers = _numbers(root / "imagelabels.mat", "labels")
         names = _names(root / "cat_to_name.json", numbers)
         labels = {image: names[str(number)] for image, number in enumerate(numbers, start=1)}
-        if (root / "setid.mat").is_file():
-            splits = {split: _numbers(root / "setid.mat", key) for key, split in _SPLITS.items()}
-        else:
-            warn(f"{root}: has neither setid.mat nor CoOp's split file, so it has no splits.")
-            splits = {"train": list(labels)}
-        return ImageSet.of_rows(
-            (split, example_at(root / "jpg" / f"image_{image:05d}.jpg", labels[image]))
-            for split, images in splits.items()
-            for image in sorted(images)
-        )
+        examples = [
+            example_at(root / "jpg" / f"image_{image:05d}.jpg", labels[image], split)
+            for key, split in _SPLITS.items()
+            for image in sorted(_numbers(root / "setid.mat", key))
+        ]
+        return Contents(examples)
 
 
 def _numbers(path: Path, key: str) -> list[int]:

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from whytree.data.documents import read_document
-from whytree.data.examples import SplitName, example_at
-from whytree.data.image_set import ImageSet
+from whytree.data.examples import example_at
+from whytree.data.layouts.contents import Contents
 from whytree.research.layouts.lists import consistent
 
 NAME = "Food-101"
-_SPLITS: tuple[SplitName, ...] = ("train", "test")
 
 
 def matches(root: Path) -> bool:
@@ -16,12 +15,13 @@ def matches(root: Path) -> bool:
     return (root / "meta" / "train.json").is_file() and (root / "images").is_dir()
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the images that `meta/train.json` and `meta/test.json` list."""
     with consistent(root / "meta"):
-        return ImageSet.of_rows(
-            (split, example_at(root / "images" / f"{image}.jpg", label))
-            for split in _SPLITS
+        examples = [
+            example_at(root / "images" / f"{image}.jpg", label, split)
+            for split in ("train", "test")
             for label, images in sorted(read_document(root / "meta" / f"{split}.json").items())
             for image in sorted(images)
-        )
+        ]
+        return Contents(examples)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from whytree.arrays import Floats
 from whytree.data.finding.walking import candidate_roots
-from whytree.data.image_set import ImageSet
+from whytree.data.layouts.contents import Contents
 from whytree.errors import WhytreeError, note
 from whytree.research.layouts import cifar, coop, cub, flowers, food, lad, tiny_imagenet
 
@@ -12,16 +12,16 @@ from whytree.research.layouts import cifar, coop, cub, flowers, food, lad, tiny_
 _LAYOUTS = (cifar, cub, tiny_imagenet, flowers, food, lad, coop)
 
 
-def read_known_layout(folder: Path) -> ImageSet | None:
+def read_known_layout(folder: Path) -> Contents | None:
     """Return the data set with its official splits, or None if the folder is not a known one."""
     for root in candidate_roots(folder):
         for layout in _LAYOUTS:
             if layout.matches(root):
                 note(f"{root}: reading it as {layout.NAME}.")
-                images: ImageSet = layout.read(root)
-                if not len(images):
+                contents: Contents = layout.read(root)
+                if not contents.examples:
                     raise WhytreeError(f"{root}: its lists name no images. Unpack it again.")
-                return images
+                return contents
     return None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from whytree.arrays import Floats
 from whytree.data.examples import example_at, nest
-from whytree.data.image_set import ImageSet
+from whytree.data.layouts.contents import Contents
 from whytree.research.layouts.lists import consistent, fields
 
 NAME = "LAD"
@@ -19,7 +19,7 @@ def matches(root: Path) -> bool:
     return (root / "LAD_annotations" / "label_list.txt").is_file()
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the images, with the five domains as a taxonomy."""
     with consistent(root / "LAD_annotations"):
         classes = _names(root, "label_list.txt")
@@ -34,7 +34,7 @@ def read(root: Path) -> ImageSet:
             for label, name in classes.items()
             if name in used
         ]
-        return ImageSet.of_rows((("train", example) for example in examples), nest(paths))
+        return Contents(examples, nest(paths))
 
 
 def read_attributes(root: Path) -> tuple[list[str], list[str], Floats]:

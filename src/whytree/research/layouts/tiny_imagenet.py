@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from whytree.data.examples import Example, SplitName, example_at
+from whytree.data.examples import Example, example_at
 from whytree.data.finding.walking import image_names
-from whytree.data.image_set import ImageSet
+from whytree.data.layouts.contents import Contents
 from whytree.research.layouts.lists import consistent, fields, pairs
 
 NAME = "Tiny ImageNet"
@@ -16,26 +16,26 @@ def matches(root: Path) -> bool:
     return (root / "wnids.txt").is_file() and (root / "words.txt").is_file()
 
 
-def read(root: Path) -> ImageSet:
+def read(root: Path) -> Contents:
     """Read the images, naming each class by its first synonym."""
     with consistent(root):
         words = pairs(root / "words.txt", "\t")
         names = {wnid: words[wnid].split(",")[0] for (wnid,) in fields(root / "wnids.txt", 1)}
         if len(set(names.values())) < len(names):
             raise ValueError("two classes share a name")
-        return ImageSet.of_rows(_rows(root, names))
+        return Contents(list(_examples(root, names)))
 
 
-def _rows(root: Path, names: dict[str, str]) -> Iterator[tuple[SplitName, Example]]:
+def _examples(root: Path, names: dict[str, str]) -> Iterator[Example]:
     for wnid in sorted(names):
         folder = _images_in(root / "train" / wnid)
         for name in image_names(folder):
-            yield "train", example_at(folder / name, names[wnid])
+            yield example_at(folder / name, names[wnid], "train")
     for name, wnid, _ in fields(root / "val" / "val_annotations.txt", 3, "\t"):
         # Many training scripts sort the validation images into class folders.
         sorted_into = [root / "val" / wnid, root / "val" / "images" / wnid]
         folder = next(filter(Path.is_dir, sorted_into), root / "val")
-        yield "test", example_at(_images_in(folder) / name, names[wnid])
+        yield example_at(_images_in(folder) / name, names[wnid], "test")
 
 
 def _images_in(folder: Path) -> Path:

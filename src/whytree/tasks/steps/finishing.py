@@ -40,6 +40,7 @@ def finished(
         per_class=dict(zip(task.classes, np.bincount(task.labels).tolist(), strict=True)),
         candidates=model.card.data.candidates,
         skipped=len(data.images.skipped),
+        group_column=data.images.group_column,
         **data.counts,
     )
     model = model.with_card(

@@ -161,7 +161,7 @@ def gather_for(
         tree = build_tree(task, settings)
         return name_nodes(tree, task.classes, task.centroids, naming_encoder(data))
 
-    examples = data.images.sources and [one for _, one in data.images.rows()]
+    examples = data.images.sources and data.images.examples()
     context = SourceContext(
         task.classes, encoder, settings, examples or None, named_tree, centroids, held, offline
     )

@@ -88,7 +88,7 @@ def _groups(model: Model, count: int | None) -> str:
             "none given. If several images show one patient, plant or batch, "
             "the held-out accuracy is too high."
         )
-    column = model.card.settings.get("groups")
+    column = model.card.data.group_column or model.card.settings.get("groups")
     return f"{count:,}{f' by “{column}”' if column else ''}, each held out whole"
 
 
