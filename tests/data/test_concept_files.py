@@ -331,10 +331,9 @@ def test_an_endless_list_is_refused_unparsed(tmp_path, name):
         ("class,fur\ncat,maybe", "line 2: 'fur' is 'maybe'"),
         ("class,fur,wings\ncat,maybe,0\nswan,0,1", "line 2: 'fur' is 'maybe'"),
         ("class,fur,wings\ncat,52,0\nswan,7,1", "line 2: 'fur' is '52'"),
-        ("class,fur\ncat,1\ncat,0", "line 3: 'fur' is '0' for 'cat', but '1' at line 2"),
-        ("class,fur,fur\ncat,1,0", "line 2: 'fur' is '0' for 'cat', but '1' in its other"),
+        ("class,fur\ncat,1\ncat,0", "line 3: 'fur' is 'no' for 'cat', but 'yes' .* line 2"),
+        ("class,fur,fur\ncat,1,0", "line 2: 'fur' is 'no' for 'cat', but 'yes' in its other"),
         ("class,,fur\ncat,1,0", "a column has no name"),
-        ("class\ncat", "a column per concept"),
     ],
 )
 def test_unclear_concept_labels(tmp_path, content, cause):

@@ -38,7 +38,7 @@ def test_litter_is_ignored_without_a_word(tmp_path):
 
 def test_unreadable_images_are_examples_and_other_media_are_named(tmp_path):
     plant(tmp_path, "a/1.png", "no_label/1.png")
-    put(tmp_path / "a" / "layers", b"8BPS\0\1")
+    put(tmp_path / "a" / "layers.psd", b"8BPS\0\1")
     put(tmp_path / "a" / "clip.mp4", b"\0\0\0\x18ftypmp42")
     with pytest.warns(WhytreeWarning) as caught:
         assert labels(tmp_path) == {"train": ["a", "a"]}

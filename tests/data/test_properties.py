@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
 from readers import splits_of
 
-from whytree.data.decoding.depth import to_eight_bits
+from whytree.data.decoding.depth import own_levels
 from whytree.data.finding.archives import unpack_zip
 from whytree.data.finding.locating import locate
 from whytree.data.labels.cells import labels_in
@@ -111,7 +111,7 @@ def test_moved_images_are_found_each_in_its_own_class(tmp_path_factory, files, o
 def test_a_few_hot_pixels_change_no_other_pixel(seed, white, count):
     values = np.random.default_rng(seed).integers(0, white + 1, 400).astype(np.uint16)
     spoiled = np.concatenate([np.uint16([65535] * count), values])
-    assert (to_eight_bits(spoiled)[count:] == to_eight_bits(values)).all()
+    assert own_levels(spoiled) == own_levels(values)
 
 
 BATCH = pickle.dumps({"data": np.zeros((1, 3072), np.uint8), "fine_labels": [0]}, 2)

@@ -138,7 +138,7 @@ def _no_labels(path: Path, contents: Contents) -> WhytreeError:
 def _labelled(examples: list[Example], path: Path) -> list[Example]:
     """Leave out the images that have no label, and rows that repeat another."""
     if unlabelled := [one for one in examples if not one.label]:
-        warn(f"{path}: left out for want of a class folder or a label: {counted(unlabelled)}.")
+        warn(f"{path}: left out for want of a label: {counted(unlabelled)}.")
     kept = {(one.id, one.label, one.split): one for one in examples if one.label}
     if repeats := len(examples) - len(unlabelled) - len(kept):
         note(f"{path}: left out {repeats} of the rows, as they repeat another.")
