@@ -14,16 +14,24 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from whytree.api.teaching import Teaching
 from whytree.errors import quietly
+from whytree.marks.matching import match
+from whytree.marks.table import read_marks
 from whytree.measure.controls import probe_settings
 from whytree.model.model import Model
 from whytree.settings import Settings
+from whytree.tasks.fit import fit_task, read_for_fit
+from whytree.tasks.history import Action, Change, History
+from whytree.tasks.steps.problem import build_task
+from whytree.tasks.teach import Teaching
 from whytree.web.teaching import GRID
-from whytree.workflows.fit import fit
-from whytree.workflows.marks import marks_for
 
 GRIDS_IN_A_ROUND = 6
+
+
+def probe(teaching: Teaching, settings: Settings) -> Model:
+    own = probe_settings(settings)
+    return fit_task(build_task(teaching.training, own), teaching.training, own, None)
 
 
 def timed(work: Callable[[], Model]) -> tuple[float, Model]:
@@ -41,28 +49,30 @@ def main() -> None:
     options = parser.parse_args()
     settings = Settings(concepts=(options.concepts,))
     with tempfile.TemporaryDirectory() as folder, quietly():
-        teaching = Teaching(options.data, Path(folder, "marks.csv"), settings, None)
+        history = History(Path(folder, "history.jsonl"), afresh=True)
+        images = read_for_fit(options.data, settings, None)
+        teaching = Teaching(images, Path(folder, "marks.csv"), history, settings, None)
         teaching.encode()
-        known = marks_for(options.marks, teaching.training.embeddings, options.data)
+        book, images = teaching.book, teaching.training.images
+        known = match(read_marks(options.marks), images).on(images)
         says_yes = dict(zip(known.concepts, known.values.T > 0.5, strict=True))
-        model, ratios = teaching.refit(None), []
+        model, ratios = teaching.refit(None, book.table), []
         print("marks  next grid  refit  probe  ratio  held-out accuracy")
         for number in range(1, options.rounds + 1):
             start = time.perf_counter()
             for _ in range(GRIDS_IN_A_ROUND):
-                teaching.book.record(
-                    [
-                        one._replace(answer="yes" if says_yes[one.concept][one.picture] else "no")
-                        for one in teaching.questions(model, GRID)
-                    ]
+                cells = (
+                    Change(images.keys[row], concept, "", "yes" if says_yes[concept][row] else "no")
+                    for row, concept, *_ in teaching.questions(model, GRID)
                 )
+                book.take(Action(cells=tuple(cells)))
             grid = (time.perf_counter() - start) / GRIDS_IN_A_ROUND
-            refit, model = timed(partial(teaching.refit, model))
-            probe, _ = timed(partial(fit, teaching.training, probe_settings(settings)))
-            ratios.append(refit / probe)
+            refit, model = timed(partial(teaching.refit, model, book.table))
+            plain, _ = timed(partial(probe, teaching, settings))
+            ratios.append(refit / plain)
             print(
-                f"{number * GRIDS_IN_A_ROUND * GRID:5}  {grid:8.2f}s  {refit:4.2f}s  {probe:4.2f}s"
-                f"  {ratios[-1]:5.2f}  {model.card['held_out']['accuracy']:.1%}"
+                f"{number * GRIDS_IN_A_ROUND * GRID:5}  {grid:8.2f}s  {refit:4.2f}s  {plain:4.2f}s"
+                f"  {ratios[-1]:5.2f}  {model.card.held_out and model.card.held_out.accuracy:.1%}"
             )
     print(f"Median ratio: {statistics.median(ratios):.2f}")
 

@@ -16,10 +16,12 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from whytree.api.fitted import FittedModel, Paths
+from whytree.data.reading import read_inputs
 from whytree.errors import quietly
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.predict import predict
 
 CLIENTS = 8
 
@@ -53,7 +55,7 @@ def main() -> None:
             send = partial(post, urlsplit(server.stdout.readline().split()[-1]).port)
             clients = ThreadPoolExecutor(CLIENTS)
             ways = {
-                "predict": lambda some: list(fitted.predict(Paths(some))),
+                "predict": lambda some: list(predict(fitted, read_inputs(some))),
                 "serve": lambda some: list(clients.map(send, some)),
             }
             seconds = dict.fromkeys(ways, 0.0)

@@ -45,16 +45,27 @@ def draw_shapes(root):
     return root
 
 
+def label_of(picture):
+    """The class of a picture, by the app's number for it."""
+    classes = [f"{colour} {shape}" for colour in ("blue", "red") for shape in SIDES]
+    return classes[picture // 4 if picture < 24 else picture - 24]
+
+
+def table_of(model_file):
+    return model_file.with_name(f"{model_file.stem}-marks.csv")
+
+
 def marks_in(path):
     """A marks file's answers, by (image, concept)."""
     if not path.exists():
         return {}
-    with path.open(encoding="utf-8") as stream:
+    with path.open(encoding="utf-8-sig") as stream:
         rows = list(csv.DictReader(stream))
-    return {(r["image"], c): a for r in rows for c, a in r.items() if a and c != "image"}
+    cells = {(row["image"], column): text for row in rows for column, text in row.items() if text}
+    return {at: text for at, text in cells.items() if at[1] not in ("image", "sha256")}
 
 
-def until(condition, seconds=400):
+def until(condition, seconds=120):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -92,11 +103,11 @@ class Client:
     def connection(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
 
-    def call(self, path, body=None, headers=(), *, token=True):
+    def call(self, path, body=None, headers=(), *, token=True, method=None):
         own = {"Authorization": f"Bearer {self.token}"} if token and self.token else {}
         connection = self.connection()
         try:
-            method = "GET" if body is None else "POST"
+            method = method or ("GET" if body is None else "POST")
             connection.request(method, path, body, {"Connection": "close"} | own | dict(headers))
             reply = connection.getresponse()
             return Reply(reply.status, reply.headers, reply.read())
@@ -114,6 +125,9 @@ class Client:
         reply = self.call(f"/api/{name}", body, headers)
         assert reply.status == status, reply.body
         return reply.json
+
+    def act(self, status=200, **fields):
+        return self.post("action", status, **fields)
 
     def settled(self):
         """The state, once the model has learned from all that it was told."""
@@ -151,7 +165,7 @@ def teaching(data, model_file, **settings):
         session.learner.running(lambda: None),
         in_thread(teaching_app(session, access), access) as client,
     ):
-        client.session = session
+        client.model_file = model_file
         client.settled()
         yield client
 

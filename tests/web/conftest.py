@@ -4,11 +4,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
-from web_helpers import CONCEPTS, draw_shapes
-
-from whytree.api.teaching import Teaching
-from whytree.model.file import save_model
-from whytree.settings import Settings
+from web_helpers import CONCEPTS, draw_shapes, teaching
 
 
 @pytest.fixture(scope="session")
@@ -21,11 +17,10 @@ def shapes(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def first_model(shapes):
-    """Fitted as the app fits it, so that the drawings are encoded once, with their patches."""
-    settings = Settings(concepts=[str(shapes.parent / "concepts.txt")])
-    teaching = Teaching(shapes, shapes.parent / "unused.csv", settings, None)
-    teaching.encode()
-    save_model(teaching.refit(None), shapes.parent / "first.whytree")
+    """Fitted by the app, so that the drawings are encoded once, with their patches."""
+    concepts = [str(shapes.parent / "concepts.txt")]
+    with teaching(shapes, shapes.parent / "first.whytree", concepts=concepts):
+        pass
     return shapes.parent / "first.whytree"
 
 

@@ -4,24 +4,23 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from web_helpers import CONCEPTS, marks_in, teaching, until
+from web_helpers import CONCEPTS, command, label_of, marks_in, table_of, teaching, until
 
-from whytree.errors import WhytreeError
 from whytree.model.file import load_model
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
 SCREENS = ("teach", "progress", "mistakes", "images", "concepts", "tree", "photo", "save")
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=40_000)
 
 
-def answer_grid(page, client):
+def answer_grid(page):
     """Give the right answers by key. Returns once the next screen shows."""
     step = page.locator(".steps").inner_text()
     for tile in page.locator(".question").evaluate_all(
         "tiles => tiles.map((tile) => [tile.dataset.picture, tile.firstChild.ariaLabel])"
     ):
-        label = client.session.teaching.pictures[int(tile[0])].label
+        label = label_of(int(tile[0]))
         (word,) = (word for concept, word in CONCEPTS.items() if concept in tile[1])
         page.keyboard.press("y" if word in label else "n")
     expect(page.locator(".steps", has_text=step)).to_have_count(0)
@@ -29,8 +28,11 @@ def answer_grid(page, client):
 
 def test_a_round_by_keyboard_alone(shapes, model_file, visit):
     with teaching(shapes, model_file) as client:
-        page, marks = visit(client), client.session.files.marks
+        page, marks = visit(client), table_of(model_file)
         taken = page.locator(".question [aria-pressed=true]")
+        page.keyboard.press("Space")
+        expect(page.locator("dialog.large img")).to_have_js_property("naturalWidth", 120)
+        page.keyboard.press("Escape")
         for key in "ycn":
             page.keyboard.press(key)
         expect(taken).to_have_text(["Yes", "Can’t tell", "No"])
@@ -43,9 +45,6 @@ def test_a_round_by_keyboard_alone(shapes, model_file, visit):
             expect(taken).to_have_count(left)
         assert marks_in(marks) == {}
 
-        page.keyboard.press("Space")
-        expect(page.locator("dialog.large img")).to_have_js_property("naturalWidth", 120)
-        page.keyboard.press("Escape")
         page.keyboard.press("r")
         expect(page.locator(".steps")).to_contain_text("grid 2")
         page.keyboard.press("Control+z")
@@ -53,12 +52,12 @@ def test_a_round_by_keyboard_alone(shapes, model_file, visit):
         assert marks_in(marks) == {}
 
         while page.locator(".steps").count():
-            answer_grid(page, client)
+            answer_grid(page)
         expect(page.locator("h1")).to_have_text("Round 1 is done")
         expect(page.locator(".lead")).to_contain_text(f"{len(marks_in(marks))} answers so far")
         card = load_model(model_file).card
         shown = page.locator(".figures strong").all_inner_texts()
-        shares = card["held_out"]["accuracy"], card["teaching"]["truth"]
+        shares = card.held_out.accuracy, card.teaching.truth
         assert [int(text[:-1]) for text in shown[:2]] == pytest.approx(
             [100 * s for s in shares], abs=0.5
         )
@@ -67,27 +66,21 @@ def test_a_round_by_keyboard_alone(shapes, model_file, visit):
         expect(page.locator(".steps")).to_contain_text("Round 2")
 
 
-def test_an_answer_is_not_shown_as_taken_until_it_is_saved(shapes, model_file, visit, monkeypatch):
-    def full_disk(marks):
-        raise WhytreeError("No space left on device.") from OSError()
-
-    with teaching(shapes, model_file) as client:
+def test_a_page_holds_its_answers_until_the_app_is_back(shapes, model_file, visit):
+    arguments = "teach", shapes, "-o", model_file, "--no-browser"
+    with command(*arguments) as client:
         page = visit(client, **PHONE)
-        with monkeypatch.context() as patch:
-            patch.setattr(client.session.teaching.book, "record", full_disk)
-            page.get_by_role("button", name="Yes").first.tap()
-            expect(page.locator("#trouble")).to_contain_text("not saved. No space left")
-            expect(page.locator(".question [aria-pressed=true]")).to_have_count(0)
-        expect(page.locator(".question [aria-pressed=true]")).to_have_text("Yes")
+        taken = page.locator(".question [aria-pressed=true]")
+        page.get_by_role("button", name="Yes").first.tap()
+        expect(taken).to_have_count(1)
+    page.get_by_role("button", name="No", exact=True).nth(1).tap()
+    expect(page.locator("#trouble")).to_contain_text("not saved yet")
+    expect(page.locator("#trouble")).to_contain_text("whytree has stopped")
+    expect(taken).to_have_count(1)
+    with command(*arguments):
+        expect(taken).to_have_text(["Yes", "No"], timeout=120_000)
         expect(page.locator("#trouble")).to_be_hidden()
-        assert [*marks_in(client.session.files.marks).values()] == ["yes"]
-
-        other_tab = visit(client)
-        other_tab.keyboard.press("c")
-        expect(other_tab.locator(".question [aria-pressed=true]")).to_have_count(1)
-        page.get_by_role("button", name="Undo").tap()
-        expect(page.locator("#said")).to_contain_text("Undone")
-        assert [*marks_in(client.session.files.marks).values()] == ["?"]
+        assert [*marks_in(table_of(model_file)).values()] == ["yes", "no"]
 
         for screen in SCREENS:
             page.locator(f"nav a[href='#{screen}']").tap()
@@ -95,7 +88,36 @@ def test_an_answer_is_not_shown_as_taken_until_it_is_saved(shapes, model_file, v
                 "aria-current", "page"
             )
             assert page.evaluate("document.documentElement.scrollWidth") <= 320, screen
-    expect(page.locator("#trouble")).to_contain_text("whytree has stopped")
+
+
+def test_a_double_click_two_pages_and_a_slip_in_the_table(shapes, model_file, visit):
+    with teaching(shapes, model_file) as client:
+        page, other, table = visit(client), visit(client), table_of(model_file)
+        page.keyboard.press("y")
+        expect(other.locator("#undo")).to_contain_text("Yes to")
+        other.keyboard.press("n")
+        expect(other.locator("#said")).to_contain_text("answered elsewhere")
+        expect(other.locator(".question [aria-pressed=true]")).to_have_text("Yes")
+
+        page.get_by_role("button", name="Reword").click()
+        page.keyboard.type("new words\n")
+        expect(other.locator("h1")).to_contain_text("new words")
+        page.get_by_role("button", name="No to the rest").click()
+        expect(page.locator(".steps")).to_contain_text("grid 2")
+        page.wait_for_timeout(700)
+        page.get_by_role("button", name="No to the rest").hover()
+        page.mouse.down(click_count=2)  # The late second half of a double click.
+        page.mouse.up(click_count=2)
+        page.keyboard.press("c")
+        expect(page.locator(".question [aria-pressed=true]")).to_have_text("Can’t tell")
+        assert sorted(marks_in(table).values()) == ["?", *["no"] * 9, "yes"]
+
+        table.write_text((text := table.read_text()).replace("yes", "yse"))
+        page.reload()
+        expect(page.locator("#trouble")).to_contain_text("line 2: 'new words' is 'yse'")
+        expect(page.locator(".question")).to_have_count(10)
+        table.write_text(text)
+        expect(page.locator("#trouble")).to_be_hidden()
 
 
 def test_corrections_a_new_photo_and_an_audited_report(shapes, model_file, visit):
@@ -107,7 +129,7 @@ def test_corrections_a_new_photo_and_an_audited_report(shapes, model_file, visit
         page.keyboard.press("Enter")
 
     with teaching(shapes, model_file) as client:
-        page, marks = visit(client), client.session.files.marks
+        page, marks = visit(client), table_of(model_file)
         page.get_by_role("button", name="Teach something new").click()
         type_in("<img src=x> near the top", "near the bottom")
         expect(page.locator("h1")).to_have_text("Do you see “<img src=x> near the top”?")
@@ -129,6 +151,19 @@ def test_corrections_a_new_photo_and_an_audited_report(shapes, model_file, visit
         expect(page.locator(".changes li")).to_have_count(4)
         page.locator(".changes li", has_text="Struck out").get_by_role("button").click()
         expect(page.locator(".changes li")).to_have_count(3)
+        expect(page.locator("#undo")).to_contain_text("Took back: Struck out “=high up”")
+        expect(page.locator(".rows li", has_text="=high up").first).to_contain_text("not in use: ")
+
+        client.settled()
+        page.get_by_role("link", name="Concepts").click()
+        page.locator("#view a[href^='#concept/']").first.click()
+        page.get_by_role("button", name="Reword").click()
+        type_in("better words")
+        expect(page.locator("h1")).to_contain_text("better words")
+        page.get_by_role("button", name="Strike out").click()
+        expect(page).to_have_url(re.compile("#concepts$"))
+        page.keyboard.press("u")
+        expect(page.locator("#said")).to_have_text("Undone: Struck out “better words”")
 
         client.settled()
         page.get_by_role("link", name="Images").click()
@@ -149,7 +184,7 @@ def test_corrections_a_new_photo_and_an_audited_report(shapes, model_file, visit
         page.get_by_role("button", name="Teach on similar pictures").first.click()
         expect(page.locator("h1")).to_have_text(f"Do you see “{concept}”?")
         nearest = int(page.locator(".question").first.get_attribute("data-picture"))
-        assert client.session.teaching.pictures[nearest].label == "red disc"
+        assert label_of(nearest) == "red disc"
 
         page.get_by_role("link", name="Save").click()
         page.get_by_role("button", name="Write it with an audit").click()
@@ -180,9 +215,9 @@ def test_a_deep_routed_model_is_checked_and_not_taught(shapes, tmp_path, visit):
         model, page = load_model(tmp_path / "m.whytree"), visit(client)
         assert (model.combine, max(map(len, model.tree.paths))) == ("routed", 5)
         expect(page.locator(".notice")).to_contain_text("cfm, does not learn from answers")
-        answer_grid(page, client)
+        answer_grid(page)
         figures = until(lambda: (found := client.get("figures"))["truthReasons"] and found)
-        answers = [*marks_in(client.session.files.marks).values()]
+        answers = [*marks_in(table_of(client.model_file)).values()]
         assert figures["truth"] == pytest.approx(answers.count("yes") / len(answers))
 
         page.get_by_role("link", name="Images").click()

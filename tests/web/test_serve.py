@@ -1,14 +1,20 @@
 """`whytree serve`, as a process with the real encoder."""
 
+import select
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fastapi import Request
 from pictures import encoded
 from PIL import Image
 from playwright.sync_api import expect
-from web_helpers import command, multipart, until
+from web_helpers import command, in_thread, multipart, until
+
+from whytree.web import guard
+from whytree.web.access import Access
+from whytree.web.site import new_site
 
 QUEUE = 3
 
@@ -104,14 +110,47 @@ def test_a_bad_upload_gets_one_line(server, photos):
     assert "Did you mean" in server.upload("/explain?versus=red+dics", ("a", photo)).json["detail"]
 
 
-def test_overload_gets_503_and_passes(server, photos):
-    held = [begun_upload(server, photos[0])[0] for _ in range(QUEUE)]
-    busy = until(lambda: (reply := server.upload("/predict")).status == 503 and reply)
-    assert busy.headers["Retry-After"] == "1"
-    assert server.call("/health").status == 200
-    for connection in held:  # Clients that give up must give their places back.
+def test_slow_uploads_keep_nobody_waiting(server, photos):
+    slow = [begun_upload(server, photos[0])[0] for _ in range(2 * QUEUE)]
+    health = server.call("/health", method="HEAD")
+    assert (health.status, health.body) == (200, b"")
+    assert server.upload("/predict", *as_files(photos[:1])).status == 200
+    for connection in slow:
         connection.close()
-    until(lambda: server.upload("/predict").status != 503)
+
+
+def test_slow_uploads_are_bounded_in_time_and_in_all(monkeypatch):
+    monkeypatch.setattr(guard, "_SECONDS_FOR_A_STALLED_UPLOAD", 2)
+    monkeypatch.setattr(guard, "_MEGABYTES_OF_ALL_REQUESTS", 1)
+    access = Access.on("127.0.0.1")
+    app = new_site("serve", "m", access)
+
+    @app.post("/")
+    async def length(request: Request):
+        return len(await request.body())
+
+    def begun(size):
+        connection = client.connection()
+        connection.request("POST", "/", bytes(size), {"Content-Length": 2**21})
+        return connection
+
+    with in_thread(app, access) as client:
+        large = begun(700_000)
+        until(lambda: client.call("/", bytes(700_000)).status == 503)
+        large.close()
+        until(lambda: client.call("/", bytes(700_000)).status == 200)
+        dripping = begun(1)
+        until(lambda: select.select([dripping.sock], [], [], 0)[0] or dripping.send(b"."))
+        assert dripping.getresponse().status == 408
+
+
+def test_overload_gets_503_and_passes(server, photos):
+    with ThreadPoolExecutor(1) as client:
+        many = client.submit(server.upload, "/predict", *as_files(photos[:1]) * QUEUE)
+        busy = until(lambda: (reply := server.upload("/predict")).status == 503 and reply)
+        assert busy.headers["Retry-After"] == "1"
+        assert server.call("/health").status == 200
+    assert many.result().status == 200
     with ThreadPoolExecutor(2) as clients:
         replies = clients.map(lambda one: server.upload("/predict", one), as_files(photos))
     assert [reply.json[0]["id"] for reply in replies] == [*map(str, photos)]

@@ -1,171 +1,293 @@
 """What `whytree teach` keeps on disk, whatever happens to it."""
 
+import csv
+import io
 import os
 import resource
+import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import numpy as np
 import pytest
-from web_helpers import CONCEPTS, command, marks_in, teaching
+from web_helpers import CONCEPTS, command, label_of, marks_in, table_of, teaching
 
 from whytree.model.file import load_model
 
+RED = "red colour"
 
-def true_marks(client, concept, about=None):
-    """The right answer for each training picture."""
-    pictures = client.session.teaching.training.examples
+
+def true_marks(concept, pictures=range(24), about=None):
     word = CONCEPTS[about or concept]
     return [
-        {"picture": number, "concept": concept, "answer": "yes" if word in one.label else "no"}
-        for number, one in enumerate(pictures)
+        {"picture": n, "concept": concept, "answer": "yes" if word in label_of(n) else "no"}
+        for n in pictures
     ]
 
 
 def settled_model(client):
     assert client.settled()["troubles"] == {}
-    return load_model(client.session.files.model)
+    return load_model(client.model_file)
+
+
+def taught(model):
+    """How many marks of yes and of no a model holds."""
+    return [int((model.marks.values == value).sum()) for value in (1, 0)]
+
+
+def save_as_a_spreadsheet(path, text, edit=lambda rows: None):
+    rows = list(csv.reader(io.StringIO(text)))
+    edit(rows)
+    with path.open("w", encoding="utf-8-sig", newline="") as stream:
+        csv.writer(stream).writerows(rows)
 
 
 def test_fit_from_gives_the_same_model(shapes, model_file, cli, tmp_path):
     with teaching(shapes, model_file) as client:
-        for concept in ("red colour", "four corners"):
-            client.post("marks", marks=true_marks(client, concept))
-        client.post("question", answers=["a pointed top", "a smooth top"])
-        client.post("marks", marks=true_marks(client, "a pointed top", "three <b>corners</b>"))
-        client.post("reword", concept="red colour", words='  crimson,  "bright" ')
-        client.post("strike", concept="a round outline")
-        client.post("rename", group=load_model(model_file).tree.names[0], words="all shapes")
-        taught = settled_model(client)
-    assert taught.bank.block_of['crimson, "bright"'].basis == "taught"
-    assert not {"red colour", "a round outline"} & set(taught.concepts)
-    assert taught.tree.names[0] == "all shapes"
+        client.act(marks=true_marks(RED) + true_marks("four corners"), hurry=False)
+        client.act(question=["a pointed top", "a smooth top"], hurry=False)
+        client.act(marks=true_marks("a pointed top", about="three <b>corners</b>"), hurry=False)
+        client.act(reword=[RED, '  crimson,  "bright" '], hurry=False)
+        client.act(rename=[load_model(model_file).tree.names[0], "all shapes"], hurry=False)
+        client.act(strike="a round outline")
+        model = settled_model(client)
+        unused = {one["concept"]: one for one in client.get("figures")["concepts"]}["a smooth top"]
+    assert model.bank.block_of['crimson, "bright"'].basis == "taught"
+    assert not {RED, "a round outline"} & set(model.concepts)
+    assert model.tree.names[0] == "all shapes"
+    assert "too few answers" in unused["why"]
+    history = (tmp_path / "m-history.jsonl").read_text()
+    assert not any(name in history for name in (".png", shapes.name + "/", tmp_path.name))
 
     cli("fit", shapes, "--from", model_file, "-o", tmp_path / "again.whytree")
     again = load_model(tmp_path / "again.whytree")
-    assert again.fingerprint == taught.fingerprint
-    assert (again.tree.names, again.card) == (taught.tree.names, taught.card)
+    assert again.fingerprint == model.fingerprint
+    assert (again.tree.names, again.card) == (model.tree.names, model.card)
 
 
-def test_everything_can_be_undone(shapes, model_file):
+def test_undo_takes_the_last_action_of_any_kind_even_after_a_restart(shapes, model_file):
     first = load_model(model_file)
+    actions = [
+        {"marks": true_marks(RED)},
+        {"rename": [first.tree.names[0], "shapes"]},
+        {"reword": [RED, "crimson"]},
+        {"marks": [{"picture": 0, "concept": "crimson", "answer": "?"}]},
+        {"strike": "crimson"},
+        {"question": ["big", "small"]},
+        {"withdraw": "Struck out “crimson”"},
+    ]
     with teaching(shapes, model_file) as client:
-        before = client.post("marks", marks=true_marks(client, "red colour"), hurry=True)
-        taught = settled_model(client)
-        unmarked = next(one for one in taught.concepts if one != "red colour")
-        records = [
-            client.post("rename", group=first.tree.names[0], words="shapes"),
-            client.post("reword", concept="red colour", words="crimson"),
-            client.post("reword", concept=unmarked, words="a plain shape"),
-            client.post("strike", concept="crimson"),
-        ]
-        client.post("question", answers=["big", "small"])
-        assert settled_model(client).fingerprint != taught.fingerprint
-        assert "Undo that first" in client.post("withdraw", 400, record=records[1])["detail"]
-        assert "is, or was" in client.post("reword", 400, concept="a", words="Red Colour")["detail"]
-        assert "already an answer" in client.post("question", 400, answers=["big", "x"])["detail"]
+        done = [client.act(**one, hurry=False)["state"]["last"] for one in actions]
+        assert client.act(id=done[4]["id"], **actions[4])["state"]["struck"] == []  # Sent twice.
+        assert "is, or was" in client.act(400, reword=["a", "Red Colour"])["detail"]
+        assert "already an answer" in client.act(400, question=["big", "x"])["detail"]
+        assert "reworded as “crimson”" in client.act(409, marks=true_marks(RED))["detail"]
+        assert "elsewhere" in client.act(409, undo=done[0]["id"])["detail"]
+    assert load_model(model_file).fingerprint != first.fingerprint
 
-        client.post("withdraw-question", answers=["big", "small"])
-        for record in reversed(records):
-            client.post("withdraw", record=record)
-        assert settled_model(client).fingerprint == taught.fingerprint
-        assert not client.session.files.questions.exists()
-
-        client.post("marks", marks=before, hurry=True)  # The model has learned them by now.
-        last = settled_model(client)
-        assert marks_in(client.session.files.marks) == {}
+    with teaching(shapes, model_file) as client:
+        for last in reversed(done):
+            assert client.get("state")["last"] == last
+            assert client.act(undo=last["id"], hurry=False)["words"] == f"Undone: {last['words']}"
+        assert client.get("state")["changes"] == []
+    last = load_model(model_file)
+    assert marks_in(table_of(model_file)) == {}
     assert (last.fingerprint, last.tree.names) == (first.fingerprint, first.tree.names)
+
+
+def test_rewording_an_unmarked_concept_leaves_its_scores(shapes, model_file, cli, tmp_path):
+    def scores():
+        return cli("predict", model_file, shapes / "test", "--scores", "--json").json[0]["scores"]
+
+    (tmp_path / "c.yaml").write_text(
+        "questions:\n- {about: a shape, answers: [red colour, blue colour]}\n"
+        "- {about: a shape, answers: [a round outline, four corners]}\n"
+    )
+    for concepts, basis in (((), "phrase"), ([str(tmp_path / "c.yaml")], "answer")):
+        with teaching(shapes, model_file, **({"concepts": concepts} if concepts else {})) as client:
+            model, before = load_model(model_file), scores()
+            old, other = model.concepts[:2]
+            assert model.bank.block_of[old].basis == basis
+            client.act(reword=[old, f"{basis} one"], hurry=False)
+            client.act(reword=[other, other.upper()])
+            assert settled_model(client).card.held_out is not None
+            after = scores()
+            assert after[f"{basis} one"] == pytest.approx(before[old], abs=1e-5)
+            assert after[other.upper()] == pytest.approx(before[other], abs=1e-5)
+            assert old not in after
+            for _ in range(2):
+                client.act(undo=client.get("state")["last"]["id"], hurry=False)
+
+
+def test_a_spreadsheet_and_the_app_keep_each_others_answers(shapes, model_file):
+    table = table_of(model_file)
+
+    def by_hand(rows):
+        rows[1][1], rows[2][1] = "?", ""
+        del rows[3]
+
+    with teaching(shapes, model_file) as client:
+        client.act(marks=true_marks(RED, range(8, 16)), hurry=False)
+        opened = table.read_text()
+        client.act(marks=true_marks("four corners", [15]), hurry=False)  # In a row that it has.
+        client.act(reword=[RED, "crimson"], hurry=False)
+        client.act(marks=true_marks("crimson", [20, 21], RED), hurry=False)
+        for _ in range(2):
+            save_as_a_spreadsheet(table, opened, by_hand)
+            assert taught(settled_model(client)) == [6, 2]
+            assert len(kept := marks_in(table)) == 9
+        assert {concept for _, concept in kept} == {"crimson", "four corners"}
+
+        # The last answer, deleted by hand, is no old copy: its row is still there.
+        text = table.read_text()
+        client.act(marks=true_marks("crimson", [22], RED), hurry=False)
+        table.write_text(text + table.read_text().splitlines()[-1].replace(",yes,", ",,") + "\n")
+        client.get("state")
+        assert marks_in(table) == kept
+
+        table.write_text(slipped := table.read_text().replace("yes", "yse", 1))
+        assert "line 5: 'crimson' is 'yse'" in client.get("state")["troubles"]["marks"]
+        client.act(marks=true_marks("crimson", [0], RED), hurry=False)
+        assert table.read_text() == slipped
+        table.write_text(slipped.replace("yse", "yes"))
+    assert taught(load_model(model_file)) == [6, 3]
+
+    whole = marks_in(table)
+    save_as_a_spreadsheet(table, opened, by_hand)
+    with teaching(shapes, model_file) as client:
+        assert marks_in(table) == whole
+        assert taught(settled_model(client)) == [6, 3]
+
+
+def test_marks_that_a_fit_added_meanwhile_stay(shapes, model_file, cli, tmp_path):
+    with teaching(shapes, model_file) as client:
+        client.act(marks=true_marks(RED, [0, 12]), hurry=False)
+    (tmp_path / "more.csv").write_text(f"image,{RED},shiny\ntrain/red square/0.png,yes,no\n")
+    cli("fit", shapes, "--from", model_file, "--marks", tmp_path / "more.csv", "-o", model_file)
+    with teaching(shapes, model_file) as client:
+        assert taught(settled_model(client)) == [2, 2]
+    assert len(marks_in(table_of(model_file))) == 4
+
+
+def test_an_app_that_format_2_left_carries_on(shapes, tmp_path):
+    """It has answers, two questions, a rewording, a strike and a name, and has been moved."""
+    shutil.copytree(Path(__file__).parent / "format2", tmp_path, dirs_exist_ok=True)
+    model_file = tmp_path / "m.whytree"
+    old = load_model(model_file)
+    with teaching(shapes, model_file) as client:
+        assert len(client.get("state")["changes"]) == 5
+        client.act(withdraw="Added the question “big or small”", hurry=False)
+        client.act(marks=true_marks("crimson", [23], RED))
+        model = settled_model(client)
+        assert "Added the question “pointed or smooth”" in client.get("state")["changes"]
+    assert np.subtract(taught(model), taught(old)).tolist() == [1, 0]
+    assert (model.card.edits, model.tree.names[0]) == (old.card.edits, "all shapes")
+    assert model.bank.block_of["crimson"].basis == "taught"
+    assert model.card.data.candidates == old.card.data.candidates - 2 - 1  # And "red colour".
 
 
 def test_grids_ask_only_what_is_open(shapes, model_file):
     with teaching(shapes, model_file) as client:
         first = client.post("grid")
         (concept,) = {one["concept"] for one in first}
-        client.post("marks", marks=[one | {"answer": "?"} for one in first])
+        client.act(marks=[one | {"answer": "?"} for one in first], hurry=False)
         second = client.post("grid", concept=concept)
         third = client.post("grid", concept=concept, waiting=second)
         assert sorted(one["picture"] for one in first + second + third) == [*range(24)]
 
         kept, out, *skipped = CONCEPTS
-        client.post("strike", concept=out)
+        client.act(strike=out, hurry=False)
         assert {one["concept"] for one in client.post("grid", skipped=skipped)} == {kept}
         among = client.post("grid", concept="new", among=[5, 2])
         assert [one["picture"] for one in among] == [5, 2]
 
 
 def test_requests_reach_only_the_data_and_its_own_files(shapes, model_file):
+    written = model_file.stat().st_mtime_ns
     with teaching(shapes, model_file) as client:
         assert client.call("/api/pictures/29").headers["Content-Type"] == "image/jpeg"
-        for path in (
-            "pictures/30",
-            "pictures/-1",
-            "pictures/..%2Fa.png",
-            "files/questions",
-            "files/report",
-        ):
-            assert client.call(f"/api/{path}").status in (404, 422)
+        for path in ("30", "-1", "..%2Fa.png"):
+            assert client.call(f"/api/pictures/{path}").status in (404, 422)
+        for kind in ("history", "report"):
+            assert client.call(f"/api/files/{kind}").status in (404, 422)
         assert client.call("/api/files/model").body == model_file.read_bytes()
-        client.post("marks", 400, marks=[{"picture": -1, "concept": "a", "answer": "no"}])
-        client.post("marks", 422, marks=[{"picture": 0, "concept": "a", "answer": "maybe"}])
-        client.post("reword", 422, concept="a", words=" ")
+        client.act(400, marks=[{"picture": -1, "concept": "a", "answer": "no"}])
+        client.act(400, marks=[{"picture": 0, "concept": "sha256", "answer": "no"}])
+        client.act(422, marks=[{"picture": 0, "concept": "a", "answer": "maybe"}])
+        client.act(422, reword=["a", " "])
         assert client.call("/api/views", headers={"X-Pictures": "of another run"}).status == 409
-        assert marks_in(client.session.files.marks) == {}
+        assert marks_in(table_of(model_file)) == {}
+    assert model_file.stat().st_mtime_ns == written  # A current model is not written again.
+
+
+def test_a_model_that_is_deleted_takes_its_history_with_it(shapes, model_file, first_model):
+    with teaching(shapes, model_file) as client:
+        client.act(marks=true_marks(RED, [0]), hurry=False)
+    table_of(model_file).unlink()
+    shutil.copy(first_model, model_file)
+    with teaching(shapes, model_file, nec=1) as client:
+        assert (client.get("state")["last"], marks_in(table_of(model_file))) == (None, {})
+        assert settled_model(client).nec <= 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
-def test_two_tabs_a_full_disk_and_a_kill_lose_nothing(shapes, tmp_path, refused):
-    model_file, marks_file = tmp_path / "new" / "m.whytree", tmp_path / "answers.csv"
-    arguments = ["teach", shapes, "-o", model_file, "--marks", marks_file]
-    concepts = ["--concepts", shapes.parent / "concepts.txt"]
+def test_two_tabs_a_full_disk_and_a_kill_lose_nothing(shapes, model_file, tmp_path, refused):
+    table, history = tmp_path / "answers.csv", tmp_path / "m-history.jsonl"
+    arguments = ["teach", shapes, "-o", model_file, "--marks", table]
     # The "browser" only notes the address that it is given.
     browser = {"BROWSER": f"sh -c 'echo \"$0\" > {tmp_path}/opened' %s"}
-
-    def mark(picture, concept="red colour", status=200):
-        answer = "yes" if picture >= 12 else "no"
-        marks = [{"picture": picture, "concept": concept, "answer": answer}]
-        return client.post("marks", status, marks=marks)
+    blank = [{"picture": 4, "concept": RED, "answer": ""}]
 
     def limit_files_to(size):
         resource.prlimit(client.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-    with command(*arguments, *concepts, env=os.environ | browser) as client:
+    # A long remark makes the table too large for a disk that still has room for the history.
+    table.write_text(f"image,remark,{RED}\ntrain/red disc/0.png,{'word ' * 4000}\n")
+    with command(*arguments, env=os.environ | browser) as client:
         client.settled()
-        assert (tmp_path / "opened").read_text().strip() == client.address
-        assert "open in another" in refused(*arguments, "--no-browser")
+        assert (tmp_path / "opened").read_text().strip() == (address := client.address)
+        assert "open in `whytree teach`" in refused(*arguments, "--no-browser")
+        assert "open in `whytree teach`" in refused("fit", shapes, "-o", model_file)
         with ThreadPoolExecutor(2) as tabs:
-            list(tabs.map(mark, range(4, 20)))
-        assert len(marks_in(marks_file)) == 16
+            marks = true_marks(RED, range(4, 20))
+            list(tabs.map(lambda one: client.act(marks=[one], hurry=False), marks))
+        client.act(marks=marks[:1])
+        client.settled()
+        assert taught(load_model(model_file)) == [8, 8]
 
-        limit_files_to(10)
-        assert "Free some space" in mark(0, status=507)["detail"]
-        client.post("strike", 507, concept="blue colour")
-        client.post("reword", 507, concept="red colour", words="crimson")
-        limit_files_to(5000)  # Room for the marks, but not for the model.
-        client.post("reword", 507, concept="red colour", words="crimson")
-        assert {concept for _, concept in marks_in(marks_file)} == {"red colour"}
-        assert "cannot be written" in client.settled()["troubles"]["save"]
-        assert load_model(model_file).marks is None
-        limit_files_to(resource.RLIM_INFINITY)
-
-        client.post("strike", concept="four corners")
-        mark(0)
+        limit_files_to(history.stat().st_size + 20)  # It cuts the next line short.
+        assert "Free some space" in client.act(507, marks=blank)["detail"]
+        limit_files_to(15_000)
+        client.act(marks=blank, hurry=False)
+        client.act(reword=[RED, "crimson"])
+        assert client.settled()["troubles"].keys() == {"marks", "model"}
+        assert len(marks_in(table)) == 17
         client.process.kill()
 
     with command(*arguments, "--no-browser") as client:
-        assert client.settled()["struck"] == ["four corners"]
-        assert client.get("figures")["answers"] == 17
-        mark(1)
+        assert client.address == address
+        assert client.settled()["changes"] == ["Reworded “red colour” as “crimson”"]
+        assert {concept for _, concept in marks_in(table)} == {"crimson", "remark"}
+        client.act(marks=true_marks("crimson", [23], RED), hurry=False)
         client.process.send_signal(signal.SIGTERM)
         assert client.process.wait(60) == 0
-    assert load_model(model_file).marks.of_images.known.sum() == 18
+    model = load_model(model_file)
+    assert (model.marks.concepts, taught(model)) == (("crimson",), [9, 7])
+    assert RED not in model.concepts
 
 
-def test_a_current_model_is_opened_and_not_rewritten(shapes, model_file):
-    written = model_file.stat().st_mtime_ns
-    with teaching(shapes, model_file):
-        assert model_file.stat().st_mtime_ns == written
-    with teaching(shapes, model_file, nec=1) as client:
-        assert settled_model(client).nec <= 1
+def test_other_photos_are_refused_and_change_no_file(shapes, model_file, refused, tmp_path):
+    def files():
+        return {path.name: path.read_bytes() for path in tmp_path.glob("m*")}
+
+    others = shutil.copytree(shapes / "test", tmp_path / "others")  # The classes are the same.
+    before = files()
+    assert "lacks most of the pictures" in refused(
+        "teach", others, "-o", model_file, "--no-browser"
+    )
+    assert files() == before
 
 
 def test_bad_input_is_refused_in_one_line(refused, shapes, toy_files, tmp_path):
@@ -173,9 +295,11 @@ def test_bad_input_is_refused_in_one_line(refused, shapes, toy_files, tmp_path):
         return refused("teach", data, "-o", output, "--no-browser", *more)
 
     (tmp_path / "classes.csv").write_text("class,red\nred disc,1\nblue disc,0\n")
+    (tmp_path / "slip.csv").write_text("image,red\na.png,yes\nb.png,yse\n")
     assert "nowhere" in teach(tmp_path / "nowhere")
     assert "shows pictures" in teach(toy_files / "train.npz")
     assert "would be lost" in teach(shapes, output=tmp_path / "classes.csv")
     assert "a row for each class" in teach(shapes, "--marks", tmp_path / "classes.csv")
+    assert "line 3: 'red' is 'yse'" in teach(shapes, "--marks", tmp_path / "slip.csv")
     assert "Save it as CSV" in teach(shapes, "--marks", tmp_path / "marks.xlsx")
     assert "no such file" in teach(shapes, "--concepts", tmp_path / "absent.txt")

@@ -46,6 +46,30 @@ class Candidates:
         known = set(map(folded, texts))
         return self.take(np.array([folded(text) not in known for text in self.texts], dtype=bool))
 
+    def reworded(self, old: str, new: str) -> Self:
+        """With one phrase under other words, and scored as before."""
+        if folded(old) not in map(folded, self.texts):
+            return self
+
+        def renamed(texts: Iterable[str]) -> tuple[str, ...]:
+            return tuple(new if folded(text) == folded(old) else text for text in texts)
+
+        def in_question(question: Question) -> Question:
+            first = dict(question.first_words)
+            words = [first.get(answer, answer) for answer in question.answers]
+            pairs = tuple(zip(answers := renamed(question.answers), words, strict=True))
+            return replace(question, answers=answers, first_words=pairs)
+
+        rest = self if folded(new) == folded(old) else self.without([new])
+        return replace(
+            rest,
+            texts=renamed(rest.texts),
+            classes=dict(zip(renamed(self.classes), self.classes.values(), strict=True)),
+            priorities=dict(zip(renamed(self.priorities), self.priorities.values(), strict=True)),
+            reserves=frozenset(renamed(self.reserves)),
+            questions=tuple(map(in_question, self.questions)),
+        )
+
     @property
     def is_answer(self) -> Bools:
         """Which phrases answer one of the questions."""

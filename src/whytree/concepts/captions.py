@@ -10,6 +10,7 @@ _NO_ANSWER = 0.1
 
 def captions_of(question: Question, answer: str) -> list[str]:
     """Whole captions, since an encoder was trained on those and not on bare phrases."""
+    answer = dict(question.first_words).get(answer, answer)
     ways = [words for worded, words in question.wordings if worded == answer] or [answer]
     return [_template(question).replace("{}", words) for words in ways]
 

@@ -1,6 +1,6 @@
 """A question about a picture, whose answers exclude one another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Question:
     """(answer, words) pairs, for answers that the caption words otherwise, in one way or more."""
     odds: float = 1.0
     """The odds of each answer before the picture is seen. Something rare needs more proof."""
+    first_words: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """(answer, words) pairs, for answers that were reworded. The encoder reads the old words."""
 
     @property
     def names_whole_things(self) -> bool:

@@ -84,12 +84,12 @@ class Sheet:
             if not (by_model and self._cell(picture, concept).by_person):
                 self._set(picture, concept, answer + " (model)" * bool(by_model and answer))
 
-    def adopt(self, held: Marks | None) -> None:
-        """Add a model's marks to a table that whytree has not written yet.
+    def adopt(self, held: Marks | None, *, always: bool = False) -> None:
+        """Add a model's marks to a table that whytree has not written yet, or `always`.
 
         A refit takes the table in the place of the model's marks, so it must have them all.
         """
-        if held is None or self._has_hashes:
+        if held is None or (self._has_hashes and not always):
             return
         marks = held.on(self._images)
         for row, column in np.argwhere(marks.answered & ~marks.by_class).tolist():

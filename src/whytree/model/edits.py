@@ -1,8 +1,10 @@
 """The corrections that a model keeps, so that every refit can carry them out again."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from whytree.names import folded
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Edit:
     with_: tuple[str, ...] | None = None
     """The concepts that went with an erased one."""
     reworded: str = ""
-    """For a drop, the words that took over the concept's marks."""
+    """For a drop, the words under which the concept lives on, with its marks and its scores."""
     in_place_of: str = ""
     """For an add, the concept that it rewords."""
 
@@ -41,11 +43,28 @@ class Edit:
         }
 
 
-def struck(edits: Iterable[Edit]) -> list[str]:
+def latest_words(concept: str, edits: Iterable[Edit]) -> str:
+    """What a concept is called after these edits."""
+    for edit in edits:
+        if edit.reworded and folded(edit.concept) == folded(concept):
+            concept = edit.reworded
+    return concept
+
+
+def in_latest_words(edits: Sequence[Edit]) -> list[Edit]:
+    """All but the rewordings, each naming its concept as it is called now."""
+    return [
+        replace(edit, concept=latest_words(edit.concept, edits[at:]))
+        for at, edit in enumerate(edits)
+        if not edit.reworded
+    ]
+
+
+def struck(edits: Sequence[Edit]) -> list[str]:
     """The concepts that were taken out everywhere, and not added again."""
     is_out = {
         edit.concept: edit.action in ("drop", "erase")
-        for edit in edits
+        for edit in in_latest_words(edits)
         if edit.concept and edit.is_everywhere
     }
     return [concept for concept, out in is_out.items() if out]

@@ -1,4 +1,4 @@
-"""Giving classes new names, wherever a model mentions them."""
+"""Giving classes and concepts new names, wherever a model mentions them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,6 +7,24 @@ from whytree.marks.marks import CLASS_KEY
 from whytree.model.edits import Edit
 from whytree.model.model import Model
 from whytree.names import match_names
+
+
+def with_concept_reworded(model: Model, old: str, new: str) -> Model:
+    """If the model already has both, only the marks move, and a refit must join the two."""
+
+    def reworded(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(new if name == old else name for name in names)
+
+    model = replace(model, marks=model.marks and model.marks.reworded(old, new))
+    if new in model.concepts:
+        return model
+    bank = model.bank
+    blocks = tuple(replace(block, names=reworded(block.names)) for block in bank.blocks)
+    return replace(
+        model,
+        bank=replace(bank, blocks=blocks, rivals=tuple(map(reworded, bank.rivals))),
+        nodes=tuple(replace(node, concepts=reworded(node.concepts)) for node in model.nodes),
+    )
 
 
 def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:

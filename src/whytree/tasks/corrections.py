@@ -1,84 +1,153 @@
-"""Corrections that are noted in a model at once, for its next refit to carry out.
+"""Corrections as actions, and how a model notes them for its next refit to carry out.
 
 A model that waits for a refit has no held-out figures.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from whytree.concepts.merging import source_of
+from whytree.data.concept_files import read_questions
 from whytree.data.question import Question
 from whytree.errors import WhytreeError
-from whytree.model.edits import Edit, struck
+from whytree.model.card import remove_paths
+from whytree.model.edits import Edit, latest_words, struck
 from whytree.model.model import Model
+from whytree.model.renaming import with_concept_reworded
 from whytree.model.sources import TYPED
 from whytree.names import folded
 from whytree.tasks.config import settings_of
 from whytree.tasks.edit import with_edits
+from whytree.tasks.history import Action
 from whytree.tasks.steps.edit_requests import EditRequests, resolved
 from whytree.tasks.steps.finishing import unmeasured
 from whytree.tasks.steps.replay import dropped, with_nodes_renamed
 
-
-def edits_of(model: Model) -> list[Edit]:
-    """A rewording counts as one edit, though it may drop and add."""
-    return [one for one in model.card.edits if not one.in_place_of]
+Correction = Edit | tuple[str, ...]
 
 
-def rewording(model: Model, old: str, new: str, marked: Sequence[str]) -> list[Edit]:
-    """The marks of `old` go to `new`. Without any, the new phrase is added in its place."""
-    if folded(new) in map(folded, (*model.concepts, *marked, *struck(model.card.edits), old)):
+def corrections_of(model: Model) -> dict[str, Correction]:
+    """Its edits and typed questions, by the words that a page names them with."""
+    edits = (one for one in model.card.edits if not one.in_place_of)
+    return {_in_words(one): one for one in (*edits, *typed_questions(model))}
+
+
+def striking(model: Model, concept: str) -> Action:
+    if concept in struck(model.card.edits):
+        raise WhytreeError(f"{concept!r} is already struck out.")
+    return _making(Edit("drop", concept))
+
+
+def rewording(model: Model, old: str, new: str, marked: Sequence[str]) -> Action:
+    """The concept keeps its marks, and is scored as before."""
+    if new == old or (folded(new) != folded(old) and folded(new) in _taken(model, marked)):
         raise WhytreeError(f"There is, or was, a concept called {new!r}. Choose other words.")
-    edits = [Edit("drop", old, reworded=new)]
-    if folded(old) not in map(folded, marked):
-        edits.append(Edit("add", new, in_place_of=old))
-    return edits
+    return _making(Edit("drop", old, reworded=new))
 
 
-def renaming(model: Model, group: str, name: str) -> list[Edit]:
+def renaming(model: Model, group: str, name: str) -> Action:
     if group not in model.tree.names:
-        raise WhytreeError(f"The model has no node {group!r}. Reload the page.")
-    return resolved(EditRequests(rename=[(group, name)]), model, settings_of(model))
+        raise WhytreeError(f"No group is called {group!r} any more. Choose it again.")
+    return _making(*resolved(EditRequests(rename=[(group, name)]), model, settings_of(model)))
 
 
-def noted(model: Model, edits: Sequence[Edit]) -> Model:
-    for edit in edits:
-        if edit.action == "drop":
-            model = unmeasured(dropped(model, edit))
-        if edit.reworded:
-            model = _reworded(model, edit.concept, edit.reworded)
-    return with_edits(model, edits)
+def asking(model: Model, answers: Sequence[str]) -> Action:
+    taken = [folded(one) for question in typed_questions(model) for one in question]
+    for answer in answers:
+        if folded(answer) in taken:
+            raise WhytreeError(f"{answer!r} is already an answer. Choose other words.")
+        taken.append(folded(answer))
+    return _making(tuple(answers))
 
 
-def withdrawn(model: Model, edit: Edit) -> Model:
-    """The model without one of its `edits_of`."""
-    edits = edits_of(model)
-    made, later = edit.reworded or edit.name, edits[edits.index(edit) + 1 :]
-    if made and any(made in (one.concept, one.node) for one in later):
-        raise WhytreeError(f"{made!r} was changed again since. Undo that first.")
-    kept = tuple(one for one in model.card.edits if one != edit)
-    if edit.action == "rename":
-        return with_nodes_renamed(
-            model.with_card(edits=kept), [replace(edit, name=edit.node or "")]
-        )
-    if edit.reworded:
-        kept = tuple(one for one in kept if one.in_place_of != edit.concept)
-        model = _reworded(model, edit.reworded, edit.concept)
-    return unmeasured(model.with_card(edits=kept))
+def withdrawing(model: Model, words: str) -> Action:
+    if (own := corrections_of(model).get(words)) is None:
+        raise WhytreeError("That change was already undone.")
+    if isinstance(own, Edit) and (made := own.reworded or own.name):
+        later = model.card.edits[model.card.edits.index(own) + 1 :]
+        if any(made in (one.concept, one.node) and not one.in_place_of for one in later):
+            raise WhytreeError(f"{made!r} was changed again since. Undo that first.")
+    return Action(f"Took back: {words}", withdrawn=(own,))
 
 
-def typed_questions(model: Model) -> list[list[str]]:
+def following(model: Model, actions: Iterable[Action]) -> Model:
+    """The model with the actions' corrections. One that it already has changes nothing."""
+    for action in actions:
+        for one in action.withdrawn:
+            model = _without(model, one)
+        for one in action.made:
+            model = _with(model, one)
+    return model
+
+
+def typed_questions(model: Model) -> list[tuple[str, ...]]:
     """The answers of each question that was typed into the app."""
-    return [list(q.answers) for one in model.sources if one.name == TYPED for q in one.questions]
+    return [q.answers for one in model.sources if one.name == TYPED for q in one.questions]
 
 
-def with_typed_questions(model: Model, answers: Sequence[Sequence[str]]) -> Model:
+def with_typed_questions(model: Model, questions: Iterable[tuple[str, ...]]) -> Model:
     others = tuple(source for source in model.sources if source.name != TYPED)
-    typed = source_of((), TYPED, questions=tuple(Question(tuple(own)) for own in answers))
-    return unmeasured(replace(model, sources=(*others, typed) if answers else others))
+    typed = source_of((), TYPED, questions=tuple(map(Question, questions)))
+    return replace(model, sources=(*others, typed) if typed.questions else others)
 
 
-def _reworded(model: Model, old: str, new: str) -> Model:
-    answers = [[new if one == old else one for one in own] for own in typed_questions(model)]
-    model = with_typed_questions(model, answers)
-    return replace(model, marks=model.marks and model.marks.reworded(old, new))
+def with_questions_from(model: Model, path: Path) -> Model:
+    """A model of format 2 names a file beside it for its typed questions, and holds none."""
+    listed = model.card.files.get("concepts", [])
+    others = [one for one in listed if Path(one).name != path.name]
+    if others == listed or not path.exists():
+        return model
+    settings = {**model.card.settings, "concepts": others}
+    remove_paths(settings)
+    model = model.with_card(settings=settings, files={**model.card.files, "concepts": others})
+    return with_typed_questions(model, (one.answers for one in read_questions(path)))
+
+
+def _making(correction: Correction) -> Action:
+    return Action(_in_words(correction), made=(correction,))
+
+
+def _taken(model: Model, marked: Sequence[str]) -> set[str]:
+    edits = model.card.edits
+    answers = (latest_words(one, edits) for own in typed_questions(model) for one in own)
+    return set(map(folded, (*model.concepts, *marked, *answers, *(one.concept for one in edits))))
+
+
+def _with(model: Model, one: Correction) -> Model:
+    if not isinstance(one, Edit):
+        return unmeasured(
+            with_typed_questions(model, dict.fromkeys([*typed_questions(model), one]))
+        )
+    if one.reworded:
+        model = with_concept_reworded(model, one.concept, one.reworded)
+    if one.action != "rename":
+        model = unmeasured(dropped(model, one) if one.action == "drop" else model)
+    others = tuple(edit for edit in model.card.edits if edit != one)
+    return with_edits(model.with_card(edits=others), [one])
+
+
+def _without(model: Model, one: Correction) -> Model:
+    if not isinstance(one, Edit):
+        others = (own for own in typed_questions(model) if own != one)
+        return unmeasured(with_typed_questions(model, others))
+    kept = [edit for edit in model.card.edits if edit != one]
+    if one.reworded:
+        kept = [edit for edit in kept if edit.in_place_of != one.concept]
+        model = with_concept_reworded(model, one.reworded, one.concept)
+    model = model.with_card(edits=tuple(kept))
+    if one.action == "rename":
+        return with_nodes_renamed(model, [replace(one, name=one.node or "")])
+    return unmeasured(model)
+
+
+def _in_words(one: Correction) -> str:
+    if not isinstance(one, Edit):
+        return f"Added the question “{' or '.join(one)}”"
+    place = one.node or one.class_
+    if one.action == "rename":
+        return f"Renamed “{place}” to “{one.name}”"
+    if one.reworded:
+        return f"Reworded “{one.concept}” as “{one.reworded}”"
+    verb = {"drop": "Struck out", "erase": "Erased"}.get(one.action, "Added")
+    return f"{verb} “{one.concept}”" + (f" at “{place}”" if place else "")

@@ -1,7 +1,6 @@
 """Teaching over many refits: the images are read once, and the marks come from a growing table.
 
-The saved model and the table are the whole state. Each refit is the one that `fit --from` would
-make of them.
+Each refit is the one that `fit --from` would make of the saved model and the table.
 """
 
 from collections.abc import Collection, Sequence
@@ -17,9 +16,8 @@ from whytree.errors import WhytreeError, quietly
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.marks.marks import PRESENT_FROM, Marks
-from whytree.marks.matching import match
-from whytree.marks.table import read_marks
-from whytree.marks.writing import Mark, check_recordable, editing
+from whytree.marks.table import MarksTable, read_marks
+from whytree.marks.writing import Mark, check_recordable
 from whytree.measure.leaks import is_training_set
 from whytree.measure.truth import Truth
 from whytree.model.card import recorded
@@ -29,8 +27,11 @@ from whytree.settings import Settings
 from whytree.settings.parsing import updated
 from whytree.tasks.ask import next_questions, reasons_to_check
 from whytree.tasks.config import settings_of
+from whytree.tasks.corrections import following, typed_questions, with_typed_questions
 from whytree.tasks.fit import fit_task
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.history import History
+from whytree.tasks.mark_book import MarkBook
 from whytree.tasks.steps.previous import following_its_images
 from whytree.tasks.steps.problem import build_task, rebuilt_task
 from whytree.tasks.steps.training_set import training_set
@@ -43,15 +44,19 @@ class Teaching:
     """Making one checks the data and the marks file. `encode` then does the long work."""
 
     def __init__(
-        self, images: ImageSet, marks: Path, settings: Settings, model: Model | None
+        self,
+        images: ImageSet,
+        marks: Path,
+        history: History,
+        settings: Settings,
+        model: Model | None,
     ) -> None:
         """`settings` holds only what the user has set. `model` is the one to carry on from."""
         self.images, self.marks_file, self.settings, self.start = images, marks, settings, model
-        own = self._settings_for(model)
+        self.history, own = history, self._settings_for(model)
         self.learns_from_marks = recipe_for(own).reads("marks", own)
         self._probe: float | None = None
-        self._tasks: dict[tuple[str, ...], Task] = {}
-        self._read: tuple[object, Marks] = (None, Marks.none())
+        self._tasks: dict[object, Task] = {}
         if images.sources is None:
             raise WhytreeError(
                 f"{images.origin}: holds embeddings, and `teach` shows pictures. Give those."
@@ -82,9 +87,9 @@ class Teaching:
         )
         if self.start is not None:
             self._check_images_of(self.start)
-            self.start = following_its_images(self.start, train)
-            with editing(self.marks_file, self.pictures) as sheet:
-                sheet.adopt(self.start.marks)
+        self.book = MarkBook(self.marks_file, self.pictures, self.history, self.start)
+        if self.start is not None:
+            self.start = following_its_images(following(self.start, self.history.unsaved), train)
 
     @property
     def shown(self) -> ImageSet:
@@ -106,11 +111,11 @@ class Teaching:
             return False
         return is_training_set(model, images)
 
-    def refit(self, previous: Model | None) -> Model:
+    def refit(self, previous: Model | None, table: MarksTable) -> Model:
         """What `fit DATA --from PREVIOUS --marks FILE` gives."""
         settings = self._settings_for(previous)
-        table = read_marks(self.marks_file, missing_ok=True) if self.learns_from_marks else None
-        data = self.training.with_marks(table, previous, may_miss=True)
+        marks = table if self.learns_from_marks else None
+        data = self.training.with_marks(marks, previous, may_miss=True)
         if previous is None or "concepts" in self._given:
             task = build_task(data, settings, previous)
         else:
@@ -121,6 +126,8 @@ class Teaching:
         if held := model.card.held_out:
             self._probe = held.probe or self._probe
             model = model.with_card(held_out=replace(held, probe=self._probe))
+        if previous is not None:  # They stay even where its other lists are lost.
+            model = with_typed_questions(model, typed_questions(previous))
         # From here on the lists of concepts are the model's, which may gain the user's own.
         self.settings = updated(
             Settings(), {k: v for k, v in self._given.items() if k != "concepts"}
@@ -129,17 +136,13 @@ class Teaching:
 
     def marks(self, model: Model, images: ImageSet | None = None) -> Marks:
         """The table's marks in the place of the model's, by default on the training images."""
-        status = self.marks_file.stat() if self.marks_file.exists() else None
-        stamp = status and (status.st_ino, status.st_mtime_ns, status.st_size)
-        if stamp != self._read[0]:
-            with quietly():
-                table = read_marks(self.marks_file, missing_ok=True)
-                self._read = stamp, match(table, self.pictures, may_miss=True)
-        current = self._read[1].replacing(model.marks or Marks.none())
+        current = self.book.marks.replacing(model.marks or Marks.none())
         return current.on(self.training.images if images is None else images)
 
     def answers(self, model: Model, questions: Sequence[Mark]) -> list[Mark]:
         """The same questions, each with the answer that it has so far."""
+        if not questions:
+            return []
         rows = np.array([one.picture for one in questions], dtype=np.intp)
         if ((rows < 0) | (rows >= len(self.pictures))).any():
             raise WhytreeError("There is no such picture. Reload the page.")
@@ -148,17 +151,8 @@ class Teaching:
         )
         said = np.where(marks.values >= PRESENT_FROM, "yes", "no")
         said = np.select([marks.unsure, marks.known & ~marks.by_class], ["?", said], "")
-        cells = zip(questions, said.diagonal().tolist(), marks.by_model.diagonal(), strict=True)
-        return [
-            Mark(one.picture, one.concept, answer, bool(answer and by_model))
-            for one, answer, by_model in cells
-        ]
-
-    def record(self, marks: Sequence[Mark]) -> None:
-        """A model's mark, which an undo may put back, replaces a person's too."""
-        with editing(self.marks_file, self.pictures) as sheet:
-            sheet.record(Mark(one.picture, one.concept) for one in marks if one.by_model)
-            sheet.record(marks)
+        cells = zip(questions, said.diagonal().tolist(), strict=True)
+        return [Mark(one.picture, one.concept, answer) for one, answer in cells]
 
     def questions(
         self,
@@ -199,10 +193,6 @@ class Teaching:
         """The training pictures nearest an embedding, the nearest first."""
         return [int(row) for row in np.argsort(-self.training.images.vectors @ vector)[:count]]
 
-    def marked_concepts(self, model: Model) -> list[str]:
-        marks = self.marks(model)
-        return [name for name, one in zip(marks.concepts, marks.known.T, strict=True) if one.any()]
-
     @property
     def _checked(self) -> ImageSet:
         return self.splits[0] if self.learns_from_marks else self.shown
@@ -232,8 +222,8 @@ class Teaching:
             )
 
     def _task(self, model: Model) -> Task:
-        """Its candidates change only with their sources."""
-        key = tuple(source.sha256 for source in model.sources)
+        """Its candidates change only with their sources, and with edits."""
+        key = (*(source.sha256 for source in model.sources), *model.card.edits)
         if (task := self._tasks.get(key)) is None:
             task, _ = rebuilt_task(model, self.training, self._settings_for(model))
             self._tasks = {key: task}

@@ -1,6 +1,7 @@
 """What every request passes before it reaches a route."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from starlette.datastructures import MutableHeaders
@@ -12,7 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from whytree.web.access import Access
 
 MAX_REQUEST_MEGABYTES = 32
+_MEGABYTES_OF_ALL_REQUESTS = 512
 _SECONDS_FOR_A_STALLED_UPLOAD = 20
+_LEAST_BYTES_A_SECOND = 4000
 _SECONDS_TO_DRAIN = 3
 
 _HEADERS = {
@@ -32,11 +35,12 @@ class Guard:
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
+        self._open: set[_Exchange] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
-        request, exchange = HTTPConnection(scope), _Exchange(receive, send)
+        request, exchange = HTTPConnection(scope), _Exchange(receive, send, self._open)
         try:
             self._access.check(request)
             _check_size(int(request.headers.get("content-length", 0)))
@@ -44,24 +48,31 @@ class Guard:
             refusal = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
             await refusal(scope, exchange.receive, exchange.send)
         else:
-            await self._app(scope, exchange.receive, exchange.send)
+            self._open.add(exchange)
+            try:
+                await self._app(scope, exchange.receive, exchange.send)
+            finally:
+                self._open.remove(exchange)
 
 
 class _Exchange:
     """One request's body on its way in, and its reply on the way out."""
 
-    def __init__(self, receive: Receive, send: Send) -> None:
-        self._receive, self._send = receive, send
-        self._bytes, self._has_more = 0, True
+    def __init__(self, receive: Receive, send: Send, all_open: "set[_Exchange]") -> None:
+        self._receive, self._send, self._all_open = receive, send, all_open
+        self._bytes, self._has_more, self._start = 0, True, time.monotonic()
 
     async def receive(self) -> Message:
         if not self._has_more:
             return await self._receive()
+        behind = max(time.monotonic() - self._start - self._bytes / _LEAST_BYTES_A_SECOND, 0)
         try:
-            message = await asyncio.wait_for(self._next(), _SECONDS_FOR_A_STALLED_UPLOAD)
+            message = await asyncio.wait_for(self._next(), _SECONDS_FOR_A_STALLED_UPLOAD - behind)
         except TimeoutError:
             raise HTTPException(408, "The upload stalled. Send it again.") from None
         _check_size(self._bytes)
+        if sum(one._bytes for one in self._all_open) > _MEGABYTES_OF_ALL_REQUESTS * 2**20:
+            raise busy()
         return message
 
     async def send(self, message: Message) -> None:
@@ -84,6 +95,10 @@ class _Exchange:
         self._bytes += len(message.get("body", b""))
         self._has_more = message.get("more_body", False)
         return message
+
+
+def busy() -> HTTPException:
+    return HTTPException(503, "The server is busy. Try again shortly.", {"Retry-After": "1"})
 
 
 def _check_size(size: int) -> None:

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from whytree.errors import WhytreeError, WhytreeWarning, logger, note, quietly
-from whytree.marks.table import read_marks
 from whytree.model.file import save_model
 from whytree.model.model import Model
 from whytree.progress import on_progress
 from whytree.tasks.audit import audit
+from whytree.tasks.corrections import following
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.history import Action
 from whytree.tasks.report import report
 from whytree.tasks.teach import Teaching
 from whytree.web.snapshot import Snapshot
 
-_SECONDS_BETWEEN_TRIES_TO_SAVE = 5.0
+_SECONDS_BEFORE_ANOTHER_TRY = 20.0
 _HEAT_MAPS_IN_THE_REPORT = 24
 
 
@@ -44,8 +45,6 @@ class Learner:
         self._failure: Exception | None = None
         self._due: float | None = None
         self._needs_refit = self._is_refitting = self._is_closing = False
-        self._is_overtaken = False
-        """Whether the model was corrected since the running refit began."""
         self._report_wanted: Literal["plain", "audited"] | None = None
         self._work: tuple[str, int, int | None] = ("Reading the pictures", 0, None)
         self._troubles: dict[str, str] = {}
@@ -57,6 +56,8 @@ class Learner:
         worker.start()
         yield
         with self.turn:
+            if self.snapshot is not None:
+                self.sync()
             self._is_closing = True
             self.turn.notify()
             if self._is_learning:
@@ -64,7 +65,7 @@ class Learner:
         worker.join()
         if self._failure is not None:
             raise self._failure
-        if fault := self._troubles.get("save") or self._troubles.get("refit"):
+        if fault := self._troubles.get("marks") or self._troubles.get("model"):
             raise WhytreeError(f"{fault} Your answers are saved; the next start learns from them.")
 
     def state(self) -> dict[str, Any]:
@@ -78,14 +79,17 @@ class Learner:
             "reported": self.reported,
         }
 
-    def correct(self, model: Model, *, refit: bool = True) -> None:
-        """Take a corrected model, unless it cannot be saved."""
-        save_model(model, self._model_file)
-        self.model, self._is_overtaken = model, True
-        self.schedule(refit=refit)
+    def sync(self) -> None:
+        """Bring the marks file up to date, and learn from what was changed in it by hand."""
+        book = self._teaching.book
+        if book.sync():
+            self.schedule(refit=self._teaching.learns_from_marks)
+        self._troubles.pop("marks", None)
+        if book.trouble:
+            self._troubles["marks"] = book.trouble
 
     def schedule(self, *, refit: bool, delay: float = 0) -> None:
-        """Bring the snapshot up to date, if nothing more happens within `delay` seconds."""
+        """Bring the model up to date, if nothing more happens within `delay` seconds."""
         self._needs_refit |= refit
         self._due = time.monotonic() + delay
         self.turn.notify()
@@ -118,11 +122,13 @@ class Learner:
         warnings.filterwarnings("ignore", ".*whytree teach", WhytreeWarning)
         self._teaching.encode()
         self._work = ("Fitting the model", 0, None)
-        model = self._teaching.start
-        if model is None or not self._teaching.is_current(model):
-            model = self._teaching.refit(model)
-            save_model(model, self._model_file)
+        teaching, model = self._teaching, self._teaching.start
+        if model is None or not teaching.is_current(model):
+            model = teaching.refit(model, teaching.book.table)
         self.model = model
+        self._save(is_refit=model is not teaching.start)
+        with self.turn:
+            self.sync()
         self._show(model)
 
     def _next_job(self) -> Callable[[], None] | None:
@@ -131,46 +137,50 @@ class Learner:
                 wait = None if self._due is None else self._due - time.monotonic()
                 if wait is not None and (wait <= 0 or self._is_closing or self._report_wanted):
                     return self._refit
-                if "save" in self._troubles and not self._try_to_save():
-                    wait = wait or _SECONDS_BETWEEN_TRIES_TO_SAVE
                 if self._is_closing:
                     return None
                 if self._report_wanted:
                     return self._report
-                self.turn.wait(wait)
+                retry = _SECONDS_BEFORE_ANOTHER_TRY if "model" in self._troubles else None
+                if not self.turn.wait(wait or retry):
+                    return self._refit
 
     def _refit(self) -> None:
+        actions = self._teaching.history.actions
         with self.turn:
-            model, needs_refit = self.model, self._needs_refit or "refit" in self._troubles
-            self._due, self._is_refitting = None, True
-            self._needs_refit = self._is_overtaken = False
-        with self._noting_trouble("refit"), quietly():
-            if not needs_refit or self._keep(model := self._teaching.refit(model)):
-                self._show(model)
+            model, table, done = self.model, self._teaching.book.table, len(actions)
+            # A model of an older format gains its lists only by a refit.
+            is_refit = self._needs_refit or "model" in self._troubles or bool(model.card.files)
+            self._due, self._is_refitting, self._needs_refit = None, True, False
+        with self._noting_trouble("model"), quietly():
+            if is_refit:
+                model = self._teaching.refit(model, table)
+                with self.turn:
+                    self.model = following(model, actions[done:])
+            self._show(model)
+            self._save(is_refit=is_refit)
         self._is_refitting = False
 
-    def _keep(self, model: Model) -> bool:
-        """Save a refit, unless that would lose a correction. The next one is then already due."""
+    def _save(self, *, is_refit: bool) -> None:
+        history = self._teaching.history
         with self.turn:
-            if self._is_overtaken:
-                self._needs_refit = True
-                return False
-            self.model = model
-            self._try_to_save()
-        return True
+            if is_refit or history.unsaved:
+                save_model(self.model, self._model_file)
+            if history.unsaved or history.saved != self.model.fingerprint:
+                history.append(Action(id=self.model.fingerprint, kind="model saved"))
 
     def _report(self) -> None:
         snapshot, data = self.snapshot, self._teaching.images
         assert snapshot is not None
         with self._noting_trouble("report"):
-            is_audited, marks_file = self._report_wanted == "audited", self._teaching.marks_file
+            is_audited = self._report_wanted == "audited"
             report(
                 snapshot.fitted,
                 data,
                 self._report_file,
                 audit=audit(snapshot.fitted, data, data) if is_audited else None,
                 heat_maps=_HEAT_MAPS_IN_THE_REPORT,
-                marks=read_marks(marks_file) if snapshot.has_own_checks else None,
+                marks=self._teaching.book.table if snapshot.has_own_checks else None,
             )
             self.reported = snapshot.version
         self._report_wanted = None
@@ -183,14 +193,9 @@ class Learner:
         with quietly():
             self.snapshot = Snapshot(fitted, teaching)
 
-    def _try_to_save(self) -> bool:
-        with self._noting_trouble("save"):
-            save_model(self.model, self._model_file)
-        return "save" not in self._troubles
-
     @contextmanager
     def _noting_trouble(self, kind: str) -> Iterator[None]:
-        """The page shows the fault, and the app goes on: the answers are safe in their file."""
+        """The page shows the fault, and the app goes on: the answers are safe in the history."""
         try:
             yield
         except _StoppedError:

@@ -1,16 +1,22 @@
 """Listening on a port until the process is told to stop."""
 
+import hashlib
 import logging
+import os
 import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 
 from whytree.errors import WhytreeError
+from whytree.files import cache_folder
+from whytree.web.access import Access
 
 _SECONDS_TO_FINISH_REQUESTS = 30
 
@@ -30,6 +36,33 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:
         yield listener
+
+
+@contextmanager
+def listening_as_before(
+    model: Path, access: Access, port: int, *, keep_token: bool
+) -> Iterator[tuple[socket.socket, Access]]:
+    """With the port and token of this model's last run, so that a page left open carries on.
+
+    A token is used again only on its own port, and not if another program has taken that.
+    """
+    name = hashlib.sha256(os.fsencode(f"{access.host} {model.resolve()}")).hexdigest()
+    note, listener = cache_folder() / "addresses" / name, None
+    with ExitStack() as stack:
+        with suppress(OSError, ValueError, WhytreeError):
+            last_port, token = note.read_text().split()
+            if port in (0, int(last_port)):
+                listener = stack.enter_context(listening(access.host, int(last_port)))
+                access = replace(access, token=token) if keep_token else access
+        listener = listener or stack.enter_context(listening(access.host, port))
+        with suppress(OSError):
+            note.parent.mkdir(0o700, parents=True, exist_ok=True)
+            # A token that the user gave is theirs to keep, so an unused one stands in for it.
+            token = (
+                access if keep_token else Access.on(access.host, always_token=True)
+            ).token or ""
+            note.write_text(f"{listener.getsockname()[1]} {token}")
+        yield listener, access
 
 
 class Server(uvicorn.Server):

@@ -75,6 +75,7 @@ def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
     app = new_site("serve", Path(fitted.path or "model").name, access, openapi=True)
     views = views_data(model)
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> Health:
         """Answers at once, however many pictures are waiting."""

@@ -1,24 +1,27 @@
-"""One run of the teaching app: what the user does to the marks and the model."""
+"""One run of the teaching app: its files, and the one way in which a page changes them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from whytree.errors import WhytreeError
+from whytree.errors import quietly
 from whytree.files import PathLike, check_writable
-from whytree.marks.writing import Mark, editing
-from whytree.model.edits import Edit, struck
+from whytree.marks.table import is_new
+from whytree.marks.writing import Mark
+from whytree.model.edits import Edit, latest_words, struck
 from whytree.model.file import load_model
 from whytree.model.model import Model
 from whytree.names import folded
 from whytree.settings import Settings
 from whytree.tasks import corrections
 from whytree.tasks.fit import read_for_fit
+from whytree.tasks.history import Action, Change, History
 from whytree.tasks.teach import Teaching
 from whytree.web.learner import Learner
+from whytree.web.site import StaleError
 
 _QUIET_SECONDS_BEFORE_A_REFIT = 3.0
 
@@ -26,6 +29,7 @@ _QUIET_SECONDS_BEFORE_A_REFIT = 3.0
 class Files(NamedTuple):
     model: Path
     marks: Path
+    history: Path
     report: Path
 
     @classmethod
@@ -34,22 +38,24 @@ class Files(NamedTuple):
             return model.absolute().with_name(f"{model.stem}-{ending}")
 
         own = Path(marks).absolute() if marks else named("marks.csv")
-        return cls(model.absolute(), own, named("report.html"))
+        return cls(model.absolute(), own, named("history.jsonl"), named("report.html"))
 
 
 class Session:
-    """Whatever a method changes is on disk when it returns. Any thread may call them."""
+    """Any thread may call `state` and `act`."""
 
     def __init__(self, data: Path, files: Files, settings: Settings) -> None:
-        check_writable(files.model, [data, files.marks, *settings.concepts], "model")
-        exists = files.model.exists() and files.model.stat().st_size > 0
-        previous = load_model(files.model) if exists else None
-        self.files, self.teaching = (
-            files,
-            Teaching(read_for_fit(data, settings, previous), files.marks, settings, previous),
-        )
+        check_writable(files.history, [data, files.marks])
+        previous = None if is_new(files.model) else load_model(files.model)
+        # Whoever deletes the model or the table does not want it back.
+        self.history = History(files.history, afresh=previous is None or is_new(files.marks))
+        if previous is not None:
+            questions = files.model.with_name(f"{files.model.stem}-questions.yaml")
+            previous = corrections.with_questions_from(previous, questions)
+        images = read_for_fit(data, settings, previous)
+        self.files = files
+        self.teaching = Teaching(images, files.marks, self.history, settings, previous)
         self.learner = Learner(self.teaching, files.model, files.report)
-        self._turn = self.learner.turn
 
     @property
     def model(self) -> Model:
@@ -57,16 +63,19 @@ class Session:
 
     def state(self) -> dict[str, Any]:
         """What every page keeps asking for. It has a `version` once there is a model."""
-        with self._turn:
-            state = self.learner.state()
+        with self.learner.turn:
             if (snapshot := self.learner.snapshot) is None:
-                return state
-            return state | {
+                return self.learner.state()
+            self.learner.sync()
+            changes, last = corrections.corrections_of(self.model), self.history.last
+            return self.learner.state() | {
                 "pictures": self.pictures_digest,
                 "version": snapshot.version,
-                "edits": [edit.to_dict() for edit in corrections.edits_of(self.model)],
+                "changes": [*changes],
                 "struck": struck(self.model.card.edits),
-                "questions": corrections.typed_questions(self.model),
+                "rewordings": self.history.rewordings,
+                "restored": self.teaching.book.restored,
+                "last": last and {"id": last.id, "words": last.words},
             }
 
     @cached_property
@@ -74,81 +83,56 @@ class Session:
         """Pages number the pictures, so one from a run with other pictures must be turned away."""
         return hashlib.sha256("".join(self.teaching.pictures.keys).encode()).hexdigest()[:16]
 
-    def mark(self, marks: Sequence[Mark], *, hurry: bool) -> list[Mark]:
-        """Record answers, and return those that they replace."""
-        training = range(len(self.teaching.splits[0]))
-        with self._turn:
-            before = self.teaching.answers(self.model, marks)
-            self.teaching.record(marks)
-            self.learner.schedule(
-                refit=self.teaching.learns_from_marks and any(m.picture in training for m in marks),
-                delay=0 if hurry else _QUIET_SECONDS_BEFORE_A_REFIT,
-            )
-        return before
+    def act(self, id_: str, make: Callable[[], Action], *, hurry: bool = True) -> dict[str, Any]:
+        """Do what `make` asks for, unless it was done under this id. It is on disk on return."""
+        learner, book = self.learner, self.teaching.book
+        with learner.turn, quietly():
+            action = next((one for one in self.history.actions if one.id == id_), None)
+            if action is None:
+                learner.sync()
+                action = replace(make(), id=id_)
+                model = corrections.following(self.model, [action])
+                book.take(action)
+                learner.model = model
+                delay = 0 if hurry else _QUIET_SECONDS_BEFORE_A_REFIT
+                learner.schedule(refit=self._teaches(action), delay=delay)
+            marks = [Mark(book.sheet.row_of[cell.key], cell.concept) for cell in action.cells]
+            marks = self.teaching.answers(self.model, marks)
+            state = self.state()
+        return {"words": action.words, "marks": [one._asdict() for one in marks], "state": state}
 
-    def strike(self, concept: str) -> Edit:
-        with self._turn:
-            if concept in struck(self.model.card.edits):
-                raise WhytreeError(f"{concept!r} is already struck out.")
-            edit = Edit("drop", concept)
-            self.learner.correct(corrections.noted(self.model, [edit]))
-        return edit
+    def check_words(self, concept: str, followed: int | None) -> None:
+        """Refuse a concept's old words. The page has `followed` so many of the rewordings."""
+        unseen = [] if followed is None else self.history.rewordings[followed:]
+        new = dict(unseen).get(concept) or latest_words(concept, self.model.card.edits)
+        if folded(new) != folded(concept):
+            raise StaleError(f"“{concept}” has been reworded as “{new}”. Use those words.")
 
-    def reword(self, old: str, new: str) -> Edit:
-        with self._turn:
-            marked = self.teaching.marked_concepts(self.model)
-            edits = corrections.rewording(self.model, old, new, marked)
-            with self._rewording_files(old, new):
-                self.learner.correct(corrections.noted(self.model, edits))
-        return edits[0]
+    def marking(self, marks: Sequence[Mark], shown: Sequence[str | None]) -> Action:
+        """`shown` has each answer that the page means to replace, where it knows of one."""
+        teaching, cells = self.teaching, []
+        for one, now, was in zip(marks, teaching.answers(self.model, marks), shown, strict=True):
+            if was is not None and now.answer not in (was, one.answer):
+                raise StaleError("That was answered elsewhere meanwhile. This page now shows how.")
+            key = teaching.pictures.keys[one.picture]
+            before = teaching.book.sheet.text(key, one.concept)
+            cells.append(Change(key, one.concept, before, one.answer))
+        said = {"?": "Can’t tell", "": "No answer"}.get(marks[0].answer, marks[0].answer.title())
+        concepts = {one.concept for one in marks}
+        about = f" to “{marks[0].concept}”" if len(concepts) == 1 else ""
+        count = f", for {len(marks)} pictures" if len(marks) > 1 else ""
+        return Action(said + about + count, tuple(dict.fromkeys(cells)))
 
-    def rename(self, group: str, name: str) -> Edit:
-        with self._turn:
-            edits = corrections.renaming(self.model, group, name)
-            self.learner.correct(corrections.noted(self.model, edits), refit=False)
-        return edits[0]
+    def undoing(self, id_: str) -> Action:
+        if (last := self.history.last) is None or last.id != id_:
+            raise StaleError("More was done elsewhere meanwhile. Undo now names the last of it.")
+        here = (cell for cell in last.cells if cell.key in self.teaching.book.sheet.row_of)
+        cells = tuple(Change(key, concept, after, before) for key, concept, before, after in here)
+        return Action(f"Undone: {last.words}", cells, last.withdrawn, last.made, undoes=id_)
 
-    def withdraw(self, described: dict[str, Any]) -> None:
-        with self._turn:
-            edits = corrections.edits_of(self.model)
-            if (edit := next((one for one in edits if one.to_dict() == described), None)) is None:
-                raise WhytreeError("That change was already undone.")
-            model = corrections.withdrawn(self.model, edit)
-            if edit.reworded:
-                with self._rewording_files(edit.reworded, edit.concept):
-                    self.learner.correct(model)
-            else:
-                self.learner.correct(model, refit=edit.action != "rename")
-
-    def add_question(self, answers: list[str]) -> None:
-        with self._turn:
-            questions = corrections.typed_questions(self.model)
-            taken = [folded(one) for question in questions for one in question]
-            for answer in answers:
-                if folded(answer) in taken:
-                    raise WhytreeError(f"{answer!r} is already an answer. Choose other words.")
-                taken.append(folded(answer))
-            self.learner.correct(
-                corrections.with_typed_questions(self.model, [*questions, answers])
-            )
-
-    def withdraw_question(self, answers: list[str]) -> None:
-        with self._turn:
-            others = [one for one in corrections.typed_questions(self.model) if one != answers]
-            self.learner.correct(corrections.with_typed_questions(self.model, others))
-
-    @contextmanager
-    def _rewording_files(self, old: str, new: str) -> Iterator[None]:
-        """The table follows the model: if that cannot be saved, it gets its old words back."""
-
-        def reword(old: str, new: str) -> None:
-            with editing(self.files.marks, self.teaching.pictures) as sheet:
-                sheet.rename(old, new)
-
-        reword(old, new)
-        try:
-            yield
-        except WhytreeError:
-            with suppress(WhytreeError):
-                reword(new, old)
-            raise
+    def _teaches(self, action: Action) -> bool:
+        changes = (*action.made, *action.withdrawn)
+        if any(not isinstance(one, Edit) or one.action != "rename" for one in changes):
+            return True
+        training = self.teaching.splits[0].keys
+        return self.teaching.learns_from_marks and any(c.key in training for c in action.cells)

@@ -20,6 +20,10 @@ from whytree.web.guard import Guard
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
+class StaleError(WhytreeError):
+    """The page that asks has not yet seen what was done elsewhere."""
+
+
 def new_site(command: str, model_name: str, access: Access, *, openapi: bool = False) -> FastAPI:
     """An application whose front page is `templates/<command>.html`."""
     app = FastAPI(
@@ -66,6 +70,8 @@ async def _refusal(_: Request, error: Exception) -> Response:
             507,
             f"The server cannot write a file ({error.strerror}). Free some space.",
         )
+    elif isinstance(error, StaleError):
+        status = 409
     elif isinstance(error.__cause__, OSError):
         status = 507
     return JSONResponse({"detail": displayable(message)}, status)

@@ -9,10 +9,22 @@ from typing import Any
 import numpy as np
 
 from whytree.model import teaching as card
+from whytree.model.edits import latest_words
+from whytree.model.evidence import Evidence
+from whytree.model.model import Model
+from whytree.names import folded
+from whytree.tasks.corrections import typed_questions
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.teach import Teaching
 from whytree.views.report.contents import ReportContents
 from whytree.views.report.data import views_data
+
+_WHY_UNUSED = {
+    "unchecked": "it has too few answers of yes and no",
+    "one_sided": "it needs pictures with it and pictures without",
+    "unlearned": "the model cannot see what your answers have in common",
+}
+_NOT_NEEDED = "it tells the classes apart no better than the concepts in use"
 
 
 class Snapshot:
@@ -34,8 +46,9 @@ class Snapshot:
             "truthInterval": truth.truth_interval,
             "truthReasons": truth.truth_reasons,
             "answers": int(np.count_nonzero(marks.answered & ~marks.by_class)),
-            "concepts": [asdict(one) for one in found.states(model.places)],
-            "used": model.concepts,
+            "concepts": _concepts(
+                model, marks.concepts if teaching.learns_from_marks else (), found
+            ),
             "enough": found.enough,
         }
 
@@ -44,3 +57,18 @@ class Snapshot:
         """The JSON of the report's views. Someone who only answers questions never needs it."""
         contents = ReportContents(self._teaching.shown)
         return json.dumps(views_data(self.fitted.model, contents))
+
+
+def _concepts(model: Model, marked: tuple[str, ...], found: card.Teaching) -> list[dict[str, Any]]:
+    """All that the user has taught or typed, each with why it is left out, if it is."""
+    typed = (latest_words(one, model.card.edits) for own in typed_questions(model) for one in own)
+    known = set(map(folded, found.concepts))
+    untaught = {folded(name): name for name in (*typed, *marked) if folded(name) not in known}
+    evidence = {
+        **found.concepts,
+        **dict.fromkeys(untaught.values(), Evidence("unchecked", 0, 0, 0)),
+    }
+    return [
+        asdict(one) | {"why": _WHY_UNUSED.get(evidence[one.concept].verdict, _NOT_NEEDED)}
+        for one in card.Teaching(evidence).states(model.places)
+    ]

@@ -1,5 +1,6 @@
 """The routes of `whytree teach`. A request names a picture by number, and a file by its kind."""
 
+import uuid
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,8 @@ from whytree.errors import WhytreeError, quietly
 from whytree.marks.cells import Answer
 from whytree.marks.writing import Mark
 from whytree.model.edits import struck
+from whytree.tasks import corrections
+from whytree.tasks.history import Action
 from whytree.web import photos
 from whytree.web.access import Access
 from whytree.web.session import Session
@@ -36,14 +39,56 @@ def _typed(text: str) -> str:
 
 Typed = Annotated[str, AfterValidator(_typed)]
 Name = Annotated[str, Field(min_length=1)]
-Answers = Annotated[list[Typed], Body(embed=True, min_length=2, max_length=20)]
 
 
 class MarkFields(BaseModel):
     picture: int
     concept: Name
     answer: Answer = ""
-    by_model: bool = False
+    was: Answer | None = None
+    """The answer that the page shows until then."""
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.picture, self.concept, self.answer)
+
+
+class ActionRequest(BaseModel):
+    """It fills in the fields of one kind of action."""
+
+    id: Name = Field(default_factory=lambda: uuid.uuid4().hex)
+    followed: int | None = Field(None, ge=0)
+    """How many of the history's rewordings the page knows of."""
+    marks: list[MarkFields] = []
+    hurry: bool = True
+    """Whether to refit at once, as no more answers are about to come."""
+    strike: Name | None = None
+    reword: tuple[Name, Typed] | None = None
+    rename: tuple[Name, Typed] | None = None
+    question: list[Typed] | None = Field(None, min_length=2, max_length=20)
+    withdraw: Name | None = None
+    undo: Name | None = None
+
+    def action(self, session: Session) -> Action:
+        model = session.model
+        named = [self.strike, self.reword and self.reword[0], *(self.question or ())]
+        for concept in filter(None, [*named, *(one.concept for one in self.marks)]):
+            session.check_words(concept, self.followed)
+        if self.marks:
+            return session.marking([m.mark for m in self.marks], [m.was for m in self.marks])
+        if self.strike:
+            return corrections.striking(model, self.strike)
+        if self.reword:
+            return corrections.rewording(
+                model, *self.reword, session.teaching.marks(model).concepts
+            )
+        if self.rename:
+            return corrections.renaming(model, *self.rename)
+        if self.question:
+            return corrections.asking(model, self.question)
+        if self.withdraw:
+            return corrections.withdrawing(model, self.withdraw)
+        return session.undoing(self.undo or "")
 
 
 class GridRequest(BaseModel):
@@ -69,7 +114,7 @@ def teaching_app(session: Session, access: Access) -> FastAPI:
         if pictures not in (None, session.pictures_digest):
             raise HTTPException(409, "whytree was started again with other pictures. Reload.")
 
-    for router in (_looking(session), _answering(session), _correcting(session)):
+    for router in (_looking(session), _answering(session)):
         app.include_router(router, prefix="/api", dependencies=[Depends(is_ready)])
     return app
 
@@ -157,15 +202,12 @@ def _looking(session: Session) -> APIRouter:
 def _answering(session: Session) -> APIRouter:
     router, teaching = APIRouter(), session.teaching
 
-    def as_marks(fields: list[MarkFields]) -> list[Mark]:
-        return [Mark(**one.model_dump()) for one in fields]
-
     def as_reply(marks: list[Mark]) -> Response:
         return JSONResponse([one._asdict() for one in marks])
 
     @router.post("/grid")
     def grid(asked: GridRequest) -> Response:
-        model, waiting = session.model, as_marks(asked.waiting)
+        model, waiting = session.model, [one.mark for one in asked.waiting]
         with quietly():
             if asked.check:
                 return as_reply(teaching.checks(model, GRID, waiting=waiting))
@@ -180,45 +222,11 @@ def _answering(session: Session) -> APIRouter:
     @router.post("/answers")
     def answers(marks: Annotated[list[MarkFields], Body(embed=True)]) -> Response:
         with quietly():
-            return as_reply(teaching.answers(session.model, as_marks(marks)))
+            return as_reply(teaching.answers(session.model, [one.mark for one in marks]))
 
-    @router.post("/marks")
-    def mark(marks: list[MarkFields], hurry: Annotated[bool, Body()] = False) -> Response:
-        with quietly():
-            return as_reply(session.mark(as_marks(marks), hurry=hurry))
-
-    return router
-
-
-def _correcting(session: Session) -> APIRouter:
-    """An edit's reply is its record, which `/withdraw` takes to undo it."""
-    router = APIRouter()
-
-    @router.post("/strike")
-    def strike(concept: Annotated[Name, Body(embed=True)]) -> Response:
-        return JSONResponse(session.strike(concept).to_dict())
-
-    @router.post("/reword")
-    def reword(concept: Annotated[Name, Body()], words: Annotated[Typed, Body()]) -> Response:
-        with quietly():
-            return JSONResponse(session.reword(concept, words).to_dict())
-
-    @router.post("/rename")
-    def rename(group: Annotated[Name, Body()], words: Annotated[Typed, Body()]) -> Response:
-        return JSONResponse(session.rename(group, words).to_dict())
-
-    @router.post("/withdraw")
-    def withdraw(record: Annotated[dict[str, Any], Body(embed=True)]) -> None:
-        session.withdraw(record)
-
-    @router.post("/question")
-    def question(answers: Answers) -> list[str]:
-        session.add_question(answers)
-        return answers
-
-    @router.post("/withdraw-question")
-    def withdraw_question(answers: Answers) -> None:
-        session.withdraw_question(answers)
+    @router.post("/action")
+    def act(asked: ActionRequest) -> Response:
+        return JSONResponse(session.act(asked.id, lambda: asked.action(session), hurry=asked.hurry))
 
     @router.post("/report")
     def report(audit: Annotated[bool, Body(embed=True)] = False) -> None:

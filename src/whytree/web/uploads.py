@@ -21,6 +21,7 @@ from whytree.data.images import UnreadableImageError, pixel_count
 from whytree.encode.streams import usable_cores
 from whytree.errors import quietly
 from whytree.names import displayable
+from whytree.web.guard import busy
 
 Result = TypeVar("Result")
 
@@ -62,7 +63,8 @@ class Uploads:
 
     async def answer(self, request: Request, work: Callable[[ImageSet], Result]) -> Result:
         """The files are gone again when this returns. Each example's id is its file's name."""
-        with self._holding(1), tempfile.TemporaryDirectory(prefix="whytree-") as folder:
+        self._check_room()
+        with tempfile.TemporaryDirectory(prefix="whytree-") as folder:
             async with request.form(max_files=MAX_FILES, max_fields=MAX_FILES) as form:
                 files = form.getlist("file")
                 uploaded = [one for one in files if isinstance(one, UploadFile)]
@@ -71,18 +73,17 @@ class Uploads:
                         400, "Send each picture's content as a multipart field named `file`."
                     )
                 examples = await run_in_threadpool(_stored, uploaded, Path(folder))
-            with self._holding(len(examples) - 1, own=1):
+            # Only now do they take places, so that a slow sender keeps nobody out.
+            self._check_room()
+            self._pictures += len(examples)
+            try:
                 return await asyncio.wrap_future(self._workers.submit(_run, work, examples))
+            finally:
+                self._pictures -= len(examples)
 
-    @contextmanager
-    def _holding(self, pictures: int, own: int = 0) -> Iterator[None]:
-        if pictures and self._pictures - own >= self._queue:
-            raise HTTPException(503, "The server is busy. Try again shortly.", {"Retry-After": "1"})
-        self._pictures += pictures
-        try:
-            yield
-        finally:
-            self._pictures -= pictures
+    def _check_room(self) -> None:
+        if self._pictures >= self._queue:
+            raise busy()
 
 
 def _stored(files: Sequence[UploadFile], folder: Path) -> list[Example]:

@@ -75,6 +75,9 @@ def build_task(
     else:  # A source that the user names again is asked again.
         held = tuple(one for one in held if offline or one.name in (FILE, TYPED))
         candidates = from_sources(settings.concepts, [phrases] if phrases else held)
+    for edit in previous.card.edits if previous else ():
+        if edit.reworded:
+            candidates = candidates.reworded(edit.concept, edit.reworded)
     further = recipe.further_sources(settings)
     bank = _once(lambda: from_sources(further, further_held)) if further else None
     return replace(task, candidates=with_marked_concepts(candidates, task.marks, data), bank=bank)

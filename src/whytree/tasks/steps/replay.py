@@ -17,7 +17,7 @@ from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
 from whytree.model.bank import Bank
-from whytree.model.edits import Edit
+from whytree.model.edits import Edit, in_latest_words
 from whytree.model.kinds.base import Concepts
 from whytree.model.kinds.phrases import Phrases
 from whytree.model.model import Model
@@ -42,7 +42,7 @@ class Replay:
         settings: Settings,
     ) -> None:
         """`known` is the bank of the model that the edits were made on."""
-        self._edits = [one for one in edits if one.action != "rename"]
+        self._edits = [one for one in in_latest_words(edits) if one.action != "rename"]
         self._known, self._settings = known, settings
         self._vectors = dict(zip(task.candidates.texts, task.candidates.vectors, strict=True))
         self._vectors |= known.phrases
@@ -124,7 +124,7 @@ class Replay:
 
 def dropped(model: Model, edit: Edit) -> Model:
     """The model without a concept at the edit's place, and with its other weights unchanged."""
-    if edit.concept not in model.concepts:
+    if edit.reworded or edit.concept not in model.concepts:
         return model
     return editing.without_concept(model, edit.concept, _places(model, edit, whole_path=True))
 

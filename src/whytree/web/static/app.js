@@ -33,8 +33,7 @@ export function setTrouble(kind, message) {
   if ((troubles.get(kind) ?? null) === message) return;
   if (message) troubles.set(kind, message);
   else troubles.delete(kind);
-  const [first] = troubles.values();
-  fill(byId("trouble"), first).hidden = !first;
+  fill(byId("trouble"), [...troubles.values()].join(" ")).hidden = troubles.size === 0;
 }
 
 /** Say what has just happened. */
@@ -49,16 +48,15 @@ export function showStatusBar() {
 }
 
 function showState() {
-  const { learning, troubles: faults } = app.state;
+  const { learning, last, troubles: faults } = app.state;
   const line = fill(byId("learning"), learning ? "Learning…" : "Model up to date");
   line.classList.toggle("working", learning);
-  line.hidden = !learning && Boolean(faults.refit || faults.save);
-  const safe = "Your answers are safe in their file.";
-  setTrouble(
-    "refit",
-    faults.refit ? `The model could not be updated. ${safe} ${faults.refit}` : null,
-  );
-  setTrouble("save", faults.save ? `The model is not saved yet. ${safe} ${faults.save}` : null);
+  line.hidden = !learning && Boolean(faults.model);
+  byId("undo").ariaDisabled = !last;
+  fill(byId("undone"), last?.words);
+  const safe = "Your answers here are safe.";
+  setTrouble("model", faults.model ? `The model is not up to date. ${faults.model} ${safe}` : null);
+  setTrouble("marks", faults.marks ? `${faults.marks} ${safe}` : null);
 }
 
 let viewsVersion = null;
@@ -82,25 +80,27 @@ export const onState = (listener) => listeners.push(listener);
 let polls = 0;
 let timer;
 
-/** Ask for the state now, and go on asking. A tab out of sight waits until it is seen again. */
-export async function poll() {
+/** Ask for the state, unless it is given, and go on asking while the tab is in sight. */
+export async function poll(given = null) {
   clearTimeout(timer);
   const number = ++polls;
   try {
-    const state = await get("api/state");
+    const state = given ?? (await get("api/state"));
+    if (app.setting && !state.version) throw new Error("whytree is starting again.");
     const isNew = state.version && state.version !== app.figures?.version;
     const figures = isNew ? await get("api/figures") : app.figures;
     if (number !== polls) return;
     const hasChanged = JSON.stringify(state) !== JSON.stringify(app.state);
+    if (state.restored > app.state?.restored)
+      say("An older copy of the marks was saved. Your newer answers were put back in it.");
     Object.assign(app, { state, figures });
     if (state.pictures) headers["X-Pictures"] ??= state.pictures;
     setTrouble("server", null);
     if (state.version) showState();
     if (hasChanged) listeners.forEach((listener) => listener());
   } catch (error) {
-    const advice = "Start it again, and use the page that it opens. Your answers are saved.";
-    const hasStopped = [0, 401].includes(error.status);
-    setTrouble("server", hasStopped ? `whytree has stopped. ${advice}` : error.message);
+    const stopped = "whytree has stopped. Run the same command again, and this page carries on.";
+    setTrouble("server", error.status === 0 ? stopped : error.message);
     byId("learning").hidden = true;
     byId("status").hidden = false;
   }

@@ -1,12 +1,11 @@
 // The controls that change the model: teach, reword, strike out, rename, and "that's not there".
 
-import { app, poll, say } from "./app.js";
-import { post } from "./client.js";
+import { app } from "./app.js";
 import { askForWords } from "./dialog.js";
-import { change, dropStep, inTurn } from "./history.js";
-import { isTeaching, moveOn } from "./navigation.js";
+import { act } from "./history.js";
+import { isTeaching, moveOn, showRefusal } from "./navigation.js";
 import { triedPhoto } from "./photo.js";
-import { currentScreen, reworded, unskip } from "./round.js";
+import { currentScreen } from "./round.js";
 import { button, el, fill } from "./views/dom.js";
 import { holdingStill } from "./views/focus.js";
 import { refresh } from "./views/router.js";
@@ -15,38 +14,9 @@ const GRIDS_FOR_A_NEW_CONCEPT = 2;
 
 export const isStruck = (concept) => app.state.struck.includes(concept);
 
-const withdrawal = (record) => ({ path: "api/withdraw", fields: { record } });
-const questionWithdrawal = (answers) => ({ path: "api/withdraw-question", fields: { answers } });
-const sayingFaults = (promise) =>
-  promise.catch((error) => say(`Nothing was changed. ${error.message}`));
-
-async function showChange() {
-  await poll();
-  await refresh();
-}
-
-/** What the page must put back when a change to the model is undone. */
-export function afterWithdrawal({ record }) {
-  if (record?.reworded) reworded(record.reworded, record.concept);
-  if (record?.concept) unskip(record.concept);
-  return showChange();
-}
-
-function withdraw({ path, fields }) {
-  const task = async () => {
-    await post(path, fields);
-    dropStep(fields);
-    say("The change was undone.");
-    await afterWithdrawal(fields);
-  };
-  return sayingFaults(inTurn(task));
-}
-
-export const undoEditButton = (record, label = "Undo") =>
-  button(`undo ${JSON.stringify(record)}`, label, () => withdraw(withdrawal(record)));
-
-export const undoQuestionButton = (answers) =>
-  button(`undo ${answers}`, "Undo", () => withdraw(questionWithdrawal(answers)));
+/** `change` is in the words of the state's `changes`. */
+export const withdrawButton = (change, key = `undo ${change}`, label = "Undo") =>
+  button(key, label, () => act({ withdraw: change }).then(refresh, showRefusal));
 
 export function teachButton(concept, label = "Teach", among = null) {
   const teach = () => moveOn({ topics: [{ concept, among }] });
@@ -56,19 +26,18 @@ export function teachButton(concept, label = "Teach", among = null) {
 export function strikeButton(concept) {
   const key = `strike ${concept}`;
   if (isStruck(concept)) {
-    const isItsStrike = (edit) => edit.concept === concept && !edit.node && !edit.class;
-    const restore = () => withdraw(withdrawal(app.state.edits.findLast(isItsStrike)));
-    return button(key, "Put back", restore);
+    const change = app.state.changes.findLast((words) => words.endsWith(`“${concept}”`));
+    return withdrawButton(change, key, "Put back");
   }
   async function strike() {
-    await change(`Struck out “${concept}”.`, "api/strike", { concept }, withdrawal);
+    await act({ strike: concept });
     const isOnShow =
       currentScreen()?.kind === "lesson" && currentScreen().questions[0].concept === concept;
-    if (isOnShow) await moveOn({ skip: concept }, { stay: true });
-    if (!isOnShow || !isTeaching()) await showChange();
+    if (isOnShow) await moveOn({ without: concept }, { stay: true });
+    if (!isOnShow || !isTeaching()) await refresh();
   }
   const title = "The model will no longer use it, or ask about it";
-  return button(key, "Strike out", () => sayingFaults(strike()), { title });
+  return button(key, "Strike out", () => strike().catch(showRefusal), { title });
 }
 
 export function rewordButton(concept) {
@@ -80,14 +49,7 @@ export function rewordButton(concept) {
       value: concept,
       action: "Reword",
       async submit([words]) {
-        await change(
-          `Reworded “${concept}” as “${words}”.`,
-          "api/reword",
-          { concept, words },
-          withdrawal,
-        );
-        reworded(concept, words);
-        return showChange;
+        await act({ reword: [concept, words] });
       },
     });
   return app.setting.learns && !isStruck(concept) && button(`reword ${concept}`, "Reword", reword);
@@ -102,12 +64,7 @@ export function renameButton(group) {
       value: group,
       action: "Rename",
       async submit([words]) {
-        await change(
-          `Renamed “${group}” to “${words}”.`,
-          "api/rename",
-          { group, words },
-          withdrawal,
-        );
+        await act({ rename: [group, words] });
       },
     });
   return button("rename", "Rename", rename, { class: "quiet", "aria-label": `Rename ${group}` });
@@ -126,10 +83,7 @@ export function addConcept() {
       async submit(answers) {
         if (answers.some(isStruck))
           throw new Error("That was struck out. Put it back under Progress.");
-        if (answers.length > 1) {
-          const words = `Added the question “${answers.join(" or ")}”.`;
-          await change(words, "api/question", { answers }, questionWithdrawal);
-        }
+        if (answers.length > 1) await act({ question: answers });
         const concepts =
           answers.length > 1 ? answers : Array(GRIDS_FOR_A_NEW_CONCEPT).fill(answers[0]);
         return () => moveOn({ topics: concepts.map((concept) => ({ concept })) });
@@ -163,13 +117,7 @@ export function denialControls({ concept, image, present }) {
       const marks = [
         { picture: app.setting.firstShown + image, concept, answer: isDenied ? "" : "no" },
       ];
-      const words = isDenied
-        ? `Took back your answer on “${concept}”.`
-        : `Noted that “${concept}” is not there.`;
-      await change(words, "api/marks", { marks }, (before) => ({
-        path: "api/marks",
-        fields: { marks: before },
-      }));
+      await act({ marks });
     }
     if (isDenied) denied.splice(denied.indexOf(concept), 1);
     else denied.push(concept);
@@ -182,7 +130,7 @@ export function denialControls({ concept, image, present }) {
     const remark = `The model does not learn from this ${image === null ? "photo" : "test picture"}.`;
     fill(
       box,
-      button(`deny ${concept}`, "That’s not there", () => sayingFaults(toggle()), {
+      button(`deny ${concept}`, "That’s not there", () => toggle().catch(showRefusal), {
         "aria-pressed": isDenied,
       }),
       isDenied &&

@@ -1,17 +1,20 @@
 // A grid of pictures to answer yes, no or can't tell about, and one picture of it enlarged.
 
 import { pictureAddress } from "./app.js";
-import { didStep, inTurn, isCommand, persistently } from "./history.js";
-import { button, counted, el, fill } from "./views/dom.js";
+import { inTurn, isCommand, send } from "./history.js";
+import { showRefusal } from "./navigation.js";
+import { button, el, fill } from "./views/dom.js";
 
 const ANSWERS = [
   { answer: "yes", label: "Yes", keys: ["y"] },
   { answer: "no", label: "No", keys: ["n"] },
   { answer: "?", label: "Can’t tell", keys: ["c", "?"] },
 ];
-const labelOf = (answer) => ANSWERS.find((one) => one.answer === answer).label;
+/** A second “no to the rest” sooner than this is a bounce, and not a judgement. */
+const BOUNCE_MS = 600;
+let lastRest = -Infinity;
 
-/** Answers on their way to the file, by question. They are not shown as taken until they are in. */
+/** Answers on their way to the disk, by question. They are not shown as taken until they are in. */
 const sending = new WeakMap();
 const isOpen = (question) => !question.answer && !sending.has(question);
 
@@ -21,21 +24,15 @@ let shown = null;
 export const quoted = (concept) => ["“", el("bdi", {}, concept), "”"];
 export const redrawGrid = (cursor, options) => shown?.update(cursor, options);
 
-function send(screen, questions, answer) {
-  const marks = questions.map(({ picture, concept }) => ({ picture, concept, answer }));
+function sendAnswer(screen, questions, answer) {
+  const markOf = (one) => ({ ...one, was: one.answer, answer });
   const ticket = { answer };
   questions.forEach((question) => sending.set(question, ticket));
   const hurry = !screen.questions.some(isOpen);
   return inTurn(async () => {
     try {
-      const before = await persistently("api/marks", { marks, hurry });
+      await send(() => ({ marks: questions.map(markOf), hurry }));
       questions.forEach((question) => (question.answer = answer));
-      const cursor = screen.questions.indexOf(questions[0]);
-      const words =
-        questions.length > 1
-          ? `${labelOf(answer)}, for ${counted(questions.length, "picture")}.`
-          : `${labelOf(answer)}: ${questions[0].concept}, picture ${cursor + 1}.`;
-      didStep({ words, path: "api/marks", fields: { marks: before }, screen: screen.id, cursor });
     } finally {
       questions.filter((one) => sending.get(one) === ticket).forEach((one) => sending.delete(one));
     }
@@ -61,7 +58,7 @@ function showAnswer(element, question) {
   }
 }
 
-/** `onDone` is called once every answer of the screen is in the file. */
+/** `onDone` is called once every answer of the screen is on the disk. */
 export function gridView(screen, onDone) {
   const { questions } = screen;
   let cursor = Math.max(questions.findIndex(isOpen), 0);
@@ -146,14 +143,18 @@ export function gridView(screen, onDone) {
   }
 
   async function choose(indices, answer, options) {
-    const sent = send(
+    const sent = sendAnswer(
       screen,
       indices.map((index) => questions[index]),
       answer,
     );
     const open = questions.flatMap((question, index) => (isOpen(question) ? [index] : []));
     update(open.find((index) => index > indices[0]) ?? open[0] ?? indices[0], options);
-    await sent.catch(() => {}); // The bar at the bottom shows the fault.
+    try {
+      await sent;
+    } catch (error) {
+      return showRefusal(error);
+    }
     shown.update(undefined, { scroll: false });
     if (questions.every((question) => question.answer && !sending.has(question)))
       onDone(large.open);
@@ -161,10 +162,12 @@ export function gridView(screen, onDone) {
 
   function noToTheRest() {
     const open = questions.flatMap((question, index) => (isOpen(question) ? [index] : []));
-    if (open.length > 0) choose(open, "no");
+    if (open.length === 0 || performance.now() - lastRest < BOUNCE_MS) return;
+    lastRest = performance.now();
+    choose(open, "no");
   }
 
-  function press(key) {
+  function press(key, target) {
     const columns = getComputedStyle(list).gridTemplateColumns.split(" ").length;
     const move = { arrowleft: -1, arrowright: 1, arrowup: -columns, arrowdown: columns }[key];
     const chosen = ANSWERS.find(({ keys }) => keys.includes(key));
@@ -173,17 +176,19 @@ export function gridView(screen, onDone) {
     if (move) update(cursor + move in questions ? cursor + move : cursor);
     else if (chosen) isEnding || choose([cursor], chosen.answer);
     else if (key === "r") noToTheRest();
-    return Boolean(move || chosen);
+    else if (key === " " && !large.open && !target.closest("button")) enlarge(cursor);
+    else return false;
+    return true;
   }
 
   shown = { list, press, update };
   update(cursor, { scroll: false });
-  return { element: [list, large], noToTheRest, enlarge: () => enlarge(cursor) };
+  return { element: [list, large], noToTheRest };
 }
 
 addEventListener("keydown", (event) => {
   const key = event.key?.toLowerCase();
   if (!shown?.list.isConnected || !isCommand(event) || shown.list.closest("[inert]")) return;
   if (event.repeat && !key.startsWith("arrow")) return;
-  if (shown.press(key)) event.preventDefault();
+  if (shown.press(key, event.target)) event.preventDefault();
 });

@@ -1,21 +1,17 @@
-// Sending changes in order, and undoing them. Each tab undoes only what was done in it.
+// Sending actions to the server's history, one after another.
 
-import { app, poll, remembered, say, setTrouble } from "./app.js";
+import { app, poll, say, setTrouble } from "./app.js";
 import { post } from "./client.js";
+import { rewordingsFollowed } from "./round.js";
 
-const MOST_STEPS = 500;
-const RETRY_MS = 2000;
+const RETRY_MS = 1000;
+/** A stopped server, one that is starting, and a full disk may all be put right. */
+const MAY_PASS = [0, 401, 503, 507];
 
-/** Each has the `words` for what was done, and the `path` and `fields` of the call that undoes it. */
-let steps = [];
 let queue = Promise.resolve();
 let unsent = 0;
-let afterUndo = () => {};
 
-const undoButton = document.getElementById("undo");
-const showSteps = () => (undoButton.ariaDisabled = steps.length === 0);
-
-/** Run a task once all those before it are done, so that an undo never overtakes its change. */
+/** Run a task once all those before it are done, so that an undo never overtakes its action. */
 export function inTurn(task) {
   unsent++;
   const result = queue.then(task).finally(() => unsent--);
@@ -23,68 +19,29 @@ export function inTurn(task) {
   return result;
 }
 
-/** A full disk or a stopped server may be put right, so the call is made until it is taken. */
-export async function persistently(path, fields) {
-  for (;;) {
-    try {
-      const reply = await post(path, fields);
-      setTrouble("change", null);
-      return reply;
-    } catch (error) {
-      const advice = " Leave this page open, and it will keep trying.";
-      const mayPass = [0, 503, 507].includes(error.status);
-      setTrouble(
-        "change",
-        `Your last answer is not saved. ${error.message}${mayPass ? advice : ""}`,
-      );
-      if (!mayPass) throw error;
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+/** Send an action until it is taken or refused. `fields()` is read again for each try. */
+export async function send(fields) {
+  const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  try {
+    for (;;) {
+      try {
+        const reply = await post("api/action", { id, followed: rewordingsFollowed(), ...fields() });
+        say(reply.words);
+        await poll(reply.state);
+        return reply;
+      } catch (error) {
+        if (!MAY_PASS.includes(error.status)) throw error;
+        const advice = "Leave this page open: it holds what you did, and keeps trying.";
+        setTrouble("action", `That is not saved yet. ${error.message} ${advice}`);
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      }
     }
+  } finally {
+    setTrouble("action", null);
   }
 }
 
-export function didStep(step) {
-  steps.push(step);
-  steps.splice(0, steps.length - MOST_STEPS);
-  showSteps();
-  say(step.words);
-  if (!app.state.learning) poll(); // Otherwise the next poll is near.
-}
-
-/** Make a change that can be undone. `undoing(reply)` gives the path and fields for that. */
-export function change(words, path, fields, undoing) {
-  return inTurn(async () => {
-    const reply = await post(path, fields);
-    didStep({ words, ...undoing(reply) });
-    return reply;
-  });
-}
-
-/** A change that was undone from a list is no longer one to step back over. */
-export function dropStep(fields) {
-  const at = steps.findLastIndex((step) => JSON.stringify(step.fields) === JSON.stringify(fields));
-  if (at >= 0) steps.splice(at, 1);
-  showSteps();
-}
-
-export function undo() {
-  return inTurn(async () => {
-    const step = steps.at(-1);
-    if (!step) return say("There is nothing to undo.");
-    try {
-      await post(step.path, step.fields);
-    } catch (error) {
-      if (error.status === 400) steps.pop(); // Another tab has undone it.
-      showSteps();
-      return say(`Not undone. ${error.message}`);
-    }
-    steps.pop();
-    showSteps();
-    say(`Undone: ${step.words}`);
-    await poll();
-    afterUndo(step);
-  });
-}
+export const act = (fields) => inTurn(() => send(() => fields));
 
 /** Whether a key press is meant as one of the app's one-key commands. */
 export function isCommand(event) {
@@ -92,10 +49,15 @@ export function isCommand(event) {
   return !(isTyping || event.altKey || event.ctrlKey || event.metaKey);
 }
 
-export function startHistory(onUndo) {
-  [steps, afterUndo] = [remembered("steps", []), onUndo];
-  showSteps();
-  undoButton.addEventListener("click", undo);
+/** `onUndo` gets the reply, with the marks as they now stand. */
+export function startHistory(onUndo, onRefusal) {
+  const undoLast = async () => {
+    if (!app.state.last) return say("There is nothing to undo.");
+    const undo = app.state.last.id;
+    await onUndo(await send(() => ({ undo })));
+  };
+  const undo = () => inTurn(undoLast).catch(onRefusal);
+  document.getElementById("undo").addEventListener("click", undo);
   addEventListener("keydown", (event) => {
     const key = event.key?.toLowerCase();
     const isShortcut =
@@ -103,4 +65,7 @@ export function startHistory(onUndo) {
     if (!event.repeat && (isShortcut || (key === "u" && isCommand(event)))) undo();
   });
   addEventListener("beforeunload", (event) => unsent > 0 && event.preventDefault());
+  // The second half of a double click would land on whatever the first has brought.
+  const isRepeat = ({ detail, target }) => detail > 1 && target.closest(".lesson, .actions, #undo");
+  addEventListener("click", (event) => isRepeat(event) && event.stopPropagation(), true);
 }

@@ -1,9 +1,10 @@
 // Moving between the screens of a round: on to the next, or back to one whose answers were undone.
 
-import { say } from "./app.js";
+import { poll, say } from "./app.js";
 import { post } from "./client.js";
 import { redrawGrid } from "./grid.js";
-import { advance, currentScreen, replan, returnTo, screenWithId } from "./round.js";
+import { inTurn } from "./history.js";
+import { advance, currentScreen, replan, returnTo } from "./round.js";
 import { refresh } from "./views/router.js";
 
 export const isTeaching = () => ["", "#teach"].includes(location.hash);
@@ -34,7 +35,7 @@ export async function moveOn(plan = null, { enlarged = false, stay = false } = {
   if (currentScreen()?.kind === "results")
     document.querySelector(".lesson .primary")?.focus({ preventScroll: true });
   else if (enlarged) document.querySelector(".question[aria-current] .enlarge")?.click();
-  else redrawGrid(undefined, { scroll: false });
+  else redrawGrid();
 }
 
 /** Answers may have come from another tab, or from the file. */
@@ -45,15 +46,20 @@ export async function catchUpOnAnswers() {
   found.forEach(({ answer }, index) => (questions[index].answer = answer));
 }
 
-/** Show the answers of an undone step as open again, on the grid where they were given. */
-export async function reopen({ screen: id, cursor, fields }) {
-  for (const { picture, concept, answer } of fields.marks) {
-    const isSame = (one) => one.picture === picture && one.concept === concept;
-    const question = screenWithId(id)?.questions.find(isSame);
-    if (question) question.answer = answer;
-  }
-  const hasMoved = currentScreen()?.id !== id || !isTeaching();
-  returnTo(id);
-  if (hasMoved) await showLesson();
+/** Say why an action was refused, and show what this page had missed. */
+export async function showRefusal(error) {
+  await poll();
+  await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
+  redrawGrid(undefined, { scroll: false });
+  say(`Nothing was changed. ${error.message}`);
+}
+
+/** Show undone answers as open again, on the grid where they were given. */
+export async function showUndoing({ marks }) {
+  const before = currentScreen();
+  const cursor = marks.length > 0 ? returnTo(marks[0]) : -1;
+  await catchUpOnAnswers();
+  if (cursor < 0) return refresh();
+  if (currentScreen() !== before || !isTeaching()) await showLesson();
   redrawGrid(cursor);
 }

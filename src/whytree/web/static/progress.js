@@ -1,13 +1,7 @@
 // What the answers have bought: accuracy, truth, each concept's state, and the changes made.
 
 import { app } from "./app.js";
-import {
-  addConcept,
-  conceptActions,
-  isStruck,
-  undoEditButton,
-  undoQuestionButton,
-} from "./corrections.js";
+import { addConcept, conceptActions, isStruck, withdrawButton } from "./corrections.js";
 import { counted, el, fill, percent, thousands } from "./views/dom.js";
 import { heading, paged, section } from "./views/parts.js";
 
@@ -127,15 +121,16 @@ export function figuresPanel(before = null) {
   );
 }
 
-function conceptRow({ concept, state, evidence, used }) {
+function conceptRow({ concept, state, evidence, used, why }) {
   const isUsed = used && !isStruck(concept);
+  const leftOut = ` · not in use: ${isStruck(concept) ? "you struck it out" : why}`;
   const name = isUsed
     ? el("a", { href: `#concept/${encodeURIComponent(concept.toWellFormed())}` }, concept)
     : el("span", { "data-struck": isStruck(concept) }, concept);
   return el(
     "li",
     {},
-    el("div", {}, el("b", {}, name), el("small", {}, evidence, !isUsed && " · not in use")),
+    el("div", {}, el("b", {}, name), el("small", {}, evidence, !isUsed && leftOut)),
     el("span.state", { "data-state": state }, MEANINGS[state]),
     el("div.actions", {}, conceptActions(concept)),
   );
@@ -155,22 +150,10 @@ export function conceptTable() {
   );
 }
 
-function editInWords({ action, concept, reworded, node, name, class: label }) {
-  const place = node || label ? ` at “${node ?? label}”` : "";
-  if (action === "rename") return `Renamed “${node}” to “${name}”`;
-  if (reworded) return `Reworded “${concept}” as “${reworded}”`;
-  return `${{ drop: "Struck out", erase: "Erased" }[action] ?? "Added"} “${concept}”${place}`;
-}
-
 function changeList() {
-  const row = (words, control) =>
-    el("li", {}, el("div", {}, words), el("div.actions", {}, control));
-  const rows = [
-    ...app.state.edits.map((edit) => row(editInWords(edit), undoEditButton(edit))),
-    ...app.state.questions.map((answers) =>
-      row(`Added the question “${answers.join(" or ")}”`, undoQuestionButton(answers)),
-    ),
-  ];
+  const rows = app.state.changes.map((change) =>
+    el("li", {}, el("div", {}, change), el("div.actions", {}, withdrawButton(change))),
+  );
   return rows.length > 0 && section("Your changes", null, el("ul.rows.changes", {}, rows));
 }
 

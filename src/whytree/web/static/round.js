@@ -16,11 +16,13 @@ let course;
 let preparing = null;
 
 export function startCourse() {
-  course = remembered("course", { screens: [], at: -1, topics: [], skipped: [], made: 0 });
+  const followed = app.state.rewordings.length;
+  course = remembered("course", { screens: [], at: -1, topics: [], skipped: [], made: 0, followed });
+  followRewordings();
 }
 
 export const currentScreen = () => course.screens[course.at];
-export const screenWithId = (id) => course.screens.find((screen) => screen.id === id);
+export const rewordingsFollowed = () => course.followed;
 
 export const gridsInARound = () =>
   app.setting.learns ? LESSONS_IN_A_ROUND + 1 : CHECKS_IN_A_ROUND_WITHOUT_LESSONS;
@@ -77,30 +79,34 @@ export async function advance() {
   course.at -= course.screens.splice(0, course.at - SCREENS_KEPT).length;
 }
 
-export function returnTo(id) {
-  if (screenWithId(id)) course.at = course.screens.indexOf(screenWithId(id));
+/** Go back to the last screen that asked a question. Returns its place there, or -1. */
+export function returnTo({ picture, concept }) {
+  const isIt = (one) => one.picture === picture && one.concept === concept;
+  const at = course.screens.findLastIndex((screen, n) => n <= course.at && screen.questions.some(isIt));
+  if (at >= 0) course.at = at;
+  return at < 0 ? -1 : currentScreen().questions.findIndex(isIt);
 }
 
 /** Drop the screens that were fetched ahead, and the one on show if nothing in it is answered. */
-export function replan({ topics = [], skip = null } = {}) {
+export function replan({ topics = [], skip = null, without = skip } = {}) {
   const now = currentScreen();
   const isUntouched = now && now.kind !== "results" && !now.questions.some((one) => one.answer);
   const ahead = course.screens.splice(course.at + 1).map((screen) => screen.topic);
   if (isUntouched) course.screens.splice(course.at--);
-  const isWanted = (topic) => topic && topic.concept !== skip;
+  const isWanted = (topic) => topic && topic.concept !== without;
   course.topics = [...topics, ...[...ahead, ...course.topics].filter(isWanted)];
   if (skip) course.skipped.push(skip);
   preparing = null;
 }
 
-/** Follow a concept to its new words. */
-export function reworded(old, words) {
+/** Follow concepts to their new words, whichever page gave them. Returns whether any had some. */
+export function followRewordings() {
+  const unseen = app.state.rewordings.slice(course.followed);
   const topics = [...course.topics, ...course.screens.map((screen) => screen.topic)];
-  for (const one of [...topics, ...course.screens.flatMap((screen) => screen.questions)]) {
-    if (one?.concept === old) one.concept = words;
+  const named = [...topics, ...course.screens.flatMap((screen) => screen.questions)];
+  for (const [old, words] of unseen) {
+    for (const one of named) if (one?.concept === old) one.concept = words;
   }
-}
-
-export function unskip(concept) {
-  course.skipped = course.skipped.filter((other) => other !== concept);
+  course.followed = app.state.rewordings.length;
+  return unseen.length > 0;
 }

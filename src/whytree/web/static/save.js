@@ -27,7 +27,7 @@ function fileRow(kind, title, words, ...controls) {
 function reportRow() {
   const { reporting, reported, version, learning, troubles, work } = app.state;
   const write = (audit) => () =>
-    post("api/report", { audit }).then(poll, (error) => say(error.message));
+    post("api/report", { audit }).then(() => poll(), (error) => say(error.message));
   const about = "One web page to send to others, with the pictures and reasons inside. ";
   if (reporting) {
     const count = work.total ? ` ${thousands(work.done)} of ${thousands(work.total)}` : "";
@@ -58,13 +58,15 @@ function reportRow() {
 
 function rows() {
   const { learning, troubles } = app.state;
-  const fault = troubles.save ?? troubles.refit;
+  const fault = troubles.model;
   const model = learning
     ? el("span.working", {}, "Learning from your last answers…")
     : fault
       ? el("span.wrong", {}, `The saved model lacks your last answers. ${fault}`)
       : [el("b", {}, "Saved."), " It has learned from all your answers."];
-  const marks = [el("b", {}, "Saved."), " The file opens in a spreadsheet."];
+  const marks = troubles.marks
+    ? el("span.wrong", {}, `The file lacks your last answers. ${troubles.marks}`)
+    : [el("b", {}, "Saved."), " The file opens in a spreadsheet."];
   return el(
     "ul.rows.files",
     {},

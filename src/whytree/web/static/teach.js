@@ -1,27 +1,20 @@
 // The page of `whytree teach`: it waits for the first fit, then joins its screens to the report's.
 
-import { app, loadViews, onState, pictureAddress, poll, showStatusBar } from "./app.js";
+import { app, loadViews, onState, pictureAddress, poll, say, showStatusBar } from "./app.js";
 import { get } from "./client.js";
-import {
-  afterWithdrawal,
-  conceptActions,
-  denialControls,
-  isStruck,
-  renameButton,
-  setSubject,
-} from "./corrections.js";
+import { conceptActions, denialControls, isStruck, renameButton, setSubject } from "./corrections.js";
 import { redrawGrid } from "./grid.js";
 import { inTurn, startHistory } from "./history.js";
 import { lessonView } from "./lesson.js";
-import { catchUpOnAnswers, isTeaching, reopen } from "./navigation.js";
+import { catchUpOnAnswers, isTeaching, showRefusal, showUndoing } from "./navigation.js";
 import { offerPhotos } from "./photo.js";
 import { progressView, redrawLiveSections } from "./progress.js";
-import { startCourse } from "./round.js";
+import { followRewordings, startCourse } from "./round.js";
 import { saveView } from "./save.js";
 import { host, model } from "./views/data.js";
 import { el, fill, thousands } from "./views/dom.js";
-import { heading } from "./views/parts.js";
-import { refresh, routes, startRouter } from "./views/router.js";
+import { heading, slug } from "./views/parts.js";
+import { decoded, refresh, routes, startRouter } from "./views/router.js";
 
 const STAGES = {
   "Encoding images": "Looking at the pictures",
@@ -78,8 +71,24 @@ async function detailsOf(image) {
 const OWN_SCREENS = { teach: lessonView, progress: progressView, save: saveView };
 const showsViews = () => !isTeaching() && !(location.hash.slice(1) in OWN_SCREENS);
 
+/** A correction or a refit may take away the concept, group or mix-up that is on show. */
+function addressThatExists() {
+  const [name, text] = location.hash.slice(1).split("/");
+  const { find, tab } = routes.get(name) ?? {};
+  const old = decoded(text ?? "");
+  if (!find || find(old) !== undefined) return null;
+  const words = new Map(app.state.rewordings).get(old);
+  if (words && find(words) !== undefined) return `#${name}/${slug(words)}`;
+  if (name === "concept") say(`The model no longer uses “${old}”.`);
+  return `#${tab}`;
+}
+
 async function followModel() {
-  if (showsViews() && (await loadViews())) await refresh();
+  if (!showsViews()) return;
+  const hadOlder = await loadViews();
+  const address = addressThatExists();
+  if (address) location.replace(address);
+  else if (hadOlder) await refresh();
 }
 
 await firstFit();
@@ -96,12 +105,14 @@ Object.assign(host, {
 Object.entries(OWN_SCREENS).forEach(([name, draw]) => routes.set(name, { draw }));
 offerPhotos(catchUp);
 startCourse();
-startHistory((step) => (step.screen ? reopen(step) : afterWithdrawal(step.fields)));
+startHistory(showUndoing, showRefusal);
 await Promise.all([loadViews(), catchUpOnAnswers()]);
 document.querySelectorAll(".masthead [hidden]").forEach((element) => (element.hidden = false));
 showStatusBar();
 await startRouter("teach");
+await followModel();
 
+onState(() => followRewordings() && isTeaching() && refresh().then(() => redrawGrid()));
 onState(redrawLiveSections);
 onState(followModel);
 addEventListener("hashchange", followModel);

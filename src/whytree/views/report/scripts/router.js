@@ -48,7 +48,7 @@ function notFound() {
   return heading("Nothing at this address", "There is no view called ", address, ". ", start);
 }
 
-function decoded(text) {
+export function decoded(text) {
   try {
     return decodeURIComponent(text);
   } catch {
