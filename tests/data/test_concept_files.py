@@ -90,7 +90,7 @@ def test_a_list_as_people_type_it(tmp_path, name, content):
     assert found == {("long skirt", None), ("thin straps", None), ("v-neck", None)}
 
 
-@pytest.mark.filterwarnings("ignore:.*(several phrases from one line|as under merged cells)")
+@pytest.mark.filterwarnings("ignore:.*several phrases from one line")
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -101,10 +101,7 @@ def test_a_list_as_people_type_it(tmp_path, name, content):
         ("a.txt", "- dress\n  - hem\n  - straps (thin, long)\nhat\n\tbrim\n\tcrown"),
         ("a.txt", "dress = [hem, straps (thin, long)]\nhat = ['brim', 'crown']"),
         ("a.txt", "[dress]\nhem\nstraps (thin, long)\n[hat]\nbrim\ncrown"),
-        ("a.csv", "class;concept\ndress;hem\n\u3003;straps (thin, long)\nhat;brim\nditto;crown"),
         ("a.yaml", "dress: hem, straps (thin, long)\nhat:\n- brim\n- crown"),
-        ("a.csv", 'class,concept\ndress,hem\n,"straps (thin, long)"\nhat,brim\n,crown'),
-        ("a.csv", "concept;class\nhem;dress\nstraps (thin, long);\nbrim;hat\ncrown;"),
         ("a.csv", "class;concepts\ndress;hem, straps (thin, long)\nhat;brim, crown"),
     ],
 )
@@ -252,6 +249,8 @@ def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
     ("name", "content", "cause"),
     [
         ("a.txt", "\n# nothing\n", "no concepts"),
+        ("a.csv", "class,concept\ndress,hem\n,belt\nhat,brim", "line 3: .*the class above"),
+        ("a.csv", "class,concept\ndress,hem\nditto,belt", "line 3: .*the class above"),
         ("a.csv", "cat,fur\ndog,snout", "no column is named 'concept'"),
         ("a.yaml", "cat:\n- colour: red", "colon in quotes"),
         ("a.json", '{"animals": {"cat": ["fur"]}}', "more keys, not phrases"),

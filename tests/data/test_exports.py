@@ -113,7 +113,7 @@ EXPORTS = {
     },
     "Label Studio CSV, with a label in the task": images("")
     | {
-        "labels.csv": "annotation_id,annotator,choice,id,image,label\n"
+        "labels.csv": "Annotation ID,annotator,choice,id,image,label\n"
         "1,1,cat,1,a.png,dog\n2,1,dog,2,b b.png,dog\n,,,3,c.png,cat"
     },
     "CVAT for images": images("images/")
@@ -159,7 +159,7 @@ EXPORTS = {
     | {
         "output.manifest": '{"source-ref": "s3://b/a.png", "j": 0, '
         '"j-metadata": {"class-name": "cat"}}\n'
-        '{"source-ref": "s3://b/b b.png", "j": [1], "j-metadata": {"class-map": {"1": "dog"}}}'
+        '{"source-ref": "s3://b/b b.png", "j-metadata": {"class-map": {"1": "dog"}}}'
     },
     "Vertex AI": images("")
     | {
@@ -204,6 +204,7 @@ def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
     [
         ("a.json", json.dumps([task("a.png", "cat", "dog")]), "one label an image"),
         ("a.json", '{"labels": {"a": ["cat", "dog"]}}', "one label an image"),
+        ("a.json", '{"classes": ["a"], "labels": {"a": 0.0}}', "not as FiftyOne writes it"),
         ("a.json", '[{"data": {}, "annotations": [1]}]', "not as Label Studio writes it"),
         ("a.json", '{"images": [], "annotations": [], "categories": []}', "labels objects"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotations/>', "DOCTYPE"),

@@ -106,6 +106,12 @@ def test_splits_further_down_are_no_classes(tmp_path):
     assert sizes(plant(tmp_path, "docs/figure.png")) == {"train": 2, "test": 2, "unassigned": 1}
 
 
+def test_a_test_folder_inside_each_class_but_not_a_concept_named_split(tmp_path):
+    put(plant(tmp_path, "a/1.png", "b/1.png") / "marks.csv", "image,split\na/1.png,yes\nb/1.png,no")
+    assert sizes(tmp_path) == {"train": 2}
+    assert sizes(plant(tmp_path, "a/test/1.png", "b/test/1.png")) == {"train": 2, "test": 2}
+
+
 def test_a_class_named_train_is_no_split(tmp_path):
     paths = ["car/images/1.png", "test tube/images/1.png", "train/images/1.png"]
     assert sizes(plant(tmp_path, *paths)) == {"train": 3}

@@ -95,9 +95,10 @@ def test_a_class_named_target_is_one_column_among_the_others(labels_in):
     assert found == [("img/é.png", "photo"), ("img/b.jpg", "target")]
 
 
-@pytest.mark.parametrize("label", ["no, really", "no NA"])
-def test_a_class_may_hold_the_name_of_another(labels_in, label):
-    assert ("img/b.jpg", label) in labels_in(CLEAN.replace("007", f'"{label}"'))
+def test_a_class_may_hold_the_names_of_others(labels_in):
+    assert ("img/b.jpg", "no, really") in labels_in(CLEAN.replace("007", '"no, really"'))
+    with pytest.warns(WhytreeWarning, match="'no NA' is read as one class"):
+        assert ("img/b.jpg", "no NA") in labels_in(CLEAN.replace("007", "no NA"))
 
 
 def test_what_a_spreadsheet_does_to_ids_and_failed_lookups(tmp_path):

@@ -6,6 +6,7 @@
 2. `labels/` reads a file of labels, with a module for each tool's export.
 3. `layouts/` knows how a folder holds its classes, with a module for each layout.
 
+`splits` and `groups` decide what is learned from, and what is held out together.
 `images` later turns each file into pixels, through `decoding/`. `parsing/` has the file formats.
 Other layers import only the modules at this level.
 """

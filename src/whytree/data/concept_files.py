@@ -19,7 +19,6 @@ from whytree.data.parsing.phrases import (
     clean,
     doubt_about,
     split_lines,
-    split_list,
     without_emphasis,
 )
 from whytree.data.parsing.questions import (
@@ -27,7 +26,7 @@ from whytree.data.parsing.questions import (
     questions_in_document,
     questions_in_table,
 )
-from whytree.data.parsing.typed_lists import Concept, IsClass, concepts_in_text
+from whytree.data.parsing.typed_lists import Concept, IsClass, concepts_in_text, split_or_keep
 from whytree.data.question import Question
 from whytree.data.tables import (
     CLASS_COLUMNS,
@@ -38,7 +37,7 @@ from whytree.data.tables import (
     read_table,
 )
 from whytree.data.text import read_text, without_list_marker
-from whytree.errors import WhytreeError, note, warn
+from whytree.errors import WhytreeError, note
 from whytree.files import PathLike
 from whytree.names import match_key
 
@@ -180,13 +179,7 @@ def _mention_doubts(concepts: Sequence[Concept], path: Path) -> None:
 def _from_document(content: Any, path: Path, name: str | None) -> Iterator[Concept]:
     if isinstance(content, str):  # Where a list should be, as YAML with no dashes gives.
         lines = split_lines(content)
-        phrases = split_list(lines[0]) if len(lines) == 1 else list(map(clean, lines))
-        if len(phrases) > len(lines):
-            warn(
-                f"{path}: read several phrases from one line, split at its commas. "
-                "To keep a phrase whole, put it in a list."
-            )
-        yield from ((phrase, name) for phrase in phrases)
+        yield from split_or_keep([(line, name) for line in lines], path, split=len(lines) == 1)
     elif isinstance(content, list):
         for entry in content:
             yield from _from_entry(entry, path, name)

@@ -67,13 +67,17 @@ def _from_sagemaker(lines: list[Any]) -> Iterator[dict[str, Any]]:
 
 
 def _sagemaker_labels(lines: list[Any], job: str) -> list[list[str]]:
-    given = [line.get(job, []) for line in lines]
-    numbers = [one if isinstance(one, list) else parse_literal(one) or [one] for one in given]
+    """A line that gives only a number takes the name that another line gives it."""
     names: dict[str, str] = {}
-    for line, own in zip(lines, numbers, strict=True):
-        about = line.get(f"{job}-metadata", {})
+    numbers: list[list[str]] = []
+    for line in lines:
+        about, given = line.get(f"{job}-metadata", {}), line.get(job)
+        given = given or about.get("class-name") or list(about.get("class-map", {}))
+        numbers.append(given if isinstance(given, list) else parse_literal(given) or [given])
         names |= about.get("class-map", {})
-        names |= dict.fromkeys(own, about["class-name"]) if "class-name" in about else {}
+        if name := about.get("class-name"):
+            names |= dict.fromkeys(numbers[-1], name)
+            numbers[-1] = [name]
     if not names and all(len(own) > 1 and {*own} <= {"0", "1"} for own in numbers):  # Multi-hot.
         numbers = [[str(at) for at, flag in enumerate(own) if flag == "1"] for own in numbers]
     return [[names.get(number, number) for number in own] for own in numbers]

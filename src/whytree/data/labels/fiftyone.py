@@ -32,7 +32,7 @@ def records(content: dict[str, Any], path: Path) -> Iterator[dict[str, Any]]:
     if "samples" in content:
         yield from _from_samples(content["samples"], path)
         return
-    classes = {str(number): name for number, name in enumerate(content.get("classes") or [])}
+    classes = content.get("classes") or []
     for image, given in content["labels"].items():
         targets = given if isinstance(given, list) else [given]
         if any(isinstance(target, dict) and "bounding_box" in target for target in targets):
@@ -40,7 +40,12 @@ def records(content: dict[str, Any], path: Path) -> Iterator[dict[str, Any]]:
                 f"{path}: labels objects and not whole images. Export it for classification."
             )
         labels = (target["label"] if isinstance(target, dict) else target for target in targets)
-        yield {"path": image, "label": [classes.get(label, label) for label in labels]}
+        numbered = (classes[int(one)] if classes and _is_number(one) else one for one in labels)
+        yield {"path": image, "label": list(numbered)}
+
+
+def _is_number(label: str | None) -> bool:
+    return label is not None and label.replace(".", "").isdecimal()
 
 
 def _from_samples(samples: list[Any], path: Path) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Label Studio's exports. Its CSV and JSON-MIN are plain tables; its JSON is a list of tasks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,7 @@ from whytree.errors import WhytreeError
 from whytree.names import listed
 
 NAME = "Label Studio"
-_OWN_COLUMNS = {
-    *("annotation_id", "annotator", "created_at", "updated_at"),
-    *("lead_time", "agreement", "history"),
-}
+_OWN_COLUMNS = re.compile("annotationid|annotator|createdat|updatedat|leadtime|agreement|history")
 
 
 def matches(content: Any) -> bool:
@@ -40,9 +38,10 @@ def records(tasks: list[Any], path: Path) -> Iterator[dict[str, Any]]:
 
 def answer_column(table: Table, columns: Sequence[int]) -> int | None:
     """Return the column of an exported table that has the answers, and not the tasks' own data."""
-    if "annotation_id" not in table.header.cells:
+    keys = [column_key(name) for name in table.header.cells]
+    if "annotationid" not in keys:
         return None
-    others = [column for column in columns if table.header.get(column) not in _OWN_COLUMNS]
+    others = [column for column in columns if not _OWN_COLUMNS.fullmatch(keys[column])]
     return others[0] if len(others) == 1 else table.column(["choice"])
 
 

@@ -15,7 +15,7 @@ from whytree.data.labels.columns import COLUMNS, PATH_COLUMNS, Labels, find_labe
 from whytree.data.labels.records import plain_records, table_of_records
 from whytree.data.splits import split_named, split_of_row
 from whytree.data.tables import TABLE_SUFFIXES, Row, Table, read_table
-from whytree.errors import WhytreeError, note
+from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed
 
 LISTING_SUFFIXES = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt", ".xml")
@@ -50,7 +50,6 @@ class Listing:
     def examples(self, *, labelled: bool) -> list[Example]:
         """Return the images in the table's own order."""
         table, first = self.table, self.table.rows[0]
-        labels = self._one_label_each() if labelled else [None] * len(table.rows)
         if not self.files:
             raise table.error(
                 first,
@@ -60,6 +59,7 @@ class Listing:
             )
         if not labelled:
             return list(map(example_at, self.files))
+        labels = self._one_label_each()
         splits = find_splits(table, self.labels) or [""] * len(labels)
         if not (self.split or any(splits)):
             splits = _splits_by_folder(self.files, labels)
@@ -80,6 +80,10 @@ class Listing:
         repeated = [labels for labels in by_image.values() if len(labels) > 1]
         if len(repeated) > max(1, len(by_image) // 10):
             raise table.error(max(repeated[0].values()), _several(tuple(repeated[0])))
+        classes = {names[0] for names in self.labels.cells if names}
+        words = {name: set(re.split(r"[\s+&/]+", name)) for name in sorted(classes)}
+        if pairs := [repr(name) for name, own in words.items() if len(own) > 1 and own <= classes]:
+            warn(f"{table.path}: {listed(pairs)} is read as one class, not as several labels.")
         if len(table.header.cells) > 2:
             columns = listed([repr(table.header.get(column)) for column in self.labels.columns])
             note(f"{table.path}: the labels are those under {columns}.")

@@ -156,8 +156,8 @@ def _homes_of_splits(paths: Sequence[Parts]) -> set[Parts]:
         for depth in range(1, len(path)):
             inside[path[:depth]].add(path[depth])
     kinds = {home: set(map(split_named, names)) - {None} for home, names in inside.items()}
-    trained = [frozenset(inside[home]) for home in inside if "train" in kinds[home]]
-    are_alike = len(trained) > 1 and len(set(trained)) == 1
+    divided = [frozenset(inside[home]) for home in inside if kinds[home]]
+    are_alike = len(divided) > 1 and len(set(divided)) == 1
     if are_alike or any("train" in own and len(own) > 1 for own in kinds.values()):
         return {home for home in inside if kinds[home]}
     return set()

@@ -129,10 +129,11 @@ def _with_listed_splits(examples: list[Example], listings: list[Listing]) -> lis
         return examples
     splits: dict[str, str] = {}
     for listing in sorted(listings, key=lambda one: split_named(one.split) != "train"):
-        own = find_splits(listing.table, None)
-        if own is None and listing.split and suffix_of(listing.table.path) == ".txt":
+        own = find_splits(listing.table, None) or []
+        if not own and suffix_of(listing.table.path) == ".txt":
             own = [listing.split] * len(listing.table.rows)
-        splits.update(zip(map(os.path.abspath, listing.files), own, strict=False) if own else ())
+        if any(map(split_named, set(own))):  # In a table of marks, "split" may be a concept.
+            splits.update(zip(map(os.path.abspath, listing.files), own, strict=False))
     return (
         [replace(one, split=splits.get(file_of(one), "")) for one in examples]
         if splits

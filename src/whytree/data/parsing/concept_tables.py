@@ -1,12 +1,11 @@
 """Read the phrases of a table: in a column, across each class's row, or under each class."""
 
-import itertools
 import re
 
 from whytree.data.parsing.phrases import split_lines, split_list
 from whytree.data.parsing.typed_lists import Concept, IsClass, split_or_keep, without_title
 from whytree.data.tables import CLASS_COLUMNS, Table, column_key
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError
 
 HEADINGS = ("concept", "concepts", "phrase", "phrases")
 CONCEPT_COLUMNS = (*HEADINGS, "attribute", "attributes", "text", "feature", "description")
@@ -67,23 +66,17 @@ def _phrase_columns(table: Table) -> list[int]:
 
 def _owners(table: Table, phrases: int) -> list[str | None]:
     """Return each row's class. Merged cells are saved with the class in their first row only."""
-    column = table.column(CLASS_COLUMNS)
-    names = _filled_down([row.get(column) for row in table.body()], _DITTO)
+    column, rows = table.column(CLASS_COLUMNS), list(table.body())
+    names = ["" if row.get(column) in _DITTO else row.get(column) for row in rows]
     given = [name for name in names if name]
-    gaps = sum(bool(name) and not below for name, below in itertools.pairwise(names))
+    gaps = [
+        row
+        for row, above, name in zip(rows[1:], names, names[1:], strict=False)
+        if above and not name
+    ]
     once_each = bool(given and names[0]) and len(set(given)) == len(given)
-    if column is not None and once_each and gaps >= (1 if column < phrases else 2):
-        warn(
-            f"{table.path}: a row with no class takes the class above it, as under merged cells. "
-            "Write * for a phrase of no class."
+    if column is not None and once_each and len(gaps) >= (1 if column < phrases else 2):
+        raise table.error(
+            gaps[0], "the phrase may be of the class above, or of none. Write its class, or *."
         )
-        names = _filled_down(names, ("",))
     return [None if name in ("", "*") else name for name in names]
-
-
-def _filled_down(names: list[str], signs: tuple[str, ...]) -> list[str]:
-    """Replace each of these signs by the name above it."""
-    filled = names[:1]
-    for name in names[1:]:
-        filled.append(filled[-1] if name in signs else name)
-    return filled
