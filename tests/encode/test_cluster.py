@@ -108,8 +108,10 @@ def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
     np.testing.assert_allclose(file.vectors, expected + [last] * 150, atol=1e-6)
 
     (tmp_path / "out.npz").unlink()
-    with subprocess.Popen([one for one in command if one != damaged]) as driver:
-        assert not wait_for(lambda: encoding_workers(owner), driver)
+    (store,) = cache.glob("vectors/*.sqlite")
+    written = store.stat().st_mtime_ns
+    subprocess.run([one for one in command if one != damaged], check=True, timeout=PATIENCE)
+    assert store.stat().st_mtime_ns == written  # Anything encoded now would have been saved.
     assert np.array_equal(read_embeddings(tmp_path / "out.npz").vectors, file.vectors)
 
 

@@ -34,13 +34,14 @@ def watch(event, arguments):
             raise OSError("no network")
 
 def report():
-    heavy = ["torch", "transformers", "openvino", "nncf", "openvino_telemetry"]
+    heavy = ["openvino", "nncf", "openvino_telemetry"]
     print(json.dumps({"calls": calls, "imported": [one for one in heavy if sys.modules.get(one)]}))
 
 sys.addaudithook(watch)
 atexit.register(report)
 """
 EMBED = """
+sys.modules["torch"] = sys.modules["transformers"] = None  # As in a plain install.
 from whytree.cli.main import main
 main(["embed", "-o", "out.npz", *sys.argv[1:]])
 """
