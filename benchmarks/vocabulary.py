@@ -18,19 +18,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from whytree.api.fitting import fit
+import whytree
 from whytree.model.explanation import Explanation
-from whytree.settings import Settings
 
 JUDGED = 40
 ROWS, COLUMNS = 4, 5
-
-
-def unseen_share(explanations: Sequence[Explanation]) -> float:
-    """The part of all contributions that comes from answers too improbable to be cited."""
-    reasons = [reason for one in explanations for step in one.path for reason in step.reasons]
-    unseen = sum(r.contribution for r in reasons if r.seen is not None and not r.present)
-    return unseen / sum(abs(reason.contribution) for reason in reasons)
 
 
 def draw_sheet(explanations: Sequence[Explanation], path: Path) -> None:
@@ -69,17 +61,17 @@ def main() -> None:
     parser.add_argument("--sheets", type=Path)
     arguments = parser.parse_args()
 
-    fitted = fit(arguments.train, Settings(holdout={"enabled": False})).fitted
-    explanations = list(fitted.explain(fitted.inputs.test_images(arguments.test)))
+    model = whytree.ConceptFlowClassifier(settings={"holdout.enabled": False}).fit(arguments.train)
+    explanations, figures = model.explain(arguments.test), model.evaluate(arguments.test)
     print(
-        f"Accuracy {fitted.evaluate(arguments.test)['accuracy']:.1%}, "
-        f"{np.mean([len(one.main_reasons()) for one in explanations]):.2f} main reasons an image, "
-        f"{unseen_share(explanations):.0%} of contributions from what is not seen."
+        f"{figures['accuracy']:.1%} right, "
+        f"{figures['right_and_explained']:.1%} right and explained,"
+        f" {np.mean([len(one.main_reasons()) for one in explanations]):.2f} main reasons an image."
     )
     if folder := arguments.sheets:
         drawn = np.random.default_rng(0).permutation(len(explanations))[:JUDGED]
         judged = [explanations[row] for row in sorted(drawn)]
-        fitted.save(folder / "model.whytree")
+        model.save(folder / "model.whytree")
         write_blank_marks(judged, folder / "marks.csv")
         for number, start in enumerate(range(0, len(judged), ROWS * COLUMNS), 1):
             draw_sheet(judged[start : start + ROWS * COLUMNS], folder / f"sheet-{number}.png")

@@ -68,7 +68,8 @@ def test_onnx_runtime_gives_the_same_answers(model, cli, tmp_path):
     assert metadata["preprocessing"]["resize"] == [224, 224]
     for size in (1, 7, len(TEST)):
         batch = TEST.vectors[:size]
-        probabilities, scores, unfamiliar, contributions = session.run(None, {"embedding": batch})
+        outputs = session.run(None, {"embedding": batch})
+        probabilities, scores, unfamiliar, contributions, *explained = outputs
         assert probabilities == pytest.approx(classifier.predict_proba(batch), abs=1e-4)
         assert np.array_equal(
             classifier.classes_[probabilities.argmax(1)], classifier.predict(batch)
@@ -76,6 +77,8 @@ def test_onnx_runtime_gives_the_same_answers(model, cli, tmp_path):
         np.testing.assert_allclose(scores, classifier.transform(batch), atol=1e-4)
         explanations = classifier.explain(batch)
         assert unfamiliar.tolist() == [one.unfamiliar for one in explanations]
+        if classifier.method == "tree":
+            assert explained[0].tolist() == [one.explained for one in explanations]
         for row, one in zip(contributions, explanations, strict=True):
             totals = contributions_by_concept(one.path)
             assert row == pytest.approx(

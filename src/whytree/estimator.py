@@ -215,14 +215,23 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         return np.array(self._model.concepts, dtype=object)
 
     def answer(
-        self, X: Any, *, coverage: float | None = None, scores: bool = False
+        self,
+        X: Any,
+        *,
+        coverage: float | None = None,
+        scores: bool = False,
+        reasons_only: bool = False,
     ) -> list[dict[str, Any]]:
         """The rows of `whytree predict --json`, which say too whether an image is `unfamiliar`.
 
         With `coverage`, each has a `set` of classes, and `review` says if a person should look.
+        `reasons_only` leaves out the overall look, here and in `explain` and `evaluate`.
         """
         fitted, images = self._fitted(strict=True), [self._images(X)]
-        return [*map(dict, predict.predict(fitted, images, scores=scores, coverage=coverage))]
+        rows = predict.predict(
+            fitted, images, scores=scores, coverage=coverage, reasons_only=reasons_only
+        )
+        return [*map(dict, rows)]
 
     def explain(
         self,
@@ -233,6 +242,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         where: bool = False,
         coverage: float | None = None,
         figure: PathLike | None = None,
+        reasons_only: bool = False,
     ) -> list[Explanation]:
         """Each image's path and reasons.
 
@@ -243,7 +253,13 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         fitted, images = self._fitted(strict=True), [self._images(X)]
         other = None if versus is None else str(versus)
         found = explain.explain(
-            fitted, images, assume=assume, versus=other, where=where, coverage=coverage
+            fitted,
+            images,
+            assume=assume,
+            versus=other,
+            where=where,
+            coverage=coverage,
+            reasons_only=reasons_only,
         )
         explanations = list(found) if figure is None else explain.draw(figure, found, images)
         return [Explanation(**vars(one)) for one in explanations]
@@ -255,11 +271,16 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         *,
         marks: PathLike | None = None,
         coverage: float | None = None,
+        reasons_only: bool = False,
     ) -> dict[str, Any]:
         """The figures of `whytree evaluate --json`."""
         fitted, images = self._fitted(strict=not is_path(X)), self._data(X, y)
         table = self._marks(marks, X, images)
-        return dict(evaluate.evaluate(fitted, images, marks=table, coverage=coverage))
+        return dict(
+            evaluate.evaluate(
+                fitted, images, marks=table, coverage=coverage, reasons_only=reasons_only
+            )
+        )
 
     def audit(
         self,

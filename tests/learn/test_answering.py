@@ -18,9 +18,10 @@ from whytree.learn.answering.subjects import on_subject, unanswered_note
 from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import run_recipe
 from whytree.learn.sampling import stratified_sample
-from whytree.learn.tree.candidates import filled_out
+from whytree.learn.tree.augmentation import AugmentedTask
 from whytree.learn.tree.recipe import TreeRecipe
 from whytree.marks.marks import Marks
+from whytree.model.decoding import Decoding, decode
 from whytree.model.explaining import explain
 from whytree.model.file import load_model, save_model
 from whytree.model.tree import Tree
@@ -137,7 +138,7 @@ def test_keeping_some_answers_changes_no_score_and_drops_the_other_captions(imag
 
 
 def test_a_fit_cites_what_each_image_shows_and_nothing_else(model, images):
-    for one, label in zip(explain(model, images.vectors, images.names), images.labels, strict=True):
+    for one, label in zip(explain(model, images.vectors, images.ids), images.labels, strict=True):
         reasons = [reason for step in one.path for reason in step.reasons if reason.cited]
         assert one.label == toy.CLASSES[label]
         assert {reason.concept for reason in reasons} == {
@@ -148,14 +149,18 @@ def test_a_fit_cites_what_each_image_shows_and_nothing_else(model, images):
 
 def test_a_saved_and_an_exported_model_give_the_same_probabilities(model, images, tmp_path):
     blurred = unit_rows(images.vectors + 0.9 * images.vectors[::-1])
-    features = Features(np.vstack([images.vectors, blurred]))
+    features = Features(np.vstack([images.vectors, blurred, toy.VECTORS["unrelated thing 0"]]))
     save_model(model, tmp_path / "m.whytree")
     expected = model.probabilities(features)
     np.testing.assert_array_equal(
         load_model(tmp_path / "m.whytree").probabilities(features), expected
     )
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
-    (exported,) = session.run(["probabilities"], {"embedding": features.vectors})
+    exported, is_explained = session.run(
+        ["probabilities", "explained"], {"embedding": features.vectors}
+    )
+    assert is_explained.tolist() == decode(model, features, Decoding()).explained.tolist()
+    assert 0 < is_explained.mean() < 1
     np.testing.assert_allclose(exported, expected, atol=1e-4)
 
 
@@ -181,7 +186,7 @@ def test_arrays_that_do_not_fit_together_are_refused(field):
             replace(answers, **{field: damaged})
 
 
-def test_reserves_serve_only_the_classes_that_no_question_is_about(task):
+def test_a_class_that_no_question_is_about_gets_no_built_in_words(task):
     plain = ("wheels", "low roof", "cargo bed", "row of windows", "beak")
     some = replace(candidates((MAMMALS, BIRDS), plain), reserves=frozenset(plain))
     is_vehicle = [name in ("car", "truck", "bus") for name in toy.CLASSES]
@@ -190,8 +195,7 @@ def test_reserves_serve_only_the_classes_that_no_question_is_about(task):
     assert unanswered_note(task) is None
 
     model = run_recipe(replace(task, candidates=some), Settings())
-    bases = [{model.bank.block_of[c].basis for c in model.concepts_of(label)} for label in (0, 6)]
-    assert bases == [{"answer"}, {"phrase"}]
+    assert [bool(model.concepts_of(label)) for label in (0, 6)] == [True, False]
 
 
 def few_of_the_first_class(task, count):
@@ -199,19 +203,16 @@ def few_of_the_first_class(task, count):
     return task.take(~np.isin(np.arange(len(task.labels)), rows))
 
 
-def test_only_a_small_class_is_filled_out_and_only_for_questions(task):
+def test_only_a_small_class_is_filled_out(task):
     small, tree = few_of_the_first_class(task, 3), Tree.flat(task.n_classes)
-    real, filled, sources = filled_out(small, tree, Settings())
+    real, filled, sources = AugmentedTask.of(small, tree, Settings())
     assert np.bincount(filled.labels).tolist() == [33] + [30] * (task.n_classes - 1)
     np.testing.assert_array_equal(filled.labels, real.labels[sources])
     cosines = np.einsum("ij,ij->i", filled.vectors, real.vectors[sources])
     assert cosines[filled.labels > 0] == pytest.approx(1, abs=1e-6)
     assert len(np.unique(filled.vectors[filled.labels == 0], axis=0)) == 33
     assert cosines[filled.labels == 0].min() > 0.9
-
-    plain = replace(small, candidates=toy.task().candidates)
-    assert filled_out(plain, tree, Settings()).filled is plain
-    assert filled_out(task, tree, Settings()).filled is task
+    assert AugmentedTask.of(task, tree, Settings()).filled is task
 
 
 @pytest.mark.parametrize("marked", [False, True])

@@ -3,15 +3,18 @@ from dataclasses import dataclass, replace
 
 import by_hand
 import numpy as np
+import onnxruntime
 import pytest
 from by_hand import IMAGE
 from scipy.special import expit
 
+from whytree.model.coverage import HeldOutPredictions
 from whytree.model.decoding import Decoding
 from whytree.model.explaining import explain
 from whytree.model.explanation import contributions_by_concept
 from whytree.model.kinds.phrases import Phrases
 from whytree.model.node import Node
+from whytree.views.onnx import to_onnx
 from whytree.views.terminal.explanation import explanation_lines
 from whytree.views.terminal.lines import plain
 
@@ -151,3 +154,58 @@ def test_assuming_one_answer_rules_out_the_others():
         of_detections(("fur", "wheels")), [[0.9, 0, 0.1]], assume={"wheels": True}
     )
     assert (explanation.label, explanation.path[0].runner_up_probability < 0.3) == ("car", True)
+
+
+def gated(*rivals, look=None):
+    """With `look`, the third number of the image is that much for dog, as the overall look."""
+    model = of_detections(*rivals)
+    root, pets = (replace(node, scaler="gated") for node in model.nodes)
+    if look is None:
+        return replace(model, nodes=(root, pets))
+    weights = np.vstack([pets.weights, [0, look]])
+    pets = Node.build(pets.concepts, weights, unnamed=[0], bias=pets.bias, scaler="gated")
+    bank = replace(model.bank, unnamed=np.eye(3, dtype=np.float32)[2:])
+    return replace(model, bank=bank, nodes=(root, pets))
+
+
+def test_what_is_not_seen_adds_nothing_and_what_is_counts_by_its_log_odds():
+    first, second = explained(gated(), [[0.9, 0.4, 0]]).path
+    assert first.reasons[0].seen == 0.9
+    assert first.reasons[0].contribution == pytest.approx(0.5 + np.log(9))
+    assert {r.contribution for r in second.reasons if not r.present} <= {0}
+    probabilities = gated().probabilities(np.array([[0.9, 0.5, 0.4], [0.9, 0, 0]]))
+    assert probabilities[0].tolist() == probabilities[1].tolist()
+
+
+def test_an_answer_that_loses_to_a_rival_adds_nothing_here_or_in_onnx():
+    model, images = gated(("fur", "whiskers")), np.array([[0.7, 0.9, 0], [0, 0.9, 0]], np.float32)
+    (reason,) = explained(model, images[:1]).path[0].reasons
+    assert (reason.seen, reason.present, reason.contribution) == (pytest.approx(0.7), False, 0)
+    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    for found in model.probabilities(images), session.run(None, {"embedding": images})[0]:
+        assert found[0] == pytest.approx(found[1])
+
+
+def test_a_step_that_the_overall_look_decides_says_so():
+    model, image = gated(look=20), [[0.9, 0.9, 0.4]]
+    whole = explained(model, image, versus=0)
+    assert (whole.label, whole.explained) == ("dog", False)
+    assert [step.decided_by for step in whole.path] == ["reasons", "look"]
+    assert whole.versus.unexplained == pytest.approx(8)
+    assert [reason.concept for reason in whole.main_reasons()] == ["fur"]
+    text = plain(explanation_lines(whole))
+    assert "Not explained: the seen reasons alone give another answer." in text
+    assert text.count("Decided by overall look") == 1
+
+    alone = explained(model, image, how=Decoding(reasons_only=True))
+    assert (alone.label, alone.explained, alone.model) == ("cat", True, whole.model)
+    assert [step.unexplained for step in alone.path] == [0, 0]
+
+
+def test_an_answer_that_only_the_bias_gives_is_not_explained_and_is_handed_over():
+    held_out = HeldOutPredictions.of(np.tile([0.45, 0.3, 0.25], (99, 1)), np.zeros(99, dtype=int))
+    model, how = replace(gated(), held_out=held_out), Decoding(coverage=0.9)
+    blank, seen = (explained(model, [image], how=how) for image in ([0, 0, 0], [0.9, 0.99, 0]))
+    assert (len(blank.set), blank.explained, blank.review) == (1, False, True)
+    assert {step.decided_by for step in blank.path} == {"bias"}
+    assert (seen.explained, seen.review) == (True, False)

@@ -70,8 +70,11 @@ def test_pruned_nodes_never_see_the_image(how, monkeypatch):
     model, seen = by_hand.model("routed"), []
     scores = Bank.scores
     monkeypatch.setattr(Bank, "scores", lambda bank, x: seen.append(len(x)) or scores(bank, x))
-    decoded = decode(model, np.array([[9.0, 9, 0], [0, 0, 9], [0, 0, 8]]), how)
+    model.pruned_scores(
+        images := np.array([[9.0, 9, 0], [0, 0, 9], [0, 0, 8]]), how.beam, how.threshold
+    )
     assert seen == [3, 1]
+    decoded = decode(model, images, how)
     assert decoded.labels.tolist() == [0, 2, 2]
     assert decoded.nodes_evaluated.tolist() == [2, 1, 1]
 

@@ -9,6 +9,7 @@ def evaluate(
     as_json: options.AsJson = False,
     marks: options.Marks = None,
     coverage: options.Coverage = None,
+    reasons_only: options.ReasonsOnly = False,
     groups: options.Groups = None,
     backbone: options.Backbone = None,
     precision: options.Precision = None,
@@ -27,7 +28,11 @@ def evaluate(
     flags |= {"strict": strict or None, "groups": groups}
     fitted = options.opened(model_file, config, assignments, flags)
     result = task.evaluate(
-        fitted, fitted.read(data), marks=options.marks_in(marks), coverage=coverage
+        fitted,
+        fitted.read(data),
+        marks=options.marks_in(marks),
+        coverage=coverage,
+        reasons_only=reasons_only,
     )
     if as_json:
         options.print_json(result)

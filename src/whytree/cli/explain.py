@@ -29,6 +29,7 @@ def explain(
         bool, typer.Option("--where", help="Show where in the photo each main reason lies.")
     ] = False,
     coverage: options.Coverage = None,
+    reasons_only: options.ReasonsOnly = False,
     top: options.Top = 3,
     backbone: options.Backbone = None,
     precision: options.Precision = None,
@@ -49,7 +50,13 @@ def explain(
     fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
     assumed, images = dict(map(_assumption, assume or [])), list(read_inputs(inputs))
     explanations: Iterable[Explanation] = task.explain(
-        fitted, images, assume=assumed, versus=versus, where=where, coverage=coverage
+        fitted,
+        images,
+        assume=assumed,
+        versus=versus,
+        where=where,
+        coverage=coverage,
+        reasons_only=reasons_only,
     )
     if where and output is None:
         from whytree.views.figure import MOST_IMAGES

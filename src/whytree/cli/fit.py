@@ -47,11 +47,9 @@ def fit(
         ),
     ] = None,
     keep_to_classes: Annotated[
-        bool,
-        typer.Option(
-            "--keep-to-classes", help="Use each phrase only for the classes that list it."
-        ),
-    ] = False,
+        bool | None, typer.Option(help="Use each phrase only for the classes that list it.")
+    ] = None,
+    reasons_only: options.ReasonsOnly = False,
     concept_backbone: Annotated[
         str | None, typer.Option(help="For lf-cbm: the encoder that scores the concepts.")
     ] = None,
@@ -75,7 +73,8 @@ def fit(
         "marks": marks,
         "groups": groups,
         "none_of_these": none_of_these,
-        "tree.keep_to_classes": keep_to_classes or None,
+        "tree.keep_to_classes": keep_to_classes,
+        "tree.overall_look": False if reasons_only else None,
         "concept_backbone": concept_backbone,
         "strict": strict or None,
         **options.encoder_flags(backbone, precision, device, no_cache),

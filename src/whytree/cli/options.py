@@ -51,6 +51,9 @@ Coverage = Annotated[
     float | None,
     typer.Option(help="Add sets of classes that hold the true one this often, such as 0.95."),
 ]
+ReasonsOnly = Annotated[
+    bool, typer.Option("--reasons-only", help="Leave out the overall look: only reasons decide.")
+]
 Top = Annotated[int, typer.Option(min=1, help="How many concepts to print for each branch.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a damaged image.")]

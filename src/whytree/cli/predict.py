@@ -18,6 +18,7 @@ def predict(
     as_json: options.AsJson = False,
     scores: Annotated[bool, typer.Option("--scores", help="Add each concept's score.")] = False,
     coverage: options.Coverage = None,
+    reasons_only: options.ReasonsOnly = False,
     backbone: options.Backbone = None,
     precision: options.Precision = None,
     device: options.Device = None,
@@ -35,7 +36,12 @@ def predict(
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
     rows = task.predict(
-        fitted, read_inputs(inputs), scores=scores, coverage=coverage, ray_address=ray
+        fitted,
+        read_inputs(inputs),
+        scores=scores,
+        coverage=coverage,
+        reasons_only=reasons_only,
+        ray_address=ray,
     )
     if as_json:
         options.print_json_list(rows)

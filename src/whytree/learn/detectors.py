@@ -1,10 +1,19 @@
 """Detectors are concepts whose scores are probabilities. These are a fit's candidates."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Self
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.model.kinds.base import Concepts
+
+
+class Preference(IntEnum):
+    """A concept costs more on a branch as far as those of an earlier sort tell it apart."""
+
+    TAUGHT = 0
+    WORDS = 1
+    UNNAMED = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +22,10 @@ class DetectorCandidates:
 
     concepts: Concepts
     scores: Floats
-    """(images, concepts): the probabilities to fit the weights on, as new images would get them."""
+    """(images, concepts): the probabilities to fit the weights on, as new images would get them.
+
+    The fit sets those that are not seen to zero.
+    """
     eligible: Bools
     """(branches, concepts), with the branches in the order of `Tree.membership`."""
     penalty_factor: Floats
@@ -21,17 +33,7 @@ class DetectorCandidates:
 
     It is 0 for a concept that surely holds for the whole branch, and about 3 for a poor one.
     """
-    spread: float = 0.25
-    """The penalties apply to weights on the probabilities divided by this.
-
-    Unlike a phrase's score, a probability is not divided by its own deviation, which would let
-    large weights make much of things that are never seen.
-    """
-    phrase_handicap: Floats | float = 0.0
-    """Added to the penalty factor of every plain phrase, so that these concepts are preferred.
-
-    It is one number, or (branches, 1).
-    """
+    preference: Preference = Preference.WORDS
 
     def keeping(self, columns: Ints) -> Self:
         """These candidates alone."""

@@ -96,11 +96,17 @@ def kindred(
     return vectors, [name for name, share in shares.items() if share > _MOSTLY]
 
 
-def blind_to(model: Model, directions: Sequence[Floats]) -> Model:
-    """The model as if these directions were removed from every embedding. It needs a refit."""
-    earlier = [] if model.bank.erased is None else list(model.bank.erased)
+def blind_to(model: Model, directions: Sequence[Floats], common: Floats | float = 0) -> Model:
+    """The model as if these directions were removed from every embedding. It needs a refit.
+
+    The first is the erased concept's own, and `common` is what all phrases share.
+    """
+    earlier, concepts = (
+        () if r is None else r for r in (model.bank.erased, model.bank.erased_concepts)
+    )
     erased = orth(np.array([*earlier, *directions]).T).T.astype(np.float32)
-    return replace(model, bank=model.bank.blind_to(erased))
+    own = np.array([*concepts, directions[0] - common], dtype=np.float32)
+    return replace(model, bank=replace(model.bank.blind_to(erased), erased_concepts=own))
 
 
 def named_part(model: Model) -> Model:

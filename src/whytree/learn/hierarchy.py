@@ -10,7 +10,6 @@ from whytree.arrays import Bools, Floats, unit_rows
 from whytree.data.examples import Taxonomy
 from whytree.data.taxonomy import leaves
 from whytree.errors import WhytreeError, nearest, warn
-from whytree.learn.solvers.logistic import fit_logistic
 from whytree.learn.task import Task
 from whytree.model.tree import Nested, Tree
 from whytree.names import listed, match_names
@@ -46,8 +45,7 @@ def class_linkage(task: Task, settings: Settings, *, by_direction: bool = False)
     if settings.hierarchy.source == "random":
         points: Floats = np.random.default_rng(settings.seed).normal(size=task.centroids.shape)
     elif settings.hierarchy.source == "probe":
-        probe = fit_logistic(task.vectors, task.labels, task.n_classes, settings.probe.penalty)
-        points = probe.weights.T
+        points = task.probe(settings.probe.penalty).weights.T
     else:
         points = task.centroids
     if by_direction:

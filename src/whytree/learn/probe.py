@@ -3,7 +3,6 @@
 import numpy as np
 
 from whytree.learn.recipes import Recipe
-from whytree.learn.solvers.logistic import fit_logistic
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model
@@ -16,7 +15,7 @@ class Probe(Recipe):
     """One node with an unnamed direction for each class."""
 
     def fit(self, task: Task, settings: Settings) -> Model:
-        layer = fit_logistic(task.vectors, task.labels, task.n_classes, settings.probe.penalty)
+        layer = task.probe(settings.probe.penalty)
         bank = Bank.of_unnamed(layer.weights.T)
         node = Node.build(
             (), np.eye(task.n_classes), unnamed=range(task.n_classes), bias=layer.bias

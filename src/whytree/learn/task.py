@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 from whytree.arrays import Bools, Floats, Ints, class_means
 from whytree.concepts.candidates import Candidates
 from whytree.data.features import Features
+from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.marks.marks import Marks
 from whytree.model.tree import Tree
 
@@ -47,6 +48,11 @@ class Task:
     def centroids(self) -> Floats:
         """Each class's mean vector, not normalised."""
         return class_means(self.vectors, self.labels, self.n_classes)
+
+    @cached_property
+    def probe(self) -> Callable[[float], Layer]:
+        """The linear probe under a penalty. It is fitted once, for the overall look and itself."""
+        return cache(partial(fit_logistic, self.vectors, self.labels, self.n_classes))
 
     def take(self, rows: Ints | Bools) -> Self:
         """The task on these images alone."""

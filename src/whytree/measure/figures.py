@@ -46,6 +46,8 @@ class _OnImages(TypedDict):
 
 
 class Evaluation(_OnImages, _OnRequest):
+    explained: float
+    right_and_explained: float
     left_out: int
     interval: list[float]
     calibration_error: float
@@ -72,6 +74,7 @@ class _ByNec(TypedDict, total=False):
 
 
 class Audit(_OnImages, TruthFigures, _ByNec):
+    reasons_alone: float | None
     probe: float | None
     zero_shot: float | None
     random_selected: float | None

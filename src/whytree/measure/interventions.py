@@ -27,8 +27,10 @@ def concept_aucs(
 
     columns = _columns(model, concepts)
     aucs: dict[str, float | None] = {}
-    for node, of_node in zip(model.nodes, model.node_scores(images), strict=True):
-        for concept, scores in zip(node.concepts, of_node.T, strict=False):
+    names = [model.concepts] if model.is_gated else [node.concepts for node in model.nodes]
+    tables = [model.concept_scores(images)] if model.is_gated else model.node_scores(images)
+    for own, table in zip(names, tables, strict=True):
+        for concept, scores in zip(own, table.T, strict=False):
             if concept in columns and concept not in aucs:
                 known = ~np.isnan(values[:, columns[concept]])
                 truth = values[known, columns[concept]] >= PRESENT_FROM

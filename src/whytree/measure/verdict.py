@@ -28,6 +28,7 @@ _FEW_MARKED_BELOW = 0.5
 _NOISE_FROM = 0.40
 _MIXED_FROM = 0.25
 _MOSTLY_UNEXPLAINED = 0.25
+_FAR_BELOW = 0.1
 _UNSTABLE_BELOW = 0.5
 
 
@@ -137,12 +138,15 @@ def _caveats(figures: Figures, truth: TruthGrade) -> list[str]:
             f"Only {marked:.0%} of the main reasons could be checked. They speak for the rest "
             "only if they were drawn at random."
         )
-    if drawn is not None and figures["intervals"]["accuracy"][0] <= drawn:
+    intervals, alone = figures["intervals"], figures.get("reasons_alone")
+    if drawn is not None and intervals.get("reasons_alone", intervals["accuracy"])[0] <= drawn:
         caveats.append(
             f"Blindly drawn phrases classify about as well ({drawn:.0%}), so accuracy is no "
             "evidence for the reasons."
         )
-    if figures["unexplained"] >= _MOSTLY_UNEXPLAINED:
+    if alone is not None and figures["accuracy"] - alone >= _FAR_BELOW:
+        caveats.append(f"The reasons alone are {alone:.0%} right; the overall look adds the rest.")
+    elif alone is None and figures["unexplained"] >= _MOSTLY_UNEXPLAINED:
         caveats.append(f"Unnamed directions carry {figures['unexplained']:.0%} of a prediction.")
     if figures["stability"] is not None and figures["stability"] < _UNSTABLE_BELOW:
         caveats.append(

@@ -8,10 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whytree.arrays import Floats, without_directions
+from whytree.arrays import Bools, Floats, without_directions
 from whytree.data.features import Features
-from whytree.model.kinds.base import Concepts
+from whytree.model.kinds.base import SEEN_ABOVE, Concepts
 from whytree.model.kinds.phrases import Phrases
+
+SUREST = 0.999
+"""No probability counts for more than this one, since the encoder is never that reliable."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,8 @@ class Bank:
     """Sets of concepts that answer one question, so that at most one of each is cited."""
     erased: Floats | None = None
     """Orthonormal directions of the embedding that an edit made every concept blind to."""
+    erased_concepts: Floats | None = None
+    """The direction of each concept that was erased. The overall look ignores what goes with it."""
 
     @classmethod
     def of_phrases(
@@ -93,6 +98,29 @@ class Bank:
         """(images, columns)"""
         named = [block.scores(features) for block in self.blocks]
         return np.hstack([*named, features.vectors @ self.unnamed.T])
+
+    @cached_property
+    def contests(self) -> list[list[int]]:
+        """The columns of each set of rivals."""
+        return [[self.column_of[name] for name in answers] for answers in self.rivals]
+
+    @cached_property
+    def is_probability(self) -> Bools:
+        """(columns,)"""
+        named = [block.basis != "phrase" for block in self.blocks for _ in block.names]
+        return np.array(named + [False] * len(self.unnamed), dtype=bool)
+
+    def strengths(self, scores: Floats) -> Floats:
+        """The scores as `gated` nodes take them, with zero for a concept that loses to a rival.
+
+        A probability becomes one half plus its log-odds: what is clearly seen counts for more.
+        """
+        kept, columns = scores.copy(), self.is_probability
+        odds = np.clip(scores[:, columns], 1 - SUREST, SUREST)
+        kept[:, columns] = SEEN_ABOVE + np.log(odds / (1 - odds))
+        for rivals in self.contests:
+            kept[:, rivals] *= scores[:, rivals].argmax(axis=1)[:, None] == range(len(rivals))
+        return kept
 
     def heat(self, features: Features, names: Collection[str]) -> dict[str, Floats]:
         """For the first image, a (rows, columns) map of each of these concepts that has one."""

@@ -48,6 +48,9 @@ class HeldOutFigures:
     calibration_error: float | None = None
     untested: list[str] = field(default_factory=list)
     """The classes that had no image to hold out."""
+    explained: float | None = None
+    right_and_explained: float | None = None
+    """These two are None in a model of format 1 or 2."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """From scores to an answer: the whole tree, a beam, or a stop at an inner node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,11 @@ class Decoding:
     threshold: float | None = None
     stop_below: float | None = None
     coverage: float | None = None
+    reasons_only: bool = False
+
+    def of(self, model: Model) -> Model:
+        """The model that answers."""
+        return model.reasons_only if self.reasons_only else model
 
     def check(self, model: Model) -> None:
         """Refuse what this model cannot do, before any image is encoded."""
@@ -30,7 +36,7 @@ class Decoding:
                 f"{model.method} model sums its steps. Leave them out."
             )
         if self.coverage is not None:
-            set_threshold(model.held_out, self.coverage)
+            set_threshold(self.of(model).held_out, self.coverage)
             if is_pruned:
                 raise WhytreeError(
                     "--coverage was calibrated on the whole tree, so it cannot go with "
@@ -51,6 +57,11 @@ class Decoded:
     """The probability of the answer: of the class, or of all classes under `stopped_at`."""
     nodes_evaluated: Ints
     unfamiliar: Bools
+    explained: Bools
+    """Whether the reasons alone give the same answer, and a reason for it is seen."""
+    scores: Floats
+    reasons_scores: Floats
+    """(images, classes) twice, from the whole tree: with the overall look, and without."""
     sets: ClassSets | None
     review: Bools | None
     """Whether a person should look. None unless `coverage` or `stop_below` asks for it."""
@@ -69,13 +80,48 @@ def decode(
 ) -> Decoded:
     """Classify a batch."""
     how.check(model)
+    model = how.of(model)
+    scores = model.node_scores(images, assume)
+    whole = by_reasons = model.weighed(scores)
+    answers = alone = _answers(model, images, whole, how, assume)
+    if len(model.bank.unnamed) and not how.reasons_only:
+        by_reasons = model.reasons_only.weighed(scores)
+        alone = _answers(model.reasons_only, images, by_reasons, how, assume)
+    labels, stopped_at = answers.labels, answers.stopped_at
+    has_reason = _has_reason(model, scores, answers)
+    is_same = (alone.stopped_at == stopped_at) & ((alone.labels == labels) | (stopped_at >= 0))
+
+    unfamiliar, sets = model.unfamiliar(images), None
+    review = None if how.stop_below is None else unfamiliar | (stopped_at >= 0)
+    if how.coverage is not None:
+        # The held-out predictions came from the whole tree, even for a model with its own beam.
+        is_doubtful = unfamiliar | (model.is_gated & ~has_reason)
+        sets = class_sets(softmax(whole), set_threshold(model.held_out, how.coverage), is_doubtful)
+        review = sets.review | (stopped_at >= 0)
+    return Decoded(*answers, unfamiliar, has_reason & is_same, whole, by_reasons, sets, review)
+
+
+class _Answers(NamedTuple):
+    probabilities: Floats
+    labels: Ints
+    stopped_at: Ints
+    confidence: Floats
+    nodes_evaluated: Ints
+
+
+def _answers(
+    model: Model,
+    images: Features | Floats,
+    scores: Floats,
+    how: Decoding,
+    assume: Assumptions,
+) -> _Answers:
     beam = how.beam or model.beam
     if beam is None and how.threshold is None:
-        probabilities = model.probabilities(images, assume)
         evaluated: Ints = np.full(len(images), len(model.nodes))
     else:
         scores, evaluated = model.pruned_scores(images, beam, how.threshold, assume)
-        probabilities = softmax(scores)
+    probabilities = softmax(scores)
     labels = probabilities.argmax(axis=1)
     confidence = probabilities[np.arange(len(labels)), labels]
     stopped_at = np.full(len(labels), -1)
@@ -84,16 +130,18 @@ def decode(
             stopped_at[image], confidence[image] = _deepest_sure_node(
                 model, probabilities[image], labels[image], how.stop_below
             )
-    unfamiliar, sets = model.unfamiliar(images), None
-    review = None if how.stop_below is None else unfamiliar | (stopped_at >= 0)
-    if how.coverage is not None:
-        # The held-out predictions came from the whole tree, even for a model with its own beam.
-        whole = probabilities if beam is None else model.probabilities(images, assume)
-        sets = class_sets(whole, set_threshold(model.held_out, how.coverage), unfamiliar)
-        review = sets.review | (stopped_at >= 0)
-    return Decoded(
-        probabilities, labels, stopped_at, confidence, evaluated, unfamiliar, sets, review
-    )
+    return _Answers(probabilities, labels, stopped_at, confidence, evaluated)
+
+
+def _has_reason(model: Model, node_scores: Sequence[Floats], answers: _Answers) -> Bools:
+    """Whether a concept that is present speaks for some step on the way to each answer."""
+    found, stops = np.zeros(len(answers.labels), dtype=bool), answers.stopped_at
+    for index, present in enumerate(model.presence(node_scores)):
+        taken = model.tree.branch_of[index, answers.labels]
+        here = (taken >= 0) & ((stops < 0) | (index < stops))
+        speaks = model.nodes[index].concept_weights.T[taken[here]] > 0
+        found[here] |= (present[here] & speaks).any(axis=1)
+    return found
 
 
 def _deepest_sure_node(

@@ -1,12 +1,12 @@
 """Working out an explanation from a model's own scores, so that its figures add up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from whytree.arrays import Floats, softmax
+from whytree.arrays import Bools, Floats, softmax
 from whytree.data.features import Features, as_features
 from whytree.model.decoding import Decoding, decode
 from whytree.model.explanation import (
@@ -19,7 +19,6 @@ from whytree.model.explanation import (
     Reason,
     Step,
 )
-from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Assumptions, Model
 
 Path: TypeAlias = Sequence[tuple[int, int]]
@@ -36,28 +35,38 @@ def explain(
 ) -> list[Explanation]:
     """Explain a batch. `assume` names concepts exactly; `versus` is a class's index."""
     features, implied = as_features(images), with_rivals_absent(model, assume)
-    decoded = decode(model, features, how or Decoding(), implied)
+    how, fingerprint = how or Decoding(), model.fingerprint
+    decoded, model = decode(model, features, how, implied), how.of(model)
     scores = model.node_scores(features, implied)
-    class_scores = model.combined([n.weighed(s) for n, s in zip(model.nodes, scores, strict=True)])
+    presence, chances = model.presence(scores), _chances(model, features, implied)
     evidence = {name: block.evidence(name) for name, block in model.bank.block_of.items()}
     explanations = []
     for row, image_id in enumerate(ids):
-        image = _ScoredImage(model, [own[row] for own in scores], class_scores[row], evidence)
+        image = _ScoredImage(
+            model,
+            [own[row] for own in scores],
+            [own[row] for own in presence],
+            None if chances is None else chances[row],
+            decoded.scores[row],
+            evidence,
+        )
         label, stop = int(decoded.labels[row]), int(decoded.stopped_at[row])
         # Nodes are numbered parent first, so those above the stop have lower numbers.
         path = [pair for pair in model.tree.paths[label] if stop < 0 or pair[0] < stop]
         has_contrast = versus is not None and versus != label and stop < 0
+        steps = [image.step(node, branch, label) for node, branch in path]
         explanations.append(
             Explanation(
                 id=image_id,
                 label=model.classes[label] if stop < 0 else model.tree.names[stop],
                 probability=float(decoded.confidence[row]),
-                path=tuple(image.step(node, branch, label) for node, branch in path),
+                path=_with_deciders(steps, path, decoded.reasons_scores[row], model, how),
                 unfamiliar=bool(decoded.unfamiliar[row]),
                 stopped=stop >= 0,
                 assumed=dict(assume or {}),
                 versus=image.contrast(label, versus or 0) if has_contrast else None,
-                model=model.fingerprint,
+                explained=bool(decoded.explained[row]),
+                model=fingerprint,
                 **decoded.handover(model, row),
             )
         )
@@ -72,10 +81,38 @@ def with_rivals_absent(model: Model, assume: Assumptions) -> dict[str, bool]:
     return dict.fromkeys(rivals, False) | given
 
 
+def _chances(model: Model, features: Features, assume: dict[str, bool]) -> Floats | None:
+    """The bank's scores, for a model whose nodes do not have the probabilities themselves."""
+    if not model.is_gated:
+        return None
+    chances = model.bank.scores(features)
+    for concept in assume.keys() & model.bank.column_of.keys():
+        chances[:, model.bank.column_of[concept]] = assume[concept]
+    return chances
+
+
+def _with_deciders(
+    steps: list[Step], path: Path, by_reasons: Floats, model: Model, how: Decoding
+) -> tuple[Step, ...]:
+    """`by_reasons` has the classes' scores without the overall look."""
+    cites = [any(reason.cited for reason in step.reasons) for step in steps]
+    for depth, (node, branch) in enumerate(path):
+        branch_of = model.tree.branch_of[node]
+        alone = branch_of[np.where(branch_of >= 0, by_reasons, -np.inf).argmax()]
+        has_look = bool(model.nodes[node].unnamed) and not how.reasons_only
+        if has_look and (alone != branch or not any(cites)):
+            steps[depth] = replace(steps[depth], decided_by="look")
+        elif not any(cites[depth:]):
+            steps[depth] = replace(steps[depth], decided_by="bias")
+    return tuple(steps)
+
+
 @dataclass(frozen=True)
 class _ScoredImage:
     model: Model
     scores: Sequence[Floats]
+    presence: Sequence[Bools]
+    chances: Floats | None
     class_scores: Floats
     evidence: dict[str, str]
 
@@ -86,7 +123,9 @@ class _ScoredImage:
         runner_up = next(int(b) for b in np.argsort(-probabilities, kind="stable") if b != branch)
         behind = float(branch_scores.max() - branch_scores[branch])
         favoured = int(branch_scores.argmax()) if behind else branch
-        costs = np.minimum(scores[:named], 0) * np.maximum(node.concept_weights[:, runner_up], 0)
+        # Where absence adds nothing, its cost is what the concept usually adds.
+        lacks = -node.usual * ~self.presence[index] if self.model.is_gated else scores[:named]
+        costs = np.minimum(lacks, 0) * np.maximum(node.concept_weights[:, runner_up], 0)
         costliest = [row for row in np.argsort(costs, kind="stable")[:MAIN_REASONS] if costs[row]]
         return Step(
             node=self.model.tree.names[index],
@@ -94,7 +133,7 @@ class _ScoredImage:
             probability=float(probabilities[branch]),
             score=float(branch_scores[branch]),
             bias=float(node.bias[branch]),
-            unexplained=float(scores[named:] @ node.weights[named:, branch]),
+            unexplained=self._look([(index, branch)]),
             agrees=not behind,
             favoured=self.model.branch_name(index, favoured),
             runner_up=self.model.branch_name(index, runner_up),
@@ -113,9 +152,8 @@ class _ScoredImage:
         margin = float(self.class_scores[label] - self.class_scores[other])
         wanted = sorted(self._reasons(theirs), key=lambda reason: -reason.weight)
         shared = {reason.concept for reason in self._reasons(ours)}
-        unseen = [
-            r.concept for r in wanted if r.seen is not None and not r.present and r.weight > 0
-        ]
+        can_be_unseen = (r for r in wanted if r.seen is not None or self.model.is_gated)
+        unseen = [r.concept for r in can_be_unseen if not r.present and r.weight > 0]
         return Contrast(
             label=self.model.classes[other],
             probability=float(softmax(self.class_scores)[other]),
@@ -126,6 +164,7 @@ class _ScoredImage:
             rest=margin - sum(entry.difference for entry in differences),
             reasons=differences,
             unseen=tuple(concept for concept in dict.fromkeys(unseen) if concept not in shared),
+            unexplained=self._look(ours[:depth]) - self._look(theirs[:depth]),
         )
 
     def _overruling(self, label: int, index: int, favoured: int, behind: float) -> Overruling:
@@ -155,6 +194,15 @@ class _ScoredImage:
             Difference(c, total, largest[c].present, largest[c].seen) for c, total in ranked
         )
 
+    def _look(self, path: Path) -> float:
+        total = 0.0
+        for index, branch in path:
+            node = self.model.nodes[index]
+            unnamed = slice(len(node.concepts), None)
+            scores = self.scores[index][unnamed].astype(np.float64)
+            total += float(scores @ node.weights[unnamed, branch])
+        return total
+
     def _reasons(self, path: Path) -> list[Reason]:
         return [
             self._reason(index, branch, int(row))
@@ -166,24 +214,17 @@ class _ScoredImage:
         node = self.model.nodes[index]
         concept, weight = node.concepts[row], float(node.weights[row, branch])
         score, basis = float(self.scores[index][row]), self.model.bank.block_of[concept].basis
+        column = self.model.bank.column_of[concept]
+        chance = score if self.chances is None else float(self.chances[column])
         return Reason(
             concept=concept,
             score=score,
             weight=weight,
             contribution=score * weight,
             basis=basis,
-            seen=None if basis == "phrase" else score,
-            present=score > 0 if basis == "phrase" else self._is_seen(concept, score),
+            seen=None if basis == "phrase" else chance,
+            present=bool(self.presence[index][row]),
             evidence=self.evidence[concept],
-        )
-
-    def _is_seen(self, concept: str, probability: float) -> bool:
-        """More likely present than absent, and than any other answer to its question."""
-        rivals = self.model.bank.rivals_of.get(concept, frozenset())
-        return probability > SEEN_ABOVE and not any(
-            (float(self.scores[index][row]), rival) > (probability, concept)
-            for rival in rivals
-            for index, row in self.model.places[rival][:1]
         )
 
     def _branch_probabilities(self, index: int, branch_scores: Floats) -> Floats:

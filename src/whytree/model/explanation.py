@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from whytree.model.kinds.base import Basis
 
@@ -14,7 +14,10 @@ MAIN_REASONS = 3
 
 @dataclass(frozen=True)
 class Reason:
-    """One concept at one step. `contribution` is this image's `score` times the `weight`."""
+    """One concept at one step. `contribution` is this image's `score` times the `weight`.
+
+    In the default method, the score is zero unless the concept is `present`.
+    """
 
     concept: str
     score: float
@@ -24,7 +27,7 @@ class Reason:
     seen: float | None = None
     """The probability that it is visible. None for a phrase, which is only resembled."""
     present: bool = True
-    """Whether the image shows it, or resembles it more than is usual at this step."""
+    """Whether the image shows it, or clearly resembles it."""
     evidence: str = "unchecked"
     map: list[list[float]] | None = None
     """Where in the picture it is, from 0 to 1. Only main reasons have one, and only on request."""
@@ -63,6 +66,8 @@ class Contrast:
     reasons: tuple[Difference, ...]
     unseen: tuple[str, ...] = ()
     """What would speak for the other class and is not seen, the weightiest first."""
+    unexplained: float = 0.0
+    """The overall look's part in `rest`."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,7 @@ class Step:
     score: float
     bias: float
     unexplained: float
+    """What the overall look adds."""
     agrees: bool
     """Whether `score` is the highest at this node. If not, later steps made up for it."""
     favoured: str
@@ -100,6 +106,11 @@ class Step:
     runner_up_lacks: tuple[Reason, ...] = ()
     """The runner-up's own concepts whose absence cost it most."""
     overruled: Overruling | None = None
+    decided_by: Literal["reasons", "look", "bias"] = "reasons"
+    """`look` where the reasons alone would go another way, or none is seen on the whole path.
+
+    `bias` where no reason is seen from here on, and the branch is what the others leave.
+    """
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,8 @@ class Explanation:
     """Whether `label` is an inner node, as no class was probable enough."""
     assumed: dict[str, bool]
     versus: Contrast | None
+    explained: bool = False
+    """Whether the reasons alone give the same answer, and a reason for it is seen."""
     set: tuple[str, ...] | None = None
     """With `coverage`: the classes that hold the true one that often, the likeliest first."""
     set_name: str | None = None

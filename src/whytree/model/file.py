@@ -167,11 +167,12 @@ def _check_parts_fit_together(model: Model) -> None:
     _require(model.tree.n_classes == n_classes, "its tree and its classes disagree")
     _require(model.class_bias.shape == (n_classes,), "class_bias has the wrong shape")
     _require(model.beam is None or (model.beam > 0 and model.combine == "routed"), "a wrong beam")
-    _require(
-        bank.erased is None or bank.erased.shape[1:] == (bank.width,), "wrong erased directions"
-    )
+    for erased in bank.erased, bank.erased_concepts:
+        _require(erased is None or erased.shape[1:] == (bank.width,), "wrong erased directions")
     centroids = model.familiarity.centroids if model.familiarity else None
     _require(centroids is None or centroids.shape == (n_classes, bank.width), "wrong centroids")
+    rates = model.seen_rates
+    _require(rates is None or len(rates.shares) == n_classes, "wrong rates")
     for node, branches in zip(model.nodes, model.tree.branches, strict=True):
         _require(node.bias.shape == (len(branches),), "a node's bias has the wrong shape")
         _require((node.spread > 0).all(), "a node's spread is not positive")

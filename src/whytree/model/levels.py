@@ -7,6 +7,7 @@ import numpy as np
 from whytree.arrays import Floats, Ints, class_means
 from whytree.data.features import Features, as_features
 from whytree.model.model import Model
+from whytree.model.rates import SeenRates
 
 _IMAGES_AT_ONCE = 4096
 
@@ -14,9 +15,11 @@ _IMAGES_AT_ONCE = 4096
 def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
     """The model with these levels measured on images that cover every class.
 
-    A probability is 0 where absent and 1 where present. A phrase is present as in the class that
-    shows it most, and absent as in the class at the lower quartile.
+    In an ungated model, a probability is 0 where absent and 1 where present. A phrase is present
+    as in the class that shows it most, and absent as in the class at the lower quartile.
     """
+    if model.is_gated:
+        return _with_gated_levels(model, as_features(images), labels)
     nodes = []
     all_means = _means_by_class(model, as_features(images), labels)
     for node, means in zip(model.nodes, all_means, strict=True):
@@ -31,6 +34,30 @@ def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
             )
         )
     return replace(model, nodes=tuple(nodes))
+
+
+def _with_gated_levels(model: Model, features: Features, labels: Ints) -> Model:
+    """A concept is 0 where absent, and where present it has its mean score when it is seen."""
+    counts = np.bincount(labels)[:, None]
+    totals, sightings = np.zeros((2, len(counts), len(model.concepts)), dtype=np.float32)
+    column_of = {concept: column for column, concept in enumerate(model.concepts)}
+    columns = [[column_of[concept] for concept in node.concepts] for node in model.nodes]
+    for start in range(0, len(labels), _IMAGES_AT_ONCE):
+        rows = slice(start, start + _IMAGES_AT_ONCE)
+        scores = np.empty((len(labels[rows]), len(column_of)), dtype=np.float32)
+        for own, scaled in zip(columns, model.node_scores(features.take(rows)), strict=True):
+            scores[:, own] = scaled[:, : len(own)]
+        here = np.bincount(labels[rows], minlength=len(counts))[:, None]
+        totals += here * class_means(scores, labels[rows], len(counts))
+        sightings += here * class_means(np.sign(scores), labels[rows], len(counts))
+    present = np.maximum(totals.sum(axis=0) / np.maximum(sightings.sum(axis=0), 1), 1)
+    nodes = (
+        replace(node, present=present[own], usual=usual.mean(axis=0, dtype=np.float32))
+        for index, (node, own) in enumerate(zip(model.nodes, columns, strict=True))
+        for usual in [(totals[:, own] / counts)[list(model.tree.classes_at(index))]]
+    )
+    rates = SeenRates(model.concepts, (sightings / counts).astype(np.float16))
+    return replace(model, nodes=tuple(nodes), seen_rates=rates)
 
 
 def _means_by_class(model: Model, features: Features, labels: Ints) -> list[Floats]:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -16,8 +17,10 @@ from whytree.model.bank import Bank
 from whytree.model.card import Card
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.familiarity import Familiarity
+from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.node import Node
 from whytree.model.provenance import Provenance
+from whytree.model.rates import SeenRates
 from whytree.model.record import EncoderRecord
 from whytree.model.sources import Source
 from whytree.model.tree import Tree
@@ -52,10 +55,15 @@ class Model:
     """Whether the solver met its tolerance. None for a method that runs a fixed schedule."""
     temperature: float = 1.0
     """What the weights and biases were divided by after the fit, to calibrate the probabilities."""
+    reasons_temperature: float | None = None
+    """The same for `reasons_only`, where the method calibrates that on its own."""
     encoder: EncoderRecord = field(default_factory=lambda: EncoderRecord(""))
     familiarity: Familiarity | None = None
     held_out: HeldOutPredictions | None = None
     """What the folds' models said of their held-out images, from which class sets are sized."""
+    reasons_held_out: HeldOutPredictions | None = None
+    """The same for `reasons_only`, in a model that has an overall look."""
+    seen_rates: SeenRates | None = None
     provenance: Provenance | None = None
     marks: Marks | None = None
     """Every mark that it was given, by content key, whether or not its image was there."""
@@ -106,6 +114,23 @@ class Model:
         """The length of the vectors that it takes."""
         return self.bank.width
 
+    @property
+    def is_gated(self) -> bool:
+        """Whether a concept that is not present adds nothing, as in the default method."""
+        return self.nodes[0].scaler == "gated"
+
+    @cached_property
+    def reasons_only(self) -> Self:
+        """The model with no weight on its unnamed directions, which are its overall look."""
+        if not len(self.bank.unnamed):
+            return self
+        nodes = (
+            replace(node, weights=np.pad(node.concept_weights, ((0, len(node.unnamed)), (0, 0))))
+            for node in self.nodes
+        )
+        alone = replace(self, nodes=tuple(nodes), held_out=self.reasons_held_out)
+        return alone.at_temperature(self.reasons_temperature or self.temperature)
+
     def branch_name(self, node: int, branch: int) -> str:
         """A branch is named after the node or class that it leads to."""
         classes, below = self.tree.branches[node][branch]
@@ -119,8 +144,24 @@ class Model:
     def node_scores(self, images: Features | Floats, assume: Assumptions = None) -> list[Floats]:
         """For each node, the scaled scores that it weighs: (images, inputs)."""
         scores = self.bank.scores(as_features(images))
+        scores = self.bank.strengths(scores) if self.is_gated else scores
         pairs = zip(self.nodes, self.columns, strict=True)
         return [node.scaled(scores[:, columns], assume) for node, columns in pairs]
+
+    def presence(self, node_scores: Sequence[Floats]) -> list[Bools]:
+        """For each node, (images, concepts): which are seen or, if they are phrases, resembled."""
+        found = []
+        for node, columns, scores in zip(self.nodes, self.columns, node_scores, strict=True):
+            named = len(node.concepts)
+            found.append(scores[:, :named] > SEEN_ABOVE * self.bank.is_probability[columns[:named]])
+        # An ungated model keeps the score of an answer that loses to a rival.
+        for concept, rivals in () if self.is_gated else self.bank.rivals_of.items():
+            for (index, row), rival in product(self.places.get(concept, ()), rivals):
+                for other, its_row in self.places.get(rival, [])[:1]:
+                    beats = np.greater if rival > concept else np.greater_equal
+                    ours, theirs = node_scores[index][:, row], node_scores[other][:, its_row]
+                    found[index][:, row] &= beats(ours, theirs)
+        return found
 
     def branch_scores(self, images: Features | Floats, assume: Assumptions = None) -> list[Floats]:
         """For each node, (images, branches)."""
@@ -134,7 +175,12 @@ class Model:
             scores = as_features(images).vectors @ weights
             scores += bias
             return scores
-        return self.combined(self.branch_scores(images, assume))
+        return self.weighed(self.node_scores(images, assume))
+
+    def weighed(self, node_scores: Sequence[Floats]) -> Floats:
+        """`class_scores`, from `node_scores`."""
+        pairs = zip(self.nodes, node_scores, strict=True)
+        return self.combined([node.weighed(scores) for node, scores in pairs])
 
     def combined(self, branch_scores: Sequence[Floats]) -> Floats:
         """Class scores from every node's branch scores."""

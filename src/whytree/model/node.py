@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whytree.arrays import Floats, Ints
+from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.tree import Tree
 
-Scaler: TypeAlias = Literal["linear", "per_image", "sigmoid"]
+Scaler: TypeAlias = Literal["linear", "per_image", "sigmoid", "gated"]
 
 PER_IMAGE_EPSILON = 1e-8
 
@@ -20,8 +21,9 @@ class Node:
     """A linear layer over `(scores - centre) / spread`. It does not know where scores come from.
 
     The `linear` scaler leaves it at that. `per_image` then standardises each image's scores
-    across the inputs, and `sigmoid` turns each into a probability. A score that is a probability
-    already has centre 0 and spread 1, so that what is not seen adds little.
+    across the inputs, and `sigmoid` turns each into a probability. `gated` sets a concept to zero
+    unless it is above one half: a detector has centre 0 and spread 1, and a phrase's put its bar
+    there.
     """
 
     concepts: tuple[str, ...]
@@ -116,6 +118,9 @@ class Node:
             scores = (scores - scores.mean(axis=1, keepdims=True)) / deviation
         elif self.scaler == "sigmoid":
             scores = 0.5 + 0.5 * np.tanh(0.5 * scores)  # the logistic function, without overflow
+        elif self.scaler == "gated":
+            named = scores[:, : len(self.concepts)]
+            named[named <= SEEN_ABOVE] = 0
         for concept, is_present in (assume or {}).items():
             if concept in self.concepts:
                 column = self.concepts.index(concept)

@@ -10,7 +10,7 @@ from whytree.model.packing import packed
 
 
 def summary(model: Model) -> dict[str, Any]:
-    """The tree with its non-zero weights, largest first, and how the model was made."""
+    """The tree with its non-zero weights, and how the model was made."""
     return {
         "format": FORMAT,
         "method": model.method,
@@ -25,6 +25,7 @@ def summary(model: Model) -> dict[str, Any]:
                         "name": model.branch_name(node, index),
                         "classes": [model.classes[label] for label in branch.classes],
                         "weights": branch_weights(model, node, index),
+                        "seen": seen_rates(model, node, index),
                     }
                     for index, branch in enumerate(model.tree.branches[node])
                 ],
@@ -47,10 +48,21 @@ def summary(model: Model) -> dict[str, Any]:
 
 
 def branch_weights(model: Model, node: int, branch: int) -> dict[str, float]:
-    """A branch's concepts with their non-zero weights, largest first."""
+    """A branch's concepts with their non-zero weights: the most often seen, or else the largest."""
     concepts, weights = model.nodes[node].concepts, model.nodes[node].concept_weights[:, branch]
-    order = np.argsort(-weights, kind="stable")
-    return {concepts[row]: float(weights[row]) for row in order if weights[row]}
+    rates = seen_rates(model, node, branch) or {}
+    order = sorted(np.flatnonzero(weights), key=lambda r: (-rates.get(concepts[r], 0), -weights[r]))
+    return {concepts[row]: float(weights[row]) for row in order}
+
+
+def seen_rates(model: Model, node: int, branch: int) -> dict[str, float] | None:
+    """The share of a branch's training images that show each of its concepts, the largest first."""
+    if model.seen_rates is None:
+        return None
+    rates = model.seen_rates.among(model.tree.branches[node][branch].classes)
+    rows = np.flatnonzero(model.nodes[node].concept_weights[:, branch])
+    own = {name: rates.get(name, 0) for name in (model.nodes[node].concepts[row] for row in rows)}
+    return dict(sorted(own.items(), key=lambda pair: -pair[1]))
 
 
 def as_taxonomy(model: Model, node: int = 0) -> list[Any]:

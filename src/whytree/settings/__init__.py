@@ -66,6 +66,8 @@ class InferenceSettings(Group):
     """Answer with an inner node where the best class is less probable than this."""
     coverage: float | None = Field(None, gt=0, lt=1)
     """Add to each answer a set of classes that holds the true one this often."""
+    reasons_only: bool = False
+    """Leave out the overall look, so that only what is seen decides."""
 
 
 class Settings(Group):

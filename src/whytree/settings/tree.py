@@ -15,6 +15,8 @@ class TreeSettings(Group):
     caution: NonNegativeFloat = 1.0
     """How much concepts that describe a branch poorly are held back, for truth over accuracy."""
     class_names: bool = True
-    """Where a class has under 12 images, lean on what the encoder knows of its name."""
-    keep_to_classes: bool = False
+    """Where a class has under 4 images, lean on what the encoder knows of its name."""
+    keep_to_classes: bool = True
     """Use a phrase only for the classes that its source lists it under."""
+    overall_look: bool = True
+    """Let the overall look decide what the reasons leave open. Off, it is a pure bottleneck."""

@@ -214,7 +214,7 @@ def _concepts_to_consider(
     others: list[str] = []
     if candidates:
         flat = Tree.flat(task.n_classes)
-        found = describe(Images.of(task, flat), flat, candidates, TreeSettings().shortlist)
+        found = describe(Images.of(task), flat, candidates, TreeSettings().shortlist)
         order = np.lexsort((found.penalty_factor.min(axis=0), ~found.eligible.any(axis=0)))
         others = [
             candidates.texts[row] for row in found.rows[order][: max(_MOST_NEW_CONCEPTS, count)]

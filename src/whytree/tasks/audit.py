@@ -60,8 +60,12 @@ def audit(
     # The settings come from a file that anyone may have written, so no server in them is called.
     task = build_task(data, settings, model, offline=True)
     _warn_about_changes(model, task)
+    # Every control would share the overall look, so the reasons are compared without it.
+    settings = updated(settings, {"tree.overall_look": False})
+    has_look = model.is_gated and len(model.bank.unnamed)
     fits: dict[str, Model | None] = {
         "accuracy": model,
+        "reasons_alone": model.reasons_only if has_look else None,
         "random_drawn": None,
         "random_selected": None,
         "probe": quietly_fitted(task, controls.probe_settings(settings)),
@@ -91,7 +95,9 @@ def audit(
     result = {n: float(correct[n].mean()) if n in correct else None for n in predictions} | result
     by_class = per_class_accuracy(correct["accuracy"], test.labels, task.n_classes)
     result |= {
-        "sir": controls.semantic_improvement(result["accuracy"], result["random_drawn"]),
+        "sir": controls.semantic_improvement(
+            result["reasons_alone" if has_look else "accuracy"], result["random_drawn"]
+        ),
         "intervals": {name: interval(hits) for name, hits in correct.items()},
         "model": model.fingerprint,
         "images": len(test),

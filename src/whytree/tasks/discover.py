@@ -19,7 +19,7 @@ from whytree.measure.accuracy import per_node_accuracy
 from whytree.model.edits import Edit
 from whytree.model.model import Model
 from whytree.settings import Settings
-from whytree.tasks.edit import as_it_was_made, measurable, with_edits
+from whytree.tasks.edit import as_it_was_made, as_tempered, measurable, with_edits
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import place_of
 from whytree.tasks.steps.finishing import finished
@@ -33,7 +33,7 @@ _TRIALS = ("before", "after", "probe")
 
 
 class Discovery(TypedDict):
-    """What `discover --json` prints. The accuracies are held out."""
+    """What `discover --json` prints. The accuracies are held out, and of the reasons alone."""
 
     added: list[str]
     images: int
@@ -46,7 +46,7 @@ class Discovery(TypedDict):
 
 def _check_discoverable(model: Model, settings: Settings) -> None:
     """Refuse, before any image is encoded, a model that words cannot be added to."""
-    if not model.concepts:
+    if not (model.concepts or model.is_gated):
         raise WhytreeError(
             f"This {model.method} model has no concepts to add to. Fit one with another --method."
         )
@@ -70,12 +70,13 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
     words = _new_words(model, data, task, asked.model_copy(update={"cleaning": settings.cleaning}))
     vectors = dict(zip(task.candidates.texts, task.candidates.vectors, strict=True))
     made = as_it_was_made(model, task, data, settings)
-    if len(model.bank.unnamed):
+    if len(model.bank.unnamed) and not model.is_gated:
         warn("The model's unnamed directions are left out: new words take their place.")
 
     def grown(start: Model, part: Task) -> tuple[Model, Model, list[Edit]]:
         """The model on its named concepts alone, then with the words, and the words' edits."""
-        if len(start.bank.unnamed):  # They were fitted to these images, and would hide the gaps.
+        # Unnamed directions were fitted to these images, and would hide the gaps.
+        if len(start.bank.unnamed) and not start.is_gated:
             start = Replay([], start.bank, part, None, settings)(
                 named_part(start), part, always_refit=True
             )
@@ -88,7 +89,7 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
                 **place_of(start, node),
             )
             for node, concept, branches in find_additions(
-                start, searching, vectors | start.bank.phrases, settings
+                start.reasons_only, searching, vectors | start.bank.phrases, settings
             )
         ]
         replay = Replay(edits, start.bank, searching, None, settings)
@@ -104,7 +105,7 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
     result = _result(model, larger, edits, task, trials)
     if not edits:
         return model, result | {"after": result["before"], "nec": [model.nec] * 2}
-    larger = with_edits(larger.at_temperature(model.temperature), edits)
+    larger = with_edits(as_tempered(larger, model), edits)
     return finished(larger, task, data, trials, settings), result
 
 
@@ -134,7 +135,8 @@ def _result(
 ) -> Discovery:
     """Held-out accuracy before, after and of a probe: in all, and at each node."""
     nothing = np.zeros(0, dtype=np.intp)
-    held = {name: trials.results.get(name) for name in _TRIALS}
+    found = {name: trials.results.get(name) for name in _TRIALS}
+    held = {name: one and (one.reasons or one) for name, one in found.items()}
     pairs = {
         name: (one.answers, one.labels) if one else (nothing, nothing) for name, one in held.items()
     }

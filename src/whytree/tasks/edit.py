@@ -76,6 +76,12 @@ def with_edits(model: Model, edits: Sequence[Edit]) -> Model:
     return with_classes_renamed(model, {one.class_: one.name for one in renames if one.class_})
 
 
+def as_tempered(refitted: Model, model: Model) -> Model:
+    """At the earlier model's temperature, unless one of the two has no overall look."""
+    is_alike = (refitted.reasons_temperature is None) == (model.reasons_temperature is None)
+    return refitted.at_temperature(model.temperature) if is_alike else refitted
+
+
 def as_it_was_made(
     model: Model, task: Task, data: TrainingSet, settings: Settings
 ) -> Callable[[Task], Model]:
@@ -115,7 +121,7 @@ def _refitted(model: Model, edits: list[Edit], data: TrainingSet, settings: Sett
         return {"before": before, "after": replay(before, part)}
 
     with measuring(before_and_after, task, data, measurable(settings, has_same_candidates)) as wait:
-        refitted = replay(model, task, always_refit=True).at_temperature(model.temperature)
+        refitted = as_tempered(replay(model, task, always_refit=True), model)
         trials = wait()
     result = finished(refitted, task, data, trials, settings)
     return Edited(result, edits, trials.figures("before"), trials.figures("after"))
@@ -142,6 +148,7 @@ def _warn_about_outcome(model: Model, edited: Model, edits: Sequence[Edit]) -> N
             if others := [model.classes[c] for c in lost if model.classes[c] != one.class_]:
                 warn(f"{concept!r} was a group's, so {listed(others)} lost it too. See --add.")
     for index, (before, after) in enumerate(zip(model.nodes, edited.nodes, strict=True)):
-        for branch in np.flatnonzero(before.weights.any(axis=0) & ~after.weights.any(axis=0)):
+        had, has = (node.concept_weights.any(axis=0) for node in (before, after))
+        for branch in np.flatnonzero(had & ~has):
             name = edited.branch_name(index, int(branch))
             warn(f"The branch {name!r} has no concept left. Give it one with --add.")

@@ -23,9 +23,10 @@ def evaluate(
     *,
     marks: MarksTable | None = None,
     coverage: float | None = None,
+    reasons_only: bool = False,
 ) -> Evaluation:
     """On the split that is there to be measured, without the images that the model has seen."""
-    model, how = fitted.model, fitted.decoding(coverage)
+    model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
     labelled = fitted.encode(images.to_measure()).of_classes(model.classes)
     seen = leaks.overlap(model, labelled)
     leaks.say_what_was_seen(seen, labelled)
@@ -37,6 +38,8 @@ def evaluate(
     result: dict[str, Any] = {
         "images": len(test),
         "accuracy": accuracy,
+        "explained": float(decoded.explained.mean()),
+        "right_and_explained": float((decoded.explained & correct).mean()),
         "interval": measures.interval(correct),
         "balanced_accuracy": float(np.nanmean(per_class)),
         "calibration_error": calibration_error(decoded.probabilities, test.labels),
@@ -46,8 +49,8 @@ def evaluate(
         "concepts": len(model.concepts),
         "cue": cue(accuracy, model.concepts),
         "cue_words": cue_words(accuracy, model.concepts),
-        "unexplained": float(unexplained_share(model, test.features).mean()),
-        "agreement": measures.agreement(model, test.features, decoded.labels),
+        "unexplained": float(unexplained_share(how.of(model), test.features).mean()),
+        "agreement": measures.agreement(how.of(model), test.features, decoded.labels),
         "nodes_evaluated": float(decoded.nodes_evaluated.mean()),
         "per_class": {
             name: None if np.isnan(share) else float(share)

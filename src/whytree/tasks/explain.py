@@ -23,9 +23,10 @@ def explain(
     versus: str | None = None,
     where: bool = False,
     coverage: float | None = None,
+    reasons_only: bool = False,
 ) -> Iterator[Explanation]:
     """With `where`, each image's main reasons have heat maps, from the same pass."""
-    model, how = fitted.model, fitted.decoding(coverage)
+    model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
     other = None if versus is None else find_name(versus, model.classes, "class")
     assumed = {
         model.concepts[find_name(concept, model.concepts, "concept")]: _is_present(concept, state)

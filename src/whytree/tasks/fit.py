@@ -32,7 +32,7 @@ from whytree.tasks.steps.problem import build_task, naming_encoder, rebuilt_task
 from whytree.tasks.steps.replay import Replay, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, training_set
 
-_FAR_BELOW_PROBE = 0.1
+_FAR_BELOW_PROBE, _FEW_EXPLAINED = 0.1, 0.5
 _TEACH = "Teach it with yes or no answers: run `whytree teach`, or give --marks."
 
 
@@ -128,6 +128,10 @@ def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model 
 def _point_to_teaching(model: Model, task: Task, settings: Settings) -> None:
     if not recipe_for(settings).teaches_on_patches:
         return
+    if not model.concepts:
+        decides = "the overall look decides alone" if len(model.bank.unnamed) else "it only guesses"
+        note(f"The model has no usable concept, so {decides} and nothing is explained. {_TEACH}")
+        return
     if task.marks is None and (gap := unanswered_note(task)):
         note(f"{gap} {_TEACH}")
         return
@@ -139,6 +143,8 @@ def _point_to_teaching(model: Model, task: Task, settings: Settings) -> None:
             f"The model ({held.accuracy:.0%}) is far below a linear probe "
             f"({held.probe:.0%}), so its concepts miss what tells the classes apart. {_TEACH}"
         )
+    elif held.explained is not None and held.explained < _FEW_EXPLAINED:
+        note(f"The seen reasons explain only {held.explained:.0%} of the answers. {_TEACH}")
 
 
 def _encoder_record(data: TrainingSet) -> EncoderRecord:

@@ -56,11 +56,13 @@ class FittedModel:
         own = settings_of(self.model, self.settings)
         return updated(own, {"holdout.enabled": self.settings.holdout.enabled})
 
-    def decoding(self, coverage: float | None = None) -> Decoding:
+    def decoding(self, coverage: float | None = None, *, reasons_only: bool = False) -> Decoding:
         """How the settings ask for answers, once it is clear that the model can give them so."""
         settings = self.settings
         if coverage is not None:
             settings = updated(settings, {"inference.coverage": coverage})
+        if reasons_only:
+            settings = updated(settings, {"inference.reasons_only": True})
         how = Decoding(**settings.inference.model_dump())
         how.check(self.model)
         return how

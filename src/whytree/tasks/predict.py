@@ -20,6 +20,7 @@ class Prediction(TypedDict):
     set: NotRequired[list[str]]
     set_name: NotRequired[str]
     review: NotRequired[bool]
+    explained: bool
     model: str
     sha256: str | None
 
@@ -30,10 +31,11 @@ def predict(
     *,
     scores: bool = False,
     coverage: float | None = None,
+    reasons_only: bool = False,
     ray_address: str | None = None,
 ) -> Iterator[Prediction]:
     """The answers in order, as they are worked out."""
-    model, how = fitted.model, fitted.decoding(coverage)
+    model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
     for images in fitted.encode_in_batches(inputs, ray_address=ray_address):
         decoded = decode(model, images.features, how)
         concept_scores = model.concept_scores(images.features).tolist() if scores else []
@@ -45,6 +47,7 @@ def predict(
                 "probability": float(decoded.confidence[row]),
                 "unfamiliar": bool(decoded.unfamiliar[row]),
                 **handover,
+                "explained": bool(decoded.explained[row]),
                 "model": model.fingerprint,
                 "sha256": images.hashes and images.hashes[row],
             }

@@ -111,7 +111,8 @@ def _draw_row(axes: Axes, row: _Row, y: float, top: int) -> float:
     explanation = row.explanation
     axes.text(0, y, _shortened(wording.answer(explanation), 60), va="top", size=11, weight="bold")
     y += 1.3 * _LINE
-    for remark in wording.assumptions(explanation) + wording.doubts(explanation):
+    remarks = wording.assumptions, wording.unexplained, wording.doubts
+    for remark in (remark for worded in remarks for remark in worded(explanation)):
         axes.text(0, y, _shortened(remark, 90), va="top", style="italic", color=_FAINT)
         y += _LINE
     left, bottom = 0.0, y
@@ -148,12 +149,13 @@ def _draw_step(
     other = f"not {_shortened(step.runner_up, 32)} ({wording.chance(step.runner_up_probability)})"
     axes.text(x, y, other, color=_FAINT, size=7)
     y += 0.3 * _LINE
-    unexplained = [wording.Term("unexplained", step.unexplained)] * bool(step.unexplained)
-    for text, amount, standing in wording.terms(step, top, largest) + unexplained:
+    for text, amount, standing in wording.terms(step, top, largest):
         y += 0.3 * _LINE
         _draw_bar(axes, right, y + _WRAPPED, amount, largest, is_reason=bool(standing))
         y = _draw_wrapped(axes, _shortened(text, 70), x, y, 25)
         y = _draw_wrapped(axes, standing, x, y, 52, color=_FAINT, size=6.5)
+    if decider := wording.decider(step):
+        y = _draw_wrapped(axes, decider, x, y + 0.3 * _LINE, 48, size=7, style="italic")
     if lacks := wording.lacks_of_runner_up(step, top, largest):
         y = _draw_wrapped(axes, lacks, x, y + 0.3 * _LINE, 48, color=_FAINT, size=7)
     for caution in wording.cautions(step, top):

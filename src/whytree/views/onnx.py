@@ -12,7 +12,8 @@ from whytree.encode.encoder import Encoder
 from whytree.encode.graph import IR_VERSION, OPSET
 from whytree.encode.onnx_tower import image_tower_onnx
 from whytree.encode.patches import GRID
-from whytree.model.bank import Bank
+from whytree.model.bank import SUREST, Bank
+from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Model
 from whytree.model.node import PER_IMAGE_EPSILON, Node
 
@@ -25,15 +26,18 @@ _EMBEDDING = "embedding"
 def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
     """Outputs `probabilities`, `concept_scores`, `unfamiliar` and `contributions`.
 
+    A model of the default method also gives `explained`.
     With an encoder it takes `pixels`; without, what the encoder gives.
     """
     graph = _Graph()
     bank_scores = _bank_scores(graph, model.bank)
+    inputs_of_nodes = _strengths(graph, model.bank, bank_scores) if model.is_gated else bank_scores
     scaled = [
-        _scaled(graph, node, graph.columns(bank_scores, columns))
+        _scaled(graph, node, graph.columns(inputs_of_nodes, columns))
         for node, columns in zip(model.nodes, model.columns, strict=True)
     ]
     class_scores = _class_scores(graph, model, scaled)
+    contributions = _contributions(graph, model, scaled, class_scores)
     named = [model.bank.column_of[concept] for concept in model.concepts]
     outputs = [
         graph.output(
@@ -41,10 +45,16 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
         ),
         graph.output("concept_scores", graph.columns(bank_scores, named), len(named)),
         graph.output("unfamiliar", _unfamiliar(graph, model), kind=onnx.TensorProto.BOOL),
-        graph.output(
-            "contributions", _contributions(graph, model, scaled, class_scores), len(named)
-        ),
+        graph.output("contributions", contributions, len(named)),
     ]
+    if model.is_gated:
+        alone = _class_scores(graph, model.reasons_only, scaled)
+        labels = (graph.add("ArgMax", own, axis=1, keepdims=0) for own in (class_scores, alone))
+        total = graph.add(
+            "ReduceSum", graph.add("Pad", contributions, [0, 0, 0, 1]), [1], keepdims=0
+        )
+        explained = graph.add("And", graph.add("Equal", *labels), graph.add("Greater", total, 0.0))
+        outputs.append(graph.output("explained", explained, kind=onnx.TensorProto.BOOL))
     inputs = [graph.batch_of(_EMBEDDING, model.width)]
     if "patches" in model.bank.needs:
         inputs.append(graph.batch_of("patches", GRID, GRID, "depth"))
@@ -119,6 +129,21 @@ def _bank_scores(graph: _Graph, bank: Bank) -> str:
     return graph.add("Concat", *named, graph.add("MatMul", _EMBEDDING, others.T), axis=1)
 
 
+def _strengths(graph: _Graph, bank: Bank, scores: str) -> str:
+    """As `Bank.strengths`."""
+    clipped = graph.add("Clip", scores, 1 - SUREST, SUREST)
+    log_odds = graph.add("Log", graph.add("Div", clipped, graph.add("Sub", 1.0, clipped)))
+    is_probability = graph.add("Greater", np.append(bank.is_probability, 0.0), 0.0)
+    strengths = graph.add("Where", is_probability, graph.add("Add", log_odds, SEEN_ABOVE), scores)
+    if not bank.contests:
+        return strengths
+    wins = [graph.add("Hardmax", graph.columns(scores, own), axis=1) for own in bank.contests]
+    to_columns = np.concatenate(bank.contests)[:, None] == range(len(bank.is_probability) + 1)
+    defeats = graph.add("Sub", 1.0, graph.add("Concat", *wins, axis=1))
+    has_lost = graph.add("Greater", graph.add("MatMul", defeats, 1.0 * to_columns), 0.0)
+    return graph.add("Where", has_lost, 0.0, strengths)
+
+
 def _scaled(graph: _Graph, node: Node, scores: str) -> str:
     """As `Node.scaled`."""
     if not len(node.weights):
@@ -126,6 +151,9 @@ def _scaled(graph: _Graph, node: Node, scores: str) -> str:
     scores = graph.add("Div", graph.add("Sub", scores, node.centre), node.spread)
     if node.scaler == "sigmoid":
         return graph.add("Sigmoid", scores)
+    if node.scaler == "gated":
+        bars = [SEEN_ABOVE] * len(node.concepts) + [-np.inf] * len(node.unnamed)
+        return graph.add("Where", graph.add("Greater", scores, bars), scores, 0.0)
     if node.scaler == "per_image":
         scores = graph.add("Sub", scores, graph.add("ReduceMean", scores, axes=[1]))
         length = graph.add("ReduceL2", scores, axes=[1])

@@ -39,6 +39,26 @@ def assumptions(explanation: Explanation) -> list[str]:
     ]
 
 
+def unexplained(explanation: Explanation) -> list[str]:
+    """Why the answer is not explained, if it is not."""
+    if explanation.explained or not explanation.path:
+        return []
+    if not any(reason.cited for step in explanation.path for reason in step.reasons):
+        return ["Not explained: no reason for it is seen."]
+    return ["Not explained: the seen reasons alone give another answer."]
+
+
+def decider(step: Step) -> str | None:
+    """What decided a step, unless its own reasons did."""
+    if step.decided_by == "look":
+        return "Decided by overall look."
+    if any(reason.cited for reason in step.reasons):
+        return None
+    if step.decided_by == "bias":
+        return "Nothing is seen for it: it is what the other branches leave."
+    return "Nothing is seen at this step: the reasons below decide."
+
+
 def doubts(explanation: Explanation) -> list[str]:
     """Why a person should look at this image, if one should."""
     found = [UNFAMILIAR] * explanation.unfamiliar

@@ -40,6 +40,7 @@ class Prediction(BaseModel):
     label: str
     probability: float
     unfamiliar: bool
+    explained: bool = Field(description="Whether the seen reasons alone give this answer.")
     model: str
     sha256: str
     scores: dict[str, float] | None = Field(None, description="With `scores`.")
@@ -91,12 +92,19 @@ def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
         "/predict", response_model=list[Prediction], responses=_REFUSALS, openapi_extra=OPENAPI_BODY
     )
     async def predict(
-        request: Request, scores: bool = False, coverage: Coverage = None
+        request: Request,
+        scores: bool = False,
+        coverage: Coverage = None,
+        reasons_only: bool = False,
     ) -> Response:
         """What `whytree predict --json` prints, with a row for each file in order."""
 
         def rows(files: ImageSet) -> list[predicting.Prediction]:
-            return list(predicting.predict(fitted, [files], scores=scores, coverage=coverage))
+            return list(
+                predicting.predict(
+                    fitted, [files], scores=scores, coverage=coverage, reasons_only=reasons_only
+                )
+            )
 
         return JSONResponse(await uploads.answer(request, rows))
 
@@ -107,13 +115,22 @@ def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
         openapi_extra=OPENAPI_BODY,
     )
     async def explain(
-        request: Request, where: bool = False, versus: str | None = None, coverage: Coverage = None
+        request: Request,
+        where: bool = False,
+        versus: str | None = None,
+        coverage: Coverage = None,
+        reasons_only: bool = False,
     ) -> Response:
         """What `whytree explain --json` prints, with an entry for each file in order."""
 
         def entries(files: ImageSet) -> list[dict[str, Any]]:
             found = explaining.explain(
-                fitted, [files], versus=versus, where=where, coverage=coverage
+                fitted,
+                [files],
+                versus=versus,
+                where=where,
+                coverage=coverage,
+                reasons_only=reasons_only,
             )
             return [one.to_dict() for one in found]
 

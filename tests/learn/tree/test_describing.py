@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,10 +7,11 @@ import toy
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.learn.recipes import run_recipe
+from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.tree import constants
 from whytree.learn.tree.attributes import contrast, tabularity
-from whytree.learn.tree.candidates import describes, gather_pool
+from whytree.learn.tree.augmentation import AugmentedTask
+from whytree.learn.tree.candidates import gather_pool
 from whytree.learn.tree.wording import Synonyms
 from whytree.model.tree import Tree
 from whytree.settings import Settings
@@ -19,7 +21,13 @@ CAT = TREE.spans[1].start
 
 
 def eligible(candidates, **settings):
-    return describes(replace(toy.task(), candidates=candidates), TREE, Settings(tree=settings))
+    task, model = replace(toy.task(), candidates=candidates), SimpleNamespace(tree=TREE)
+    return recipe_for(Settings()).may_add(model, task, Settings(tree=settings))
+
+
+def shortlisted(length):
+    settings = Settings(tree={"shortlist": length})
+    return gather_pool(AugmentedTask.of(toy.task(), TREE, settings), TREE, settings).pool
 
 
 def described(candidates, branch, **settings):
@@ -52,18 +60,18 @@ def test_spelling_and_class_lists_do_not_decide_what_describes():
     listed = replace(candidates, classes={"fur": frozenset({7})})
     expected = eligible(candidates)
     assert np.array_equal(eligible(disguised), expected)
-    assert np.array_equal(eligible(listed), expected)
+    assert np.array_equal(eligible(listed, keep_to_classes=False), expected)
 
 
 def test_only_shortlisted_phrases_are_kept_in_memory(monkeypatch):
     monkeypatch.setattr(constants, "PHRASE_SAMPLE", 30)
-    pool = gather_pool(toy.task(), TREE, Settings(tree={"shortlist": 3})).pool
+    pool = shortlisted(3)
     assert set(toy.TRAITS["cat"]) <= set(pool.names)
     assert len(pool.names) < len(toy.PHRASES) / 3
 
     # So small a sample misses some traits' directions, and strong denoising then drops the traits.
     monkeypatch.setattr(constants, "DENOISED_SHARE", 0.45)
-    pool = gather_pool(toy.task(), TREE, Settings(tree={"shortlist": 3})).pool
+    pool = shortlisted(3)
     assert set(toy.TRUE_PHRASES) <= set(pool.names)
     assert len(pool.names) <= len(toy.TRUE_PHRASES) + 3
 
@@ -71,8 +79,8 @@ def test_only_shortlisted_phrases_are_kept_in_memory(monkeypatch):
 def test_a_tied_phrase_is_shortlisted_among_those_that_its_class_may_use():
     ties = {text: frozenset({1}) for text in toy.PHRASES}
     tied = replace(toy.task().candidates, classes=ties | {"fur": frozenset({0, 1, 2})})
-    assert described(tied, CAT, shortlist=1, keep_to_classes=True) == {"fur"}
-    assert described(tied, 0, keep_to_classes=True) == {"fur"}
+    assert described(tied, CAT, shortlist=1) == {"fur"}
+    assert described(tied, 0) == {"fur"}
 
 
 def test_of_two_equal_phrases_the_plainer_wins():

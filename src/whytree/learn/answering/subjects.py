@@ -9,7 +9,7 @@ from whytree.learn.task import Task
 from whytree.model.kinds.answers import Answers
 from whytree.names import folded, listed
 
-_APPLIES = 0.25
+_APPLIES = 0.5
 """The least probability that a question applies to a class's mean image."""
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whytree.arrays import class_means
-from whytree.learn.detectors import DetectorCandidates
+from whytree.learn.detectors import DetectorCandidates, Preference
 from whytree.learn.task import Task
 from whytree.learn.teaching.lessons import teach
 from whytree.marks.marks import Marks
@@ -18,8 +18,6 @@ _TRUSTED, _LEAST_RATE_IF_TRUSTED = 0.6, 0.2
 """A concept that the encoder can answer tells which images show it, so it may be rarer."""
 _FACTOR_PER_MISS = 3.0
 """A concept's penalty factor is this times the share of the branch's images that lack it."""
-_PHRASE_HANDICAP = 3.0
-"""Added for phrases on a branch that taught concepts tell apart, lest they crowd these out."""
 
 
 def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCandidates | None:
@@ -34,13 +32,12 @@ def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCan
     is_learned = np.array([one.verdict != "unlearned" for one in lessons.concepts.checks])
     least_rate = np.where(lessons.trust > _TRUSTED, _LEAST_RATE_IF_TRUSTED, SEEN_ABOVE)
     eligible = (rates > least_rate) & (lifts > _LEAST_LIFT) & is_learned
-    covered = np.minimum((lifts * eligible).sum(axis=1, keepdims=True), 1)
     return DetectorCandidates(
         concepts=lessons.concepts,
         scores=lessons.chances,
         eligible=eligible | (not settings.tree.describe),
         penalty_factor=_FACTOR_PER_MISS * (1 - rates),
-        phrase_handicap=_PHRASE_HANDICAP * covered,
+        preference=Preference.TAUGHT,
     )
 
 

@@ -7,13 +7,13 @@ Unless a reason says otherwise, a value was chosen by accuracy on held-out train
 
 DEFAULT_NEC = 10
 """Concepts on a class's path. Accuracy gains little beyond it, and a reader loses track."""
-L1_STRENGTH = 0.03
-"""The L1 penalty on a weight at a factor of one, for each class under its branch. Less of it
-gives more accuracy, and lets more phrases in that match by chance."""
-STRICTER_WHILE_CHOOSING = 2
-"""Multiplies a phrase's L1 penalty until the last solve. That keeps chance matches out, without
-shrinking the weights of the phrases that get in."""
-L2_STRENGTH = 0.3
+L1_STRENGTH = 0.006
+"""The L1 penalty on a weight at a factor of one, for each class under its branch."""
+PHRASE_FACTOR = 6
+"""Multiplies a plain phrase's penalty factor, since a long list has many that match by chance."""
+HANDICAP = 10
+"""Added to the penalty factor on a branch that concepts of a preferred sort tell apart."""
+L2_STRENGTH = 0.5
 """Set against the cross-entropy summed over a class's images, so that it fades as they grow."""
 STEP_LOSS_SHARE = 0.2
 """The weight of each node's own cross-entropy. Without it only half of the steps agree with their
@@ -21,36 +21,40 @@ own reasons. With more, reasons go to the upper steps, which costs accuracy."""
 STEP_SHARPNESS = 3
 """Multiplies a node's scores in its own cross-entropy. A step must only rank its branches rightly:
 made as sure as a classifier of its own, it would count again the evidence of the steps below."""
-LEAST_MAIN_WEIGHT = 0.05
-"""A branch's main concept keeps this weight, so that every step has something to show."""
+LEAST_DEVIATIONS = 1.65
+"""A phrase's bar lies at least this many deviations above the classes that lack it, so that one
+in twenty of their images passes it."""
+PHRASE_RANGE = 6
+"""A phrase's score rises by this much from the classes that lack it to the one that shows it most,
+which is about as far as the log-odds of an answer do."""
 
-# Noise, and class names
+# The overall look
 
-MOST_NOISE, LEAST_NOISE = 1.0, 0.25
-"""The noise as a share of the covariance within a class: with one image a class, where it must
-stand for all of it, and with very many. It falls with the square root of their number."""
+LOOK_GAINS, LOOK_AT_CLASS_COUNTS = (2.5, 4), (10, 50)
+"""Multiplies the probe beside the reasons, by the number of classes: the least that keeps its
+accuracy. A concept is seen or missed all at once, and the more classes there are, the likelier it
+is that one of them gains by a false sighting."""
+LOOK_RIDGE = 1
+"""Steadies the estimate of what the reasons say already, in units of the mean variance."""
+
+# Few images
+
+ENOUGH_WITHOUT_AUGMENTING, AUGMENTED_PER_CLASS = 8, 32
+"""A class with fewer images than the first is filled out to the second, with noisy copies."""
+AUGMENTED_NOISES, AT_CLASS_COUNTS = (0.45, 0.8), (10, 100)
+"""Their noise as a share of the deviation within a class, by the number of classes. With few, it
+lies along the few directions between them, where much of it would turn one class into another."""
 GUESS_WORTH = 200
-"""The guess at that covariance weighs as much as this many images."""
+"""The guess at the covariance within a class weighs as much as this many images."""
 ROUND_SHARE = 0.3
 """The part of the guess that is the same in every direction."""
 WITHIN_TO_BETWEEN = 0.5
 """Where no class has two images, the variance within a class is this share of that between them."""
-NAME_WORTH, ENOUGH_WITHOUT_NAME = 1.5, 12
-"""A class's name weighs about as much as 1.5 images. By 12 it adds too little to encode it."""
+NAME_WORTH, ENOUGH_WITHOUT_NAME = 1.5, 4
+"""A class's name weighs about as much as 1.5 images. By 4 it adds too little to encode it."""
 NAME_AGREEMENT = 0.25
 """A name counts in full from this cosine with its class, both centred. Good names reach 0.4, and
 meaningless ones stay under 0.1."""
-ENOUGH_WITHOUT_AUGMENTING, AUGMENTED_PER_CLASS = 8, 32
-"""Where there are questions, a class with fewer images than the first is filled out to the second.
-More copies gain about a point on a hundred classes, at twice the time."""
-AUGMENTED_NOISES, AT_CLASS_COUNTS = (0.5, 0.9), (10, 100)
-"""Multiplies the noise of those copies, by the number of classes. With few, the guessed noise lies
-along the few directions between them, where much of it would turn one class into another."""
-DETECTION_NOISES, AT_IMAGE_COUNTS = (0.06, 0.0), (50, 250)
-"""A further deviation of every probability, by the number of training images. Among few, an answer
-that is never seen can separate the classes by chance, and would displace those that are seen."""
-ENOUGH_TO_ANSWER_WITHOUT_NAME = 4
-"""From this many images in every class, names add too little to the answers to encode them."""
 
 # The shape of the tree
 
@@ -73,8 +77,6 @@ It sheds chance matches, but also the fine distinctions that many classes need."
 SURE_SHARE, MOST_SURE = 0.005, 25
 """The penalty factor starts to grow once this share of the phrases, or this many, describe a class
 better. Without the second, a long list would leave the whole shortlist free of it."""
-TIE_BREAKING_FACTOR = 0.01
-"""Without the describing test, this small factor only says which phrase a branch starts from."""
 
 # Synonyms. These are cosines after the phrases' mean is removed, and were set by reading pairs.
 
@@ -93,8 +95,6 @@ SMALLEST_FAMILY, FEWEST_USES_OF_A_VALUE = 5, 3
 """A phrase is a cell of a table if this many share its last word, and this many the rest."""
 TABLE_FACTOR = 2.5
 """A table's wrong cells predict nearly as well as its right ones, so its penalties rise by this."""
-STRICTER_IN_A_TABLE = 1.5
-"""Takes the place of `STRICTER_WHILE_CHOOSING`, which on top of that would only cost accuracy."""
 VISIBLE_WEIGHT, CROWDED_WEIGHT, UNUSUAL_WEIGHT = 3.0, 1.0, 3.5
 """The weights of three guesses at how often a phrase holds, in standard deviations of contrast."""
 
@@ -105,8 +105,6 @@ GROWING_ROUNDS, OVERSHOOT = 5, 1.4
 SETTLING_SHARES = (1.15, 1, 1.15, 1, 1)
 """The shares of `nec` in the rounds after that. Growing and pruning again swaps poor concepts for
 better ones, and the last round replaces weights that fell to zero."""
-NEARLY_ALL = 0.95
-"""Where the penalties leave more of `nec` unused than this allows, they are halved."""
 REPEAT_COST = 0.5
 """A concept that is on the path already adds nothing to NEC. It is still charged this share of a
 new one, since a list is no clearer for repeating it."""
@@ -116,11 +114,13 @@ new one, since a list is no clearer for repeating it."""
 STEPS_PER_ROUND, FINAL_STEPS, TOLERANCE = 5, 150, 1e-5
 """L-BFGS need only rank the candidates during selection. The last solve runs to convergence."""
 ENOUGH_PER_CLASS, ENOUGH_IMAGES = 500, 20_000
-"""A fit looks at this many images a class, or more up to this total. All shape the centroids."""
-MOST_SCORES = 2**22
-"""It looks at fewer where branches times images would pass this. The noise then grows instead."""
-CURVATURE_DRAWS = 96
-"""The images that stand for a branch's Hessian: twice the concepts that it is estimated for."""
+"""The reasons are fitted on this many images a class, or more up to this total."""
+MOST_SCORES = 2**23
+"""They are fitted on fewer where branches times images would pass this."""
+PHRASES_AT_ONCE = 512
+"""So many are scored together. Only the scores of those that are present are kept."""
+CURVATURE_DRAWS = 192
+"""The images that stand for a branch's Hessian: four for each concept that it is estimated for."""
 SCREENED = 48
 """A branch looks closely at this many candidates: those with the steepest gradient."""
 BUDGET_CONTENDERS = 2000

@@ -15,14 +15,10 @@ from whytree.model.tree import Tree
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """What selection may choose, and how much. The tables are (branches, concepts)."""
+    """What selection may choose, and how much."""
 
     eligible: Bools
-    allowed: Bools
-    """A branch that no eligible concept describes takes the nearest of these."""
-    penalty_factor: Floats
-    strictness: Floats
-    """(concepts,): multiplies the L1 penalties while the concepts are being chosen."""
+    """(branches, concepts)"""
     synonyms: Synonyms
     nec: float
     budget: int | None

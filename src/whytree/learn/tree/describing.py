@@ -8,7 +8,6 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.words import plainest_first
-from whytree.learn.answering.subjects import on_subject
 from whytree.learn.tree import constants
 from whytree.learn.tree.attributes import contrast, tabularity
 from whytree.learn.tree.images import Images
@@ -25,8 +24,6 @@ class Description:
     eligible: Bools
     penalty_factor: Floats
     """0 for the phrase that describes a branch best, rising with the logarithm of its rank."""
-    strictness: float = constants.STRICTER_WHILE_CHOOSING
-    """Multiplies these phrases' penalties until the last solve."""
 
 
 def describe(
@@ -34,15 +31,12 @@ def describe(
 ) -> Description:
     """Test the candidates against every branch. `allowed` is (branches, candidates).
 
-    A phrase is eligible if it is on the branch's subject, is among the best matches for the
-    branch's images, and scores clearly higher on them than on the average image.
+    A phrase is eligible if it is among the best matches for the branch's images, and scores
+    clearly higher on them than on the average image.
     """
-    suits = on_subject(images.offsets + images.mean, candidates)
     for_match, for_aptness = _queries(images, candidates.vectors)
-    shortlisted, nearest = _shortlists(
-        tree, for_match, candidates.vectors, suits, allowed, shortlist
-    )
-    rows = np.union1d(np.flatnonzero(shortlisted.any(axis=0)), nearest)
+    shortlisted = _shortlists(tree, for_match, candidates.vectors, allowed, shortlist)
+    rows = np.flatnonzero(shortlisted.any(axis=0))
     rows = rows[plainest_first([candidates.texts[row] for row in rows])]
 
     vectors = candidates.vectors[rows]
@@ -53,26 +47,22 @@ def describe(
         aptness += tabular * (contrast(images.offsets, candidates)[:, rows] - aptness)
     # Each class ranks for itself, so that a group pays for a phrase that fits only some of it.
     rivals = eligible[[tree.spans[path[-1][0]].start + path[-1][1] for path in tree.paths]]
-    sure = constants.SURE_SHARE * np.maximum(suits.sum(axis=1, keepdims=True), 1)
-    sure = np.minimum(sure, constants.MOST_SURE)
-    for own, its_rivals, its_sure in zip(aptness, rivals, sure, strict=True):
+    sure = min(constants.SURE_SHARE * len(candidates), constants.MOST_SURE)
+    for own, its_rivals in zip(aptness, rivals, strict=True):
         ranks = np.searchsorted(np.sort(-own[its_rivals]), -own)
-        own[:] = np.log1p(ranks / its_sure)  # In place: with many classes, these tables are large.
+        own[:] = np.log1p(ranks / sure)  # In place: with many classes, these tables are large.
     penalty_factor = tree.averaging @ aptness
     penalty_factor *= 1 + constants.TABLE_FACTOR * tabular
     _keep_plainest(eligible, penalty_factor, meanings(candidates.vectors, rows))
-    penalty_factor -= penalty_factor.min(axis=1, keepdims=True)
-    if tabular:
-        return Description(rows, eligible, penalty_factor, constants.STRICTER_IN_A_TABLE)
-    return Description(rows, eligible, penalty_factor)
+    wanted = eligible.any(axis=0)
+    return Description(rows[wanted], eligible[:, wanted], penalty_factor[:, wanted])
 
 
-def untested(images: Images, tree: Tree, candidates: Candidates) -> Description:
-    """Every phrase is eligible. A trace of penalty says which one a branch should start from."""
-    rows, vectors = plainest_first(candidates.texts), candidates.vectors
-    lifts = (tree.averaging @ images.offsets @ vectors.T / images.spreads(vectors))[:, rows]
-    penalty_factor = constants.TIE_BREAKING_FACTOR * (lifts.max(axis=1, keepdims=True) - lifts)
-    return Description(rows, np.ones(lifts.shape, dtype=bool), penalty_factor)
+def untested(tree: Tree, candidates: Candidates) -> Description:
+    """Every phrase is eligible, at no cost."""
+    rows = plainest_first(candidates.texts)
+    eligible = np.ones((len(tree.membership), len(rows)), dtype=bool)
+    return Description(rows, eligible, np.zeros(eligible.shape, dtype=np.float32))
 
 
 def _queries(images: Images, vectors: Floats) -> tuple[Floats, Floats]:
@@ -96,21 +86,18 @@ def _queries(images: Images, vectors: Floats) -> tuple[Floats, Floats]:
 
 
 def _shortlists(
-    tree: Tree, queries: Floats, vectors: Floats, suits: Bools, allowed: Bools | bool, length: int
-) -> tuple[Bools, Ints]:
-    """Each branch's best matches on its subject, and its best allowed match on any subject."""
+    tree: Tree, queries: Floats, vectors: Floats, allowed: Bools | bool, length: int
+) -> Bools:
+    """Each branch's best matches."""
     shortlisted = np.zeros((len(tree.membership), len(vectors)), dtype=bool)
-    allowed, nearest = np.broadcast_to(allowed, shortlisted.shape), []
-    for span, branches in zip(tree.spans, tree.branches, strict=True):
-        matches = tree.averaging[span] @ queries @ vectors.T
-        for row, (branch, match) in enumerate(zip(branches, matches, strict=True), span.start):
-            on_its_subject = 2 * suits[list(branch.classes)].sum(axis=0) > len(branch.classes)
-            rivals = np.flatnonzero(on_its_subject & allowed[row])
+    allowed = np.broadcast_to(allowed, shortlisted.shape)
+    for span in tree.spans:
+        for row, match in enumerate(tree.averaging[span] @ queries @ vectors.T, span.start):
+            rivals = np.flatnonzero(allowed[row])
             if len(rivals) > length:
                 rivals = rivals[np.argpartition(-match[rivals], length)[:length]]
             shortlisted[row, rivals] = True
-            nearest.append(np.where(allowed[row], match, -np.inf).argmax())
-    return shortlisted, np.array(nearest)
+    return shortlisted
 
 
 def _stands_out(images: Images, tree: Tree, vectors: Floats) -> Bools:
@@ -118,7 +105,8 @@ def _stands_out(images: Images, tree: Tree, vectors: Floats) -> Bools:
     lifts = images.offsets @ (vectors / images.spreads(vectors)[:, None]).T
     holds_for_most = tree.averaging @ (lifts > 0) > constants.OVER_HALF
     lifts = tree.averaging @ lifts
-    return np.asarray(holds_for_most & (lifts > constants.LEAST_LIFT * lifts.max(axis=1)[:, None]))
+    least = constants.LEAST_LIFT * lifts.max(axis=1, keepdims=True, initial=0)
+    return np.asarray(holds_for_most & (lifts > least))
 
 
 def _keep_plainest(eligible: Bools, penalty_factor: Floats, meaning: Floats) -> None:

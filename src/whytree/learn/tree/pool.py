@@ -1,86 +1,102 @@
-"""The concepts that a fit chooses among, as directions in one space of features."""
+"""The concepts that a fit chooses among, and where each is present."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy import sparse
 
-from whytree.arrays import Floats, Ints
-from whytree.learn.tree.images import Images
+from whytree.arrays import Floats, Ints, class_means
+from whytree.learn.task import Task
+from whytree.learn.tree import constants
 from whytree.learn.tree.objective import Objective, Weights
-from whytree.learn.tree.priors import detection_variance, noise_covariance
+from whytree.model.bank import Bank
+from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.node import Node
-
-
-class Detections(NamedTuple):
-    """Concepts whose scores are probabilities, on all of a task's images."""
-
-    scores: Floats
-    labels: Ints
-    spreads: Floats
-    n_real_images: int
-    """Not counting the noisy copies of small classes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Phrases, and then detections, whose scores are probabilities.
-
-    An image's features are its embedding, along which every phrase's score is linear, and then
-    the probability of each detection.
-    """
+    """Phrases, and then detectors, with their scores as a `gated` node would have them."""
 
     names: tuple[str, ...]
-    n_phrases: int
-    images: Images
-    directions: Floats
-    """(concepts, features): each gives its concept's score divided by the spread."""
-    noise: Floats
-    """(concepts, features): the directions times the covariance of the noise."""
+    scores: sparse.csr_array
+    """(concepts, images)"""
+    labels: Ints
+    centres: Floats
     spreads: Floats
 
     @classmethod
-    def of(
-        cls, names: Sequence[str], embedded: Images, phrases: Floats, detections: Detections
-    ) -> Self:
-        """`phrases` is (phrases, width)."""
-        spreads = np.concatenate([embedded.spreads(phrases), detections.spreads], dtype=np.float32)
-        images = embedded
-        round_part: Floats = np.eye(phrases.shape[1], dtype=np.float32)
-        if len(phrases) < phrases.shape[1]:  # So few scores are cheaper than the embedding.
-            images, round_part = embedded.along(phrases), phrases @ phrases.T
-            phrases = np.eye(len(phrases), dtype=np.float32)
-        images = images.beside(detections.scores, detections.labels)
-        own_axes = np.eye(len(detections.spreads), dtype=np.float32)
-        directions = block_diag(phrases, own_axes)
-        directions /= spreads[:, None]
-        noise = noise_covariance(images, embedded, block_diag(round_part, 0 * own_axes))
-        noise[len(round_part) :, len(round_part) :] += (
-            detection_variance(detections.n_real_images) * own_axes
+    def of(cls, bank: Bank, task: Task, probabilities: Sequence[Floats]) -> Self:
+        """`probabilities` are those of the bank's blocks that are not phrases, on the task."""
+        detectors = replace(bank, blocks=tuple(b for b in bank.blocks if b.basis != "phrase"))
+        detectors = detectors.keeping(detectors.names, unnamed=())
+        directions, rows, centres, spreads = list(bank.phrases.values()), [], [], []
+        for start in range(0, len(directions), constants.PHRASES_AT_ONCE):
+            some = np.array(directions[start : start + constants.PHRASES_AT_ONCE])
+            cosines = (some @ task.vectors.T).T
+            centre, spread = phrase_scales(cosines, task.labels)
+            rows.append(_where_present((cosines - centre) / spread))
+            centres.append(centre)
+            spreads.append(spread)
+        detected = detectors.strengths(np.hstack([task.vectors[:, :0], *probabilities]))
+        return cls(
+            (*bank.phrases, *detectors.names),
+            sparse.csr_array(sparse.vstack([*rows, _where_present(detected)], format="csr")),
+            task.labels,
+            np.concatenate([*centres, np.zeros(len(detectors.names))]),
+            np.concatenate([*spreads, np.ones(len(detectors.names))]),
         )
-        return cls(tuple(names), len(phrases), images, directions, directions @ noise, spreads)
 
-    def node(self, objective: Objective, weights: Weights, index: int) -> Node:
-        """A phrase is centred on the node's classes, so that it reads as "more than others here".
+    @cached_property
+    def rates(self) -> Floats:
+        """(classes, concepts): the share of a class's images in which each is present."""
+        shares = (1 / np.bincount(self.labels)).astype(np.float32)[self.labels]
+        averaging = sparse.csr_array((shares, (np.arange(len(shares)), self.labels)))
+        return np.asarray((self.scores.sign() @ averaging).toarray().T)
 
-        A probability stays as it is, so that a concept which is not seen adds little.
-        """
-        span, classes = objective.tree.spans[index], list(objective.tree.classes_at(index))
+    def node(self, objective: Objective, weights: Weights, span: slice) -> Node:
+        """The node that has these branches."""
         own = weights.keeping((weights.branches >= span.start) & (weights.branches < span.stop))
         concepts, rows = np.unique(own.concepts, return_inverse=True)
         matrix = np.zeros((len(concepts), span.stop - span.start))
         matrix[rows, own.branches - span.start] = own.values
-
-        directions, spread = self.directions[concepts], self.spreads[concepts]
-        is_phrase, mean = concepts < self.n_phrases, directions @ self.images.mean
-        shift = np.where(is_phrase, directions @ self.images.offsets[classes].mean(axis=0), -mean)
         return Node.build(
             [self.names[row] for row in concepts],
-            matrix / np.where(is_phrase, 1, spread)[:, None],
+            matrix,
             penalties=objective.l1[span, concepts].T * (matrix != 0),
-            bias=weights.biases[span] + shift @ matrix,
-            centre=np.where(is_phrase, (mean + shift) * spread, 0),
-            spread=np.where(is_phrase, spread, 1),
+            bias=weights.biases[span],
+            centre=self.centres[concepts],
+            spread=self.spreads[concepts],
+            scaler="gated",
         )
+
+
+def phrase_scales(cosines: Floats, labels: Ints) -> tuple[Floats, Floats]:
+    """A centre and a spread for each phrase, which put its bar at one half.
+
+    A phrase is present where an image is nearer to the class that shows it most than to the class
+    at the lower quartile, and is further above the latter than that class's own images come.
+    """
+    means = class_means(cosines, labels, int(labels.max()) + 1)
+    absent = np.quantile(means, 0.25, axis=0, method="lower")
+    deviations = (cosines - means[labels]).std(axis=0)
+    rise = np.maximum(means.max(axis=0) - absent, 2 * constants.LEAST_DEVIATIONS * deviations)
+    rise = np.where(rise > 1e-5 * np.abs(absent) + 1e-9, rise, 1)  # It never varies.
+    spread = rise / constants.PHRASE_RANGE
+    return absent + rise / 2 - SEEN_ABOVE * spread, spread
+
+
+def _where_present(scores: Floats) -> sparse.csr_array:
+    """(concepts, images), from (images, concepts)."""
+    by_concept = np.ascontiguousarray(scores.T, dtype=np.float32)
+    places = np.flatnonzero(by_concept > SEEN_ABOVE)  # Several times faster than SciPy's own way.
+    starts = np.searchsorted(places, len(scores) * np.arange(len(by_concept) + 1))
+    parts = (
+        by_concept.take(places),
+        (places % len(scores)).astype(np.int32),
+        starts.astype(np.int32),
+    )
+    return sparse.csr_array(parts, shape=by_concept.shape)

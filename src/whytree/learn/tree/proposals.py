@@ -8,7 +8,7 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints
 from whytree.learn.tree import constants
 from whytree.learn.tree.counting import Constraints, NecCounter, fill_budget
-from whytree.learn.tree.objective import Derivatives, Objective, Weights
+from whytree.learn.tree.objective import Objective, Weights, curvatures
 
 _ROUNDING = 1e-5
 
@@ -16,28 +16,29 @@ _ROUNDING = 1e-5
 def propose(
     objective: Objective,
     weights: Weights,
-    derivatives: Derivatives,
     counter: NecCounter,
     constraints: Constraints,
     per_branch: int,
 ) -> list[tuple[int, int]]:
     """(branch, concept) pairs, those first that gain the most for what they add to NEC."""
-    downhill = objective.negative_gradient(weights, derivatives)
+    slopes = objective.slopes(weights)
+    downhill = objective.negative_gradient(weights, slopes, constraints.eligible)
     is_hopeful = downhill > 0
-    is_hopeful &= constraints.eligible
     is_hopeful[weights.branches, weights.concepts] = False
     if constraints.budget is not None:
         in_use = np.isin(np.arange(downhill.shape[1]), weights.concepts)
-        gains = is_hopeful * downhill**2 / (derivatives.curvatures[:, None] + objective.l2)
+        gains = is_hopeful * downhill**2 / (curvatures(slopes).sum(axis=1)[:, None] + objective.l2)
         is_hopeful &= fill_budget(in_use, gains, constraints.budget)
 
     offers = []
     for branch, size in enumerate(objective.tree.membership.sum(axis=1)):
+        if not is_hopeful[branch].any():
+            continue
         held = weights.concepts[weights.branches == branch]
         concepts = np.concatenate([held, _steepest(downhill[branch], is_hopeful[branch])])
         additions = best_additions(
             downhill[branch, concepts],
-            objective.hessian(branch, concepts, derivatives),
+            objective.hessian(concepts, slopes[branch]),
             costs=np.maximum(
                 [counter.cost(branch, c) for c in concepts.tolist()], size * constants.REPEAT_COST
             ),
@@ -75,22 +76,22 @@ def best_additions(
     whitening = np.linalg.inv(np.linalg.cholesky(hessian[:n_held, :n_held]))
     factor[:n_held] = whitening @ hessian[:n_held]
     downhill = downhill - whitening @ downhill[:n_held] @ factor[:n_held]
-    curvatures = hessian.diagonal() - np.square(factor).sum(axis=0)
+    left = hessian.diagonal() - np.square(factor).sum(axis=0)
     least = _ROUNDING * hessian.diagonal()
     is_open, taken = np.arange(len(downhill)) >= n_held, list(range(n_held))
     additions: list[tuple[float, int]] = []
     worth = np.inf
     while len(additions) < count:
-        curvatures = np.maximum(curvatures, least)
-        worths = is_open * np.maximum(downhill, 0) ** 2 / (curvatures * costs)
+        left = np.maximum(left, least)
+        worths = is_open * np.maximum(downhill, 0) ** 2 / (left * costs)
         while worths.any() and repeats(row := int(worths.argmax()), taken):
             is_open[row], worths[row] = False, 0
         if not worths.any():
             break
-        worth, pivot = min(worth, float(worths[row])), np.sqrt(curvatures[row])
+        worth, pivot = min(worth, float(worths[row])), np.sqrt(left[row])
         factor[len(taken)] = its_part = (hessian[row] - factor[:, row] @ factor) / pivot
         downhill -= its_part * (downhill[row] / pivot)
-        curvatures -= its_part**2
+        left -= its_part**2
         is_open[row] = False
         taken.append(row)
         additions.append((worth, row))

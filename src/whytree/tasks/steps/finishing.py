@@ -16,7 +16,6 @@ from whytree.learn.teaching.lessons import teach
 from whytree.learn.threads import one_thread_each
 from whytree.measure.truth import truth
 from whytree.model.card import DataCounts, recorded
-from whytree.model.coverage import HeldOutPredictions
 from whytree.model.explaining import explain
 from whytree.model.levels import with_levels
 from whytree.model.model import Model
@@ -33,6 +32,7 @@ def finished(
 ) -> Model:
     """The model as it is saved. `trials` holds its held-out answers as `after`, if it has any."""
     held = trials.results.get("after")
+    alone = held.reasons if held else None
     if model.converged is False:
         note(f"The {model.method} solver ran out of steps before it converged.")
     counts = DataCounts(
@@ -53,7 +53,9 @@ def finished(
     model = replace(
         model if held is None else model.at_temperature(held.temperature),
         familiarity=data.familiarity,
-        held_out=HeldOutPredictions.of(held.probabilities, held.labels) if held else None,
+        held_out=held.predictions if held else None,
+        reasons_held_out=alone.predictions if alone else None,
+        reasons_temperature=alone.temperature if alone else model.reasons_temperature,
         provenance=data.provenance,
         marks=data.marks,
     )
@@ -66,7 +68,8 @@ def unmeasured(model: Model) -> Model:
     teaching = model.card.teaching and Teaching(
         model.card.teaching.concepts, model.card.teaching.enough
     )
-    return replace(model, held_out=None).with_card(held_out=None, teaching=teaching)
+    model = replace(model, held_out=None, reasons_held_out=None)
+    return model.with_card(held_out=None, teaching=teaching)
 
 
 def _teaching(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
@@ -18,6 +18,8 @@ from whytree.measure.calibration import best_temperature, calibration_error
 from whytree.measure.controls import probe_settings
 from whytree.measure.copies import group_folds
 from whytree.model.card import HeldOutFigures
+from whytree.model.coverage import HeldOutPredictions
+from whytree.model.decoding import Decoded, Decoding, decode
 from whytree.model.model import Model
 from whytree.progress import progress
 from whytree.settings import Settings
@@ -33,8 +35,7 @@ _SIDE_BY_SIDE_UP_TO = 2**23
 class _Fold(NamedTuple):
     rows: Ints
     model: Model
-    answers: Ints
-    scores: Floats
+    decoded: Decoded
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,13 @@ class HeldOut:
     labels: Ints
     answers: Ints
     scores: Floats
+    explained: Bools
     calibrated: bool
     """Whether the method's probabilities are to be tempered on these images."""
     folds: list[tuple[Ints, Model]]
     """Each fold's held-out rows, and the model that was fitted without them."""
+    reasons: "HeldOut | None" = None
+    """The same without the overall look, where the default method has one."""
 
     @property
     def accuracy(self) -> float:
@@ -61,6 +65,10 @@ class HeldOut:
     @property
     def probabilities(self) -> Floats:
         return softmax(self.scores / self.temperature)
+
+    @property
+    def predictions(self) -> HeldOutPredictions:
+        return HeldOutPredictions.of(self.probabilities, self.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +95,8 @@ class Trials:
             calibration_error=calibration_error(held.probabilities, held.labels),
             probe=None if probe is None else probe.accuracy,
             untested=[self.classes[label] for label in np.flatnonzero(np.isnan(by_class))],
+            explained=float(held.explained.mean()),
+            right_and_explained=float((held.explained & correct).mean()),
         )
 
 
@@ -102,7 +112,7 @@ def measuring(
     fits = [fit]
     if settings.holdout.probe and settings.method != "probe":
         fits.append(lambda part: {"probe": run_recipe(part, probe_settings(settings))})
-    jobs = [partial(_trial, one, task, held) for one in fits for held in folds]
+    jobs = [partial(_trial, fits, task, held) for held in folds]
     scheme = "val" if data.validation.any() else "split" if len(folds) == 1 else "cross-validation"
     calibrated = recipe_for(settings).calibrated
     is_small = task.n_classes * (len(task.labels) + len(task.candidates)) <= _SIDE_BY_SIDE_UP_TO
@@ -145,18 +155,24 @@ def quietly_fitted(task: Task, settings: Settings) -> Model:
         return run_recipe(task, settings)
 
 
-def _trial(fit: Fit, task: Task, held: Bools) -> dict[str, _Fold]:
-    models, unseen = fit(task.take(~held)), task.features.take(held)
-    folds = {}
-    for name, model in models.items():
-        scores = model.class_scores(unseen)
-        folds[name] = _Fold(np.flatnonzero(held), model, model.predict(unseen, scores), scores)
-    return folds
+def _trial(fits: Sequence[Fit], task: Task, held: Bools) -> dict[str, _Fold]:
+    """The fits share one task, and so its linear probe."""
+    part, unseen, rows = task.take(~held), task.features.take(held), np.flatnonzero(held)
+    return {
+        name: _Fold(rows, model, decode(model.at_temperature(1), unseen, Decoding()))
+        for fit in fits
+        for name, model in fit(part).items()
+    }
 
 
 def _joined(folds: Sequence[_Fold], task: Task, calibrated: bool) -> HeldOut:
     rows = np.concatenate([fold.rows for fold in folds])
-    answers = np.concatenate([fold.answers for fold in folds])
-    scores = np.concatenate([fold.scores for fold in folds])
+    answers, scores, explained, by_reasons = (
+        np.concatenate([getattr(fold.decoded, name) for fold in folds])
+        for name in ("labels", "scores", "explained", "reasons_scores")
+    )
     models = [(fold.rows, fold.model) for fold in folds]
-    return HeldOut(rows, task.labels[rows], answers, scores, calibrated, models)
+    held = HeldOut(rows, task.labels[rows], answers, scores, explained, calibrated, models)
+    if not (folds[0].model.is_gated and len(folds[0].model.bank.unnamed)):
+        return held
+    return replace(held, reasons=replace(held, answers=by_reasons.argmax(1), scores=by_reasons))

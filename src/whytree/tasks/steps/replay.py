@@ -96,7 +96,8 @@ class Replay:
             directions, kin = self.kin(edit.concept, model)
             for name in (edit.concept, *kin):
                 model = editing.without_concept(model, name)
-            return editing.blind_to(model, directions)
+            common = 0 if self._neighbours is None else self._neighbours.mean(axis=0)
+            return editing.blind_to(model, directions, common)
         concept = self._concept(edit.concept, model, task)
         scores = model.bank.keeping(()).adding(concept).scores(task.features)[:, 0]
         places = _places(model, edit, whole_path=False)

@@ -40,6 +40,7 @@ def model_data(model: Model) -> dict[str, Any]:
             for concept in model.concepts
         ],
         "routed": model.combine == "routed",
+        "gated": model.is_gated,
         "beam": model.beam,
         "classBias": packed(model.class_bias, np.float32),
         "nodes": [

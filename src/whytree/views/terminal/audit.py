@@ -11,6 +11,7 @@ from whytree.views.terminal.lines import line, percent, table
 
 _CONTROLS = {
     "accuracy": "This model",
+    "reasons_alone": "Its reasons alone",
     "probe": "Linear probe (no reasons)",
     "zero_shot": "Zero-shot (class names alone)",
     "random_selected": "Random phrases, selected",

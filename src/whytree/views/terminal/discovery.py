@@ -34,7 +34,8 @@ def _step_lines(node: Mapping[str, Any]) -> list[Text]:
 def _outcome(result: Mapping[str, Any]) -> list[Text]:
     if not result["images"]:
         return [line("Held-out accuracy: not measured, as no class has a second image.")]
-    lines = [line(f"Held-out accuracy on {result['images']:,} images: ", (_change(result), "bold"))]
+    change = (_change(result), "bold")
+    lines = [line(f"Held-out accuracy on {result['images']:,} images, by reasons alone: ", change)]
     if result["after"] <= result["before"]:
         lines.append(line("That is no gain. Keep the first model, or try other --candidates."))
     return lines

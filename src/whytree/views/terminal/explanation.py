@@ -18,7 +18,10 @@ def explanation_lines(explanation: Explanation, top: int = 3) -> list[Text]:
     lines = [
         line(f"{explanation.id}: ", (wording.answer(explanation), "bold cyan")),
         *(line((text, "italic")) for text in wording.assumptions(explanation)),
-        *(_caution("", text) for text in wording.doubts(explanation)),
+        *(
+            _caution("", text)
+            for text in wording.unexplained(explanation) + wording.doubts(explanation)
+        ),
     ]
     largest = wording.largest_contribution(explanation)
     for depth, step in enumerate(explanation.path):
@@ -47,13 +50,12 @@ def _step_lines(step: Step, indent: str, is_last: bool, top: int, largest: float
             (bar, "green" if standing else "red" if amount < 0 else "dim"),
             (f" {standing}" if standing else "", "dim"),
         )
-    if not any(term.standing for term in shown) and step.reasons:
-        yield line((f"{margin}nothing was seen clearly enough to be a reason", "dim"))
+    if decider := wording.decider(step):
+        yield line((margin, "dim"), (decider, "yellow" if step.decided_by == "look" else "dim"))
     others = sum(reason.contribution for reason in step.reasons) - sum(t.amount for t in shown)
-    rest = [f"{len(step.reasons) - len(shown)} more {others:+z.2f}"] * (
-        len(step.reasons) > len(shown)
-    )
-    rest += [f"unexplained {step.unexplained:+.2f}"] if step.unexplained else []
+    more = sum(reason.contribution != 0 for reason in step.reasons) - len(shown)
+    rest = [f"{more} more {others:+z.2f}"] * (more > 0)
+    rest += [f"overall look {step.unexplained:+z.2f}"] if step.unexplained else []
     rest += [f"bias {step.bias:+z.2f}"]
     yield line((f"{margin}with {', '.join(rest)}: score {step.score:+.2f}", "dim"))
     if lacks := wording.lacks_of_runner_up(step, top, largest):
@@ -82,4 +84,6 @@ def _contrast_lines(label: str, versus: Contrast, top: int) -> Iterator[Text]:
             f"  Not seen, but would speak for {versus.label}: {listed(versus.unseen[:top], top)}"
         )
     rest = versus.margin - sum(entry.difference for entry in ours + theirs)
-    yield line((f"  with all else {rest:+.2f}: a lead of {versus.margin:+.2f}", "dim"))
+    look = f"overall look {versus.unexplained:+z.2f}, " * bool(versus.unexplained)
+    rest -= versus.unexplained
+    yield line((f"  with {look}all else {rest:+.2f}: a lead of {versus.margin:+.2f}", "dim"))

@@ -31,7 +31,8 @@ def held_out_lines(model: Model) -> list[Text]:
         return [line(f"Held-out accuracy: not measured{why}.")]
     probe = "" if held.probe is None else f" (a linear probe: {percent(held.probe)})"
     where = held_out_images(held)
-    lines = [line("Held-out accuracy: ", (percent(held.accuracy), "bold"), f" on {where}{probe}")]
+    both = _two_figures(held.accuracy, held.right_and_explained)
+    lines = [line("Held-out accuracy: ", *both, f" on {where}{probe}")]
     if abs(held.balanced_accuracy - held.accuracy) > _UNEQUAL:
         lines.append(line(f"With every class counting alike: {percent(held.balanced_accuracy)}"))
     if data.copies or data.named_groups:
@@ -52,7 +53,16 @@ def accuracy_line(title: str, result: Mapping[str, Any]) -> Text:
     where = f" on {result['images']:,} images (95% interval {span(result['interval'])})"
     if result["trained_on"] > result["left_out"]:
         title += " on its own training images"
-    return line(f"{title}: ", (percent(result["accuracy"]), "bold"), where)
+    return line(
+        f"{title}: ", *_two_figures(result["accuracy"], result["right_and_explained"]), where
+    )
+
+
+def _two_figures(accuracy: float, explained: float | None) -> list[tuple[str, str]]:
+    right = [(percent(accuracy), "bold")]
+    if explained is None:
+        return right
+    return [*right, (" right, ", ""), (percent(explained), "bold"), (" right and explained,", "")]
 
 
 def evaluation_lines(result: Mapping[str, Any]) -> list[Text]:
@@ -96,14 +106,15 @@ def _overlap_lines(result: Mapping[str, Any]) -> list[Text]:
 
 def _overall_rows(result: Mapping[str, Any]) -> list[list[str]]:
     rows = [
+        ["Explained by seen reasons", percent(result["explained"])],
         ["Mean over classes", percent(result["balanced_accuracy"])],
         ["Calibration error", percent(result["calibration_error"])],
         ["Unfamiliar images", percent(result["unfamiliar"])],
         ["Concepts", str(result["concepts"])],
         ["NEC (non-zero weights on a path)", f"{result['nec']:.1f}"],
         [f"NEC (weights over {result['nec_weights_threshold']})", f"{result['nec_weights']:.1f}"],
-        ["Steps whose own reasons agree", percent(result["agreement"])],
-        ["Carried by unnamed directions", percent(result["unexplained"])],
+        ["Steps whose own scores agree", percent(result["agreement"])],
+        ["Carried by the overall look", percent(result["unexplained"])],
     ]
     if result["cue"] is not None:
         rows.append(["CUE by letters, by words", f"{result['cue']:.2f}, {result['cue_words']:.2f}"])

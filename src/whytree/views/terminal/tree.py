@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from whytree.model.model import Model
-from whytree.model.summary import branch_weights
+from whytree.model.summary import branch_weights, seen_rates
 from whytree.views.terminal.figures import held_out_lines
 from whytree.views.terminal.lines import line
 from whytree.views.terminal.marks import teaching_lines
@@ -34,7 +34,8 @@ def model_lines(model: Model, top: int = 3, *, brief: bool = False) -> list[Text
 def _headline(model: Model) -> Text:
     steps = f"{len(model.nodes)} decision{'s' * (len(model.nodes) > 1)}"
     concepts = f"{len(model.concepts)} concepts ({model.nec:.1f} a class)"
-    return line(f"{model.method} model: {len(model.classes)} classes, {steps}, {concepts}")
+    look = ", and the overall look" * bool(model.is_gated and len(model.bank.unnamed))
+    return line(f"{model.method} model: {len(model.classes)} classes, {steps}, {concepts}{look}")
 
 
 def _branches(model: Model, node: int, indent: str, top: int, root_only: bool) -> Iterator[Text]:
@@ -54,13 +55,16 @@ def _branches(model: Model, node: int, indent: str, top: int, root_only: bool) -
 
 def _concepts(model: Model, node: int, branch: int, top: int) -> list[tuple[str, str]]:
     weights = branch_weights(model, node, branch)
-    # The heaviest answer may be one that is hardly ever seen, so answers go by what they add.
-    usual = dict(zip(model.nodes[node].concepts, model.nodes[node].usual, strict=True))
-    is_answer = {name: model.bank.block_of[name].basis == "answer" for name in weights}
-    main = sorted(weights, key=lambda c: -weights[c] * (usual[c] if is_answer[c] else 1))[:top]
-    shown = [name if weights[name] > 0 else f"not {name}" for name in main]
+    main, rates = list(weights), seen_rates(model, node, branch)
+    if (
+        rates is None
+    ):  # The heaviest answer may be hardly ever seen, so answers go by what they add.
+        usual = dict(zip(model.nodes[node].concepts, model.nodes[node].usual, strict=True))
+        is_answer = {name: model.bank.block_of[name].basis == "answer" for name in weights}
+        main.sort(key=lambda c: -weights[c] * (usual[c] if is_answer[c] else 1))
+    shown = [name if weights[name] > 0 else f"not {name}" for name in main[:top]]
     rest = [f"+{len(weights) - top} more"] if len(weights) > top else []
-    if model.nodes[node].unnamed:
+    if model.nodes[node].unnamed and not model.is_gated:
         rest.append("unexplained directions")
     remark = ", ".join(rest) or ("" if shown else "no concepts")
     return [(", ".join(shown), ""), (f" ({remark})" if shown and remark else remark, "dim")]

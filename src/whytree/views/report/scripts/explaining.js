@@ -14,12 +14,18 @@ function isSeen(concept, probability, scoreOf) {
   return probability > data.seenAbove && !model.rivals[concept].some(beats);
 }
 
+/** A gated score is one half plus the log-odds. That of a concept not seen is zero, and no more. */
+function chanceOf(score) {
+  if (!model.gated) return score;
+  return score && 1 / (1 + Math.exp(data.seenAbove - score));
+}
+
 /** A branch's concepts in an image that `classify` has scored. Only `cited` ones are reasons. */
 export function reasonsOf({ nodes, scoreOf }, node, branch) {
   return weightsOf(node, branch).map(({ concept, row, weight }) => {
     const score = nodes[node].scores[row];
-    const seen = isPhrase(concept) ? null : score;
-    const present = seen === null ? score > 0 : isSeen(concept, score, scoreOf);
+    const seen = isPhrase(concept) ? null : chanceOf(score);
+    const present = seen === null || model.gated ? score > 0 : isSeen(concept, score, scoreOf);
     const contribution = score * weight;
     return {
       concept,
