@@ -21,28 +21,36 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
 from whytree.learn.hierarchy import build_tree
+from whytree.marks.matching import match
+from whytree.marks.table import read_marks
 from whytree.measure.controls import decoy_reasons, decoy_share
-from whytree.model.explaining import explain
+from whytree.measure.decoys import Decoys
+from whytree.measure.efficiency import unexplained_share
+from whytree.model.decoding import Decoding, decode
 from whytree.settings.parsing import updated
-from whytree.workflows.decoys import Decoys
-from whytree.workflows.holdout import quietly_fitted
-from whytree.workflows.marks import marks_for
-from whytree.workflows.truth import truth_of
+from whytree.tasks.steps.holdout import quietly_fitted
+from whytree.tasks.steps.truth import truth_of
 
 SETS = ("cifar10", "cifar100", "tinyimagenet", "birds", "grocery")
 SHOTS = (1, 2, 4)
 SEEDS = (0, 1, 2)
-CAUTIONS = (0.5, 1, 2)
+PURE = {"tree.overall_look": False}
 
 
 def accuracy(benches: Iterator[Bench]) -> None:
-    """An image is overruled if some step of its path takes a branch that scores lower there."""
-    header("Set", "Own list", "Accuracy %", "Probe %", "NEC", "Overruled %", "CPU seconds")
+    header(
+        *("Set", "Own list", "Probe %", "Right %", "Right and explained %", "Reasons alone %"),
+        *("Carried by the look %", "NEC"),
+    )
     for bench in benches:
-        (model, seconds), (probe, _) = bench.fit("tree"), bench.fit("probe")
-        explanations = explain(model, bench.test.features, bench.test.names)
-        overruled = np.mean([not all(step.agrees for step in one.path) for one in explanations])
-        figures = bench.accuracy(model), bench.accuracy(probe), model.nec, 100 * overruled, seconds
+        (task, settings), test = bench.task(), bench.test
+        model = quietly_fitted(task, settings)
+        probe = quietly_fitted(task, updated(settings, {"method": "probe"}))
+        decoded = decode(model, test.features, Decoding())
+        right, alone = (decoded.labels == test.labels), decoded.reasons_scores.argmax(axis=1)
+        shares = right, right & decoded.explained, alone == test.labels
+        percents = (100 * one.mean() for one in (*shares, unexplained_share(model, test.features)))
+        figures = bench.accuracy(probe), *percents, model.nec
         row(bench.name, bench.has_own_list, *(f"{figure:.1f}" for figure in figures))
 
 
@@ -73,7 +81,7 @@ def decoys(benches: Iterator[Bench]) -> None:
             for seed in seeds:
                 drawn = random.take(np.random.default_rng(seed).permutation(len(random)))
                 mix, changed = Decoys.of(task, drawn, seed, encode), {"tree.describe": describe}
-                model = quietly_fitted(mix.mixed(seed), updated(settings, changed))
+                model = quietly_fitted(mix.mixed(seed), updated(settings, changed | PURE))
                 fake, images = set(mix.fake.candidates.texts), bench.test.features
                 found.append([decoy_share(model, fake), decoy_reasons(model, fake, images)])
             row(bench.name, describe, *(f"{100 * mean:.1f}" for mean in np.mean(found, axis=0)))
@@ -81,13 +89,15 @@ def decoys(benches: Iterator[Bench]) -> None:
 
 def truth(benches: Iterator[Bench]) -> None:
     """The method's constants were chosen on even-numbered classes, so the odd are shown apart."""
-    header("Set", "Settings", "Accuracy %", "Truth", "Truth, odd classes")
+    header("Set", "Settings", "Reasons alone %", "Truth", "Truth, odd classes")
     for bench in benches:
         parts = bench.test, bench.test.take(np.flatnonzero(bench.test.labels % 2))
-        marks = marks_for(bench.rates, bench.test, None)
+        marks = match(read_marks(bench.rates), bench.test).on(bench.test)
         of_parts = marks, marks.take(np.flatnonzero(bench.test.labels % 2))
-        for changes in ({"tree.describe": False}, *({"tree.caution": c} for c in CAUTIONS)):
-            model, _ = bench.fit("tree", concepts=str(bench.file("attributes.npz")), **changes)
+        for changes in ({"tree.describe": False}, {}):
+            model, _ = bench.fit(
+                "tree", concepts=str(bench.file("attributes.npz")), **changes | PURE
+            )
             truths = (truth_of(model, *pair).truth for pair in zip(parts, of_parts, strict=True))
             row(bench.name, changes, f"{bench.accuracy(model):.1f}", *(f"{t:.3f}" for t in truths))
 

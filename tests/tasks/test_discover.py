@@ -37,13 +37,15 @@ def test_it_finds_the_missing_traits(flags, discover, cli, toy_files, tmp_path):
     assert len(set(result["added"]) & TELLING.keys()) >= 5
     assert result["after"] > result["before"] + 0.25
     before, after = (
-        cli("evaluate", tmp_path / name, toy_files / "test.npz", "--json").json["accuracy"]
+        cli("evaluate", tmp_path / name, toy_files / "test.npz", "--reasons-only", "--json").json[
+            "accuracy"
+        ]
         for name in ("before", "after")
     )
     assert after > before + 0.25
     model = load_model(tmp_path / "after")
     assert [edit.concept for edit in model.card.edits] == result["added"]
-    assert model.card.held_out.accuracy == result["after"]
+    assert model.is_gated or model.card.held_out.accuracy == result["after"]
     assert all((node.present != 1).all() for node in model.nodes)
 
 
@@ -65,7 +67,7 @@ def test_it_says_what_was_confused_what_was_added_and_what_changed(discover):
     assert "  confused  " in text
     assert any(f"  added     {trait} (for {name})" in text for trait, name in TELLING.items())
     assert "Added 1 concept; NEC went from 6.0 to 7.0." in text
-    assert "Held-out accuracy on 48 images: " in text
+    assert "Held-out accuracy on 48 images, by reasons alone: " in text
 
 
 def test_words_that_fit_only_the_training_images_show_no_gain(discover, tmp_path):

@@ -30,8 +30,8 @@ def test_dropping_without_data_leaves_the_other_weights(edit, toy_model):
     ]
     assert new.card.held_out is None
     assert "--data" in outcome.out
-    kept = [n.weights[[c != "hooves" for c in n.concepts]] for n in old.nodes]
-    assert all(np.array_equal(w, n.weights) for w, n in zip(kept, new.nodes, strict=True))
+    kept = [n.concept_weights[[c != "hooves" for c in n.concepts]] for n in old.nodes]
+    assert all(np.array_equal(w, n.concept_weights) for w, n in zip(kept, new.nodes, strict=True))
 
 
 def test_a_refit_reports_what_a_drop_costs(edit, toy_model, toy_files):
@@ -39,7 +39,7 @@ def test_a_refit_reports_what_a_drop_costs(edit, toy_model, toy_files):
     drops = ["--drop", f"hooves@{place}", "--drop", "whiskers", "--drop", "wet nose"]
     new, outcome = edit(*drops, "--data", toy_files / "train.npz")
     assert new.card.edits[0].node == place
-    assert new.card.held_out.accuracy < load_model(toy_model).card.held_out.accuracy - 0.1
+    assert new.card.held_out.explained < load_model(toy_model).card.held_out.explained - 0.1
     assert f"before, {new.card.held_out.accuracy:.1%} after" in outcome.out
 
 

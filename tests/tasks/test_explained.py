@@ -89,10 +89,11 @@ def test_an_audit_holds_the_reasons_against_its_controls(cli, folder, tmp_path):
 
 def test_a_model_with_no_usable_word_says_so_and_hands_everything_over(cli, folder, tmp_path):
     model, test = tmp_path / "model", folder / "test.npz"
-    words = toy.written(tmp_path / "none.npz", toy.phrases(toy.PHRASES[-1:]))
-    fit = cli(
-        "fit", folder / "train.npz", "--concepts", words, "--set", "tree.caution=1000", "-o", model
-    )
+    # The sign is listed for a class that never shows it.
+    toy.written(signs := tmp_path / "signs.npz", toy.phrases(("wheels",)))
+    np.savez(signs, **{**np.load(signs), "labels": [0], "classes": ["cat"]})
+    fit = cli("fit", folder / "train.npz", "--concepts", signs, "-o", model)
+    assert "'wheels' (cat)" in fit.err
     assert fit.err.count("no usable concept, so the overall look decides alone") == 1
     figures = cli("evaluate", model, test, "--coverage", "0.9", "--json").json
     assert (figures["accuracy"] > 0.95, figures["explained"], figures["reviewed"]) == (True, 0, 1)
