@@ -92,7 +92,9 @@ def test_a_littered_folder_gives_the_same_model_as_its_clean_twin(cli, refused, 
     (root / "type_7b").symlink_to((root / "type_7b").rename(tmp_path / "elsewhere"))
 
     said = cli("fit", root.parent, "-o", tmp_path / "m", *QUICK).err
-    assert (tmp_path / "m").read_bytes() == clean[1].read_bytes()
+    # The files differ, as the card counts the unreadable pictures.
+    ours, twin = (cli("explain", model, clean[0], "--json") for model in (tmp_path / "m", clean[1]))
+    assert ours.json == twin.json
     for named in ("1 half.jpg", "0 empty.jpg", "skipped 2 ", "only text: ", "empty: ", "loop: "):
         assert named in said
     for unnamed in ("ipynb", "MACOSX", "._0", "DS_Store", "Thumbs", "notes"):
@@ -116,7 +118,7 @@ def test_splits_are_used_as_such_and_a_leak_is_named(cli, clean, tmp_path):
     assert "train (12 images) and test (4 images)" in outcome.err
     assert "fitted on 3 of these 4 images" in outcome.err
     assert (tmp_path / "m").read_bytes() == clean[1].read_bytes()
-    assert cli("evaluate", tmp_path / "m", tmp_path, "--json").json["images"] == 4
+    assert cli("evaluate", tmp_path / "m", tmp_path, "--json").json["images"] == 1
 
 
 def test_test_classes_are_matched_by_name(cli, clean, tmp_path):

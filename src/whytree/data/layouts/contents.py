@@ -44,8 +44,9 @@ def columns_of(examples: Sequence[Example], listings: Sequence[Listing]) -> Colu
         return [by_file.get(file_of(one)) for one in examples]
 
     def patient(example: Example) -> str | None:
-        file = file_of(example)
-        return dicom_patient(file) if file and format_by_name(file) in (None, "DICOM") else None
+        file = example.source
+        may_be_dicom = isinstance(file, Path) and format_by_name(file) in (None, "DICOM")
+        return dicom_patient(file_of(example)) if may_be_dicom else None
 
     names = [name for listing in listings for name in listing.table.header.cells]
     return {"PatientID": lambda: [*map(patient, examples)]} | {
