@@ -71,7 +71,7 @@ def test_each_of_several_labels_gets_one_part_that_finds_it_in_new_pictures():
     assert np.mean((found.scores > 0.5) == present) > 0.98
     for label, support in enumerate(found.parts.support):
         assert len(support.exemplars) == 5
-        assert all(holds(one.box, centres[one.row, label]) for one in support.exemplars)
+        assert all(holds(one.box, centres[int(one.key), label]) for one in support.exemplars)
 
     grids, centres = scenes(present, seed=1)
     seen, boxes = found.parts.scores(features(grids)) > 0.5, found.parts.boxes(features(grids))

@@ -70,7 +70,7 @@ def calibrated(
         scores[:, at], faint[at] = probability(logits), min(np.median(logits[absent]), 0)
         rows = _typical(np.where(present, logits, 0), data.groups)
         exemplars = tuple(
-            Exemplar(int(row), box)
+            Exemplar(data.keys[row], box)
             for row, size in zip(rows, data.grids[rows].sizes, strict=True)
             for box in places(data.grids[row] @ weights[:, at] + bias[at], faint[at], size)[:1]
         )

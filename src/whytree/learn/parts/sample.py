@@ -41,6 +41,8 @@ class Labelled:
     absent: Bools
     """(pictures, labels). Where neither holds, nothing is known."""
     groups: Ints
+    keys: Sequence[str]
+    """What each picture is known by. By default that is its row."""
     seed: int
 
     @classmethod
@@ -51,11 +53,13 @@ class Labelled:
         *,
         absent: Bools | None = None,
         groups: Ints | None = None,
+        keys: Sequence[str] = (),
         seed: int = 0,
     ) -> Self:
         """A normal class has no column in `present`, so that its rows are all false."""
         groups = np.arange(len(grids)) if groups is None else groups
-        return cls(grids, present, ~present if absent is None else absent, groups, seed)
+        keys = keys or [str(row) for row in range(len(grids))]
+        return cls(grids, present, ~present if absent is None else absent, groups, keys, seed)
 
     def group_counts(self, label: int) -> tuple[int, int]:
         """How many groups have the label, and how many lack it."""

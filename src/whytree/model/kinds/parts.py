@@ -26,7 +26,8 @@ _PATCHES_AT_ONCE = 16_384
 class Exemplar:
     """Where a training picture shows a part. It holds none of the picture."""
 
-    row: int
+    key: str
+    """The picture's content key, as in `ImageSet.keys`."""
     box: Box
 
 
