@@ -12,7 +12,9 @@ NAME-train.npz and NAME-test.npz.
 import argparse
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
@@ -20,11 +22,13 @@ from sklearn.linear_model import RidgeClassifier
 
 import whytree
 from whytree.arrays import Floats, Ints, unit_rows
-from whytree.data.embeddings import Embeddings, read_embeddings
+from whytree.data.embeddings import read_image_embeddings
+from whytree.data.features import Features
+from whytree.data.image_set import ImageSet
 from whytree.encode.encoder import Encoder
-from whytree.measure.copies import find_copies, group_folds
-from whytree.measure.leaks import overlap, provenance_of
-from whytree.measure.thumbnails import read_thumbnails
+from whytree.measure.copies import group_folds, look_alikes
+from whytree.measure.leaks import examined, overlap
+from whytree.measure.thumbnails import read_looks
 from whytree.model.familiarity import Familiarity
 from whytree.settings import HoldoutSettings
 
@@ -70,11 +74,11 @@ def leak(folders: list[Path], scratch: Path) -> None:
     header("Photos", "Groups found", "Held out singly %", "Held out by group %")
     for folder in folders:
         files = list(saved_views(folder, scratch)[1][:, [0, 1, 3]].ravel())
-        vectors, thumbnails = Encoder().encode_images(files), read_thumbnails(files)
+        vectors, thumbnails = Encoder().encode_images(files), read_looks(files).thumbnails
         singly, grouped = [], []
         for seed in range(LABELLINGS):
             labels = np.repeat(np.random.default_rng(seed).permutation(PHOTOS) % 3, 3)
-            groups = find_copies(vectors, labels, thumbnails)
+            groups = look_alikes(vectors, labels, thumbnails)
             singly.append(held_out_accuracy(vectors, labels, np.arange(len(labels))))
             grouped.append(held_out_accuracy(vectors, labels, groups))
         row(folder.name, groups.max() + 1, percent(singly), percent(grouped))
@@ -90,35 +94,34 @@ def held_out_accuracy(vectors: Floats, labels: Ints, groups: Ints) -> float:
 
 
 def copies(folders: list[Path], scratch: Path) -> None:
-    """Views are hidden among the training photos. The test photos are none of those."""
-    header("Photos", "Going by", "Views grouped %", "Others merged", "Views known %", "Test known")
+    """Views of training photos, and the test photos. Random vectors leave it all to the pixels."""
+    header("Photos", "Views grouped %", "Others grouped", "Views known %", "Test known")
     for folder in folders:
         originals, files = saved_views(folder, scratch)
         train, test = (sorted(folder.glob(f"{split}/*/*")) for split in ("train", "test"))
         paths, n, n_views = [*train, *files.ravel(), *test], len(train), files.size
-        vectors, thumbnails = Encoder().encode_images(paths), read_thumbnails(paths)
-        images = Embeddings(vectors, np.zeros(len(paths), int), ("",), tuple(paths), "")
+        origins = [*train, *np.repeat(originals, len(VIEWS)), *test]
+        vectors = unit_rows(np.random.default_rng(0).normal(size=(len(paths), 64)))
+        images = ImageSet.of_pictures(paths).labelled([path.parent.name for path in origins])
+        images = replace(images, encoded=Features(vectors))
         source = np.repeat([train.index(path) for path in originals], len(VIEWS))
-        record = provenance_of(images.take(np.arange(n)), thumbnails[:n])
-        for name, pixels in (("vectors", None), ("vectors and pixels", thumbnails)):
-            both = slice(n + n_views)
-            groups = find_copies(vectors[both], None, None if pixels is None else pixels[both])
-            known = overlap(record, images, pixels).trained_on[n:]
-            row(
-                folder.name,
-                name,
-                percent(groups[n:] == groups[source]),
-                f"{n - len(set(groups[:n]))} of {n}",
-                percent(known[:n_views]),
-                f"{known[n_views:].sum()} of {len(test)}",
-            )
+        groups = examined(images.take(slice(n + n_views)))[0]
+        model = SimpleNamespace(provenance=examined(images.take(slice(n)))[2])
+        known = overlap(model, images.take(slice(n, None))).trained_on
+        row(
+            folder.name,
+            percent(groups[n:] == groups[source]),
+            f"{n - len(set(groups[:n]))} of {n}",
+            percent(known[:n_views]),
+            f"{known[n_views:].sum()} of {len(test)}",
+        )
 
 
 def merges(data: Path, sets: list[str]) -> None:
     header("Set", "Images", "Taken for copies", "Largest group")
     for name in sets:
-        train = read_embeddings(data / f"{name}-train.npz")
-        sizes = np.bincount(find_copies(train.vectors, train.labels))
+        train = read_image_embeddings(data / f"{name}-train.npz")
+        sizes = np.bincount(look_alikes(train.vectors, train.labels))
         row(name, len(train), (sizes - 1).sum(), sizes.max())
 
 
@@ -127,8 +130,10 @@ def unfamiliar(data: Path, sets: list[str]) -> None:
     columns = "`unfamiliar`", "Given their kind", "Given another kind"
     header("Set", *columns, "Its score at 5%", "Nearest image", "Nearest mean")
     for name in sets:
-        train, test = (read_embeddings(data / f"{name}-{split}.npz") for split in ("train", "test"))
-        groups, rates = find_copies(train.vectors, train.labels), []
+        train, test = (
+            read_image_embeddings(data / f"{name}-{split}.npz") for split in ("train", "test")
+        )
+        groups, rates = look_alikes(train.vectors, train.labels), []
         for left_out in np.array_split(np.random.default_rng(0).permutation(len(train.classes)), 5):
             kept, known = ~np.isin(train.labels, left_out), ~np.isin(test.labels, left_out)
             labels = np.unique(train.labels[kept], return_inverse=True)[1]
@@ -151,30 +156,35 @@ def unfamiliar(data: Path, sets: list[str]) -> None:
         row(name, *("" if np.isnan(hit) else f"{hit:.0f} at {false:.1f}" for hit, false in means))
 
 
-def coverage(data: Path, sets: list[str]) -> None:
-    """The best threshold is the highest that covers 95% of the test images themselves."""
-    columns = "Coverage %", "Sampling error", "Set size", "Times the best", "Reviewed %"
-    header("Set", "Held out", *columns, "Accuracy %", "On the rest %")
+def coverage(data: Path, sets: list[str], method: str, cats: int | None = None) -> None:
+    """With `cats`, CIFAR-10's cats are cut to that many, and the last columns are theirs."""
     for name in sets:
-        test, classifier = data / f"{name}-test.npz", whytree.ConceptFlowClassifier()
-        classifier.set_params(settings={"holdout.probe": False}).fit(data / f"{name}-train.npz")
-        result, images = classifier.evaluate(test, coverage=LEVEL), read_embeddings(test)
-        columns = [list(classifier.classes_).index(images.classes[c]) for c in images.labels]
-        probabilities = classifier.predict_proba(test)
-        best = np.quantile(
-            probabilities[np.arange(len(images)), columns], 1 - LEVEL, method="lower"
+        train = read_image_embeddings(data / f"{name}-train.npz")
+        labels = np.array(train.label_names)
+        kept = (labels != "cat") | (np.cumsum(labels == "cat") <= (cats or len(labels)))
+        classifier = whytree.ConceptFlowClassifier(
+            method, backbone=train.backbone, settings={"holdout.probe": False}
         )
-        held_out = classifier.held_out_["images"]
-        error = 1.96 * np.sqrt(LEVEL * (1 - LEVEL) * (1 / held_out + 1 / len(images)))
+        classifier.fit(train.vectors[kept], labels[kept])
+        result = classifier.evaluate(data / f"{name}-test.npz", coverage=LEVEL)
+        covered, passed = result["coverage_per_class"], result["wrongly_passed_per_class"]
+        shown = "cat" if cats else min(covered, key=covered.get)
         row(
-            name,
-            held_out,
-            percent(result["coverage"]),
-            f"± {percent(error)}",
-            f"{result['set_size']:.2f}",
-            f"{result['set_size'] / (probabilities >= best).sum(axis=1).mean():.2f}",
-            *(percent(result[key]) for key in ("reviewed", "accuracy", "accuracy_unreviewed")),
+            f"{name}, {cats} cats" if cats else name,
+            len(result["shared_bar"]),
+            f"{result['set_size']:.1f}",
+            *(percent(result[key]) for key in ("coverage", "reviewed", "accuracy_unreviewed")),
+            percent(covered[shown]),
+            percent(passed[shown]),
         )
+
+
+def coverages(data: Path, sets: list[str], method: str) -> None:
+    columns = "Sharing a bar", "Set size", "Coverage %", "Reviewed %", "Right, of the rest %"
+    header("Set", *columns, "Weakest class: covered %", "Wrongly passed %")
+    coverage(data, sets, method)
+    for cats in (40, 20) * ("cifar10" in sets):
+        coverage(data, ["cifar10"], method, cats)
 
 
 def decoys(data: Path) -> None:
@@ -203,7 +213,7 @@ def scale() -> None:
         tenth = count // 10
         vectors[-tenth:] = unit_rows(vectors[:tenth] + 0.2 * noise[tenth : 2 * tenth])
         started = time.process_time()
-        groups = find_copies(vectors)
+        groups = look_alikes(vectors)
         seconds = time.process_time() - started
         first = first or seconds
         found = percent(groups[-tenth:] == groups[:tenth])
@@ -230,6 +240,7 @@ def main() -> None:
     parser.add_argument("--photos", type=Path, nargs="+", default=[])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--method", default="tree")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         {
@@ -237,7 +248,7 @@ def main() -> None:
             "copies": lambda: copies(given.photos, Path(scratch)),
             "merges": lambda: merges(given.data, given.sets),
             "unfamiliar": lambda: unfamiliar(given.data, given.sets),
-            "coverage": lambda: coverage(given.data, given.sets),
+            "coverage": lambda: coverages(given.data, given.sets, given.method),
             "decoys": lambda: decoys(given.data),
             "scale": scale,
         }[given.table]()

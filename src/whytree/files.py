@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import secrets
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -32,6 +34,20 @@ def cache_folder() -> Path:
     """`WHYTREE_CACHE`, or the system's usual place."""
     chosen = os.environ.get("WHYTREE_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("whytree")
+
+
+def private_key() -> bytes:
+    """A secret that is made once, and stays in the cache folder. Without one it is not kept."""
+    path = cache_folder() / "private-key"
+    with suppress(OSError):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
+                draft.write(secrets.token_bytes(32))
+                os.link(draft.name, path)  # This never replaces a key, as a rename could.
+    with suppress(OSError):
+        return path.read_bytes()
+    return secrets.token_bytes(32)
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from whytree.concepts.captions import all_captions
 from whytree.data.question import Question
 from whytree.learn.recipes import run_recipe
 from whytree.measure.controls import decoy_reasons
+from whytree.measure.decoys import Decoys
 from whytree.settings import Settings
-from whytree.workflows.decoys import Decoys
 
 QUESTIONS = tuple(Question(tuple(toy.TRUE_PHRASES[start::4])) for start in range(4))
 

@@ -1,8 +1,6 @@
 import numpy as np
 import toy
 
-from whytree.data.embeddings import Embeddings
-
 
 def section(text, heading):
     """The rows under a heading, as lists of cells."""
@@ -25,7 +23,7 @@ def test_the_trade_the_coverage_and_the_matrix_are_those_of_the_json(cli, toy_mo
 
     weakest = min(result["coverage_per_class"].values())
     header, first, *_ = section(text, "By class")
-    assert (header, first[1]) == (["coverage", "accuracy"], f"{weakest:.1%}")
+    assert (header, first[1]) == (["coverage", "accuracy", "wrongly passed"], f"{weakest:.1%}")
     _, *rows = section(text, "Confusion")
     for _, name, *counts in rows:
         found = {rows[n][1]: int(count) for n, count in enumerate(counts) if count != "·"}
@@ -41,7 +39,7 @@ def test_with_many_classes_the_commonest_mistakes_are_listed(cli, tmp_path):
             "f"
         )
         names = tuple(f"{name}-{row}" for row in range(600))
-        toy.written(tmp_path / f"{name}.npz", Embeddings(vectors, labels, classes, names, ""))
+        toy.written(tmp_path / f"{name}.npz", toy.image_set(vectors, labels, classes, names, ""))
     flags = ("--method", "probe", "--set", "holdout.enabled=false")
     cli("fit", tmp_path / "train.npz", *flags, "-o", tmp_path / "m")
     text = cli("evaluate", tmp_path / "m", tmp_path / "test.npz").out

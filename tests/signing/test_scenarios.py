@@ -12,7 +12,7 @@ import onnxruntime
 import pytest
 import toy
 from pictures import scene, shape
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from tiny_encoders import tiny_clip
 
 import whytree
@@ -58,18 +58,68 @@ def test_views_of_photos_with_meaningless_labels_score_chance(fit, cli, tmp_path
             saved(image, tmp_path / "train" / "abc"[number % 3] / f"{number}-{view}.jpg")
         saved(ImageOps.mirror(photo), tmp_path / "test" / "abc"[number % 3] / f"{number}.jpg")
     outcome, card = fit(tmp_path / "train")
-    assert "36 of the 54 images are copies or near copies" in outcome.err
+    assert f"{card.data.copies} of the 54 images are copies or near copies" in outcome.err
+    assert 30 <= card.data.copies <= 36  # The faintest changes are like those of a defect.
     assert "The 54 images form 18 groups" in outcome.out
-    assert card["held_out"]["accuracy"] < 0.55
+    assert card.held_out.accuracy < 0.55
 
     outcome = cli("evaluate", tmp_path / "m", tmp_path / "test", *ON_TORCH)
-    assert "Too good: the model was fitted on 18 of them, or on near copies." in outcome.out
+    assert "Too good: the model was fitted on them, or on near copies." in outcome.out
     assert "these figures flatter it" in outcome.err
+
+
+def strip(background, defect_at=None):
+    """A wide picture of a mottled surface, which may have a spot of 8 by 8 pixels."""
+    blotches = np.random.default_rng(background).integers(110, 180, (4, 32), dtype=np.uint8)
+    picture = Image.fromarray(blotches).resize((2048, 256), Image.Resampling.BICUBIC)
+    if defect_at is not None:
+        ImageDraw.Draw(picture).rectangle((defect_at, 90, defect_at + 7, 97), fill=20)
+    return picture
+
+
+@pytest.mark.parametrize("surfaces", [1, 12])
+def test_strips_that_differ_by_a_small_defect_are_not_copies(surfaces, fit, cli, tmp_path):
+    for number in range(12):
+        for split, shift in (("train", 40), ("test", 110)):
+            picture = strip(number % surfaces, 160 * number + shift)
+            saved(picture, tmp_path / split / "spotted" / f"{number}.png")
+    for number in range(surfaces):
+        saved(strip(number), tmp_path / "train" / "good" / f"{number}.png")
+    outcome, card = fit(tmp_path / "train")
+    assert card.data.copies == 0
+    assert "copies" not in outcome.err
+    assert "more than one class" not in outcome.err
+
+    def measured():
+        result = cli("evaluate", tmp_path / "m", tmp_path / "test", "--json", *ON_TORCH).json
+        return result["images"], result["trained_on"]
+
+    assert measured() == (12, 0)
+    known, folder = strip(0, 40), tmp_path / "test" / "spotted"
+    copies = {"same.png": known, "again.bmp": known, "flipped.png": ImageOps.mirror(known)}
+    for name, copy in (copies | {"half.png": known.resize((1024, 128))}).items():
+        saved(copy, folder / name)
+    known.save(folder / "again.jpg", quality=90)
+    assert measured() == (12, 5)
+
+
+def test_boards_that_differ_by_their_defects_are_not_copies(fit, cli, shared, tmp_path):
+    boards = shared / "photos/boards"
+    for row in csv.DictReader(io.StringIO((boards / "labels.csv").read_text())):
+        link = tmp_path / row["split"] / row["open"] / Path(row["image"]).name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(boards / row["image"])
+    assert fit(tmp_path / "train")[1].data.copies == 25  # 26 are blank, and so the same
+    for path in sorted((tmp_path / "train" / "1").iterdir())[:3]:
+        copy = ImageOps.mirror(Image.open(path).convert("L")).resize((480, 240))
+        saved(copy, tmp_path / "test" / "1" / f"copy-{path.stem}.jpg")
+    result = cli("evaluate", tmp_path / "m", tmp_path / "test", "--json", *ON_TORCH).json
+    assert (result["images"], result["trained_on"]) == (100, 3)
 
 
 def test_cells_that_are_merely_alike_are_not_merged(fit, shared):
     _, card = fit(shared / "photos/cells/train", "--shots", 15)
-    assert (card["data"]["copies"], card["data"]["groups"]) == (0, 75)
+    assert (card.data.copies, card.data.groups) == (0, 75)
 
 
 def test_the_images_of_one_lesion_are_held_out_together(fit, cli, tmp_path):
@@ -80,10 +130,8 @@ def test_the_images_of_one_lesion_are_held_out_together(fit, cli, tmp_path):
     for name, own in {"train": rows[1:], "test": rows[:1]}.items():
         (tmp_path / f"{name}.csv").write_text("\n".join(["image,label,lesion_id", *own]))
 
-    assert "use --groups lesion_id" in fit(tmp_path / "train.csv")[0].err
-    outcome, card = fit(tmp_path / "train.csv", "--groups", "lesion_id")
-    assert "use --groups" not in outcome.err
-    assert card["data"]["named_groups"] == card["data"]["groups"] == 8
+    _, card = fit(tmp_path / "train.csv", "--groups", "lesion_id")
+    assert card.data.named_groups == card.data.groups == 8
     result = cli("evaluate", tmp_path / "m", tmp_path / "test.csv", "--json", *ON_TORCH).json
     assert (result["trained_on"], result["same_group"]) == (0, 1)
 

@@ -35,6 +35,7 @@ def predict(
 
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
+    task.name_shared_bars(fitted, coverage)
     rows = task.predict(
         fitted,
         read_inputs(inputs),

@@ -18,6 +18,7 @@ from whytree.encode.preprocessing import Preprocessing
 from whytree.encode.tower import Side
 from whytree.encode.weights import as_float32, read_weights
 from whytree.errors import WhytreeError
+from whytree.model.places import LOCAL
 
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 DEFAULT_REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
@@ -146,7 +147,7 @@ def full_name(backbone: str) -> str:
     """A hub name as it is; anything that could be a path, made absolute."""
     owner = backbone.partition("/")[0]
     is_hub_name = _HUB_NAME.fullmatch(backbone) and not re.search(r"--|\.\.|\.git$", backbone)
-    if backbone == DEFAULT_BACKBONE or (is_hub_name and not os.path.isdir(owner)):
+    if backbone in (DEFAULT_BACKBONE, LOCAL) or (is_hub_name and not os.path.isdir(owner)):
         return backbone
     return os.path.realpath(os.path.expanduser(backbone))
 
@@ -155,6 +156,12 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
     """Describe the encoder that a `full_name` stands for."""
     if name == DEFAULT_BACKBONE and revision in (None, DEFAULT_REVISION):
         return Checkpoint(name, DEFAULT_REVISION, **_DEFAULT)  # type: ignore[arg-type]
+    if name == LOCAL:
+        raise WhytreeError(
+            "This model's encoder is a folder, whose place only the machine that fitted it knows. "
+            "Give a copy of that folder as --backbone or --set encoder.backbone=FOLDER (for "
+            "lf-cbm's phrases, as --concept-backbone)."
+        )
     if os.path.isabs(name):
         if not os.path.isdir(name):
             raise WhytreeError(

@@ -43,6 +43,7 @@ from whytree.encode.tokens import Tokenizer, canonical, parted
 from whytree.encode.tower import Outputs, Tower
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import cache_folder
+from whytree.model.places import LOCAL
 from whytree.model.record import EncoderRecord
 from whytree.settings.encoder import EncoderSettings
 
@@ -110,7 +111,7 @@ class Encoder:
                 "This model was fitted on plain vectors and has no encoder. Give it vectors too."
             )
         chosen = settings.backbone or record.name
-        by_content = (record.revision or "").startswith("sha256:")
+        by_content = record.name == LOCAL or (record.revision or "").startswith("sha256:")
         if not (same_backbone(chosen, record.name) or (by_content and os.path.isdir(chosen))):
             raise WhytreeError(
                 f"This model was fitted with the encoder {record.name}, not {chosen}. "

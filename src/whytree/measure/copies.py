@@ -1,12 +1,14 @@
-"""Finding copies and near copies of images, and holding each group of them out together."""
+"""Finding images that look alike, and the copies among them, to hold them out together."""
 
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.measure.thumbnails import Thumbnails, mismatches, outlines, views
+from whytree.measure.thumbnails import Thumbnails, outlines, tints, views
 from whytree.model.nearest import nearest
+from whytree.model.prints import matches
+from whytree.model.provenance import FIXED_CAMERA
 from whytree.settings import HoldoutSettings
 
 _NEIGHBOURS = 24
@@ -18,12 +20,15 @@ _BURST = 0.1
 _NARROWEST_VECTOR = 32  # in fewer dimensions, wide gaps arise by chance
 
 _THOROUGH_UP_TO = 5000
-_CANDIDATES = 5
-_STANDS_OUT = 0.7
-_MOST_MISMATCH = 0.12
+_OUTLINE_RATIO, _FARTHEST_OUTLINE, _MOST_TINT = 0.3, 0.2, 0.06
+
+_CHANCE_SHARE, _CHANCE_COUNT = 0.02, 3
+"""So many look-alikes may differ by accident, as when a copy is in the wrong folder."""
+
+_RARER_BY, _RARE_WANTED, _RARE_FEWEST = 4, 39, 5  # 39 allow one miss at a coverage of 0.95
 
 
-def find_copies(
+def look_alikes(
     vectors: Floats, labels: Ints | None = None, thumbnails: Thumbnails | None = None
 ) -> Ints:
     """A group number for each image, counting from 0 in order of first appearance.
@@ -45,23 +50,41 @@ def find_copies(
     if labels is not None:
         groups = _sparing_whole_classes(groups, labels[distinct])
     if thumbnails is not None:
-        pairs = _matching_pairs(thumbnails[distinct], rows, distances)
+        pairs = _matching_pairs(thumbnails[distinct])
         groups = _components(len(distinct), np.hstack([_pairs_within(groups), pairs]))
     return groups[same]
 
 
-def joined_groups(copies: Ints, named: Sequence[Hashable | None] | None) -> Ints:
-    """Images are together if they are copies or share a name. None and "" name no group."""
-    if named is None:
-        return copies
+def copies_among(
+    alike: Ints, labels: Ints, keys: Sequence[str], prints: Floats | None
+) -> tuple[Ints, bool]:
+    """A number that each image shares with its copies, and whether look-alikes count as such.
+
+    They do, being crops and the like, unless these images show that look-alikes differ in class.
+    """
+    copies, rows = _numbered(keys), np.arange(len(keys))
+    is_changed = np.zeros(len(rows), dtype=bool)
+    if prints is not None:
+        twins, is_copy, is_changed = matches(prints)
+        pairs = np.stack([rows, twins])[:, is_copy]
+        copies = _components(len(rows), np.hstack([_pairs_within(copies), pairs]))
+    differs = _is_mixed(alike, copies) & _is_mixed(alike, labels)
+    if differs.sum() > max(_CHANCE_SHARE * len(rows), _CHANCE_COUNT):
+        return copies, False
+    return joined_groups(copies, np.where(is_changed, -1 - rows, alike).tolist()), True
+
+
+def joined_groups(groups: Ints, named: Sequence[Hashable | None]) -> Ints:
+    """Images are together if they share a group or a name. None and "" name no group."""
     keys = [object() if name is None or name == "" else name for name in named]
-    return _components(len(copies), np.hstack([*map(_pairs_within, (copies, _numbered(keys)))]))
+    return _components(len(groups), np.hstack([*map(_pairs_within, (groups, _numbered(keys)))]))
 
 
 def group_folds(labels: Ints, groups: Ints, holdout: HoldoutSettings, seed: int) -> list[Bools]:
     """Enough stratified folds of whole groups to hold out in turn. There may be none.
 
     No fold takes all of a class's images, so a group that holds them all is never held out.
+    A rare class gets further folds, as its bar for `--coverage` rests on its own images.
     """
     n_folds = round(1 / holdout.share)
     groups, counts = _numbered(groups.tolist()), np.bincount(labels)
@@ -83,8 +106,11 @@ def group_folds(labels: Ints, groups: Ints, holdout: HoldoutSettings, seed: int)
             sizes[fold] += images.sum()
             fold_of[members[group]] = fold
     used = np.flatnonzero(sizes)
-    needed = np.searchsorted(np.cumsum(sizes[used]), holdout.enough) + 1
-    return [fold_of == fold for fold in used[:needed]]
+    is_rare = (counts >= _RARE_FEWEST) & (_RARER_BY * counts <= counts.max())
+    wanted = np.minimum(held.sum(axis=0), _RARE_WANTED) * is_rare
+    so_far = np.cumsum(held[used], axis=0)
+    too_few = (so_far.sum(axis=1) < holdout.enough) | (so_far < wanted).any(axis=1)
+    return [fold_of == fold for fold in used[: too_few.sum() + 1]]
 
 
 def _others(queries: Floats, points: Floats) -> tuple[Ints, Floats]:
@@ -118,49 +144,22 @@ def _sparing_whole_classes(groups: Ints, labels: Ints) -> Ints:
     return _numbered(np.where(whole, len(groups) + np.arange(len(groups)), groups).tolist())
 
 
-def _matching_pairs(thumbnails: Thumbnails, by_vector: Ints, vector_distances: Floats) -> Ints:
-    """(2, pairs): images whose pixels match, and far better than those of a merely alike one."""
+def _matching_pairs(thumbnails: Thumbnails) -> Ints:
+    """(2, pairs): images whose outlines match in some view, far better than merely alike ones."""
     maps = views(thorough=len(thumbnails) <= _THOROUGH_UP_TO)
-    (first, second, view), alike, alike_view = _candidates(
-        thumbnails, maps, by_vector, vector_distances
-    )
-    mismatch = mismatches(thumbnails, first, second, maps[view])
-    match = mismatch < _MOST_MISMATCH
-    first, second, mismatch = first[match], second[match], mismatch[match]
-    # A fixed camera gives pictures that all match. There, matching shows nothing.
-    asked, row = np.unique(first, return_inverse=True)
-    usual = mismatches(thumbnails, asked, alike[asked], maps[alike_view[asked]])[row]
-    return np.stack([first, second])[:, mismatch < (usual - _MOST_MISMATCH) / 2]
+    (plain,) = outlines(thumbnails, maps[:1])
+    found = [_others(outline, plain) for outline in outlines(thumbnails, maps)]
+    rows, distances = (np.stack(columns) for columns in zip(*found, strict=True))
+    usual = distances[:, :, -1].min(axis=0) - FIXED_CAMERA
+    bars = np.minimum(_OUTLINE_RATIO * usual, _FARTHEST_OUTLINE)
+    view, first, rank = np.nonzero(distances < (bars * plain.any(axis=1))[:, None])
+    pairs = np.stack([first, rows[view, first, rank]])
+    return np.asarray(pairs[:, np.ptp(tints(thumbnails)[pairs], axis=0).max(axis=1) <= _MOST_TINT])
 
 
-def _candidates(
-    thumbnails: Thumbnails, maps: Floats, by_vector: Ints, vector_distances: Floats
-) -> tuple[Ints, Ints, Ints]:
-    """Pairs worth aligning, as (first, second, view); each image's merely alike one; its view."""
-    count = len(thumbnails)
-    (plain,) = outlines(thumbnails, 2, maps[:1])
-    suggested = by_vector[:, :2]
-    found, apart, suggested_apart = [], [], []
-    for outline in outlines(thumbnails, 2, maps):
-        rows, distances = _others(outline, plain)
-        kept = [*range(min(_CANDIDATES, rows.shape[1])), -1]
-        found.append(rows[:, kept])
-        apart.append(distances[:, kept])
-        suggested_apart.append([1 - (outline * plain[rows]).sum(axis=1) for rows in suggested.T])
-    others, distances = np.stack(found, axis=1), np.stack(apart, axis=1)  # image, view, rank
-
-    alike_view = distances[:, :, -1].argmin(axis=1)
-    alike, usual = (x[np.arange(count), alike_view, -1] for x in (others, distances))
-    first, view, rank = np.nonzero(distances < _STANDS_OUT * usual[:, None, None])
-    order = np.lexsort((distances[first, view, rank], first))
-    triples = np.stack([first, others[first, view, rank], view])[:, order]
-    triples = triples[:, np.sort(np.unique(triples[0] * count + triples[1], return_index=True)[1])]
-    rank = np.arange(triples.shape[1]) - np.searchsorted(triples[0], triples[0])
-
-    first, place = np.nonzero(vector_distances[:, :2] < _STANDS_OUT * vector_distances[:, -1:])
-    view = np.argmin(suggested_apart, axis=0)[place, first]
-    triples = np.hstack([triples[:, rank < _CANDIDATES], [first, suggested[first, place], view]])
-    return np.unique(triples, axis=1), alike, alike_view
+def _is_mixed(groups: Ints, kinds: Ints) -> Bools:
+    """Which images are in a group that holds more than one kind."""
+    return np.isin(groups, groups[kinds != kinds[_pairs_within(groups)[1]]])
 
 
 def _numbered(keys: Sequence[Hashable]) -> Ints:

@@ -26,6 +26,8 @@ class _OnRequest(TruthFigures, total=False):
     coverage: float
     coverage_interval: list[float]
     coverage_per_class: dict[str, float | None]
+    wrongly_passed_per_class: dict[str, float | None]
+    shared_bar: list[str]
     set_size: float
     reviewed: float
     accuracy_unreviewed: float | None
@@ -49,6 +51,7 @@ class Evaluation(_OnImages, _OnRequest):
     explained: float
     right_and_explained: float
     left_out: int
+    unknown_class: int
     interval: list[float]
     calibration_error: float
     nec_weights: float

@@ -18,7 +18,11 @@ def coverage_figures(
     """How the sets did on labelled images. A figure that has no images behind it is None."""
     covered = sets.members[np.arange(len(labels)), labels]
     correct = (predicted == labels)[~sets.review]
-    by_class = per_class_accuracy(covered, labels, len(classes))
+
+    def by_class(flags: Bools) -> dict[str, float | None]:
+        shares = zip(classes, per_class_accuracy(flags, labels, len(classes)), strict=True)
+        return {name: None if np.isnan(share) else float(share) for name, share in shares}
+
     return {
         "coverage": float(covered.mean()),
         "coverage_interval": interval(covered),
@@ -26,10 +30,8 @@ def coverage_figures(
         "reviewed": float(sets.review.mean()),
         "accuracy_unreviewed": float(correct.mean()) if len(correct) else None,
         "accuracy_unreviewed_interval": interval(correct) if len(correct) else None,
-        "coverage_per_class": {
-            name: None if np.isnan(share) else float(share)
-            for name, share in zip(classes, by_class, strict=True)
-        },
+        "coverage_per_class": by_class(covered),
+        "wrongly_passed_per_class": by_class((predicted != labels) & ~sets.review),
     }
 
 

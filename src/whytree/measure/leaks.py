@@ -1,22 +1,22 @@
 """Noticing images that would flatter a measurement, and saying so."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from whytree.arrays import Bools, Ints, class_means, unit_rows
 from whytree.data.image_set import ImageSet
 from whytree.errors import note, warn
-from whytree.measure.copies import find_copies, joined_groups
-from whytree.measure.thumbnails import Thumbnails, outlines, read_thumbnails, views, with_inverses
+from whytree.measure.copies import copies_among, joined_groups, look_alikes
+from whytree.measure.thumbnails import outlines, read_looks, views, with_inverses
 from whytree.model.model import Model
+from whytree.model.prints import matches
 from whytree.model.provenance import Provenance
 from whytree.names import listed
 
 SAME_CENTROID = 0.9998
 """Two sets of images whose mean vectors have this cosine are taken to be one."""
-_OUTLINE_BLUR = 1
 _THOROUGH_UP_TO_PAIRS = 2_000_000
 
 
@@ -39,15 +39,14 @@ class Overlap:
         return {"trained_on": int(self.trained_on.sum()), "same_group": int(self.same_group.sum())}
 
 
-def training_groups(
-    images: ImageSet, thumbnails: Thumbnails | None, validation: Bools
-) -> tuple[Ints, dict[str, int]]:
-    """The group of each labelled image, and counts for the model's card. It says what it found."""
-    copies = find_copies(images.vectors, images.labels, thumbnails)
-    groups = joined_groups(copies, images.groups)
-    sizes = np.bincount(copies)
+def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
+    """Each training image's group, counts for the card, and the record. It says what it found."""
+    thumbnails, prints = read_looks(images.sources) if images.sources else (None, None)
+    alike = look_alikes(images.vectors, images.labels, thumbnails)
+    copies, alike_are_copies = copies_among(alike, images.labels, images.keys, prints)
+    groups = joined_groups(joined_groups(alike, copies.tolist()), images.groups)
     counts = {
-        "copies": int((sizes - 1).sum()),
+        "copies": len(images) - int(copies.max()) - 1,
         "named_groups": len({name for name in images.groups if name}),
         "groups": int(groups.max()) + 1,
     }
@@ -63,12 +62,15 @@ def training_groups(
             f"{_images_are(len(pairs))} in more than one class: {listed(pairs)}. "
             "Keep each in its right class only."
         )
+    validation = images.in_split("val")
     if leaked := int((validation & ~unseen_validation(validation, groups)).sum()):
         warn(
-            f"{_images_are(leaked)} in the val split but not held out, having a copy or a group in "
-            f"train: {listed(_pairs(images.ids, groups, validation))}. Keep each in one split."
+            f"{_images_are(leaked)} in the val split but not held out, having a look-alike or a "
+            f"group in train: {listed(_pairs(images.ids, groups, validation, 'and'))}."
         )
-    return groups, counts
+    plain = None if thumbnails is None else next(outlines(thumbnails, views(thorough=False)))
+    record = replace(Provenance.of(images, plain), prints=prints, alike_are_copies=alike_are_copies)
+    return groups, counts, record
 
 
 def unseen_validation(validation: Bools, groups: Ints) -> Bools:
@@ -76,29 +78,47 @@ def unseen_validation(validation: Bools, groups: Ints) -> Bools:
     return validation & ~np.isin(groups, groups[~validation])
 
 
-def provenance_of(images: ImageSet, thumbnails: Thumbnails | None) -> Provenance:
-    """The record of these training images."""
-    plain = None
-    if thumbnails is not None:
-        (plain,) = outlines(thumbnails, _OUTLINE_BLUR, views(thorough=False)[:1])
-    return Provenance.of(images.vectors, plain, images.groups)
-
-
-def overlap(model: Model, images: ImageSet) -> Overlap:
-    """Without their pictures, only the images themselves and very close copies are recognised."""
+def overlap(model: Model, images: ImageSet, beside: ImageSet | None = None) -> Overlap:
+    """`beside` is the data that the images came from, whose train split may show their groups."""
     if (provenance := model.provenance) is None:  # Format 1 can recognise only whole sets.
         held = model.card.held_out
         is_its_val = held and (held.scheme, held.images) == ("val", images.in_split("val").sum())
         is_all = bool(is_its_val) or is_training_set(model, images.relabelled(model.classes))
         return Overlap(np.full(len(images), is_all), np.zeros(len(images), dtype=bool))
-    trained_on = provenance.has_vectors(images.vectors)
-    if images.sources and provenance.outlines is not None and not trained_on.all():
-        rest = ~trained_on
-        thumbnails = read_thumbnails(images.take(rest).sources or ())
-        maps = views(thorough=rest.sum() * len(provenance.outlines) <= _THOROUGH_UP_TO_PAIRS)
-        maps = with_inverses(maps)  # either picture may be the cropped one
-        trained_on[rest] = provenance.has_outlines(outlines(thumbnails, _OUTLINE_BLUR, maps))
-    return Overlap(trained_on, provenance.has_groups(images.groups) & ~trained_on)
+    trained_on = provenance.has_keys(images.keys)
+    if not trained_on.all():
+        trained_on[~trained_on] = _are_copies(provenance, images.take(~trained_on))
+    if (same_group := provenance.has_groups(images.groups)) is None:
+        known = {*images.take(trained_on).groups, *_training_groups(beside or images)} - {None}
+        same_group = np.array([group in known for group in images.groups])
+        warn(
+            f"{images.origin}: only the machine that fitted this model knows its groups. Here "
+            "they are known from this data's train split and training images, if it has any."
+        )
+    return Overlap(trained_on, same_group & ~trained_on)
+
+
+def _training_groups(data: ImageSet) -> Sequence[str | None]:
+    """Data that is all of one split does not say that it was trained on."""
+    return data.split("train").groups if len(set(data.splits)) > 1 else ()
+
+
+def _are_copies(provenance: Provenance, images: ImageSet) -> Bools:
+    """Pixels decide where both sides have them: an encoder may not see a small defect."""
+    alike = np.zeros(len(images), dtype=bool)
+    if not images.sources or provenance.prints is None:
+        alike = provenance.has_vectors(images.vectors, or_near=provenance.alike_are_copies)
+    if not images.sources or provenance.outlines is None:
+        return alike
+    thumbnails, prints = read_looks(images.sources)
+    if provenance.alike_are_copies:
+        maps = views(thorough=len(images) * len(provenance.outlines) <= _THOROUGH_UP_TO_PAIRS)
+        # Either picture may be the cropped one.
+        alike |= provenance.has_outlines(outlines(thumbnails, with_inverses(maps)))
+    if provenance.prints is None:
+        return alike
+    found = matches(prints, provenance.prints)
+    return found.is_copy | (alike & ~found.is_changed)
 
 
 def is_training_set(model: Model, images: ImageSet) -> bool:
@@ -130,12 +150,12 @@ def say_what_was_seen(found: Overlap, images: ImageSet) -> None:
             )
 
 
-def _pairs(names: Sequence[str], groups: Ints, kinds: Ints | Bools) -> list[str]:
+def _pairs(names: Sequence[str], groups: Ints, kinds: Ints | Bools, joint: str = "=") -> list[str]:
     """For each group that holds images of two kinds, "a.jpg = b.jpg"."""
     first = np.unique(groups, return_index=True)[1][groups]
     differing = np.flatnonzero(kinds != kinds[first])
     once = differing[np.unique(groups[differing], return_index=True)[1]]
-    return [f"{names[first[row]]} = {names[row]}" for row in once]
+    return [f"{names[first[row]]} {joint} {names[row]}" for row in once]
 
 
 def _images_are(count: int) -> str:

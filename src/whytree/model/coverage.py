@@ -1,4 +1,7 @@
-"""Sets of classes that hold the true one as often as asked: split conformal prediction."""
+"""Sets of classes that hold the true one as often as asked, whichever it is.
+
+This is Mondrian conformal prediction: each class has a bar, set by its own held-out images.
+"""
 
 import math
 from collections.abc import Sequence
@@ -57,17 +60,42 @@ class ClassSets:
     members: Bools
     """(images, classes). A set is empty where no class is likely enough."""
     review: Bools
-    """The set is not one class, or the image is unfamiliar."""
+    """The set is not just the answer, or there is another cause for doubt."""
 
 
-def class_sets(probabilities: Floats, threshold: float, unfamiliar: Bools) -> ClassSets:
-    """Each set holds the classes whose probability reaches `set_threshold`'s."""
-    members = probabilities.astype(np.float32, copy=False) >= threshold
-    return ClassSets(members, (members.sum(axis=1) != 1) | unfamiliar)
+def class_sets(probabilities: Floats, bars: Floats, answers: Ints, doubtful: Bools) -> ClassSets:
+    """Each set holds the classes whose probability reaches their `class_bars`."""
+    members = probabilities.astype(np.float32, copy=False) >= bars
+    is_alone = members[np.arange(len(answers)), answers] & (members.sum(axis=1) == 1)
+    return ClassSets(members, ~is_alone | doubtful)
 
 
-def set_threshold(held_out: HeldOutPredictions | None, coverage: float) -> float:
-    """The probability that the true class of a new image reaches with a chance of `coverage`."""
+def class_bars(held_out: HeldOutPredictions | None, coverage: float, n_classes: int) -> Floats:
+    """For each class, the probability that a new image of it reaches with a chance of `coverage`.
+
+    Classes with too few images for that share a bar. It could hide one that is harder than the
+    rest, so it is never above a class's own lowest probability, nor the bar of all the images.
+    """
+    held = checked(held_out, coverage)
+    counts, shares = np.bincount(held.labels, minlength=n_classes), held.true_probability
+    is_few = counts < _fewest(coverage)
+    shared = min(_bar(shares[is_few[held.labels]], coverage), _bar(shares, coverage))
+    by_class = np.split(shares[np.argsort(held.labels)], np.cumsum(counts)[:-1])
+    pairs = zip(by_class, is_few, strict=True)
+    bars = [own.min(initial=shared) if few else _bar(own, coverage) for own, few in pairs]
+    return np.array(bars, dtype=np.float32)
+
+
+def sharing_a_bar(
+    held_out: HeldOutPredictions | None, coverage: float, classes: Sequence[str]
+) -> list[str]:
+    """The classes that had too few held-out images for a bar of their own."""
+    counts = np.bincount(checked(held_out, coverage).labels, minlength=len(classes))
+    return [classes[label] for label in np.flatnonzero(counts < _fewest(coverage)).tolist()]
+
+
+def checked(held_out: HeldOutPredictions | None, coverage: float) -> HeldOutPredictions:
+    """Refuse a level that these predictions cannot give even over all the classes together."""
     if not 0 < coverage < 1:
         raise WhytreeError(f"--coverage is {coverage:g}. Give a share between 0 and 1, like 0.95.")
     if held_out is None:
@@ -75,16 +103,26 @@ def set_threshold(held_out: HeldOutPredictions | None, coverage: float) -> float
             "--coverage needs held-out predictions, and this model holds none: it is from an older "
             "whytree, was edited without its images, or had no images held out. Fit it again."
         )
-    level, count = Fraction(str(coverage)), len(held_out)  # in floats, 0.55 * 100 is above 55
-    misses = count - math.ceil(level * (count + 1))
-    if misses < 0:
+    if (count := len(held_out)) < _fewest(coverage):
         highest = math.floor(1000 * count / (count + 1)) / 1000
         raise WhytreeError(
-            f"--coverage {coverage:g} needs at least {math.ceil(level / (1 - level)):,} held-out "
+            f"--coverage {coverage:g} needs at least {_fewest(coverage):,} held-out "
             f"images, and this model has {count:,}, which is too few. Ask for {highest:g} or less, "
             "or fit it again with more images (--set holdout.enough=N holds out more of them)."
         )
-    return float(np.partition(held_out.true_probability, misses)[misses])
+    return held_out
+
+
+def _fewest(coverage: float) -> int:
+    level = Fraction(str(coverage))  # in floats, 0.55 * 100 is above 55
+    return math.ceil(level / (1 - level))
+
+
+def _bar(shares: Floats, coverage: float) -> float:
+    rank = (1 - Fraction(str(coverage))) * (len(shares) + 1)
+    if rank < 1:  # The level lies below the lowest image, so go that part of the way to zero.
+        return float(rank * shares.min()) if len(shares) else 1.0
+    return float(np.sort(shares)[math.floor(rank) - 1])
 
 
 def set_classes(members: Bools, probabilities: Floats, classes: Sequence[str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints, softmax
 from whytree.data.features import Features
 from whytree.errors import WhytreeError
-from whytree.model.coverage import ClassSets, class_sets, set_classes, set_name, set_threshold
+from whytree.model.coverage import ClassSets, checked, class_bars, class_sets, set_classes, set_name
 from whytree.model.model import Assumptions, Model
 
 
@@ -36,7 +36,7 @@ class Decoding:
                 f"{model.method} model sums its steps. Leave them out."
             )
         if self.coverage is not None:
-            set_threshold(self.of(model).held_out, self.coverage)
+            checked(self.of(model).held_out, self.coverage)
             if is_pruned:
                 raise WhytreeError(
                     "--coverage was calibrated on the whole tree, so it cannot go with "
@@ -96,7 +96,8 @@ def decode(
     if how.coverage is not None:
         # The held-out predictions came from the whole tree, even for a model with its own beam.
         is_doubtful = unfamiliar | (model.is_gated & ~has_reason)
-        sets = class_sets(softmax(whole), set_threshold(model.held_out, how.coverage), is_doubtful)
+        bars = class_bars(model.held_out, how.coverage, len(model.classes))
+        sets = class_sets(softmax(whole), bars, labels, is_doubtful)
         review = sets.review | (stopped_at >= 0)
     return Decoded(*answers, unfamiliar, has_reason & is_same, whole, by_reasons, sets, review)
 

@@ -20,6 +20,7 @@ from whytree.limits import MAX_CLASSES, MAX_CONCEPTS, MAX_MODEL_BYTES, MAX_MODEL
 from whytree.model import format1, format2
 from whytree.model.model import Model
 from whytree.model.packing import packed, unpacked
+from whytree.model.places import hide_places, remember_places, restore_places
 from whytree.model.tree import Tree
 
 FORMAT = 3
@@ -39,7 +40,9 @@ def save_model(model: Model, path: PathLike) -> None:
         raise WhytreeError(
             f"{path}: not written, as the fit diverged. Lower the learning rate and fit again."
         )
+    places = hide_places(header)
     header["checksum"] = checksum(header, tensors)
+    remember_places(header["checksum"], places)
     metadata = {_HEADER_KEY: json.dumps(header, allow_nan=False)}
     write_atomically(path, safetensors.numpy.save(tensors, metadata))
 
@@ -128,6 +131,7 @@ def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder:
     # Damage to the format's own number must not switch the check off.
     if header["format"] > 1 or "checksum" in header:
         _require(header.get("checksum") == checksum(header, tensors), "its checksum is wrong")
+        restore_places(header)
     _require(_are_finite(tensors), "it holds NaN or infinity")
     try:
         tree = Tree.from_nested(header["tree"])

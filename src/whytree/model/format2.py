@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from whytree.marks.marks import CLASS_KEY
 from whytree.model.card import remove_paths
+from whytree.model.provenance import locked_groups
 from whytree.model.sources import FILE
 from whytree.settings import NOT_FILES
 
@@ -30,6 +31,10 @@ def migrate(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder: Pa
             holder[new_name] = holder.pop(name)
         for key in [key for key in tensors if f"{key}.".startswith(f"{path}.")]:
             tensors[".".join([*parents, new_name]) + key.removeprefix(path)] = tensors.pop(key)
+    if header.get("provenance"):
+        tensors["provenance.groups"], header["provenance"]["key_check"] = locked_groups(
+            tensors["provenance.groups"], tensors["provenance.centre"]
+        )
     card = header.get("card", {})
     header["sources"] = [
         {"name": one["source"] if one["source"] in NOT_FILES else FILE, "sha256": one["sha256"]}

@@ -53,8 +53,8 @@ def audit(
     """A figure that does not apply to the method is None."""
     model, settings, data = fitted.model, fitted.refit_settings, refitting_set(fitted, train)
     test = fitted.encode(test.to_measure()).of_classes(model.classes)
-    # A format 1 model has no record of its training images, but here they are at hand.
-    seen = leaks.overlap(replace(model, provenance=model.provenance or data.provenance), test)
+    # The training images are at hand, and show more than an old or a foreign model's record.
+    seen = leaks.overlap(replace(model, provenance=data.provenance), test)
     leaks.say_what_was_seen(seen, test)
     truth, test = _truth(model, test, marks), test.take(seen.fair)
     # The settings come from a file that anyone may have written, so no server in them is called.

@@ -11,6 +11,7 @@ from whytree.measure import handover, leaks
 from whytree.measure.calibration import calibration_error
 from whytree.measure.efficiency import cue, cue_words, unexplained_share
 from whytree.measure.figures import Evaluation
+from whytree.model.coverage import sharing_a_bar
 from whytree.model.decoding import decode
 from whytree.model.model import WEIGHT_THRESHOLD
 from whytree.tasks.fitted import FittedModel
@@ -27,8 +28,9 @@ def evaluate(
 ) -> Evaluation:
     """On the split that is there to be measured, without the images that the model has seen."""
     model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
-    labelled = fitted.encode(images.to_measure()).of_classes(model.classes)
-    seen = leaks.overlap(model, labelled)
+    given = fitted.encode(images.to_measure())
+    labelled = given.of_classes(model.classes)
+    seen = leaks.overlap(model, labelled, images)
     leaks.say_what_was_seen(seen, labelled)
     test = labelled.take(seen.fair)
     decoded = decode(model, test.features, how)
@@ -62,17 +64,19 @@ def evaluate(
         "model": model.fingerprint,
         **seen.counts(),
         "left_out": len(labelled) - len(test),
+        "unknown_class": int((given.labels >= 0).sum()) - len(labelled),
         "unfamiliar": float(decoded.unfamiliar.mean()),
         "handover": handover.handover_curve(
             decoded.probabilities.max(axis=1), correct, decoded.unfamiliar
         ),
         "confusion": handover.confusion(decoded.labels, test.labels, model.classes),
     }
-    if decoded.sets is not None:
+    if decoded.sets is not None and how.coverage:
         result["coverage_asked"] = how.coverage
         result |= handover.coverage_figures(
             decoded.sets, decoded.labels, test.labels, model.classes
         )
+        result["shared_bar"] = sharing_a_bar(model.held_out, how.coverage, model.classes)
     if how.stop_below is not None:
         stopped = decoded.stopped_at >= 0
         under_stop = model.tree.branch_of[decoded.stopped_at, test.labels] >= 0

@@ -15,6 +15,7 @@ from whytree.model.decoding import Decoding
 from whytree.model.edits import class_aliases
 from whytree.model.file import load_model
 from whytree.model.model import Model
+from whytree.model.places import public_name
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 from whytree.tasks.config import settings_of
@@ -110,7 +111,7 @@ class FittedModel:
 
     def _check_vectors(self, images: ImageSet) -> None:
         ours, theirs, width = self.model.encoder.name, images.backbone, images.vectors.shape[1]
-        if ours and theirs and not same_backbone(ours, theirs):
+        if ours and theirs and not (same_backbone(ours, theirs) or ours == public_name(theirs)):
             raise WhytreeError(
                 f"{images.origin}: encoded by {theirs}, but the model was fitted with {ours}. "
                 f"Encode the images again with `whytree embed --backbone {ours}`."

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NotRequired, TypedDict, cast
 
 from whytree.data.image_set import ImageSet
+from whytree.errors import note
+from whytree.model.coverage import sharing_a_bar
 from whytree.model.decoding import decode
+from whytree.names import listed
 from whytree.tasks.fitted import FittedModel
 
 
@@ -59,3 +62,9 @@ def predict(
                 answer["scores"] = dict(zip(model.concepts, concept_scores[row], strict=True))
             ordered = {key: answer[key] for key in Prediction.__annotations__ if key in answer}
             yield cast("Prediction", ordered)
+
+
+def name_shared_bars(fitted: FittedModel, coverage: float | None) -> None:
+    model, level = fitted.model, fitted.decoding(coverage).coverage
+    if level and (few := sharing_a_bar(model.held_out, level, model.classes)):
+        note(f"Too few images were held out of {listed(few, 6)} for a bar of their own.")

@@ -48,6 +48,7 @@ def report(
     check_writable(output, [one for one in inputs if isinstance(one, str | os.PathLike)], "report")
     summary = None if audit is None else _checked_audit(audit, model)
     fitted.decoding(coverage)
+    whole = images
     images, maps = _with_maps(fitted, images.to_measure(), heat_maps)
     matches = zip(
         present := images.classes_present, match_names(present, model.classes), strict=True
@@ -56,7 +57,7 @@ def report(
         warn(
             f"{images.origin}: the model has no class {listed(unknown, 6)}; shown without a label."
         )
-    seen = overlap(model, images)
+    seen = overlap(model, images, whole)
     if present:
         say_what_was_seen(seen, images)
     truth = None if marks is None else truth_figures(model, images, marks)

@@ -16,6 +16,7 @@ from whytree.model.bank import SUREST, Bank
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Model
 from whytree.model.node import PER_IMAGE_EPSILON, Node
+from whytree.model.places import public_name
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -79,7 +80,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
         "concepts": model.concepts,
         "method": model.method,
         "model": model.fingerprint,
-        "backbone": record.name,
+        "backbone": public_name(record.name),
         "revision": record.revision,
         "preprocessing": record.preprocessing,
     }

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.page import render_report
-from whytree.workflows.report import ReportContents
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 

@@ -12,7 +12,9 @@ import toy
 from playwright.sync_api import expect
 from toy_models import TREE, toy_model
 
+from whytree.data.features import Features
 from whytree.measure.accuracy import per_node_accuracy
+from whytree.model.edits import Edit
 from whytree.model.explaining import explain
 from whytree.model.file import load_model, save_model
 from whytree.names import displayable
@@ -87,14 +89,15 @@ def test_mistakes_are_grouped_by_the_step_that_went_wrong(report_of, visit):
 
 
 def test_it_says_so_when_no_label_looks_wrong(report_of, visit):
-    unsure = replace(CLEAR, vectors=(CLEAR.vectors + CLEAR.vectors[3]) / 2).take(slice(0, 6))
+    blends = Features((CLEAR.vectors + CLEAR.vectors[3]) / 2)
+    unsure = replace(CLEAR, encoded=blends).take(slice(0, 6))
     page = visit(report_of(MODEL, unsure), "mistakes")
     expect(page.locator("section").first).to_contain_text("No label looks wrong")
 
 
 def test_a_concept_shows_its_highest_and_lowest_images(report_of, visit):
     page = visit(report_of(MODEL, NOISY), "concept/beak")
-    ranked = [NOISY.names[row] for row in np.argsort(NOISY.vectors @ toy.VECTORS["beak"])]
+    ranked = [NOISY.ids[row] for row in np.argsort(NOISY.vectors @ toy.VECTORS["beak"])]
     expect(page.locator(".tile .file")).to_have_text(ranked[::-1][:8] + ranked[:8])
 
 
@@ -164,9 +167,9 @@ def test_struck_out_reasons_become_a_command_that_runs(
 
 def test_names_full_of_markup_stay_text_in_the_page_and_in_a_shell(report_of, visit):
     model = renamed(with_held_out(MODEL, 0.7), MARKUP)
-    model = replace(model, card={"edits": [{"action": "drop", "concept": MARKUP}]})
+    model = model.with_card(edits=(Edit("drop", concept=MARKUP),))
     names = tuple(f"{row}<img src=x onerror=alert(1)>.jpg" for row in range(len(CLEAR)))
-    images = replace(CLEAR, classes=model.classes, names=names, labels=np.roll(CLEAR.labels, 1))
+    images = replace(CLEAR, classes=model.classes, ids=names, labels=np.roll(CLEAR.labels, 1))
     page = visit(report_of(model, images, "-<i>$x.whytree"))
     for view in views_of(model):
         go(page, view)
@@ -194,7 +197,7 @@ def test_every_view_has_its_own_title_and_fits_a_narrow_phone(report_of, visit):
         with_held_out(MODEL, 0.7), "_with_a_name_that_runs_on_and_on_without_any_space" * 2
     )
     names = tuple(f"a_file_name_that_differs_only_at_its_end_{row}" for row in range(len(NOISY)))
-    report = report_of(model, replace(NOISY, classes=model.classes, names=names))
+    report = report_of(model, replace(NOISY, classes=model.classes, ids=names))
     page = visit(report, size=(320, 700))
     titles = set()
     for view in views_of(model):
@@ -228,7 +231,7 @@ def test_a_model_without_concepts_on_images_without_labels(report_of, visit):
 def test_unfamiliar_images_are_marked(report_of, visit):
     vectors = CLEAR.vectors.copy()
     vectors[:6] *= -1
-    page = visit(report_of(MODEL, replace(CLEAR, vectors=vectors)))
+    page = visit(report_of(MODEL, replace(CLEAR, encoded=Features(vectors))))
     expect(page.locator(".notice")).to_contain_text("25% of these images are unlike")
     go(page, "images")
     outliers = page.locator(".tile", has_text="unlike the training images")

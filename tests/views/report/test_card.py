@@ -8,16 +8,17 @@ import toy
 from playwright.sync_api import expect
 from toy_models import toy_model
 
-from whytree.model.decoding import Decoding
+from whytree.model.card import DataCounts
+from whytree.model.edits import Edit
 from whytree.model.provenance import Provenance
-from whytree.workflows.evaluate import evaluate
-from whytree.workflows.inputs import Sample
+from whytree.tasks.evaluate import evaluate
+from whytree.tasks.fitted import FittedModel
 
 from .helpers import go, taught_model, with_held_out
 
 IMAGES = toy.images(per_class=10, seed=2, noise=0.5)
 MODEL = replace(with_held_out(taught_model(), noise=0.5), familiarity=None)
-MEASURED = evaluate(MODEL, Sample(IMAGES, None, "x"), Decoding(coverage=0.95))
+MEASURED = evaluate(FittedModel(MODEL), IMAGES, coverage=0.95)
 
 
 def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
@@ -34,6 +35,9 @@ def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
         "rows => rows.map((row) => [row.querySelector('a').text, +row.querySelector('data').value])"
     )
     assert dict(coverage) == pytest.approx(MEASURED["coverage_per_class"])
+    passed = MEASURED["wrongly_passed_per_class"]["cat"]
+    expect(page.locator(".row", has_text="cat")).to_contain_text(f"{passed:.1%} wrongly passed")
+    expect(page.locator(".lead")).to_contain_text("8 of the classes had too few held-out images")
     page.locator(".tile").first.click()
     expect(page.locator(".verdict")).to_contain_text("Ask a person: ")
 
@@ -55,12 +59,12 @@ def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
 
 def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit):
     card = {
-        "data": {"images": 240, "copies": 3, "named_groups": 40},
+        "data": DataCounts(images=240, copies=3, named_groups=40),
         "settings": {"groups": "litter"},
-        "edits": [{"action": "drop", "concept": "a collar", "node": "mammals"}],
+        "edits": (Edit("drop", concept="a collar", node="mammals"),),
     }
     truth = {"truth": 0.9, "truth_interval": [0.8, 0.95], "truth_reasons": 60}
-    page = visit(report_of(replace(MODEL, card=card), IMAGES, truth=truth))
+    page = visit(report_of(MODEL.with_card(**card), IMAGES, truth=truth))
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     printed = " ".join(page.locator("body").inner_text().split())
@@ -81,15 +85,17 @@ def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit):
     assert page.locator("button:visible, input:visible").count() == 0
 
 
-def test_images_that_the_model_was_fitted_on_are_flagged_and_buy_no_hand_over(report_of, visit):
-    model = replace(MODEL, provenance=Provenance.of(IMAGES.vectors[::4]))
+def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(report_of, visit):
+    model = replace(MODEL, provenance=Provenance.of(IMAGES.take(slice(0, None, 4))))
     page = visit(report_of(model, IMAGES))
     expect(page.locator(".notice")).to_contain_text("fitted on 20 of these images")
+    accuracy = evaluate(FittedModel(MODEL), IMAGES.take(np.arange(80) % 4 > 0))["accuracy"]
+    expect(page.locator(".facts")).to_contain_text(f"{accuracy:.1%} right of 60 labelled images")
     expect(page.locator("#handover")).to_contain_text("Measured on 60 labelled images")
     go(page, "images")
     page.get_by_label("Show").select_option("Trained on")
     expect(page.locator(".tile .file")).to_have_count(20)
-    assert set(page.locator(".tile .file").all_inner_texts()) == set(IMAGES.names[::4])
+    assert set(page.locator(".tile .file").all_inner_texts()) == set(IMAGES.ids[::4])
 
 
 def test_a_model_with_few_held_out_images_says_why_it_hands_nothing_over(report_of, visit):

@@ -11,7 +11,6 @@ from toy_models import toy_model
 
 from whytree.model.file import save_model
 from whytree.views.report.answers import short_names
-from whytree.views.report.card import card_rows
 
 from .helpers import with_held_out
 
@@ -84,7 +83,7 @@ def test_it_reads_what_audit_prints_and_names_no_folder(cli, toy_files, tmp_path
     cli("report", model, test, "-o", tmp_path / "r.html", "--audit", tmp_path / "audit.json")
     words = words_of(tmp_path / "r.html")
     assert audit.json["verdict"][:30] in words
-    assert "Their source real.npz" in words
+    assert "Their source file" in words
     assert "nec 3" in words
     assert tmp_path.name not in (tmp_path / "r.html").read_text("utf-8")
 
@@ -112,7 +111,7 @@ def test_marks_give_truth_and_coverage_sets_the_hand_over(cli, refused, command,
     assert "needs held-out predictions" in refused(*command, "--coverage", 0.9)
     save_model(with_held_out(MODEL, noise=0.5), command[1])
     images = toy.images(per_class=10, seed=2)
-    rows = [f"{name},{'yes' if row % 4 else 'no'}" for row, name in enumerate(images.names)]
+    rows = [f"{name},{'yes' if row % 4 else 'no'}" for row, name in enumerate(images.ids)]
     (tmp_path / "marks.csv").write_text("\n".join(["image,fur", *rows]))
     options = ("--marks", tmp_path / "marks.csv", "--coverage", 0.8)
     measured = cli("evaluate", *command[1:3], *options, "--json").json
@@ -141,13 +140,16 @@ def test_bad_paths_get_one_line(refused, command, tmp_path):
         assert complaint in refused(*command[:2], tmp_path / data, *command[3:])
 
 
-def test_images_of_an_unknown_class_are_kept_without_a_label(cli, command, tmp_path):
+def test_images_of_an_unknown_class_are_counted_and_shown(cli, command, tmp_path):
     images = replace(toy.images(per_class=2), classes=("lynx", *toy.CLASSES[1:]))
     command[2] = tmp_path / "x.npz"
     toy.written(command[2], images)
     assert "the model has no class lynx" in cli(*command).err
     assert "of 14 labelled images" in words_of(command[-1])
+    assert "leaves out 2 images that it cannot get right" in words_of(command[-1])
+    assert "lynx (2)" in words_of(command[-1])
     assert "shows all 16" in words_of(command[-1])
+    assert cli("evaluate", *command[1:3], "--json").json["unknown_class"] == 2
 
 
 @pytest.mark.parametrize(
@@ -163,18 +165,3 @@ def test_images_of_an_unknown_class_are_kept_without_a_label(cli, command, tmp_p
 )
 def test_file_names_lose_their_folders(ids, names):
     assert short_names(ids) == names
-
-
-def test_the_card_hides_folders_and_addresses_but_keeps_hub_names():
-    settings = {
-        "concepts": ["/home/ann/mine.txt", "lists/ann/more.txt"],
-        "llm": {"base_url": "http://ann:secret@intranet/v1", "model": "maker/model"},
-        "hierarchy": {"taxonomy": "../ann/tree/"},
-    }
-    rows = card_rows(replace(MODEL, card={"settings": settings}))
-    assert dict(rows["Settings that differ from the defaults"]) == {
-        "concepts": "mine.txt, more.txt",
-        "llm.base_url": "(a web address)",
-        "llm.model": "maker/model",
-        "hierarchy.taxonomy": "tree",
-    }

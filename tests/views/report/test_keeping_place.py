@@ -7,6 +7,8 @@ import toy
 from playwright.sync_api import expect
 from toy_models import toy_model
 
+from whytree.data.features import Features
+
 MODEL = toy_model(signed=True)
 IMAGES = toy.images(per_class=10, seed=2, noise=0.3)
 PHONE = (390, 700)
@@ -77,7 +79,7 @@ def test_a_list_keeps_its_filter_and_length(report, visit):
 @pytest.mark.parametrize("where", [".switches", ".reasons"])
 def test_a_second_tap_on_the_same_spot_takes_the_first_back(where, report_of, visit):
     # Half a cat and half a car: without its fur the image takes a path that is one step shorter.
-    blend = replace(IMAGES, vectors=(IMAGES.vectors + IMAGES.vectors[50]) / 2)
+    blend = replace(IMAGES, encoded=Features((IMAGES.vectors + IMAGES.vectors[50]) / 2))
     page = visit(report_of(MODEL, blend.take(slice(0, 1))), "image/0", PHONE)
     page.locator(".taken button.reason", has_text="fur").last.click()
     page.get_by_label("Another concept").select_option("fur")

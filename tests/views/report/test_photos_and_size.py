@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import toy
 from PIL import Image
 from playwright.sync_api import expect
 from tiny_encoders import tiny_clip
 
-from whytree.api.fitted import FittedModel
 from whytree.arrays import unit_rows
-from whytree.data.embeddings import Embeddings
-from whytree.data.examples import Example
-from whytree.errors import WhytreeError
+from whytree.data.image_set import ImageSet
+from whytree.encode.encoder import Encoder
 from whytree.model.bank import Bank
+from whytree.model.card import HeldOutFigures
 from whytree.model.explaining import explain
 from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
@@ -24,12 +24,13 @@ from whytree.model.record import EncoderRecord
 from whytree.model.tree import Tree
 from whytree.settings import Settings
 from whytree.settings.encoder import EncoderSettings
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.report import located
 from whytree.views.report import offline
 from whytree.views.report.answers import answers_for
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.data import image_data
 from whytree.views.report.offline import page_data
-from whytree.workflows.inputs import ModelInputs
-from whytree.workflows.report import ReportContents, encoded_with_maps, report_contents
 
 from .helpers import go
 
@@ -71,16 +72,17 @@ def studio(tmp_path_factory):
     return folder
 
 
-def report_on(studio, data, heat_maps):
-    with pytest.warns(UserWarning, match="damaged.png"):
-        FittedModel.open(studio / "m.whytree", ON_TORCH).report(
-            data, studio / "r.html", heat_maps=heat_maps
-        )
-    return studio / "r.html"
+@pytest.fixture
+def report_on(cli, studio, tmp_path):
+    def run(data, *flags, model=studio / "m.whytree"):
+        cli("report", model, data, "-o", tmp_path / "r.html", *flags)
+        return tmp_path / "r.html"
+
+    return run
 
 
-def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, visit):
-    report = report_on(studio, studio / "photos", heat_maps=1)
+def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, report_on, visit):
+    report = report_on(studio / "photos", "--heat-maps", 1)
     assert "private-place" not in report.read_text("utf-8")
     page = visit(report)
     expect(page.locator(".example .follow")).to_have_text(
@@ -101,48 +103,42 @@ def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, visit):
     expect(reasons.locator("canvas")).to_have_count(reasons.count())
 
 
-def test_every_image_gets_heat_maps_from_one_pass_of_the_encoder(studio, tmp_path, monkeypatch):
+def test_every_image_gets_heat_maps_from_one_pass(studio, report_on, visit, tmp_path, monkeypatch):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path))
-    model = load_model(studio / "m.whytree")
-    inputs = ModelInputs(model, Settings(encoder=EncoderSettings(runtime="torch")))
-    compute, encoded = inputs.encoder.compute_images, []
+    compute, encoded = Encoder.compute_images, []
 
-    def counting(sources, *outputs):
+    def counting(encoder, sources, *outputs):
         encoded.extend(sources := list(sources))
-        return compute(sources, *outputs)
+        return compute(encoder, sources, *outputs)
 
-    monkeypatch.setattr(inputs.encoder, "compute_images", counting)
-    data = page_data(model, report_contents(model, studio / "photos" / "class 0", inputs))
-    assert len(encoded) == len(data["heatMaps"]) == 3
+    monkeypatch.setattr(Encoder, "compute_images", counting)
+    page = visit(report_on(studio / "photos" / "class 0", "--backbone", studio / "clip"))
+    expect(page.locator(".example .follow")).to_have_text(["See why, and where →"] * 3)
+    assert len(encoded) == 3
 
 
 def test_a_new_photo_is_explained_with_its_heat_maps(studio):
     model = load_model(studio / "m.whytree")
-    encoder = ModelInputs(model, ON_TORCH).encoder
-    images, maps = encoded_with_maps(model, encoder, Example("new.png", noise(7, 40)))
-    (explanation,) = explain(model, images.features, images.names)
+    ((images, maps),) = located(FittedModel(model, ON_TORCH), ImageSet.of_pictures([noise(7, 40)]))
+    (explanation,) = explain(model, images.features, images.ids)
     main = [model.concepts.index(reason.concept) for reason in explanation.main_reasons()]
     assert [one["concept"] for one in image_data(model, images, 0, maps)["heatMaps"]] == main != []
-    with pytest.raises(WhytreeError, match=r"damaged\.png"):
-        encoded_with_maps(model, encoder, Example("x", next(studio.rglob("damaged.png"))))
 
 
-def test_a_folder_of_loose_photos_needs_no_labels(studio):
-    html = report_on(studio, studio / "photos" / "class 1", heat_maps=0).read_text("utf-8")
+def test_a_folder_of_loose_photos_needs_no_labels(studio, report_on):
+    html = report_on(studio / "photos" / "class 1", "--heat-maps", 0).read_text("utf-8")
     assert "Accuracy unknown" in html
     assert html.count("data:image/webp") == 3
 
 
-@pytest.mark.filterwarnings("ignore::whytree.errors.WhytreeWarning")
 @pytest.mark.parametrize(("split", "was_fitted_on"), [("val", True), ("test", False)])
-def test_it_says_that_the_val_split_was_fitted_on(split, was_fitted_on, studio, tmp_path):
+def test_it_says_that_val_was_fitted_on(split, was_fitted_on, studio, report_on, tmp_path):
     for name in ("train", split):
-        shutil.copytree(studio / "photos", tmp_path / name)
-    card = {"held_out": {"scheme": "val", "images": 6}}
-    model = replace(load_model(studio / "m.whytree"), card=card)
-    inputs = ModelInputs(model, ON_TORCH)
-    data = page_data(model, report_contents(model, tmp_path, inputs, heat_maps=0))
-    assert data["figures"]["trainedOn"] == 6 * was_fitted_on
+        shutil.copytree(studio / "photos", tmp_path / "data" / name)
+    held_out = HeldOutFigures("val", images=6, accuracy=1.0, balanced_accuracy=1.0, probe=None)
+    save_model(load_model(studio / "m.whytree").with_card(held_out=held_out), tmp_path / "m")
+    report = report_on(tmp_path / "data", "--heat-maps", 0, model=tmp_path / "m")
+    assert ("fitted on these very images" in report.read_text("utf-8")) == was_fitted_on
 
 
 def large_case(images):
@@ -152,18 +148,18 @@ def large_case(images):
     labels = model.predict(vectors)
     labels[::100] = (labels[::100] + 1) % 100
     names = tuple(f"photo-{row}.jpg" for row in range(images))
-    return model, Embeddings(vectors, labels, model.classes, names, "")
+    return model, toy.image_set(vectors, labels, model.classes, names, "")
 
 
 def test_a_full_page_keeps_the_surest_mistakes_and_counts_every_image(monkeypatch):
     monkeypatch.setattr(offline, "DATA_BYTES", 700_000)
     model, images = large_case(2000)
-    contents = ReportContents(images, [noise(0, 64)] * len(images))
+    contents = ReportContents(replace(images, sources=(noise(0, 64),) * len(images)))
     data = page_data(model, contents)
     assert 600_000 < len(json.dumps(data)) < 700_000
-    assert data["figures"]["accuracy"] == 0.99
+    assert data["figures"]["headline"]["accuracy"] == 0.99
     surest = 100 * np.argsort(-answers_for(model, contents).confidence[::100])[:5]
-    assert {images.names[row] for row in surest} <= set(data["images"]["names"])
+    assert {images.ids[row] for row in surest} <= set(data["images"]["names"])
     assert sum(image is not None for image in data["typical"]) == len(set(images.labels))
 
 

@@ -10,8 +10,8 @@ from toy_models import toy_model
 
 from whytree.model.explaining import explain
 from whytree.views.report.assets import modules
+from whytree.views.report.contents import ReportContents
 from whytree.views.report.data import image_data, views_data
-from whytree.workflows.report import ReportContents
 
 IMAGES = toy.images(per_class=1, seed=2, noise=0.7)
 PAGE = """<main id="view"></main><script type="module">

@@ -85,7 +85,7 @@ def test_the_page_agrees_with_python(kind, report_of, visit):
 
 def test_an_overruled_step_shows_the_later_reasons_that_decided(report_of, visit):
     model, images = taught_model(), toy.images(per_class=20, seed=5, noise=1.0)
-    explanations = explain(model, images.vectors, images.names)
+    explanations = explain(model, images.vectors, images.ids)
     rows = [row for row, one in enumerate(explanations) if not all(s.agrees for s in one.path)]
     overruled = images.take(rows[:4])
     assert len(overruled) == 4
@@ -111,9 +111,9 @@ def unlabelled(images):
 
 
 def check_page(model, images, page):
-    answers, main = [], [one.main_reasons() for one in explain(model, images.vectors, images.names)]
+    answers, main = [], [one.main_reasons() for one in explain(model, images.vectors, images.ids)]
     for assumed in [{}, ASSUMED] if model.concepts else [{}]:
-        expected = explain(model, images.vectors, images.names, assume=assumed)
+        expected = explain(model, images.vectors, images.ids, assume=assumed)
         seen = page.evaluate(READ_PAGE, [len(images), assumed])
         for shown, explanation, reasons in zip(seen, expected, main, strict=True):
             assert shown["label"] == explanation.label

@@ -20,8 +20,7 @@ from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable, read_marks
 from whytree.measure.blank_frames import blank_vectors
-from whytree.measure.leaks import provenance_of, training_groups, unseen_validation
-from whytree.measure.thumbnails import read_thumbnails
+from whytree.measure.leaks import examined, unseen_validation
 from whytree.model.familiarity import Familiarity
 from whytree.model.model import Model
 from whytree.model.provenance import Provenance
@@ -39,7 +38,7 @@ class TrainingSet:
     validation: Bools
     """The rows that came from the data's own `val` split, and share no group with the others."""
     groups: Ints
-    """Rows with one number are copies, or of one patient or batch, and are held out together."""
+    """Rows with one number look alike or share a patient or batch, and are held out together."""
     counts: dict[str, int]
     """Of the copies and groups, for the model's card."""
     provenance: Provenance
@@ -110,10 +109,8 @@ def training_set(
         images = images.renamed({new: old for old, new in renamed.items()})
     images = images.of_classes(_classes(images, classes))
 
-    thumbnails = None if images.sources is None else read_thumbnails(images.sources)
     with one_thread_each():
-        groups, counts = training_groups(images, thumbnails, images.in_split("val"))
-        provenance = provenance_of(images, thumbnails)
+        groups, counts, provenance = examined(images)
     validation = unseen_validation(images.in_split("val"), groups)
     outliers = _outliers(images, encoder, settings, previous.model if previous else None)
     return TrainingSet(images, encoder, validation, groups, counts, provenance, outliers)

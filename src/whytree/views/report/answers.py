@@ -15,8 +15,8 @@ from whytree.arrays import Bools, Floats, Ints
 from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.errors import WhytreeError
-from whytree.measure.leaks import overlap
-from whytree.model.coverage import ClassSets, set_threshold
+from whytree.measure.leaks import Overlap, overlap
+from whytree.model.coverage import ClassSets, checked
 from whytree.model.decoding import Decoded, Decoding, decode
 from whytree.model.model import Model
 from whytree.views.report.contents import ReportContents
@@ -38,6 +38,10 @@ class Answers:
     unfamiliar: Bools
     overlap: Ints
     """1 where the model was trained on the image or a near copy, 2 where on its group, else 0."""
+    measured: Bools
+    """The images that `evaluate` counts: those with a label that are new to the model."""
+    unknown_classes: Counter[str]
+    """The images of each class that the model lacks."""
     coverage: float | None
     sets: ClassSets | None
     """Both are None for a model that cannot give class sets."""
@@ -67,6 +71,11 @@ class Answers:
 def answers_for(model: Model, contents: ReportContents) -> Answers:
     images = contents.images.relabelled(model.classes)
     seen = contents.seen or overlap(model, replace(images, sources=None))
+    measured = images.labels >= 0
+    unknown = Counter(filter(None, contents.images.take(~measured).label_names))
+    if measured.any():
+        rows = np.flatnonzero(measured)
+        measured[rows] = Overlap(seen.trained_on[rows], seen.same_group[rows]).fair
     how = Decoding(coverage=contents.coverage or _usual_coverage(model))
     batches = [_answered(model, decode(model, one, how)) for one in in_batches(images.features)]
     columns = {name: np.concatenate([one[name] for one in batches]) for name in batches[0]}
@@ -79,6 +88,8 @@ def answers_for(model: Model, contents: ReportContents) -> Answers:
         confidence=columns["confidence"],
         unfamiliar=columns["unfamiliar"],
         overlap=seen.trained_on + 2 * seen.same_group,
+        measured=measured,
+        unknown_classes=unknown,
         coverage=how.coverage,
         sets=sets,
         handed_over={row: why for row, why in enumerate(columns["why"]) if why},
@@ -94,7 +105,7 @@ def in_batches(features: Features) -> Iterator[Features]:
 
 def _usual_coverage(model: Model) -> float | None:
     try:
-        set_threshold(model.held_out, USUAL_COVERAGE)
+        checked(model.held_out, USUAL_COVERAGE)
     except WhytreeError:
         return None
     return USUAL_COVERAGE
@@ -112,10 +123,13 @@ def _answered(model: Model, decoded: Decoded) -> dict[str, NDArray[Any]]:
     if decoded.sets is None:
         return columns
     for row in np.flatnonzero(decoded.sets.review).tolist():
-        is_odd = decoded.unfamiliar[row]
-        why[row] = (
-            "unlike the training images" if is_odd else decoded.handover(model, row)["set_name"]
-        )
+        found = decoded.handover(model, row)
+        if decoded.unfamiliar[row]:
+            why[row] = "unlike the training images"
+        elif found["set"] == (model.classes[decoded.labels[row]],):
+            why[row] = "no reason is seen"
+        else:
+            why[row] = "may be " * (len(found["set"]) == 1) + found["set_name"]
     return columns | {"members": decoded.sets.members, "review": decoded.sets.review}
 
 

@@ -1,28 +1,25 @@
 """The model card: how a model was made, in rows of text that name no place on its owner's disk."""
 
-import re
 from collections import Counter
 from typing import Any
 
 from whytree.model.edits import Edit
 from whytree.model.model import Model
+from whytree.model.places import hide_places, public_name
 from whytree.model.teaching import Teaching
 from whytree.views.report.contents import ReportContents
-
-_SEPARATOR = re.compile(r"[/\\]")
-_ROOTED = re.compile(r"[/\\~.]|[A-Za-z]:[/\\]")
 
 
 def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
     """Titled groups of (what, value). What the model's file does not record is left out."""
+    changed = model.card.changed_settings()
+    hide_places(changed)
     groups = {
         "Training data": _data_rows(model),
         "Edits": [_edit_row(edit) for edit in model.card.edits] or [("Since fitting", "none")],
         "Model": _model_rows(model),
         "Settings that differ from the defaults": [
-            (key, _text(value))
-            for key, value in model.card.changed_settings().items()
-            if key != "method"
+            (key, _text(value)) for key, value in changed.items() if key != "method"
         ],
     }
     return {
@@ -111,7 +108,7 @@ def _model_rows(model: Model) -> list[tuple[str, str]]:
     return [
         ("Fingerprint", model.fingerprint),
         ("Method", model.method),
-        ("Image encoder", _text(model.encoder.name)),
+        ("Image encoder", public_name(model.encoder.name)),
         ("Encoder revision", (model.encoder.revision or "")[:12]),
         ("Decisions in the tree", _text(len(model.nodes))),
         ("Concepts", f"{len(model.concepts):,} in all, {model.nec:.1f} a class"),
@@ -129,16 +126,6 @@ def _edit_row(edit: Edit) -> tuple[str, str]:
 def _text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_text, value))
-    if isinstance(value, str):
-        return _without_place(value)
     if type(value) is int:
         return f"{value:,}"
     return "" if value is None else str(value)
-
-
-def _without_place(text: str) -> str:
-    """A path's last part. Text with a single slash, such as a hub name, is no path."""
-    if "://" in text:
-        return "(a web address)"
-    parts = _SEPARATOR.split(text.rstrip("/\\"))
-    return parts[-1] if _ROOTED.match(text) or len(parts) > 2 else text

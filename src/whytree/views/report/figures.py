@@ -1,4 +1,4 @@
-"""The report's counts and accuracies. They cover every image, whether the page shows it or not."""
+"""The report's counts and accuracies. They do not depend on which images the page shows."""
 
 from collections import Counter
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from whytree.measure.accuracy import interval, per_class_accuracy, per_node_accuracy
 from whytree.measure.efficiency import unexplained_share
 from whytree.measure.handover import coverage_figures, handover_curve
-from whytree.model.coverage import ClassSets
+from whytree.model.coverage import ClassSets, sharing_a_bar
 from whytree.model.model import Model
 from whytree.views.report.answers import USUAL_COVERAGE, Answers, in_batches
 
@@ -21,14 +21,12 @@ def figures(model: Model, answers: Answers) -> dict[str, Any]:
     correct, n_classes = labels == predicted, len(model.classes)
     mix_ups = Counter(zip(labels[~correct].tolist(), predicted[~correct].tolist(), strict=True))
     unexplained = [unexplained_share(model, batch) for batch in in_batches(answers.features)]
-    by_class = per_class_accuracy(correct, labels, n_classes)
     return {
         "images": len(answers),
         "labelled": len(labels),
         "skipped": answers.skipped,
-        "accuracy": float(correct.mean()) if len(labels) else None,
-        "interval": interval(correct) if len(labels) else None,
-        "balanced": float(np.nanmean(by_class)) if len(labels) else None,
+        "unknownClasses": answers.unknown_classes.most_common(),
+        "headline": _headline(answers, n_classes),
         "mistakes": int(answers.wrong.sum()),
         "sure": _SURE,
         "sureMistakes": int((answers.confidence[answers.wrong] >= _SURE).sum()),
@@ -50,11 +48,27 @@ def figures(model: Model, answers: Answers) -> dict[str, Any]:
     }
 
 
+def _headline(answers: Answers, n_classes: int) -> dict[str, Any] | None:
+    """As `evaluate` measures it."""
+    labels, correct = answers.labels[answers.measured], ~answers.wrong[answers.measured]
+    if not len(labels):
+        return None
+    return {
+        "images": len(labels),
+        "flattered": bool(answers.overlap[answers.measured].any()),
+        "accuracy": float(correct.mean()),
+        "interval": interval(correct),
+        "balanced": float(np.nanmean(per_class_accuracy(correct, labels, n_classes))),
+        "labelled": np.bincount(labels, minlength=n_classes).tolist(),
+        "right": np.bincount(labels[correct], minlength=n_classes).tolist(),
+    }
+
+
 def _handover(model: Model, answers: Answers) -> dict[str, Any]:
     """Images that lack labels, or that the model was fitted on, cannot show what it buys."""
-    rows, held = answers.labelled & (answers.overlap != 1), model.held_out
+    rows, held = answers.measured & (answers.overlap != 1), model.held_out
     labels, predicted = answers.labels[rows], answers.predicted[rows]
-    curve, sets, by_class = None, None, None
+    curve, sets, level = None, None, answers.coverage
     if rows.any():
         curve = handover_curve(
             answers.confidence[rows], labels == predicted, answers.unfamiliar[rows]
@@ -64,17 +78,16 @@ def _handover(model: Model, answers: Answers) -> dict[str, Any]:
     if rows.any() and answers.sets is not None:
         own = ClassSets(answers.sets.members[rows], answers.sets.review[rows])
         sets = coverage_figures(own, predicted, labels, model.classes)
-        counts = np.bincount(labels, minlength=len(model.classes)).tolist()
-        shares = sets.pop("coverage_per_class").values()
-        by_class = [[round(n * (share or 0)), n] for share, n in zip(shares, counts, strict=True)]
+        for key in ("coverage_per_class", "wrongly_passed_per_class"):
+            sets[key] = list(sets[key].values())
     return {
-        "level": answers.coverage,
-        "lacking": None if answers.coverage else _why_no_sets(model),
+        "level": level,
+        "lacking": None if level else _why_no_sets(model),
+        "sharedBar": sharing_a_bar(held, level, model.classes) if level else [],
         "reviewed": len(answers.handed_over),
         "measuredOn": int(rows.sum()),
         "curve": curve,
         "sets": sets,
-        "covered": by_class,
     }
 
 

@@ -68,7 +68,8 @@ def _two_figures(accuracy: float, explained: float | None) -> list[tuple[str, st
 def evaluation_lines(result: Mapping[str, Any]) -> list[Text]:
     by_class = {"accuracy": result["per_class"]}
     if "coverage" in result:
-        by_class = {"coverage": result["coverage_per_class"]} | by_class
+        passed = {"wrongly passed": result["wrongly_passed_per_class"]}
+        by_class = {"coverage": result["coverage_per_class"]} | by_class | passed
     by_step = {"accuracy": {node["name"]: node["accuracy"] for node in result["per_node"]}}
     return [
         accuracy_line("Accuracy", result),
@@ -121,6 +122,8 @@ def _overall_rows(result: Mapping[str, Any]) -> list[list[str]]:
     if "stopped" in result:
         rows.append(["Stopped at an inner node", percent(result["stopped"])])
         rows.append(["Right, counting those stops", percent(result["accuracy_with_stops"])])
+    if result["unknown_class"]:
+        rows.append(["Left out, of classes that it lacks", f"{result['unknown_class']:,}"])
     if result["skipped"]:
         rows.append(["Unreadable files skipped", str(result["skipped"])])
     return rows
@@ -144,6 +147,8 @@ def _coverage_lines(result: Mapping[str, Any]) -> list[Text]:
         line((f"With sets at a coverage of {result['coverage_asked']:g}", "bold")),
         *table(rows),
     ]
+    if few := result["shared_bar"]:
+        lines.append(line(f"  Too few held-out images for a bar of their own: {listed(few, 6)}."))
     if result["coverage_interval"][1] < result["coverage_asked"]:
         short = (
             "  Less than was asked: these differ from the training images, or few were held out."

@@ -11,20 +11,21 @@ import { classLink } from "./parts.js";
 const fold = (title, content) => el("details", {}, el("summary", {}, title), content);
 
 function classTable() {
-  const [{ labelled, right }, { covered }] = [figures.perClass, figures.handover];
-  const share = (part, whole) => el("td", {}, whole > 0 ? shareText(part / whole) : "untested");
+  const [{ labelled, right }, { sets }] = [figures.headline, figures.handover];
+  const share = (label, part) => el("td", {}, labelled[label] > 0 ? shareText(part) : "untested");
   const row = (label) =>
     el(
       "tr",
       {},
       el("th", { scope: "row" }, classLink(label)),
       el("td", {}, thousands(labelled[label])),
-      share(right[label], labelled[label]),
-      covered && share(...covered[label]),
+      share(label, right[label] / labelled[label]),
+      sets && share(label, sets.coverage_per_class[label]),
+      sets && share(label, sets.wrongly_passed_per_class[label]),
     );
   const faults = (label) => (labelled[label] > 0 ? 1 - right[label] / labelled[label] : Infinity);
   const weakest = descending(range(labelled.length), faults);
-  const titles = ["Images", "Right", covered && "Coverage"].filter(Boolean);
+  const titles = ["Images", "Right", ...(sets ? ["Coverage", "Wrongly passed"] : [])];
   const head = el(
     "tr",
     {},
@@ -33,11 +34,12 @@ function classTable() {
   );
   return [
     el("table.figures", {}, el("thead", {}, head), el("tbody", {}, weakest.map(row))),
-    covered &&
+    sets &&
       el(
         "p.remark",
         {},
-        "Coverage is how often the hand-over’s set of classes holds the true one.",
+        "Coverage is how often the hand-over’s set of classes holds the true one. " +
+          "An image is wrongly passed if its answer is wrong and no person is asked.",
       ),
   ];
 }

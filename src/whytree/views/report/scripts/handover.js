@@ -74,29 +74,33 @@ export function trade({ curve, sets, measuredOn }) {
   ];
 }
 
-function coverageSection({ level, covered }) {
-  if (!covered) return null;
-  const tested = range(covered.length).filter((label) => covered[label][1] > 0);
+function coverageSection({ sets }) {
+  if (!sets) return null;
+  const [covered, { labelled }] = [sets.coverage_per_class, figures.headline];
+  const tested = range(covered.length).filter((label) => labelled[label] > 0);
   const item = (label) => {
-    const share = meter(...covered[label], "have their own class in their set");
-    const name = el("span.text", {}, el("span.title", {}, classLink(label)));
+    const count = Math.round(covered[label] * labelled[label]);
+    const share = meter(count, labelled[label], "have their own class in their set");
+    const passed = `${tenths(sets.wrongly_passed_per_class[label])} wrongly passed`;
+    const title = el("span.title", {}, classLink(label));
+    const name = el("span.text", {}, title, el("small", {}, passed));
     return el("li.leaf", {}, el("div.row", {}, portrait([label]), name, share));
   };
-  const weakest = descending(tested, (label) => -covered[label][0] / covered[label][1]);
+  const weakest = descending(tested, (label) => -covered[label]);
   const remark =
     "The share of each class’s images whose set holds that class, weakest first. " +
-    `The ${levelText(level)} holds over all images together, not for each class.`;
+    "An image is wrongly passed if its answer is wrong and no person is asked.";
   return section("Coverage by class", remark, paged("classes", el("ul.tree"), weakest, item, 10));
 }
 
 const levelText = (level) => `${Number((100 * level).toFixed(3))}%`;
 
 /** The rule, and what comes of it here. */
-export function handoverInWords({ level, lacking, reviewed, sets }) {
+export function handoverInWords({ level, lacking, reviewed, sets, sharedBar }) {
   if (lacking) return [lacking];
   const rest = sets?.accuracy_unreviewed ?? null;
   return [
-    `Each answer comes with a set of classes that is meant to hold the true one ${levelText(level)} of the time`,
+    `Each answer comes with a set of classes that is meant to hold the true one ${levelText(level)} of the time in every class`,
     sets ? `, and did so here ${tenths(sets.coverage)} of the time. ` : ". ",
     sets?.coverage_interval[1] < level &&
       el(
@@ -104,7 +108,11 @@ export function handoverInWords({ level, lacking, reviewed, sets }) {
         {},
         "That falls short, so these images may differ from those it was fitted on. ",
       ),
-    "A person should look wherever the set is not one class, or the image is unfamiliar. ",
+    sharedBar.length > 0 &&
+      `${thousands(sharedBar.length)} of the classes had too few held-out images to promise that ` +
+        `singly (${sharedBar.slice(0, 6).join(", ")}${sharedBar.length > 6 ? ", …" : ""}). `,
+    "A person should look wherever the set is not just the answer, " +
+      "no reason is seen, or the image is unfamiliar. ",
     el("b", {}, `That makes ${thousands(reviewed)} of ${counted(figures.images, "image")}.`),
     rest !== null &&
       ` The model is right on ${tenths(rest)} of the rest (95% interval ` +
