@@ -101,7 +101,7 @@ export function handoverInWords({ level, lacking, reviewed, sets, sharedBar }) {
   const rest = sets?.accuracy_unreviewed ?? null;
   return [
     `Each answer comes with a set of classes that is meant to hold the true one ${levelText(level)} of the time in every class`,
-    sets ? `, and did so here ${tenths(sets.coverage)} of the time. ` : ". ",
+    sets ? `. Here it did so for ${tenths(sets.coverage)} of all images. ` : ". ",
     sets?.coverage_interval[1] < level &&
       el(
         "span.wrong",
