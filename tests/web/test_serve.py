@@ -27,7 +27,7 @@ def server(first_model):
 
 @pytest.fixture(scope="module")
 def photos(shapes):
-    return [shapes / "test" / name / "4.png" for name in ("red disc", "blue square")]
+    return [shapes / "train" / name / "2.png" for name in ("red disc", "blue square")]
 
 
 def as_files(photos):

@@ -38,7 +38,7 @@ def teach(
     import threading
     import webbrowser
 
-    from whytree.files import check_writable, locked
+    from whytree.files import check_unlocked, locked
     from whytree.tasks.save import TAUGHT_NOW
     from whytree.web.access import Access
     from whytree.web.running import Server, listening_as_before
@@ -48,11 +48,10 @@ def teach(
     flags = {"concepts": concepts or None, **options.encoder_flags(backbone, precision, device)}
     settings = options.settings_from(config, assignments, flags)
     access = Access.on(host, token, allow_host or (), always_token=True)
-    files = Files.beside(output, marks or settings.marks)
-    check_writable(output, [data, files.marks, *settings.concepts], "model")
+    check_unlocked(output, TAUGHT_NOW)
+    session = Session(data, Files.beside(output, marks or settings.marks), settings)
     place = listening_as_before(output, access, port, keep_token=token is None)
     with locked(output, 0, TAUGHT_NOW), place as (listener, access):
-        session = Session(data, files, settings)
         server = Server(teaching_app(session, access))
         address = access.address(listener.getsockname()[1])
 

@@ -18,12 +18,13 @@ def with_concept_reworded(model: Model, old: str, new: str) -> Model:
     model = replace(model, marks=model.marks and model.marks.reworded(old, new))
     if new in model.concepts:
         return model
-    bank = model.bank
+    bank, rates = model.bank, model.seen_rates
     blocks = tuple(replace(block, names=reworded(block.names)) for block in bank.blocks)
     return replace(
         model,
         bank=replace(bank, blocks=blocks, rivals=tuple(map(reworded, bank.rivals))),
         nodes=tuple(replace(node, concepts=reworded(node.concepts)) for node in model.nodes),
+        seen_rates=rates and replace(rates, concepts=reworded(rates.concepts)),
     )
 
 

@@ -45,6 +45,7 @@ class Session:
     """Any thread may call `state` and `act`."""
 
     def __init__(self, data: Path, files: Files, settings: Settings) -> None:
+        check_writable(files.model, [data, files.marks, *settings.concepts], "model")
         check_writable(files.history, [data, files.marks])
         previous = None if is_new(files.model) else load_model(files.model)
         # Whoever deletes the model or the table does not want it back.

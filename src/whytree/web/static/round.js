@@ -17,7 +17,8 @@ let preparing = null;
 
 export function startCourse() {
   const followed = app.state.rewordings.length;
-  course = remembered("course", { screens: [], at: -1, topics: [], skipped: [], made: 0, followed });
+  const initial = { screens: [], at: -1, topics: [], skipped: [], made: 0, followed };
+  course = remembered("course", initial);
   followRewordings();
 }
 
@@ -82,7 +83,8 @@ export async function advance() {
 /** Go back to the last screen that asked a question. Returns its place there, or -1. */
 export function returnTo({ picture, concept }) {
   const isIt = (one) => one.picture === picture && one.concept === concept;
-  const at = course.screens.findLastIndex((screen, n) => n <= course.at && screen.questions.some(isIt));
+  const seen = course.screens.slice(0, course.at + 1);
+  const at = seen.findLastIndex((screen) => screen.questions.some(isIt));
   if (at >= 0) course.at = at;
   return at < 0 ? -1 : currentScreen().questions.findIndex(isIt);
 }

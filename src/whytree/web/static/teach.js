@@ -2,7 +2,13 @@
 
 import { app, loadViews, onState, pictureAddress, poll, say, showStatusBar } from "./app.js";
 import { get } from "./client.js";
-import { conceptActions, denialControls, isStruck, renameButton, setSubject } from "./corrections.js";
+import {
+  conceptActions,
+  denialControls,
+  isStruck,
+  renameButton,
+  setSubject,
+} from "./corrections.js";
 import { redrawGrid } from "./grid.js";
 import { inTurn, startHistory } from "./history.js";
 import { lessonView } from "./lesson.js";
