@@ -5,9 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any, Self
 
+import numpy as np
+
 from whytree.arrays import Bools, Floats, Ints, class_means
 from whytree.concepts.candidates import Candidates
-from whytree.data.features import Features
+from whytree.data.features import TOKENS, Features
+from whytree.learn.parts.checking import Found
+from whytree.learn.parts.earlier import EarlierParts
 from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.marks.marks import Marks
 from whytree.model.tree import Tree
@@ -35,6 +39,20 @@ class Task:
     """What the method asked the encoder for beside the embeddings, where there are pictures."""
     reads_class_names: bool = False
     """Whether the images' own encoder is at hand for `class_vectors`, and reads text."""
+    groups: Ints | None = None
+    """Images with one number are copies, or of one patient or batch."""
+    keys: tuple[str, ...] = ()
+    """Each picture's content key, where there are pictures."""
+    earlier_parts: EarlierParts = field(default_factory=EarlierParts)
+    searches: dict[object, Found] = field(default_factory=dict)
+    """The parts found so far in these pictures or some of them, so that a refit need not search."""
+    is_whole: bool = True
+    """False once images are left out, on which what an earlier model learned may not be tested."""
+
+    @property
+    def tokens(self) -> str | None:
+        """The name of the feature in which to look for parts."""
+        return next((name for name in self.named_features if name.startswith(TOKENS)), None)
 
     @property
     def n_classes(self) -> int:
@@ -63,4 +81,7 @@ class Task:
             concept_space=None if self.concept_space is None else self.concept_space[rows],
             marks=None if self.marks is None else self.marks.take(rows),
             named_features={name: one[rows] for name, one in self.named_features.items()},
+            groups=None if self.groups is None else self.groups[rows],
+            keys=self.keys and tuple(self.keys[row] for row in np.arange(len(self.keys))[rows]),
+            is_whole=False,
         )

@@ -18,6 +18,7 @@ from whytree.model.card import Card
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.familiarity import Familiarity
 from whytree.model.kinds.base import SEEN_ABOVE
+from whytree.model.kinds.parts import Parts
 from whytree.model.node import Node
 from whytree.model.provenance import Provenance
 from whytree.model.rates import SeenRates
@@ -67,6 +68,8 @@ class Model:
     provenance: Provenance | None = None
     marks: Marks | None = None
     """Every mark that it was given, by content key, whether or not its image was there."""
+    struck_parts: tuple[Parts, ...] = ()
+    """The parts that edits dropped, by which a later fit knows their twins."""
     sources: tuple[Source, ...] = ()
     further_sources: tuple[Source, ...] = ()
     """Where its candidates came from, and those of a method's second list."""

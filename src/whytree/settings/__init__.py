@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 from whytree.settings import baselines, paper, sources
 from whytree.settings.base import Group
 from whytree.settings.encoder import EncoderSettings
-from whytree.settings.tree import TreeSettings
+from whytree.settings.tree import PartsSettings, TreeSettings
 
 Method: TypeAlias = Literal[
     "tree",
@@ -100,6 +100,7 @@ class Settings(Group):
     holdout: HoldoutSettings = HoldoutSettings()
     inference: InferenceSettings = InferenceSettings()
     tree: TreeSettings = TreeSettings()
+    parts: PartsSettings = PartsSettings()
 
     hierarchy: paper.HierarchySettings = paper.HierarchySettings()
     allocation: paper.AllocationSettings = paper.AllocationSettings()

@@ -32,7 +32,7 @@ def write_candidates(images: ImageSet, output: PathLike, settings: Settings) -> 
     check_writable(output, [images.origin, *settings.concepts])
     if Path(output).suffix.lower() != ".json":
         raise WhytreeError(f"{output}: will hold JSON. Give a name that ends in .json.")
-    data = training_set(images, settings)
+    data = training_set(images, settings, for_parts=False)
     task = task_without_candidates(data, settings)
     gathered = gather_for(settings.concepts, data, task, settings)
     suitable = gathered.take(np.flatnonzero(on_subject(task.centroids, gathered).any(axis=0)))

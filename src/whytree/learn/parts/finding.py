@@ -1,12 +1,12 @@
 """Parts from labels alone, and how well a scale suits them."""
 
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from whytree.arrays import Bools, Ints
 from whytree.learn.parts.checking import Found, borne_out, calibrated, too_few
+from whytree.learn.parts.earlier import EarlierParts
 from whytree.learn.parts.sample import Background, Labelled
 from whytree.learn.parts.starts import starts_from_labels
 from whytree.learn.parts.training import ROUNDS, Detector, train
@@ -26,22 +26,30 @@ _NO_SIGN = "no sign of it held up on held-out pictures; click on it in five pict
 
 def find_parts(data: Labelled, names: Sequence[str], feature: str) -> Found:
     """A few parts for each label, named "LABEL part 1" and so on, which read `feature`."""
+    return settled(data, search(data, range(len(names)), feature), names, EarlierParts())
+
+
+def search(data: Labelled, labels: Container[int], feature: str) -> Found:
+    """The distinct detectors of these labels that held-out pictures bear out, still unnamed."""
     causes = too_few(data, LEAST_GROUPS)
+    left_out = {at for at in range(data.present.shape[1]) if at in causes or at not in labels}
     detectors = []
-    for own in _searched(data, causes, _STARTS, ROUNDS):
+    for own in _searched(data, left_out, _STARTS, ROUNDS):
         detectors += (distinct := _distinct(own, data.background))
         if not distinct:
             causes[own[0].label] = _NO_SIGN
     found = calibrated(data, detectors, feature, causes)
+    return found.keeping(borne_out(data, found, _LEAST_AUC, _CHANCE_AUC), _NO_SIGN)
+
+
+def settled(data: Labelled, found: Found, names: Sequence[str], earlier: EarlierParts) -> Found:
+    """The best of those that the user has not struck out, with their names."""
+    found = found.keeping(~earlier.twins_of_struck(data, found), "its parts were struck out")
     errors = 1 - np.array([support.auc for support in found.parts.support])
     least = np.array([errors[found.labels == label].min() for label in found.labels])
     # A part that does much worse than its label's best is often on something that merely goes
     # with the label, such as the shape of the tiles that crack.
-    is_close = errors <= 2 * least + 0.02
-    found = found.keeping(is_close & borne_out(data, found, _LEAST_AUC, _CHANCE_AUC), _NO_SIGN)
-    numbers = np.arange(len(found.labels)) - np.searchsorted(found.labels, found.labels) + 1
-    numbered = (f"{names[label]} part {n}" for label, n in zip(found.labels, numbers, strict=True))
-    return found._replace(parts=replace(found.parts, names=tuple(numbered)))
+    return earlier.naming(data, found.keeping(errors <= 2 * least + 0.02, _NO_SIGN), names)
 
 
 def scale_sample(present: Bools, seed: int = 0) -> Ints:

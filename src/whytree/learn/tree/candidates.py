@@ -1,5 +1,6 @@
 """Which concepts a branch may choose among: phrases that describe it, and detectors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
@@ -36,9 +37,11 @@ class Gathered(NamedTuple):
     """(branches, concepts)"""
 
 
-def gather_pool(both: AugmentedTask, tree: Tree, settings: Settings) -> Gathered:
-    """A candidate is offered once: as taught, else as an answer to a question, else as a phrase."""
-    task, detectors = both.filled, detector_candidates(both, tree, settings)
+def gather_pool(
+    both: AugmentedTask, tree: Tree, settings: Settings, parts: Sequence[DetectorCandidates] = ()
+) -> Gathered:
+    """A name is offered once: as taught, else as a part, else as an answer, else as a phrase."""
+    task, detectors = both.filled, detector_candidates(both, tree, settings, parts)
     detected = [name for block in detectors for name in block.concepts.names]
     phrases = task.candidates
     # The built-in plain phrases are of any subject: a cell would resemble "blue tarpaulin".
@@ -66,12 +69,12 @@ def gather_pool(both: AugmentedTask, tree: Tree, settings: Settings) -> Gathered
 
 
 def detector_candidates(
-    task: AugmentedTask, tree: Tree, settings: Settings
+    task: AugmentedTask, tree: Tree, settings: Settings, parts: Sequence[DetectorCandidates] = ()
 ) -> list[DetectorCandidates]:
     """On the rows of `task.filled`. Of two with one name, the earlier kind is offered."""
-    taught = taught_candidates(task.real, tree, settings)
+    of_real = taught_candidates(task.real, tree, settings), *parts
     offers = [
-        taught and replace(taught, scores=taught.scores[task.sources]),
+        *(offer and replace(offer, scores=offer.scores[task.sources]) for offer in of_real),
         answer_candidates(task.filled, tree, settings),
     ]
     detectors: list[DetectorCandidates] = []

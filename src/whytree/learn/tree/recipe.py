@@ -9,7 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.arrays import Bools, Floats
+from whytree.learn.detectors import DetectorCandidates
 from whytree.learn.editing import weights_in_use
+from whytree.learn.parts.candidates import part_candidates
 from whytree.learn.recipes import CANDIDATE_SETTINGS, TREE_SHAPE_SETTINGS, Recipe
 from whytree.learn.task import Task
 from whytree.learn.tree import constants
@@ -38,7 +40,7 @@ class TreeRecipe(Recipe):
     settings = (
         *CANDIDATE_SETTINGS,
         *TREE_SHAPE_SETTINGS,
-        *("tree", "marks", "training.hierarchical_loss"),
+        *("tree", "parts", "marks", "training.hierarchical_loss"),
     )
     calibrated = teaches_on_patches = True
     drawn_control = Recipe.swapped_control
@@ -46,14 +48,10 @@ class TreeRecipe(Recipe):
     def fit(self, task: Task, settings: Settings) -> Model:
         tree = choose_tree(task, settings, settings.nec or constants.DEFAULT_NEC)
         both = AugmentedTask.of(task, tree, settings)
-        bank, pool, constraints, factor = gather_pool(both, tree, settings)
-        objective = _objective(pool, tree, _base_l1(tree, settings) * factor, settings)
-        del factor
-        unweighted = Model(
-            task.classes, tree, bank, (), "summed", np.zeros(task.n_classes, np.float32)
-        )
-        model = _solved(unweighted, both, pool, objective, select(objective, constraints), settings)
-        note_what_is_left_out(model, task.candidates, pool, constraints.eligible, settings)
+        model, pool, eligible = _chosen(both, tree, settings, ())
+        if parts := part_candidates(task, model, settings):
+            model, pool, eligible = _chosen(both, tree, settings, parts)
+        note_what_is_left_out(model, task.candidates, pool, eligible, settings)
         return model
 
     def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
@@ -87,6 +85,20 @@ class TreeRecipe(Recipe):
     def branch_costs(self, model: Model) -> Floats:
         """A branch's concept adds to the NEC of every class under it."""
         return np.asarray(model.tree.membership.sum(axis=1))
+
+
+def _chosen(
+    both: AugmentedTask, tree: Tree, settings: Settings, parts: Sequence[DetectorCandidates]
+) -> tuple[Model, Pool, Bools]:
+    """The model, the pool that it chose from, and what each branch could have chosen."""
+    bank, pool, constraints, factor = gather_pool(both, tree, settings, parts)
+    objective = _objective(pool, tree, _base_l1(tree, settings) * factor, settings)
+    del factor
+    unweighted = Model(
+        both.real.classes, tree, bank, (), "summed", np.zeros(tree.n_classes, np.float32)
+    )
+    model = _solved(unweighted, both, pool, objective, select(objective, constraints), settings)
+    return model, pool, constraints.eligible
 
 
 def _base_l1(tree: Tree, settings: Settings) -> Floats:

@@ -22,6 +22,7 @@ from whytree.data.taxonomy import read_taxonomy
 from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.errors import WhytreeError, warn
 from whytree.learn.hierarchy import build_tree, tree_from_taxonomy
+from whytree.learn.parts.earlier import EarlierParts
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
@@ -59,6 +60,8 @@ def build_task(
     if recipe.reads("marks", settings):
         marks = data.marks and data.marks.on(data.images)
         task = replace(task, marks=marks, named_features=data.images.features.named)
+    if previous and task.tokens:
+        task = replace(task, earlier_parts=EarlierParts.of(previous, task.tokens))
     if not recipe.reads("concepts", settings):
         return task
 
@@ -121,14 +124,15 @@ def with_marked_concepts(
 
 def _own_concepts(model: Model, data: TrainingSet) -> Candidates:
     vectors = dict(model.bank.phrases)
-    if others := [name for name in model.concepts if name not in vectors]:
+    names = tuple(name for name in model.concepts if model.bank.block_of[name].basis != "part")
+    if others := [name for name in names if name not in vectors]:
         vectors |= zip(others, text_vectors(others, data.encoder), strict=True)
-    rows = np.array([vectors[name] for name in model.concepts]).reshape(-1, model.width)
+    rows = np.array([vectors[name] for name in names]).reshape(-1, model.width)
     answers = {name for name, block in model.bank.block_of.items() if block.basis != "phrase"}
     questions = tuple(
         Question(rivals) for rivals in model.bank.rivals if answers.issuperset(rivals)
     )
-    return Candidates(model.concepts, rows, questions=questions)
+    return Candidates(names, rows, questions=questions)
 
 
 def task_without_candidates(
@@ -144,6 +148,9 @@ def task_without_candidates(
         class_vectors=_once(lambda: _class_prompts(images.classes, phrase_encoder(data, settings))),
         taxonomy=_taxonomy(data.images, settings, previous),
         reads_class_names=naming_encoder(data) is not None,
+        groups=data.groups,
+        keys=images.hashes or (),
+        searches=data.searches,
     )
 
 

@@ -1,19 +1,23 @@
 """The labelled, encoded images that a fit starts from, and what was found out about them."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.data.features import PATCHES
+from whytree.data.features import PATCHES, TOKENS, Features
 from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_inputs
+from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.embed import encode
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError, note, warn
+from whytree.learn.parts.checking import Found
+from whytree.learn.parts.finding import LEAST_GROUPS
 from whytree.learn.recipes import recipe_for
 from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
@@ -28,6 +32,8 @@ from whytree.names import listed, match_names
 from whytree.settings import Settings
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.previous import new_class_names
+
+_PART_LAYER, _PART_SIZE = 6, 224
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +52,8 @@ class TrainingSet:
     """The vectors of the user's "none of these" images."""
     marks: Marks | None = None
     """By content key: those that teach now, and those that a previous model held."""
+    searches: dict[object, Found] = field(default_factory=dict)
+    """`Task.searches`, which all its tasks share."""
 
     @property
     def known_encoder(self) -> Encoder | None:
@@ -87,11 +95,12 @@ def training_set(
     classes: Sequence[str] | None = None,
     *,
     has_marks: bool = False,
+    for_parts: bool = True,
 ) -> TrainingSet:
     """Encode the `train` and `val` splits, as a `previous` model's were if there is one.
 
     Classes are sorted by name unless they are given. With `has_marks`, the encoder is also asked
-    for what marks teach on.
+    for what marks teach on, and with `for_parts` for what new parts are found in.
     """
     if "train" not in images.splits:
         raise WhytreeError(
@@ -103,6 +112,8 @@ def training_set(
         images = _few_shots(images.split("train"), settings.shots, settings.seed)
     has_marks = has_marks or bool(previous and previous.model.marks)
     needs = [PATCHES] * (has_marks and recipe_for(settings).teaches_on_patches)
+    tokens = [n for n in previous.model.bank.needs if n.startswith(TOKENS)] if previous else []
+    needs += tokens
     images = encode(encoder, images.split("train", "val"), needs, strict=settings.strict)
     if previous and classes == previous.model.classes:
         renamed = new_class_names(previous.model, images)
@@ -113,6 +124,8 @@ def training_set(
         groups, counts, provenance = examined(images)
     validation = unseen_validation(images.in_split("val"), groups)
     outliers = _outliers(images, encoder, settings, previous.model if previous else None)
+    if for_parts and not tokens and recipe_for(settings).reads("parts", settings):
+        images = _with_tokens(images, groups, encoder) if settings.parts.enabled else images
     return TrainingSet(images, encoder, validation, groups, counts, provenance, outliers)
 
 
@@ -121,10 +134,38 @@ def refitting_set(fitted: FittedModel, images: ImageSet, *, has_marks: bool = Fa
     model, settings = fitted.model, fitted.refit_settings
     table = None if settings.marks is None else read_marks(settings.marks)
     has_marks = has_marks or table is not None
-    data = training_set(images, settings, fitted, model.classes, has_marks=has_marks)
+    data = training_set(
+        images, settings, fitted, model.classes, has_marks=has_marks, for_parts=False
+    )
     return data.with_marks(
         table, model, blank_is_absent=recipe_for(settings).blank_marks_are_absent
     )
+
+
+def _with_tokens(images: ImageSet, groups: Ints, encoder: Encoder) -> ImageSet:
+    """An encoder in a folder lends its own middle layer, so that it needs no network."""
+    if images.sources is None:
+        return images
+    counts = np.bincount(np.unique(np.c_[images.labels, groups], axis=0)[:, 0])
+    if (is_few := np.minimum(counts, counts.sum() - counts) < LEAST_GROUPS).any():
+        few = "any class" if is_few.all() else listed(np.array(images.classes)[is_few].tolist())
+        note(
+            f"Too few pictures to find a part of {few}: that takes {LEAST_GROUPS} unrelated ones "
+            f"of the class, and {LEAST_GROUPS} of others."
+        )
+    if is_few.all():
+        return images
+    try:
+        if os.path.isabs(encoder.name):
+            depth = encoder.checkpoint.config("images")["num_hidden_layers"]
+            name = encoder.token_name(max(depth // 2, 1), size=_PART_SIZE)
+        else:
+            name = encoder.token_name(_PART_LAYER, size=_PART_SIZE, backbone=SMALL_BACKBONE)
+        tokens = encoder.encode(images.sources, [name]).named
+    except WhytreeError as error:
+        warn(f"The fit goes on without parts. {error}")
+        return images
+    return replace(images, encoded=Features(images.vectors, {**images.features.named, **tokens}))
 
 
 def _outliers(
