@@ -69,8 +69,8 @@ def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
             f"group in train: {listed(_pairs(images.ids, groups, validation, 'and'))}."
         )
     plain = None if thumbnails is None else next(outlines(thumbnails, views(thorough=False)))
-    record = replace(Provenance.of(images, plain), prints=prints, alike_are_copies=alike_are_copies)
-    return groups, counts, record
+    record = Provenance.of(images.vectors, images.keys, images.groups, plain)
+    return groups, counts, replace(record, prints=prints, alike_are_copies=alike_are_copies)
 
 
 def unseen_validation(validation: Bools, groups: Ints) -> Bools:

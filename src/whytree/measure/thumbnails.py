@@ -16,7 +16,7 @@ from PIL import Image
 from whytree.arrays import Floats, Ints, unit_rows
 from whytree.data.images import ImageSource, UnreadableImageError, prepare
 from whytree.data.preparation import CURRENT
-from whytree.model.prints import WIDTH, print_of
+from whytree.model.prints import PRINT_SIDE, WIDTH, print_of
 
 Thumbnails: TypeAlias = NDArray[np.uint8]
 """(images, 32, 32, 3), in RGB."""
@@ -27,6 +27,7 @@ _OUTLINE_SIDE = 16
 _SHIFT = 0.14
 _LOSSLESS = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".dcm")
 _BATCH = 256
+_GREY = np.array([0.3, 0.59, 0.11], dtype=np.float32)
 _CORNERS = (0, 1, _SIDE, _SIDE + 1)
 
 
@@ -48,7 +49,12 @@ def read_looks(sources: Sequence[ImageSource]) -> Looks:
             return
         small = image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=3)
         thumbnails[row] = np.asarray(small)
-        prints[row] = print_of(image, size, str(sources[row]).lower().endswith(_LOSSLESS))
+        scale = round(size[0] / image.width)  # A JPEG that is decoded small is rounded up.
+        box = (0, 0, size[0] / scale, size[1] / scale)
+        grey = image.convert("F").resize((PRINT_SIDE, PRINT_SIDE), Image.Resampling.BILINEAR, box)
+        prints[row] = print_of(
+            np.asarray(grey), size, str(sources[row]).lower().endswith(_LOSSLESS)
+        )
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(read, range(len(sources))))
@@ -85,7 +91,7 @@ def outlines(thumbnails: Thumbnails, maps: Floats) -> Iterator[Floats]:
     """For each view, (images, 256) unit vectors of its light and dark patches."""
     patches = np.empty(thumbnails.shape[:3], dtype=np.float32)
     for start in range(0, len(patches), _BATCH):
-        grey = thumbnails[start : start + _BATCH] @ np.array([0.3, 0.59, 0.11], dtype=np.float32)
+        grey = thumbnails[start : start + _BATCH].astype(np.float32) @ _GREY
         patches[start : start + _BATCH] = _blurred(grey, 1) - _blurred(grey, 2)
     for view in maps:
         corner, down, right = _places(view @ _grid())

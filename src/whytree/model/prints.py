@@ -7,12 +7,11 @@ a small change moves them further than saving or resizing does. Flipping leaves 
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.model.nearest import nearest
 
-_SIDE, _PATTERNS = 16, 6
+PRINT_SIDE, _PATTERNS = 16, 6
 _MEAN, _SIZE, _LOSSLESS, _SUMS = 0, 1, 2, slice(3, None)
 WIDTH = 3 + _PATTERNS**2
 
@@ -25,7 +24,7 @@ _SAME_FRAME, _SAME_LIGHT, _IN_ONE_PLACE = 6, 0.5, 0.2
 _MERELY_ALIKE, _RATIO, _ROUNDING = 6, 0.35, 1e-3
 
 # Each pattern is even or odd, so that a flip changes only the sign of a sum.
-_HALVES = np.random.default_rng(0).choice([-1.0, 1.0], (2, _PATTERNS, _SIDE // 2))
+_HALVES = np.random.default_rng(0).choice([-1.0, 1.0], (2, _PATTERNS, PRINT_SIDE // 2))
 _DOWN, _ACROSS = np.dstack([_HALVES, _HALVES[..., ::-1] * (-1) ** np.arange(_PATTERNS)[:, None]])
 
 
@@ -37,12 +36,9 @@ class Matches(NamedTuple):
     """It shows what that one does, in the same frame and light, but is no copy."""
 
 
-def print_of(image: Image.Image, size: tuple[int, int], is_lossless: bool) -> Floats:
-    """`size` is the picture's own, if `image` was decoded at a fraction of it."""
-    scale = round(size[0] / image.width)
-    box = (0, 0, size[0] / scale, size[1] / scale)
-    grey = np.asarray(image.convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box))
-    sums = np.abs(_DOWN @ (grey - grey.mean()) @ _ACROSS.T) / _SIDE
+def print_of(grey: Floats, size: tuple[int, int], is_lossless: bool) -> Floats:
+    """From a picture of that size, shrunk to a square of `PRINT_SIDE`."""
+    sums = np.abs(_DOWN @ (grey - grey.mean()) @ _ACROSS.T) / PRINT_SIDE
     return np.array([grey.mean(), np.sqrt(size[0] * size[1]), is_lossless, *sums.flat], np.float32)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.data.image_set import ImageSet
 from whytree.files import private_key
 from whytree.model.nearest import nearest
 from whytree.model.prints import WIDTH
@@ -55,13 +54,18 @@ class Provenance:
         if self.projection.shape != (*self.centre.shape, self.sketches.shape[1]):
             raise ValueError("the sketches of the training images do not fit their projection")
         for table, width, kind in ((self.outlines, 32, np.uint8), (self.prints, WIDTH, np.float32)):
-            if table is not None and (table.shape[1:], table.dtype) != ((width,), kind):
+            if table is not None and (table.shape[1:] != (width,) or table.dtype != kind):
                 raise ValueError("the hashes of the training images are damaged")
 
     @classmethod
-    def of(cls, images: ImageSet, outlines: Floats | None = None) -> Self:
+    def of(
+        cls,
+        vectors: Floats,
+        keys: Sequence[str] = (),
+        groups: Sequence[str | None] = (),
+        outlines: Floats | None = None,
+    ) -> Self:
         """`measure.leaks.examined` makes the outlines, and adds the prints."""
-        vectors = images.vectors
         signs = np.random.default_rng(0).choice([-1, 1], (vectors.shape[1], _SKETCH_WIDTH))
         centre, projection = vectors.mean(axis=0), signs.astype(np.int8)
         projected = _projected(vectors, centre, projection)
@@ -72,8 +76,8 @@ class Provenance:
             step,
             np.unique(np.rint(projected / step).astype(np.int8), axis=0),
             None if outlines is None else np.unique(np.packbits(outlines > 0, axis=1), axis=0),
-            *locked_groups(_digests(filter(None, images.groups)), centre),
-            np.unique(_digests(images.keys)),
+            *locked_groups(_digests(filter(None, groups)), centre),
+            np.unique(_digests(keys)),
         )
 
     def has_keys(self, keys: Sequence[str]) -> Bools:

@@ -86,7 +86,7 @@ def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit):
 
 
 def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(report_of, visit):
-    model = replace(MODEL, provenance=Provenance.of(IMAGES.take(slice(0, None, 4))))
+    model = replace(MODEL, provenance=Provenance.of(IMAGES.vectors[::4]))
     page = visit(report_of(model, IMAGES))
     expect(page.locator(".notice")).to_contain_text("fitted on 20 of these images")
     accuracy = evaluate(FittedModel(MODEL), IMAGES.take(np.arange(80) % 4 > 0))["accuracy"]
