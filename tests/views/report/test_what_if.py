@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import toy
-from toy_models import toy_model
+import toy_models
 
 from whytree.model.explaining import explain
+from whytree.model.file import load_model
 from whytree.model.tree import Tree
 
-from .helpers import QUESTIONS, taught_model
+from .helpers import QUESTIONS, go, taught_model
 
 FLAT = Tree.flat(len(toy.CLASSES)).named(["things"])
 KINDS = {
@@ -57,11 +58,13 @@ READ_PAGE = """async ([count, assumed]) => {
     seen.push({
       label: all(".verdict h1 span")[0].textContent,
       probability: number(all(".verdict h1 data")[0]),
+      explained: all(".verdict .explained").length > 0,
       main: all(".main-reasons [data-concept]").map((concept) => concept.textContent),
       steps: all(".step").map((step) => ({
         taken: card(step.querySelector(".branch.taken")),
         rival: card(step.querySelector(".branch.rival")),
         text: step.textContent,
+        bars: all(".taken .bar", step).length,
         labels: all(".taken .reason", step).map((row) => row.textContent),
         later: all(".overruled li", step).map((row) =>
           [words(row, ".concept"), number(row.querySelector(".signed"))]),
@@ -79,8 +82,36 @@ def near(value):
 
 @pytest.mark.parametrize("kind", [*KINDS, "taught"])
 def test_the_page_agrees_with_python(kind, report_of, visit):
-    model = taught_model() if kind == "taught" else toy_model(**KINDS[kind])
+    model = taught_model() if kind == "taught" else toy_models.toy_model(**KINDS[kind])
     check_page(model, IMAGES, visit(report_of(model, unlabelled(IMAGES))))
+
+
+def test_the_page_says_whether_the_reasons_or_the_look_decided(toy_model, report_of, visit):
+    model, images = load_model(toy_model), toy.images(per_class=20, seed=5, noise=1.5)
+    explanations = explain(model, images.vectors, images.ids)
+    kinds = {
+        (one.explained, frozenset(step.decided_by for step in one.path)): row
+        for row, one in enumerate(explanations)
+    }
+    assert {(True, False), (False, True)} <= {(is_so, "look" in by) for is_so, by in kinds}
+    some = images.take(list(kinds.values()))
+    check_page(model, some, visit(report_of(model, unlabelled(some))))
+
+
+def test_the_card_and_a_class_show_what_is_seen(toy_model, toy_files, cli, visit, tmp_path):
+    data = toy_files / "test.npz"
+    cli("report", toy_model, data, "-o", tmp_path / "r.html")
+    page, figures = visit(tmp_path / "r.html"), cli("evaluate", toy_model, data, "--json").json
+    assert float(page.get_attribute("#explained", "value")) == figures["right_and_explained"]
+    branches = (
+        b for node in cli("show", toy_model, "--json").json["nodes"] for b in node["branches"]
+    )
+    leaves = (branch for branch in branches if len(branch["classes"]) == 1)
+    leaf = max(leaves, key=lambda branch: len(set(branch["seen"].values())))
+    go(page, f"class/{leaf['name']}")
+    rows = page.locator(".weights .branch").last.locator(".reason")
+    shown = rows.evaluate_all("all => all.map((r) => [r.firstChild.innerText, +r.lastChild.value])")
+    assert shown == [list(pair) for pair in leaf["seen"].items()]
 
 
 def test_an_overruled_step_shows_the_later_reasons_that_decided(report_of, visit):
@@ -112,12 +143,14 @@ def unlabelled(images):
 
 def check_page(model, images, page):
     answers, main = [], [one.main_reasons() for one in explain(model, images.vectors, images.ids)]
-    for assumed in [{}, ASSUMED] if model.concepts else [{}]:
+    switched = {concept: is_so for concept, is_so in ASSUMED.items() if concept in model.concepts}
+    for assumed in [{}, switched] if model.concepts else [{}]:
         expected = explain(model, images.vectors, images.ids, assume=assumed)
         seen = page.evaluate(READ_PAGE, [len(images), assumed])
         for shown, explanation, reasons in zip(seen, expected, main, strict=True):
             assert shown["label"] == explanation.label
             assert shown["probability"] == near(explanation.probability)
+            assert shown["explained"] == explanation.explained
             assert shown["main"] == [reason.concept for reason in reasons]
             for shown_step, step in zip(shown["steps"], explanation.path, strict=True):
                 check_step(shown_step, step)
@@ -138,11 +171,14 @@ def check_step(shown, step):
         "cited": sorted(reason.concept for reason in step.reasons if reason.cited),
     }
     assert ("A close call" in shown["text"]) == step.close_call
+    assert ("Decided by overall look" in shown["text"]) == (step.decided_by == "look")
+    assert ("what the other branches leave" in shown["text"]) == (step.decided_by == "bias")
+    assert shown["bars"] == sum(reason.contribution != 0 for reason in step.reasons)
     for reason in step.reasons:
         (label,) = [label for label in shown["labels"] if reason.concept in label]
         if "if absent" not in label and "if present" not in label:
             assert label.startswith(("not seen: ", "lack of ", "missing: ")) != reason.present
-            is_faint = reason.seen is not None and 0.1 <= reason.seen <= 0.5
+            is_faint = reason.seen is not None and 0.1 <= reason.seen <= 0.5 and reason.score != 0
             assert ("only " in label) == is_faint
 
 

@@ -35,6 +35,7 @@ class Answers:
     """An index into the model's classes, or -1."""
     predicted: Ints
     confidence: Floats
+    explained: Bools
     unfamiliar: Bools
     overlap: Ints
     """1 where the model was trained on the image or a near copy, 2 where on its group, else 0."""
@@ -86,6 +87,7 @@ def answers_for(model: Model, contents: ReportContents) -> Answers:
         labels=images.labels,
         predicted=columns["predicted"],
         confidence=columns["confidence"],
+        explained=columns["explained"],
         unfamiliar=columns["unfamiliar"],
         overlap=seen.trained_on + 2 * seen.same_group,
         measured=measured,
@@ -117,6 +119,7 @@ def _answered(model: Model, decoded: Decoded) -> dict[str, NDArray[Any]]:
     columns = {
         "predicted": decoded.labels,
         "confidence": decoded.confidence,
+        "explained": decoded.explained,
         "unfamiliar": decoded.unfamiliar,
         "why": why,
     }

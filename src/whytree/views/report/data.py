@@ -69,6 +69,7 @@ def listed_images(model: Model, answers: Answers, rows: Sequence[int]) -> dict[s
             "labels": packing.packed(answers.labels[rows], np.int16),
             "predicted": packing.packed(answers.predicted[rows], np.int16),
             "confidence": packing.packed(answers.confidence[rows], np.float32),
+            "explained": packing.packed(answers.explained[rows], np.uint8),
             "unfamiliar": packing.packed(answers.unfamiliar[rows], np.uint8),
             "overlap": packing.packed(answers.overlap[rows], np.uint8),
             "extremes": packing.packed(extremes, np.uint32),

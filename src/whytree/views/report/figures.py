@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from whytree.measure.accuracy import interval, per_class_accuracy, per_node_accuracy
-from whytree.measure.efficiency import unexplained_share
 from whytree.measure.handover import coverage_figures, handover_curve
 from whytree.model.coverage import ClassSets, sharing_a_bar
 from whytree.model.model import Model
-from whytree.views.report.answers import USUAL_COVERAGE, Answers, in_batches
+from whytree.views.report.answers import USUAL_COVERAGE, Answers
 
 _SURE = 0.8
 """A mistake made with at least this probability may be a wrong label."""
@@ -20,7 +19,6 @@ def figures(model: Model, answers: Answers) -> dict[str, Any]:
     labels, predicted = answers.labels[answers.labelled], answers.predicted[answers.labelled]
     correct, n_classes = labels == predicted, len(model.classes)
     mix_ups = Counter(zip(labels[~correct].tolist(), predicted[~correct].tolist(), strict=True))
-    unexplained = [unexplained_share(model, batch) for batch in in_batches(answers.features)]
     return {
         "images": len(answers),
         "labelled": len(labels),
@@ -31,7 +29,7 @@ def figures(model: Model, answers: Answers) -> dict[str, Any]:
         "sure": _SURE,
         "sureMistakes": int((answers.confidence[answers.wrong] >= _SURE).sum()),
         "unfamiliar": int(answers.unfamiliar.sum()),
-        "unexplained": float(np.concatenate(unexplained).mean()),
+        "notExplained": int((~answers.explained).sum()),
         "trainedOn": int((answers.overlap == 1).sum()),
         "sameGroup": int((answers.overlap == 2).sum()),
         "perClass": {
@@ -57,6 +55,7 @@ def _headline(answers: Answers, n_classes: int) -> dict[str, Any] | None:
         "images": len(labels),
         "flattered": bool(answers.overlap[answers.measured].any()),
         "accuracy": float(correct.mean()),
+        "rightAndExplained": float((correct & answers.explained[answers.measured]).mean()),
         "interval": interval(correct),
         "balanced": float(np.nanmean(per_class_accuracy(correct, labels, n_classes))),
         "labelled": np.bincount(labels, minlength=n_classes).tolist(),

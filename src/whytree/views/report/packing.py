@@ -41,6 +41,12 @@ def model_data(model: Model) -> dict[str, Any]:
         ],
         "routed": model.combine == "routed",
         "gated": model.is_gated,
+        "seenRates": model.seen_rates
+        and [
+            {number_of[concept]: rates.get(concept, 0) for concept in sorted(model.concepts_of(c))}
+            for c in range(len(model.classes))
+            for rates in [model.seen_rates.among([c])]
+        ],
         "beam": model.beam,
         "classBias": packed(model.class_bias, np.float32),
         "nodes": [

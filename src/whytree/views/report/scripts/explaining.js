@@ -60,6 +60,18 @@ export function mainReasons(answer) {
     .map(({ concept, contribution }) => ({ ...cited.get(concept), contribution }));
 }
 
+/** Whether the answer is `explained`, and for each step whether it `cites` and is `decidedBy`. */
+export function deciders(answer) {
+  const cites = answer.steps.map((step) => reasonsAlong(answer, [step]).some((one) => one.cited));
+  const hasReason = cites.includes(true);
+  const steps = answer.steps.map(({ node, branch, reasonsFavour }, depth) => {
+    const byLook = model.nodes[node].hasUnexplained && (reasonsFavour !== branch || !hasReason);
+    const decidedBy = byLook ? "look" : cites.includes(true, depth) ? "reasons" : "bias";
+    return { node, branch, decidedBy, cites: cites[depth] };
+  });
+  return { hasReason, explained: hasReason && answer.reasonsAgree, steps };
+}
+
 /**
  * Where a step takes a branch with a lower score: how the answer still beats the best class down
  * the favoured branch. `margin` is the later `reasons`, plus `rest`, less `behind`.

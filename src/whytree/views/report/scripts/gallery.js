@@ -10,6 +10,7 @@ function selections() {
   const filters = Object.entries({
     "Right answers": (image) => images.labels[image] === images.predicted[image],
     Mistakes: isWrong,
+    "Not explained": (image) => !images.explained[image],
     "Unlike the training images": (image) => images.unfamiliar[image],
     "For a person": (image) => image in data.handedOver,
     "Trained on": (image) => images.overlap[image] === 1,
@@ -86,7 +87,8 @@ function exampleCard({ image, reasons }) {
       "span.text",
       {},
       el("span.title", {}, answer, " ", chance(images.confidence[image])),
-      reasons.length > 0 ? lines : el("span", {}, "No reason can be named."),
+      lines,
+      !images.explained[image] && el("i", {}, "Not explained by what is seen."),
       el("span.follow", {}, data.heatMaps?.[image] ? "See why, and where →" : "See why →"),
     ),
   );

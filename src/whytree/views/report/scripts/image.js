@@ -1,12 +1,12 @@
 // One image: its picture and answer, with its main reasons, path and what-if.
 
 import { allImages, host, model } from "./data.js";
-import { chance, counted, el, fill, thousands } from "./dom.js";
-import { mainReasons } from "./explaining.js";
+import { between, chance, counted, el, fill, thousands } from "./dom.js";
+import { deciders, mainReasons } from "./explaining.js";
 import { holdingStill } from "./focus.js";
 import { heatPicture } from "./heat.js";
 import { memory, place } from "./memory.js";
-import { classify } from "./model.js";
+import { branchName, classify } from "./model.js";
 import { classLink, conceptLink, section, strikeMarks } from "./parts.js";
 import { flow } from "./path.js";
 import { grounds } from "./reasons.js";
@@ -25,6 +25,17 @@ const OVERLAP_NOTES = [
   "The model was trained on other images of the same group.",
 ];
 
+/** Whether the reasons gave the answer, and if not, which steps the overall look decided. */
+function groundsOfAnswer(answer) {
+  const { explained, hasReason, steps } = deciders(answer);
+  if (explained) return el("p.explained", {}, "Explained: the seen reasons alone give this answer.");
+  const why = hasReason ? "the seen reasons alone give another answer" : "no reason for it is seen";
+  const byLook = steps.filter(({ decidedBy }) => decidedBy === "look");
+  const names = byLook.map(({ node, branch }) => el("b", {}, branchName(node, branch)));
+  const look = names.length > 0 && [" The overall look chose ", between(names, ", then "), "."];
+  return el("p.note.look", {}, `Not explained: ${why}.`, look);
+}
+
 function verdictOn({ subject, now, assumed }) {
   const { label, probabilities } = now;
   const truth = subject.label;
@@ -36,6 +47,7 @@ function verdictOn({ subject, now, assumed }) {
       el("p", {}, el("i", {}, `With ${counted(assumed.size, "concept")} switched`)),
     truth === label && el("p.right", {}, "✓ Matches its label"),
     truth >= 0 && truth !== label && el("p.wrong", {}, wrong),
+    groundsOfAnswer(now),
     subject.unfamiliar &&
       el("p.note", {}, "This image is unlike the training images: doubt the answer."),
     subject.handedOver && el("p.note", {}, "Ask a person: ", subject.handedOver, "."),
@@ -93,10 +105,13 @@ function subjectPanel({ image, name, picture: src }, verdict) {
 }
 
 function routePanel(view, steps) {
+  const bars = model.gated
+    ? "Only what is seen has a bar."
+    : "Solid bars count for a branch, striped ones against.";
   const guide =
     model.concepts.length > 0
-      ? "Solid bars count for a branch, striped ones against. Select a reason to act on it."
-      : "This model has no concepts, so each step is unexplained.";
+      ? `${bars} Select a reason to act on it.`
+      : "This model has no concepts, so the overall look decides each step.";
   const origin = el("div.origin", {}, el("h2", {}, "Step by step"), el("p.remark", {}, guide));
   return el("div.route", {}, mainReasonSection(view), el("section", {}, origin, steps));
 }

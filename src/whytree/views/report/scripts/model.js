@@ -16,6 +16,17 @@ export function weightsOf(node, branch) {
     .filter(({ weight }) => weight !== 0);
 }
 
+/**
+ * The same, the most often `seen` in these classes first. A model that does not record how often
+ * has the heaviest first.
+ */
+export function usualConcepts({ node, branch }, classes) {
+  const rate = (concept) => sum(classes.map((c) => model.seenRates[c][concept])) / classes.length;
+  const entries = descending(weightsOf(node, branch), ({ weight }) => weight);
+  const rated = entries.map((one) => ({ ...one, seen: model.seenRates && rate(one.concept) }));
+  return descending(rated, ({ seen }) => seen);
+}
+
 /** The steps from the root down to a node. */
 export function pathTo(node) {
   const path = paths[classesAt(node)[0]];
@@ -35,6 +46,7 @@ function logSoftmax(scores) {
 }
 
 const softmax = (scores) => logSoftmax(scores).map(Math.exp);
+const best = (scores) => scores.indexOf(highest(scores));
 
 /** From an image's row of `packing.score_table`. `assumed` maps a concept to true or false. */
 function scoredNodes(row, assumed) {
@@ -83,25 +95,32 @@ export function withRivalsAbsent(assumed) {
 /** The answer for an image, the scores of every node, and the figures of each step on its way. */
 export function classify(row, assumed = new Map()) {
   const nodes = scoredNodes(row, withRivalsAbsent(assumed));
-  const scoresWith = (beam) => {
-    const gains = nodes.map(({ branchScores }) => branchGains(branchScores, beam));
+  const whole = nodes.map(({ branchScores }) => branchScores);
+  const withoutLook = whole.map((own, node) => own.map((s, b) => s - nodes[node].unexplained[b]));
+  const scoresOf = (branchScores, beam) => {
+    const gains = branchScores.map((own) => branchGains(own, beam ?? Infinity));
     return paths.map(
       (path, c) => model.classBias[c] + sum(path.map((s) => gains[s.node][s.branch])),
     );
   };
-  const classScores = scoresWith(Infinity);
-  const decoded = model.beam ? scoresWith(model.beam) : classScores;
-  const label = decoded.indexOf(highest(decoded));
+  const [classScores, byReasons] = [scoresOf(whole), scoresOf(withoutLook)];
+  const decoded = model.beam ? scoresOf(whole, model.beam) : classScores;
+  const label = best(decoded);
+  const reasonsAgree = label === best(model.beam ? scoresOf(withoutLook, model.beam) : byReasons);
   const steps = paths[label].map(({ node, branch }) => ({
     node,
     branch,
     ...nodes[node],
     probabilities: branchProbabilities(node, nodes[node].branchScores, classScores),
+    reasonsFavour: best(
+      model.nodes[node].branches.map(({ classes }) => highest(classes.map((c) => byReasons[c]))),
+    ),
   }));
   // Each concept's score at the first node that reads it.
   const scoreOf = [];
   model.nodes.forEach(({ concepts }, node) =>
     concepts.forEach((concept, i) => (scoreOf[concept] ??= nodes[node].scores[i])),
   );
-  return { label, probabilities: softmax(decoded), classScores, nodes, scoreOf, steps };
+  const probabilities = softmax(decoded);
+  return { label, probabilities, classScores, reasonsAgree, nodes, scoreOf, steps };
 }

@@ -69,6 +69,7 @@ function answerCaption(image) {
   return [
     el("span", {}, answer, chance(images.confidence[image])),
     isWrong(image) && el("span.wrong", {}, "✕ labelled ", model.classes[images.labels[image]]),
+    !images.explained[image] && model.concepts.length > 0 && aside("not explained"),
     images.unfamiliar[image] === 1 && aside("unlike the training images"),
     images.overlap[image] > 0 &&
       figures.trainedOn < figures.images &&

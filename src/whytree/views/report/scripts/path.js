@@ -2,7 +2,7 @@
 
 import { data, model } from "./data.js";
 import { chanceText, el, highest, signed, sum } from "./dom.js";
-import { overruling, reasonsOf, rivalsAt } from "./explaining.js";
+import { deciders, overruling, reasonsOf, rivalsAt } from "./explaining.js";
 import { branchName, parting } from "./model.js";
 import { branchCard, reasonRow } from "./reasons.js";
 
@@ -23,6 +23,15 @@ function fork(taken, rival) {
   );
 }
 
+/** What decided a step, unless its own reasons did, in the words of `views/wording.py`. */
+function deciderNote({ decidedBy, cites }) {
+  if (decidedBy === "look") return el("p.note.look", {}, "Decided by overall look.");
+  if (cites) return null;
+  return decidedBy === "bias"
+    ? el("p.note", {}, "Nothing is seen for it: it is what the other branches leave.")
+    : el("p.note", {}, "Nothing is seen at this step: the reasons below decide.");
+}
+
 function stepNotes(step) {
   const { node, branch, wanted, probabilities } = step;
   const [runnerUp] = rivalsAt(step);
@@ -30,6 +39,7 @@ function stepNotes(step) {
   return [
     wanted !== null &&
       el("p.note.wrong", {}, "✕ Went wrong here: the label needs ", named(wanted), "."),
+    deciderNote(step),
     probabilities[runnerUp] >= data.closeCall * probabilities[branch] &&
       el("p.note", {}, "A close call against ", named(runnerUp), "."),
   ];
@@ -51,7 +61,7 @@ function overrulingPanel({ node, overruled }, view) {
     el(
       "p",
       {},
-      "These reasons alone favour ",
+      "This step alone favours ",
       el("b", {}, branchName(node, favoured)),
       ". The rest of the path decided:",
     ),
@@ -112,27 +122,26 @@ function stepItem(step, next, view) {
   );
 }
 
-/** The longest bar on show, so that all of them share a scale. */
+/** All bars share a scale, on which a reason that is slight beside the overall look is short. */
 function largestContribution(steps, view) {
-  const values = steps.flatMap((step) =>
-    [step.branch, rivalShown(step, view)].flatMap((branch) => [
-      step.unexplained[branch],
-      ...reasonsOf(view.now, step.node, branch).map(({ contribution }) => contribution),
-    ]),
+  const own = steps.flatMap((step) =>
+    [step.branch, rivalShown(step, view)].flatMap((one) => reasonsOf(view.now, step.node, one)),
   );
   const later = steps.flatMap(({ overruled }) => overruled?.reasons ?? []);
-  const sizes = [...values, ...later.map(({ contribution }) => contribution)].map(Math.abs);
-  return highest([...sizes, 1e-9]);
+  const sizes = [...own, ...later].map(({ contribution }) => Math.abs(contribution));
+  const looks = steps.map(({ unexplained, branch }) => unexplained[branch]);
+  return highest([...sizes, ...looks, 1e-9]);
 }
 
 export function flow(view) {
   const { label, steps } = view.now;
   const truth = view.subject.label;
   const slip = truth >= 0 && truth !== label ? parting(truth, label) : null;
-  const judged = steps.map((step) => ({
+  const judged = deciders(view.now).steps.map((step, depth) => ({
+    ...steps[depth],
     ...step,
     wanted: step.node === slip?.node ? slip.branch : null,
-    overruled: overruling(view.now, step),
+    overruled: overruling(view.now, steps[depth]),
   }));
   const scaled = { ...view, largest: largestContribution(judged, view) };
   return judged.map((step, depth) => stepItem(step, judged[depth + 1], scaled));

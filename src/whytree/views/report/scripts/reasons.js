@@ -15,7 +15,7 @@ const STILL_COUNTS_FROM = 0.1;
 /** What goes before a concept's name, in the words of `views/wording.py`. */
 function qualifier({ present, seen, contribution }) {
   if (present) return contribution < 0 ? "against: " : "";
-  if (seen !== null) return "not seen: ";
+  if (seen !== null || model.gated) return "not seen: ";
   return contribution > 0 ? "lack of " : "missing: ";
 }
 
@@ -42,7 +42,8 @@ const reasonKey = (card, { concept }) => `reason ${card} ${model.concepts[concep
  */
 function rankedConcepts(step, branch, view) {
   const reasons = reasonsOf(view.before, step.node, branch);
-  const isMissed = (one) => branch !== step.branch && one.seen !== null && !one.present;
+  const isMissed = (one) =>
+    branch !== step.branch && (one.seen !== null || model.gated) && !one.present;
   const size = (one) => Math.abs(isMissed(one) ? one.weight : one.contribution);
   const cited = descending(
     reasons.filter((one) => one.cited),
@@ -55,7 +56,7 @@ function rankedConcepts(step, branch, view) {
   const least = WORTH_A_MENTION * highest(reasons.map(size));
   const largest = descending(reasons, size).slice(0, REASONS_SHOWN);
   const leads = (one, rank) =>
-    (one.cited && rank < IN_FAVOUR_SHOWN) || (largest.includes(one) && size(one) >= least);
+    (one.cited && rank < IN_FAVOUR_SHOWN) || (largest.includes(one) && size(one) > least);
   const ranked = [...cited, ...uncited];
   const [leading, lesser] = [ranked.filter(leads), ranked.filter((one, at) => !leads(one, at))];
   // "1 more" would take as much room as the one that it hides.
@@ -75,6 +76,7 @@ function reasonActions({ concept, present, cited }, node, view) {
 }
 
 export function barAndValue(value, view) {
+  if (value === 0) return null;
   return [el("span.track", {}, bar(value / view.largest, value < 0)), signed(value)];
 }
 
@@ -120,25 +122,15 @@ function reasonList(step, branch, view) {
   const others = lesser.filter((reason) => !isUnfolded(reason));
   const unfold = () =>
     view.update({ unfolded: [...view.state.unfolded, card] }, reasonKey(card, others[0]));
+  const amount = sum(others.map(({ contribution }) => contribution));
   const rest = [
-    el("span.label", {}, `${thousands(others.length)} more…`),
-    el("span"),
-    signed(sum(others.map(({ contribution }) => contribution))),
-  ];
-  const unexplained = [
-    el("i.label", {}, "unexplained"),
-    barAndValue(step.unexplained[branch], view),
+    el("span.label", {}, `${thousands(others.length)} ${amount ? "more" : "not seen"}…`),
+    amount !== 0 && [el("span"), signed(amount)],
   ];
   return el(
     "ul.reasons",
     {},
-    branch === step.branch &&
-      now.size > 0 &&
-      ![...now.values()].some(({ cited }) => cited) &&
-      el("li.nothing", {}, "Nothing that speaks for it is clearly there."),
     shown.map((reason) => reasonItem(reason, step.node, card, view)),
-    model.nodes[step.node].hasUnexplained &&
-      el("li", {}, el("div.reason.unexplained", {}, unexplained)),
     others.length > 0 &&
       el("li", {}, button(`rest-${card}`, rest, unfold, { class: "reason rest" })),
   );
@@ -147,6 +139,8 @@ function reasonList(step, branch, view) {
 export function branchCard(step, branch, view, { notes, menu }) {
   const { classes } = model.nodes[step.node].branches[branch];
   const name = branchLink({ node: step.node, branch });
+  const { bias, hasUnexplained } = model.nodes[step.node];
+  const look = el("span.unexplained", {}, ", overall look ", signed(step.unexplained[branch]));
   return el(
     branch === step.branch ? "div.branch.taken" : "div.branch.rival",
     {},
@@ -163,7 +157,7 @@ export function branchCard(step, branch, view, { notes, menu }) {
     el(
       "p.total",
       {},
-      el("span", {}, "Starting from ", signed(model.nodes[step.node].bias[branch])),
+      el("span", {}, "Starting from ", signed(bias[branch]), hasUnexplained && look),
       el("span.score", {}, "score ", signed(step.branchScores[branch])),
     ),
   );

@@ -1,20 +1,9 @@
 // The tree, with each branch's concepts and accuracy, and one group of it.
 
 import { allNodes, classesAt, figures, host, model, paths } from "./data.js";
-import {
-  between,
-  button,
-  counted,
-  descending,
-  DOT,
-  el,
-  fill,
-  shareText,
-  sum,
-  thousands,
-} from "./dom.js";
+import { between, button, counted, DOT, el, fill, shareText, sum, thousands } from "./dom.js";
 import { place } from "./memory.js";
-import { pathTo, weightsOf } from "./model.js";
+import { pathTo, usualConcepts } from "./model.js";
 import {
   classLink,
   conceptLink,
@@ -41,10 +30,9 @@ export function weightedConcept({ concept, weight }, node) {
 }
 
 function looksFor({ node, branch }) {
-  const weights = descending(weightsOf(node, branch), ({ weight }) => weight);
+  const weights = usualConcepts({ node, branch }, model.nodes[node].branches[branch].classes);
   const shown = weights.slice(0, CONCEPTS_PER_BRANCH).map((entry) => weightedConcept(entry, node));
   if (weights.length > shown.length) shown.push(`${thousands(weights.length - shown.length)} more`);
-  if (model.nodes[node].hasUnexplained) shown.push("unexplained");
   return el("span.looks-for", {}, shown.length > 0 ? between(shown, DOT) : "no concepts");
 }
 
@@ -119,8 +107,13 @@ function treePanel(top = 0) {
 }
 
 export function treeView() {
-  const concepts = model.concepts.length > 0 && " Under each are the concepts that it weighs most.";
-  return [heading("The tree", "An image takes one branch at each step.", concepts), treePanel()];
+  const which = model.seenRates ? "most often seen in it" : "that it weighs most";
+  const lead = [
+    "An image takes one branch at each step.",
+    model.concepts.length > 0 && ` Under each are the concepts ${which}.`,
+    model.nodes[0].hasUnexplained && " The overall look chooses where they leave it open.",
+  ];
+  return [heading("The tree", lead), treePanel()];
 }
 
 export function groupView(node) {

@@ -2,7 +2,7 @@
 
 import { model } from "./data.js";
 import { button, chance, counted, descending, el, fill, range } from "./dom.js";
-import { byConcept, reasonsOf, rivalsAt } from "./explaining.js";
+import { byConcept, deciders, reasonsOf, rivalsAt } from "./explaining.js";
 import { classify, weightsOf } from "./model.js";
 
 const SWITCHES_OFFERED = 3;
@@ -40,7 +40,8 @@ export function pivotalConcepts(row, answer) {
     ];
   });
   const left = new Map(trials.map((t) => [t, classify(row, new Map([t])).probabilities[label]]));
-  const ranked = descending(trials, (trial) => -left.get(trial)).map(([concept]) => concept);
+  const telling = trials.filter((trial) => left.get(trial) !== answer.probabilities[label]);
+  const ranked = descending(telling, (trial) => -left.get(trial)).map(([concept]) => concept);
   return [...new Set(ranked)].slice(0, SWITCHES_OFFERED);
 }
 
@@ -83,8 +84,10 @@ export function whatIfOutcome(view) {
     now.label === before.label
       ? ["the answer is still ", answer(now), ", from ", chance(before.probabilities[now.label])]
       : ["the answer changes from ", answer(before), " to ", answer(now)];
+  const isLost = deciders(before).explained && !deciders(now).explained;
+  const end = isLost ? ". It is no longer explained." : ".";
   return [
-    el("span", {}, `With ${counted(view.assumed.size, "concept")} switched, `, outcome, "."),
+    el("span", {}, `With ${counted(view.assumed.size, "concept")} switched, `, outcome, end),
     button("reset", "Reset", () => view.update({ assumed: [] })),
   ];
 }
