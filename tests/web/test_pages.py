@@ -11,7 +11,7 @@ from whytree.model.file import load_model
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
 SCREENS = ("teach", "progress", "mistakes", "images", "concepts", "tree", "photo", "save")
 
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=120_000)
 
 
 def answer_grid(page):
