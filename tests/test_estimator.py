@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import whytree
 from whytree import ConceptFlowClassifier, WhytreeError
+from whytree.cli.demo import SAMPLE
 
 TRAIN, TEST = toy.images(), toy.images(per_class=5, seed=2)
 QUICK = {"holdout.enabled": False}
@@ -87,9 +88,15 @@ def test_vectors_of_an_unnamed_encoder_are_refused():
         ConceptFlowClassifier().fit(TRAIN.vectors[:, :512], TRAIN.labels)
 
 
-def test_a_guess_at_the_encoder_is_said_aloud():
-    with pytest.warns(whytree.WhytreeWarning, match="backbone="):
-        ConceptFlowClassifier("probe", settings=QUICK).fit(TRAIN.vectors, TRAIN.labels)
+def test_the_default_encoder_is_known_by_its_vectors_and_not_by_their_width(tmp_path):
+    with pytest.raises(WhytreeError, match="not the default encoder's"):
+        ConceptFlowClassifier().fit(TRAIN.vectors, TRAIN.labels)
+    whytree.embed(SAMPLE / "test", output=tmp_path / "drawings.npz")
+    with np.load(tmp_path / "drawings.npz") as real:
+        fitted = ConceptFlowClassifier("probe", settings=QUICK).fit(
+            real["embeddings"], real["labels"]
+        )
+    assert fitted.to_dict()["backbone"] == toy.BACKBONE
 
 
 def test_numbered_classes_in_a_table_are_not_row_numbers(tmp_path):

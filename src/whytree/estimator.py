@@ -57,8 +57,8 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     of a folder, table or embedding file, which brings its own labels. A damaged image is skipped
     in `fit`, and is an error in `predict`, whose rows must line up.
 
-    Embeddings are scaled to unit length. Without `backbone`, rows as wide as the default encoder's
-    are taken to be its own, with a warning. A table of fewer than 64 columns is taken as concept
+    Embeddings are scaled to unit length. The default encoder's are recognised, and any other's
+    need `backbone`, or vectors as `phrases`. A table of fewer than 64 columns is taken as concept
     scores, each column giving the concepts "high NAME" and "low NAME".
 
     Parameters
@@ -159,7 +159,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
                 raise WhytreeError(f"{X}: give `groups` as the name of a column of its table.")
             images = fit.read_for_fit(X, settings, previous and previous._model)
         else:
-            backbone = settings.encoder.backbone or (lender.encoder.name if lender else None)
+            backbone = settings.encoder.backbone or (lender.encoder.name if lender else "")
             images, labels = self._labelled(in_memory.as_batch(X), y, backbone)
             images = images if groups is None else in_memory.with_groups(images, groups)
         result = fit.fit(
@@ -473,14 +473,13 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         loaded[key] = fitted = FittedModel(self._model, updated(Settings(), kept), encoder=encoder)
         return fitted
 
-    def _labelled(self, X: Any, y: Any, backbone: str | None) -> tuple[ImageSet, NDArray[Any]]:
+    def _labelled(self, X: Any, y: Any, backbone: str) -> tuple[ImageSet, NDArray[Any]]:
         if is_path(X):
             raise WhytreeError(f"{X}: brings its own labels. Leave y out, or list the images.")
         if in_memory.are_pictures(X):
             images = ImageSet.of_pictures(list(X))
         else:
             X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
-            backbone = backbone or in_memory.likely_backbone(X, self.phrases)
             images = ImageSet.of_vectors(in_memory.scaled(X, backbone), backbone)
         images = in_memory.with_labels(images, _as_text(y))
         check_classification_targets(y)

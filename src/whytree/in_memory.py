@@ -14,8 +14,7 @@ from whytree.arrays import Floats, unit_rows
 from whytree.concepts.merging import source_of
 from whytree.data.image_set import ImageSet
 from whytree.data.tables import Row, Table, column_key
-from whytree.encode.encoder import Encoder
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError
 from whytree.marks.cells import as_cell
 from whytree.marks.table import HASH_COLUMN, KEY_COLUMNS, MarksTable, from_table, read_marks
 from whytree.model.sources import Source
@@ -100,19 +99,6 @@ def as_marks(marks: Any, ids: Sequence[str] | None) -> MarksTable | None:
     rows = [Row(*numbered) for numbered in enumerate(zip(*(c for _, c in columns), strict=True))]
     table = from_table(Table(Path("marks"), [], header, rows, named=True, unit="row"))
     return replace(table, may_name_classes=is_named)
-
-
-def likely_backbone(vectors: Floats, phrases: Phrases | None) -> str:
-    """Vectors as wide as the default encoder's are taken to be its own."""
-    default = Encoder()
-    if vectors.shape[1] != default.width:
-        return ""
-    if not _are_vectors(phrases):
-        warn(
-            f"Taking X to be embeddings from {default.name}. If they are another encoder's, the "
-            "reasons will be nonsense. Say which with backbone=."
-        )
-    return default.name
 
 
 def scaled(vectors: Floats, backbone: str) -> Floats:

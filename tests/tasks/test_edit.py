@@ -106,6 +106,19 @@ def test_before_and_after_are_measured_as_fit_measures(cli, edit, toy_files, tmp
     assert held < cli("evaluate", model, data, "--json").json["accuracy"] - 0.1
 
 
+def test_the_others_of_a_group_keep_what_one_class_loses(edit, toy_model):
+    old, (new, outcome) = load_model(toy_model), edit("--drop", "fur@cat")
+    had, has = (
+        {name for label, name in enumerate(model.classes) if "fur" in model.concepts_of(label)}
+        for model in (old, new)
+    )
+    assert (had, has) == ({"cat", "dog", "horse"}, {"dog", "horse"})
+    assert "lost it too" not in outcome.err
+    images, others = toy.images(per_class=2).vectors, np.array(old.classes) != "cat"
+    before, after = (model.class_scores(images)[:, others] for model in (old, new))
+    assert after == pytest.approx(before, abs=1e-3)
+
+
 def test_a_concept_can_be_dropped_or_added_for_one_class(edit, refused, toy_model, toy_files):
     def users(model):
         return {name for i, name in enumerate(model.classes) if "hooves" in model.concepts_of(i)}

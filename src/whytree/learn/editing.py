@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import orth
@@ -40,6 +41,31 @@ def without_concept(model: Model, concept: str, places: Bools | None = None) -> 
     return model.with_nodes(edited)
 
 
+def handed_down(model: Model, concept: str, label: int) -> Model:
+    """The same scores, with the weight on a class's upper steps moved to the steps below them.
+
+    The class can then lose the concept, and the others of its group keep it. This holds for a gated
+    model, which sums its steps and scales a concept alike at every node.
+    """
+    nodes = list(model.nodes)
+    for (above, branch), (below, _) in pairwise(model.tree.paths[label]):
+        upper, lower = nodes[above], nodes[below]
+        if concept not in upper.concepts:
+            continue
+        row, weights = upper.concepts.index(concept), upper.weights.copy()
+        weight, weights[row, branch] = weights[row, branch], 0
+        if not weight:
+            continue
+        if concept not in lower.concepts:
+            lower = lower.adding(concept, upper.centre[row], upper.spread[row], upper.present[row])
+        added, penalties = lower.weights.copy(), lower.penalties.copy()
+        added[lower.concepts.index(concept)] += weight
+        penalties[lower.concepts.index(concept)] = upper.penalties[row, branch]
+        nodes[above] = replace(upper, weights=weights)
+        nodes[below] = replace(lower, weights=added, penalties=penalties)
+    return model.with_nodes(nodes)
+
+
 def with_concept(
     model: Model, concept: Concepts, index: int, branches: Bools, scores: Floats
 ) -> Model:
@@ -47,20 +73,10 @@ def with_concept(
 
     A refit may then raise it. The concept is scaled by these scores of it, if it is new there.
     """
-    node, at, (name,) = model.nodes[index], len(model.nodes[index].concepts), concept.names
+    node, (name,) = model.nodes[index], concept.names
     is_raw = concept.basis != "phrase" or bool((node.spread == 1).all() and not node.centre.any())
     if name not in node.concepts:
-        node = replace(
-            node,
-            concepts=(*node.concepts, name),
-            weights=np.insert(node.weights, at, 0, axis=0),
-            penalties=np.insert(node.penalties, at, 0, axis=0),
-            centre=np.insert(node.centre, at, 0 if is_raw else scores.mean()),
-            spread=np.insert(node.spread, at, 1 if is_raw else max(scores.std(), 1e-6)),
-            absent=np.insert(node.absent, at, 0),
-            present=np.insert(node.present, at, 1),
-            usual=np.insert(node.usual, at, 0),
-        )
+        node = node.adding(name, *((0, 1) if is_raw else (scores.mean(), max(scores.std(), 1e-6))))
     weights, row = node.weights.copy(), node.concepts.index(name)
     weights[row, branches & (weights[row] == 0)] = _TRACE
     bank = model.bank if name in model.bank.names else model.bank.adding(concept)

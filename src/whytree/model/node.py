@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,6 +105,16 @@ class Node:
             present=self.present[named],
             usual=self.usual[named],
         )
+
+    def adding(self, concept: str, centre: float, spread: float, present: float = 1) -> Self:
+        """The node with one more concept, which has no weight yet."""
+        values = {"centre": centre, "spread": spread, "present": present}
+        values |= dict.fromkeys(("weights", "penalties", "absent", "usual"), 0)
+        grown: dict[str, Any] = {
+            name: np.insert(getattr(self, name), len(self.concepts), value, axis=0)
+            for name, value in values.items()
+        }
+        return replace(self, concepts=(*self.concepts, concept), **grown)
 
     def scaled(self, inputs: Floats, assume: Mapping[str, bool] | None = None) -> Floats:
         """(images, inputs), from the bank's scores of the node's inputs.

@@ -175,7 +175,13 @@ def gather_for(
     context = SourceContext(
         task.classes, encoder, settings, examples or None, named_tree, centroids, held, offline
     )
-    return gather(sources, context)
+    gathered = gather(sources, context)
+    if not data.known_encoder and any(one.vectors is None for one in gathered.origins):
+        raise WhytreeError(
+            f"{data.images.origin}: these vectors, {task.vectors.shape[1]} wide, are not the "
+            "default encoder's, so its phrases mean nothing beside them. Name theirs as --backbone."
+        )
+    return gathered
 
 
 def naming_encoder(data: TrainingSet) -> Encoder | None:

@@ -127,6 +127,8 @@ def dropped(model: Model, edit: Edit) -> Model:
     """The model without a concept at the edit's place, and with its other weights unchanged."""
     if edit.reworded or edit.concept not in model.concepts:
         return model
+    for label in _labels(model, [edit.class_]) if edit.class_ and model.is_gated else ():
+        model = editing.handed_down(model, edit.concept, label)
     return editing.without_concept(model, edit.concept, _places(model, edit, whole_path=True))
 
 

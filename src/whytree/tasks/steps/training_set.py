@@ -23,7 +23,7 @@ from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable, read_marks
-from whytree.measure.blank_frames import blank_vectors
+from whytree.measure.blank_frames import blank_vectors, likely_backbone
 from whytree.measure.leaks import examined, unseen_validation
 from whytree.model.familiarity import Familiarity
 from whytree.model.model import Model
@@ -107,6 +107,9 @@ def training_set(
             f"{images.origin}: has no train split. Give the folder that holds the classes."
         )
     images = previous.admit(images) if previous else images
+    if images.sources is None and not images.backbone:
+        named = (previous and previous.model.encoder.name) or settings.encoder.backbone
+        images = replace(images, backbone=named or likely_backbone(images.vectors))
     encoder = _encoder_for(images, settings, previous)
     if settings.shots:
         images = _few_shots(images.split("train"), settings.shots, settings.seed)
