@@ -156,35 +156,40 @@ def unfamiliar(data: Path, sets: list[str]) -> None:
         row(name, *("" if np.isnan(hit) else f"{hit:.0f} at {false:.1f}" for hit, false in means))
 
 
-def coverage(data: Path, sets: list[str], method: str, cats: int | None = None) -> None:
-    """With `cats`, CIFAR-10's cats are cut to that many, and the last columns are theirs."""
-    for name in sets:
-        train = read_image_embeddings(data / f"{name}-train.npz")
-        labels = np.array(train.label_names)
-        kept = (labels != "cat") | (np.cumsum(labels == "cat") <= (cats or len(labels)))
-        classifier = whytree.ConceptFlowClassifier(
-            method, backbone=train.backbone, settings={"holdout.probe": False}
-        )
-        classifier.fit(train.vectors[kept], labels[kept])
-        result = classifier.evaluate(data / f"{name}-test.npz", coverage=LEVEL)
-        covered, passed = result["coverage_per_class"], result["wrongly_passed_per_class"]
-        shown = "cat" if cats else min(covered, key=covered.get)
+def coverage(data: Path, name: str, method: str, seed: int, cats: int | None) -> dict:
+    """With `cats`, CIFAR-10's cats are cut to that many, drawn by the seed."""
+    train = read_image_embeddings(data / f"{name}-train.npz")
+    labels = np.array(train.label_names)
+    of_cats = np.random.default_rng(seed).permutation(np.flatnonzero(labels == "cat"))
+    kept = np.setdiff1d(np.arange(len(labels)), of_cats[cats:] if cats else [])
+    classifier = whytree.ConceptFlowClassifier(
+        method, backbone=train.backbone, random_state=seed, settings={"holdout.probe": False}
+    )
+    classifier.fit(train.vectors[kept], labels[kept])
+    return classifier.evaluate(data / f"{name}-test.npz", coverage=LEVEL)
+
+
+def coverages(data: Path, sets: list[str], method: str, seeds: int) -> None:
+    """Means over seeds, since the level is promised on average over fits."""
+    columns = "Coverage %", "Reviewed %", "Right, of the rest %", "One class"
+    header("Set", *columns, "Covered %", "In the worst fit %", "Wrongly passed %")
+    cases = [(name, None) for name in sets] + [("cifar10", 40)] * ("cifar10" in sets)
+    for name, cats in cases:
+        results = [coverage(data, name, method, seed, cats) for seed in range(seeds)]
+        covered = {
+            label: [result["coverage_per_class"][label] for result in results]
+            for label in results[0]["coverage_per_class"]
+        }
+        shown = "cat" if cats else min(covered, key=lambda label: np.mean(covered[label]))
+        overall = ("coverage", "reviewed", "accuracy_unreviewed")
         row(
             f"{name}, {cats} cats" if cats else name,
-            len(result["shared_bar"]),
-            f"{result['set_size']:.1f}",
-            *(percent(result[key]) for key in ("coverage", "reviewed", "accuracy_unreviewed")),
+            *(percent([result[key] for result in results]) for key in overall),
+            shown,
             percent(covered[shown]),
-            percent(passed[shown]),
+            percent(min(covered[shown])),
+            percent([result["wrongly_passed_per_class"][shown] for result in results]),
         )
-
-
-def coverages(data: Path, sets: list[str], method: str) -> None:
-    columns = "Sharing a bar", "Set size", "Coverage %", "Reviewed %", "Right, of the rest %"
-    header("Set", *columns, "Weakest class: covered %", "Wrongly passed %")
-    coverage(data, sets, method)
-    for cats in (40, 20) * ("cifar10" in sets):
-        coverage(data, ["cifar10"], method, cats)
 
 
 def decoys(data: Path) -> None:
@@ -241,6 +246,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--method", default="tree")
+    parser.add_argument("--seeds", type=int, default=6)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         {
@@ -248,7 +254,7 @@ def main() -> None:
             "copies": lambda: copies(given.photos, Path(scratch)),
             "merges": lambda: merges(given.data, given.sets),
             "unfamiliar": lambda: unfamiliar(given.data, given.sets),
-            "coverage": lambda: coverages(given.data, given.sets, given.method),
+            "coverage": lambda: coverages(given.data, given.sets, given.method, given.seeds),
             "decoys": lambda: decoys(given.data),
             "scale": scale,
         }[given.table]()

@@ -86,19 +86,19 @@ def test_predict_as_csv_and_as_json(cli, toy_model, toy_files):
     test = toy.images(per_class=10, seed=2)
     rows = cli("predict", toy_model, toy_files / "test.npz", "--json").json
     assert [row["id"] for row in rows] == list(test.ids)
-    assert list(rows[0]) == ["id", "label", "probability", "unfamiliar", "model", "sha256"]
+    assert {"id", "label", "probability", "unfamiliar", "explained", "model"} < set(rows[0])
     text = cli("predict", toy_model, toy_files / "test.npz", "--scores").out
     table = list(csv.DictReader(io.StringIO(text)))
     assert [row["label"] for row in table] == [row["label"] for row in rows]
-    assert list(table[0])[-1] == "unfamiliar"
+    assert list(table[0])[-2:] == ["unfamiliar", "explained"]
     cosines = test.vectors @ toy.VECTORS["hooves"]
     assert [float(row["hooves"]) for row in table] == pytest.approx(cosines, abs=1e-3)
 
 
 def test_predict_may_stop_at_an_inner_node(cli, toy_model, tmp_path):
     images = toy.images(noise=0)
-    between = toy.image_set(images.vectors[[0]] + images.vectors[[30]], [0], images.classes)
-    data = written(tmp_path / "x.npz", replace(between, vectors=toy.unit_rows(between.vectors)))
+    between = toy.unit_rows(images.vectors[[0]] + images.vectors[[30]])
+    data = written(tmp_path / "x.npz", toy.image_set(between, [0], images.classes))
     (row,) = cli("predict", toy_model, data, "--json", "--set", "inference.stop_below=0.95").json
     assert row["stopped"]
     assert row["label"] not in toy.CLASSES
@@ -116,7 +116,9 @@ def test_an_explanation_adds_up(cli, toy_model, toy_files):
 def test_what_if(cli, toy_model, tmp_path):
     cat = written(tmp_path / "cat.npz", toy.images(noise=0).take([0]))
     flags = ["--assume", "Whiskers=absent", "--assume", "hooves = present", "--versus", "cat"]
-    out = cli("explain", toy_model, cat, *flags).out
+    (with_look,) = cli("explain", toy_model, cat, *flags, "--json").json
+    assert with_look["explained"] == (with_look["label"] == "horse")
+    out = cli("explain", toy_model, cat, *flags, "--reasons-only").out
     assert out.startswith("cat/1-0.jpg: horse")
     assert "Assuming that whiskers is absent." in out
     assert "For horse: hooves" in out

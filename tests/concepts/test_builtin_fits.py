@@ -35,12 +35,10 @@ def fit(cli, real_encoder, tmp_path):
     return run
 
 
-def test_images_that_no_subject_fits_get_resemblances_and_a_pointer_to_teaching(fit):
+def test_images_that_no_subject_fits_cite_nothing_and_get_a_pointer_to_teaching(fit):
     said, reasons = fit(("blood cell", "metal surface"))
-    (line,) = [line for line in said.splitlines() if "No subject" in line]
-    assert "these images" in line
-    assert "whytree teach" in line
-    assert "phrase" in {reason.basis for reason in reasons["blood cell"]}
+    assert "whytree teach" in said
+    assert not any(reasons.values())
 
 
 def test_only_the_classes_without_a_subject_are_named(fit):

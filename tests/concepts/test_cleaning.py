@@ -56,7 +56,7 @@ def test_an_allowed_name_is_removed_only_where_it_stands_alone():
 def test_losing_most_phrases_warns_and_losing_all_is_an_error():
     with pytest.warns(WhytreeWarning, match="2 of the 3 phrases name a class"):
         clean(at_angles({"cat": 0, "cats": 90, "fur": 180}), ["cat"], CleaningSettings())
-    with pytest.raises(WhytreeError, match="No concept survives.*cleaning.class_names': False"):
+    with pytest.raises(WhytreeError, match="No concept survives.*cleaning.class_names=false"):
         clean(at_angles({"cat": 0}), ["cat"], CleaningSettings())
     assert len(clean(at_angles({"cat": 0}), ["cat"], CleaningSettings(class_names=False))[0]) == 1
 

@@ -90,7 +90,7 @@ def test_fit_and_audit_reuse_the_replies_and_the_model_holds_no_key(
     cli("fit", train, "--concepts", "llm", "-o", model, *llm)
     cli("audit", model, "--train", train, "--test", toy_files / "test.npz")
     assert len(server.requests) == sent
-    assert server.url.encode() in model.read_bytes()
+    assert server.url.encode() not in model.read_bytes()
     assert b"sk-made-up" not in model.read_bytes()
 
 

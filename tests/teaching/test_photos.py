@@ -51,8 +51,9 @@ def test_a_reason_is_seen_checked_and_located(folder, cli, tmp_path, monkeypatch
     assert (reason["concept"], reason["basis"]) == ("red paint", "taught")
     assert reason["seen"] > 0.5
     assert np.ptp(reason["map"]) > 0
-    assumed = "--assume", "red paint=absent", "--assume", "blue paint=present", "--json"
-    assert [found["label"], cli(*arguments, *assumed).json[0]["label"]] == ["disc", "triangle"]
+    assumed = "--assume", "red paint=absent", "--assume", "blue paint=present"
+    (changed,) = cli(*arguments, *assumed, "--reasons-only", "--json").json
+    assert [found["label"], changed["label"]] == ["disc", "triangle"]
 
 
 def test_an_edit_takes_a_taught_concept_out_and_puts_it_back(folder, cli, tmp_path):

@@ -119,6 +119,8 @@ def _model_rows(model: Model) -> list[tuple[str, str]]:
 
 
 def _edit_row(edit: Edit) -> tuple[str, str]:
+    if edit.reworded:
+        return "Reword", f"“{edit.concept}” to “{edit.reworded}”"
     words = {"“{}”": edit.concept, "at “{}”": edit.node or edit.class_, "to “{}”": edit.name}
     return edit.action.capitalize(), " ".join(form.format(n) for form, n in words.items() if n)
 
