@@ -2,6 +2,7 @@ title: Every concept method at NEC 10, all choosing from the built-in vocabulary
 datasets: [cifar10, cifar100, tinyimagenet, birds, grocery]
 variables: datasets.yaml
 runs:
+  # Its overall look goes round the concepts. Add `tree.overall_look: false` for the reasons alone.
   - {name: tree, settings: {method: tree, nec: 10}}
   - {name: cfm, settings: {method: cfm, nec: 10, selection.images: $sample, selection.images_per_class: 15}}
   # At a fixed NEC, cbm and pcbm are the same model.
