@@ -2,8 +2,9 @@
 
 import { app } from "./app.js";
 import { askForWords } from "./dialog.js";
+import { showRefusal } from "./grid.js";
 import { act } from "./history.js";
-import { isTeaching, moveOn, showRefusal } from "./navigation.js";
+import { isTeaching, moveOn } from "./navigation.js";
 import { triedPhoto } from "./photo.js";
 import { currentScreen } from "./round.js";
 import { button, el, fill } from "./views/dom.js";

@@ -1,8 +1,9 @@
 // A grid of pictures to answer yes, no or can't tell about, and one picture of it enlarged.
 
-import { pictureAddress } from "./app.js";
+import { pictureAddress, poll, say } from "./app.js";
+import { post } from "./client.js";
 import { inTurn, isCommand, send } from "./history.js";
-import { showRefusal } from "./navigation.js";
+import { currentScreen } from "./round.js";
 import { button, el, fill } from "./views/dom.js";
 
 const ANSWERS = [
@@ -23,6 +24,22 @@ let shown = null;
 
 export const quoted = (concept) => ["“", el("bdi", {}, concept), "”"];
 export const redrawGrid = (cursor, options) => shown?.update(cursor, options);
+
+/** Answers may have come from another tab, or from the file. */
+export async function catchUpOnAnswers() {
+  const questions = currentScreen()?.questions ?? [];
+  if (questions.length === 0) return;
+  const found = await post("api/answers", { marks: questions });
+  found.forEach(({ answer }, index) => (questions[index].answer = answer));
+}
+
+/** Say why an action was refused, and show what this page had missed. */
+export async function showRefusal(error) {
+  await poll();
+  await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
+  redrawGrid(undefined, { scroll: false });
+  say(`Nothing was changed. ${error.message}`);
+}
 
 function sendAnswer(screen, questions, answer) {
   const markOf = (one) => ({ ...one, was: one.answer, answer });

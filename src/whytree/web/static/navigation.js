@@ -1,9 +1,7 @@
 // Moving between the screens of a round: on to the next, or back to one whose answers were undone.
 
-import { poll, say } from "./app.js";
-import { post } from "./client.js";
-import { redrawGrid } from "./grid.js";
-import { inTurn } from "./history.js";
+import { say } from "./app.js";
+import { catchUpOnAnswers, redrawGrid } from "./grid.js";
 import { advance, currentScreen, replan, returnTo } from "./round.js";
 import { refresh } from "./views/router.js";
 
@@ -36,22 +34,6 @@ export async function moveOn(plan = null, { enlarged = false, stay = false } = {
     document.querySelector(".lesson .primary")?.focus({ preventScroll: true });
   else if (enlarged) document.querySelector(".question[aria-current] .enlarge")?.click();
   else redrawGrid();
-}
-
-/** Answers may have come from another tab, or from the file. */
-export async function catchUpOnAnswers() {
-  const questions = currentScreen()?.questions ?? [];
-  if (questions.length === 0) return;
-  const found = await post("api/answers", { marks: questions });
-  found.forEach(({ answer }, index) => (questions[index].answer = answer));
-}
-
-/** Say why an action was refused, and show what this page had missed. */
-export async function showRefusal(error) {
-  await poll();
-  await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
-  redrawGrid(undefined, { scroll: false });
-  say(`Nothing was changed. ${error.message}`);
 }
 
 /** Show undone answers as open again, on the grid where they were given. */

@@ -9,10 +9,10 @@ import {
   renameButton,
   setSubject,
 } from "./corrections.js";
-import { redrawGrid } from "./grid.js";
+import { catchUpOnAnswers, redrawGrid, showRefusal } from "./grid.js";
 import { inTurn, startHistory } from "./history.js";
 import { lessonView } from "./lesson.js";
-import { catchUpOnAnswers, isTeaching, showRefusal, showUndoing } from "./navigation.js";
+import { isTeaching, showUndoing } from "./navigation.js";
 import { offerPhotos } from "./photo.js";
 import { progressView, redrawLiveSections } from "./progress.js";
 import { followRewordings, startCourse } from "./round.js";
