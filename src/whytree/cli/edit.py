@@ -29,7 +29,9 @@ def edit(
         list[str] | None,
         _repeatable(_PLACED, "Add a concept: where it stands out, at a node or for a class."),
     ] = None,
-    rename: Annotated[list[str] | None, _repeatable("OLD=NEW", "Rename a node or a class.")] = None,
+    rename: Annotated[
+        list[str] | None, _repeatable("OLD=NEW", "Name a node, class or part.")
+    ] = None,
     data: Annotated[
         Path | None, typer.Option("--data", metavar="DATA", help="Refit on these images.")
     ] = None,

@@ -10,6 +10,7 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints, class_means
 from whytree.concepts.candidates import Candidates
 from whytree.data.features import TOKENS, Features
+from whytree.data.grids import TokenGrids
 from whytree.learn.parts.checking import Found
 from whytree.learn.parts.earlier import EarlierParts
 from whytree.learn.solvers.logistic import Layer, fit_logistic
@@ -43,6 +44,8 @@ class Task:
     """Images with one number are copies, or of one patient or batch."""
     keys: tuple[str, ...] = ()
     """Each picture's content key, where there are pictures."""
+    covered: Mapping[str, TokenGrids] = field(default_factory=dict)
+    """By key, the tokens of a few pictures with plain boxes put on them."""
     earlier_parts: EarlierParts = field(default_factory=EarlierParts)
     searches: dict[object, Found] = field(default_factory=dict)
     """The parts found so far in these pictures or some of them, so that a refit need not search."""

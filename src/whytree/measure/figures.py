@@ -88,6 +88,11 @@ class Audit(_OnImages, TruthFigures, _ByNec):
     decoy_share: float | None
     decoy_reasons: float | None
     stability: float | None
+    parts: int
+    seen_when_covered: float | None
+    seen_when_covered_elsewhere: float | None
+    covered_area: float | None
+    covered_reasons: int
     truth_grade: TruthGrade
     decoy_grade: Grade
     grade: Grade

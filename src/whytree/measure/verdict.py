@@ -30,6 +30,7 @@ _MIXED_FROM = 0.25
 _MOSTLY_UNEXPLAINED = 0.25
 _FAR_BELOW = 0.1
 _UNSTABLE_BELOW = 0.5
+_POORLY_PLACED = 0.25
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def verdict(figures: Figures, tried: Tried) -> dict[str, str]:
         sentences = [
             f"{TRUTH_TITLES[truth]}: {_on_truth(figures, truth, tried)}",
             _on_decoys(figures, decoys, is_checked=truth != "unchecked"),
+            *_on_covering(figures),
             *_caveats(figures, truth),
         ]
     if seen := figures["trained_on"] + figures["same_group"]:
@@ -114,12 +116,15 @@ def _on_truth(figures: Figures, grade: TruthGrade, tried: Tried) -> str:
 def _on_decoys(figures: Figures, grade: Grade, *, is_checked: bool) -> str:
     if grade == "untested":
         return "The concepts could not be held against decoys."
+    words = "word and no parts" if figures.get("parts") else "concept"
     carried = (
-        "offered a decoy beside each concept, the method rested "
+        f"offered a decoy beside each {words}, the method rested "
         f"{figures['decoy_reasons']:.0%} of its main reasons on decoys, where chance gives 50%."
     )
     if is_checked:
         return f"The decoy test counts for less: {carried}"
+    if figures.get("parts") and grade == "noise":
+        return f"Warning: its words are no better than noise: {carried} Go by its parts."
     if grade == "noise":
         return (
             f"Warning: the concepts are no better than noise: {carried} Do not trust the reasons."
@@ -129,6 +134,18 @@ def _on_decoys(figures: Figures, grade: Grade, *, is_checked: bool) -> str:
         f"The concepts fit the images {fit} than nonsense does: {carried} That test can expose "
         "concepts that have nothing to do with the images. It cannot show that a reason is true."
     )
+
+
+def _on_covering(figures: Figures) -> list[str]:
+    if (there := figures.get("seen_when_covered")) is None:
+        return []
+    elsewhere = figures["seen_when_covered_elsewhere"]
+    found = (
+        f"Of {figures['covered_reasons']} main reasons, {there:.0%} were still seen with their "
+        f"places covered, and {elsewhere:.0%} with as much covered elsewhere."
+    )
+    is_poor = max(there, 1 - elsewhere) > _POORLY_PLACED
+    return [found + " So do not rely on the places." * is_poor]
 
 
 def _caveats(figures: Figures, truth: TruthGrade) -> list[str]:

@@ -22,11 +22,11 @@ class Edit:
     for_: tuple[str, ...] | None = None
     """The classes of the branches that it is limited to."""
     name: str = ""
-    """The new name of the node or the class."""
+    """The new name of the node, the class or the part."""
     with_: tuple[str, ...] | None = None
     """The concepts that went with an erased one."""
     reworded: str = ""
-    """For a drop, the words under which the concept lives on, with its marks and its scores."""
+    """The words under which a dropped or renamed concept lives on, with its marks and scores."""
     in_place_of: str = ""
     """For an add, the concept that it rewords."""
 

@@ -235,6 +235,11 @@ class Model:
         return tuple(dict.fromkeys(concept for node in self.nodes for concept in node.concepts))
 
     @cached_property
+    def parts(self) -> tuple[str, ...]:
+        """Those of the concepts that were found in the pictures, with no words and no marks."""
+        return tuple(name for name in self.concepts if self.bank.block_of[name].basis == "part")
+
+    @cached_property
     def places(self) -> dict[str, list[tuple[int, int]]]:
         """For each concept, the nodes that read it, each with its row there."""
         places: dict[str, list[tuple[int, int]]] = {concept: [] for concept in self.concepts}

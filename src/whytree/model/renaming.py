@@ -5,19 +5,21 @@ from dataclasses import replace
 
 from whytree.marks.marks import CLASS_KEY
 from whytree.model.edits import Edit
+from whytree.model.kinds.parts import class_of_part
 from whytree.model.model import Model
 from whytree.names import match_names
 
 
 def with_concept_reworded(model: Model, old: str, new: str) -> Model:
     """If the model already has both, only the marks move, and a refit must join the two."""
-
-    def reworded(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(new if name == old else name for name in names)
-
     model = replace(model, marks=model.marks and model.marks.reworded(old, new))
-    if new in model.concepts:
-        return model
+    return model if new in model.concepts else _with_concepts_renamed(model, {old: new})
+
+
+def _with_concepts_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
+    def reworded(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(new_names.get(name, name) for name in names)
+
     bank, rates = model.bank, model.seen_rates
     blocks = tuple(replace(block, names=reworded(block.names)) for block in bank.blocks)
     return replace(
@@ -25,12 +27,21 @@ def with_concept_reworded(model: Model, old: str, new: str) -> Model:
         bank=replace(bank, blocks=blocks, rivals=tuple(map(reworded, bank.rivals))),
         nodes=tuple(replace(node, concepts=reworded(node.concepts)) for node in model.nodes),
         seen_rates=rates and replace(rates, concepts=reworded(rates.concepts)),
+        struck_parts=tuple(replace(one, names=reworded(one.names)) for one in model.struck_parts),
     )
 
 
 def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
+    """The parts that are called after a class follow it."""
     if not new_names:
         return model
+    called = (*model.concepts, *(edit.concept for edit in model.card.edits))
+    parts = {
+        name: new_names[stem] + name.removeprefix(stem)
+        for name in called
+        if (stem := class_of_part(name)) in new_names
+    }
+    model = _with_concepts_renamed(model, parts)
 
     def renamed(names: tuple[str, ...]) -> tuple[str, ...]:
         """Marks and lists may spell a class in their own way."""
@@ -43,6 +54,7 @@ def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
             return edit
         (class_,) = renamed((edit.class_,)) if edit.class_ else (None,)
         for_ = edit.for_ and renamed(edit.for_)
+        edit = replace(edit, concept=parts.get(edit.concept, edit.concept))
         return replace(edit, classes=renamed(edit.classes), class_=class_, for_=for_)
 
     card, marks = model.card, model.marks

@@ -25,6 +25,7 @@ from whytree.marks.table import read_marks
 from whytree.marks.writing import Mark, check_recordable, editing
 from whytree.model.edits import struck
 from whytree.model.explaining import explain
+from whytree.model.kinds.parts import class_of_part
 from whytree.model.model import Model
 from whytree.model.tree import Tree
 from whytree.names import folded
@@ -144,7 +145,7 @@ def reasons_to_check(
         Mark(row, reason.concept)
         for row, explanation in enumerate(explanations)
         for reason in explanation.main_reasons()
-        if is_open[row, column_of[reason.concept]]
+        if is_open[row, column_of[reason.concept]] and not class_of_part(reason.concept)
     ]
     drawn = [pairs[index] for index in np.random.default_rng(seed).permutation(len(pairs))]
     return sorted(drawn, key=lambda pair: bool(taught[pair[0]].any()))[:count]
@@ -222,6 +223,7 @@ def _concepts_to_consider(
     reasons = sorted(cited, key=lambda name: -cited[name].sum())
     spelling = {folded(name): name for name in (*candidates.texts, *model.concepts)}
     unwanted = set(map(folded, struck(model.card.edits))) - set(map(folded, model.concepts))
+    unwanted |= {folded(name) for name in model.parts if class_of_part(name)}  # Nobody could say.
     names = (*marks.concepts, *reasons, *model.concepts, *others)
     wanted = (name for name in names if folded(name) not in unwanted)
     return list(dict.fromkeys(spelling.get(folded(name), name) for name in wanted))

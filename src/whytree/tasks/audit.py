@@ -1,8 +1,9 @@
 """Are the reasons true, and do the concepts carry meaning? Marks tell one, and decoys the other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
+from itertools import islice
 from statistics import fmean
 from typing import Any, cast
 
@@ -12,6 +13,7 @@ from whytree.arrays import Bools, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.random_phrases import random_candidates
 from whytree.data.image_set import ImageSet
+from whytree.encode.streams import with_progress
 from whytree.errors import WhytreeError, note, quietly, warn
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
@@ -20,11 +22,14 @@ from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
 from whytree.measure import controls, leaks
 from whytree.measure.accuracy import interval, per_class_accuracy
+from whytree.measure.covering import Covering, Placed, covering
 from whytree.measure.decoys import Decoys
 from whytree.measure.efficiency import accuracy_by_nec, unexplained_share
 from whytree.measure.figures import Audit
 from whytree.measure.truth import Truth
 from whytree.measure.verdict import Tried, verdict
+from whytree.model.explaining import explain
+from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.model.teaching import Teaching
 from whytree.settings import Settings
@@ -38,6 +43,7 @@ from whytree.tasks.steps.truth import truth_of
 _SPARE_DECOYS = 1.02  # cleaning removes a few
 # With a short list one lucky decoy would decide the test, so it is repeated with others.
 _ENOUGH_DECOYS, _MOST_DRAWS = 100, 4
+_MOST_COVERED = 60
 
 
 def audit(
@@ -60,8 +66,9 @@ def audit(
     # The settings come from a file that anyone may have written, so no server in them is called.
     task = build_task(data, settings, model, offline=True)
     _warn_about_changes(model, task)
-    # Every control would share the overall look, so the reasons are compared without it.
-    settings = updated(settings, {"tree.overall_look": False})
+    # Every control would share the overall look and the parts, so none of them has either.
+    own = updated(settings, {"tree.overall_look": False})
+    settings = updated(own, {"parts.enabled": False})
     has_look = model.is_gated and len(model.bank.unnamed)
     fits: dict[str, Model | None] = {
         "accuracy": model,
@@ -71,7 +78,7 @@ def audit(
         "probe": quietly_fitted(task, controls.probe_settings(settings)),
     }
     result: dict[str, Any] = dict.fromkeys(("decoy_share", "decoy_reasons", "stability"))
-    if model.concepts and recipe_for(settings).reads("concepts", settings):
+    if len(model.concepts) > len(model.parts) and recipe_for(settings).reads("concepts", settings):
         draws = _random_draws(random_sources, data, task, settings)
         has_answers = any(block.basis == "answer" for block in model.bank.blocks)
         encode = data.encoder.encode_texts if has_answers else None
@@ -106,16 +113,35 @@ def audit(
         "chance": 1 / len(np.unique(test.labels)),
         "nec": model.nec,
         "unexplained": float(unexplained_share(model, test.features).mean()),
+        "parts": len(model.parts),
+        **_covering(fitted, test, settings.seed)._asdict(),
         **truth,
     }
     if anec:
-        result |= accuracy_by_nec(lambda nec: _accuracy_at(nec, task, test, settings))
+        result |= accuracy_by_nec(lambda nec: _accuracy_at(nec, task, test, own))
     tried = Tried(
         own_concepts=settings.concepts != Settings().concepts,
         teaching=task.marks is not None,
         checking=marks is not None,
     )
     return cast("Audit", result | verdict(result, tried))
+
+
+def _covering(fitted: FittedModel, test: ImageSet, seed: int) -> Covering:
+    """On the main reasons that have a place, in pictures drawn at random."""
+    if test.sources is None:
+        return Covering()
+    model, some = fitted.model, test.take(np.random.default_rng(seed).permutation(len(test)))
+
+    def placed() -> Iterator[Placed]:
+        for one in islice(some.batches(1), _MOST_COVERED):
+            for reason in explain(model, one.features, one.ids)[0].main_reasons():
+                (block,) = model.bank.keeping([reason.concept]).blocks
+                if isinstance(block, Parts) and (boxes := block.boxes(one.features)[0][0]):
+                    yield Placed(one.examples()[0].source, reason.concept, boxes)
+
+    reasons = list(islice(placed(), _MOST_COVERED))
+    return covering(model, fitted.encoder, with_progress("Covering", reasons, len(reasons)), seed)
 
 
 def _truth(model: Model, test: ImageSet, table: MarksTable | None) -> dict[str, Any]:

@@ -146,7 +146,7 @@ def _in_words(one: Correction) -> str:
         return f"Added the question “{' or '.join(one)}”"
     place = one.node or one.class_
     if one.action == "rename":
-        return f"Renamed “{place}” to “{one.name}”"
+        return f"Renamed “{place or one.concept}” to “{one.name}”"
     if one.reworded:
         return f"Reworded “{one.concept}” as “{one.reworded}”"
     verb = {"drop": "Struck out", "erase": "Erased"}.get(one.action, "Added")

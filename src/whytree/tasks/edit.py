@@ -15,7 +15,7 @@ from whytree.measure.leaks import is_training_set
 from whytree.model.card import HeldOutFigures, recorded
 from whytree.model.edits import Edit
 from whytree.model.model import Model
-from whytree.model.renaming import with_classes_renamed
+from whytree.model.renaming import with_classes_renamed, with_concept_reworded
 from whytree.names import listed
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
@@ -72,7 +72,9 @@ def edit(fitted: FittedModel, requests: EditRequests, images: ImageSet | None = 
 def with_edits(model: Model, edits: Sequence[Edit]) -> Model:
     """The model with these edits on its card, and with the names that they give."""
     model = with_nodes_renamed(model, edits).with_card(edits=(*model.card.edits, *edits))
-    renames = (one for one in edits if one.action == "rename")
+    renames = [one for one in edits if one.action == "rename"]
+    for one in renames:
+        model = with_concept_reworded(model, one.concept, one.name) if one.concept else model
     return with_classes_renamed(model, {one.class_: one.name for one in renames if one.class_})
 
 
@@ -108,7 +110,7 @@ def _refitted(model: Model, edits: list[Edit], data: TrainingSet, settings: Sett
         if one.action == "erase":
             kin = replay.kin(one.concept, model)[1]
             edits[index] = replace(one, with_=tuple(name for name in kin if name != one.concept))
-        elif one.action == "add":
+        elif one.action == "add" and one.concept not in replay.parts:
             left = without_directions(replay.vector(one.concept), model.bank.erased)
             if np.linalg.norm(left) < _ERASED_BELOW:
                 raise WhytreeError(
@@ -136,8 +138,8 @@ def _was_fitted_so(model: Model, data: TrainingSet, settings: Settings) -> bool:
 def _warn_about_outcome(model: Model, edited: Model, edits: Sequence[Edit]) -> None:
     if edited.bank.needs and any(one.action == "erase" for one in edits):
         warn(
-            "Taught concepts read the encoder's middle layers, which --erase cannot change, so "
-            "they may still see what was erased. Mark images that lack it, too."
+            "Taught concepts and parts read the encoder's middle layers, which --erase cannot "
+            "change, so they may still see it. Mark images that lack it, or --drop such a part."
         )
     for one in edits:
         if one.action == "add" and one.concept not in edited.concepts:

@@ -116,7 +116,7 @@ def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model 
         model,
         tree=name_tree(model.tree, task.classes, task.centroids, naming_encoder(data), settings),
         encoder=_encoder_record(data),
-        struck_parts=previous.struck_parts if previous else (),
+        struck_parts=(*(previous.struck_parts if previous else ()), *model.struck_parts),
         sources=tuple(source.to_keep() for source in task.candidates.origins),
         further_sources=tuple(one.to_keep() for one in task.bank().origins) if task.bank else (),
         card=Card(__version__, data=DataCounts(candidates=len(task.candidates)), edits=edits),
@@ -133,8 +133,7 @@ def _point_to_teaching(model: Model, task: Task, settings: Settings) -> None:
         decides = "the overall look decides alone" if len(model.bank.unnamed) else "it only guesses"
         note(f"The model has no usable concept, so {decides} and nothing is explained. {_TEACH}")
         return
-    has_parts = any(block.basis == "part" for block in model.bank.blocks)
-    if task.marks is None and not has_parts and (gap := unanswered_note(task)):
+    if task.marks is None and not model.parts and (gap := unanswered_note(task)):
         note(f"{gap} {_TEACH}")
         return
     held = model.card.held_out

@@ -125,5 +125,5 @@ class FittedModel:
         if set(self.model.bank.needs) - images.features.named.keys():
             raise WhytreeError(
                 f"{images.origin}: holds embeddings, but this model's concepts read the encoder's "
-                "middle layers. Give the images themselves."
+                "middle layers. Give the images themselves, or fit a model on embeddings."
             )

@@ -8,12 +8,14 @@ import onnx
 from numpy.typing import ArrayLike
 
 from whytree import __version__
+from whytree.data.features import PATCHES
 from whytree.encode.encoder import Encoder
 from whytree.encode.graph import IR_VERSION, OPSET
 from whytree.encode.onnx_tower import image_tower_onnx
 from whytree.encode.patches import GRID
 from whytree.model.bank import SUREST, Bank
 from whytree.model.kinds.base import SEEN_ABOVE
+from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.model.node import PER_IMAGE_EPSILON, Node
 from whytree.model.places import public_name
@@ -27,8 +29,8 @@ _EMBEDDING = "embedding"
 def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
     """Outputs `probabilities`, `concept_scores`, `unfamiliar` and `contributions`.
 
-    A model of the default method also gives `explained`.
-    With an encoder it takes `pixels`; without, what the encoder gives.
+    A model of the default method also gives `explained`, and one with parts `part_logits`.
+    With an encoder it takes `pixels`, and `picture` for parts; without, what the encoder gives.
     """
     graph = _Graph()
     bank_scores = _bank_scores(graph, model.bank)
@@ -57,8 +59,14 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
         explained = graph.add("And", graph.add("Equal", *labels), graph.add("Greater", total, 0.0))
         outputs.append(graph.output("explained", explained, kind=onnx.TensorProto.BOOL))
     inputs = [graph.batch_of(_EMBEDDING, model.width)]
-    if "patches" in model.bank.needs:
-        inputs.append(graph.batch_of("patches", GRID, GRID, "depth"))
+    for name in model.bank.needs:
+        sides = (GRID, GRID) if name == PATCHES else ("rows", "columns")
+        inputs.append(graph.batch_of(name, *sides, "depth"))
+    blocks = [block for block in model.bank.blocks if isinstance(block, Parts)]
+    parts = {n: float(f) for one in blocks for n, f in zip(one.names, one.faint, strict=True)}
+    if parts:
+        logits = graph.add("Concat", *(block.maps_to_onnx(graph) for block in blocks), axis=3)
+        outputs.append(graph.output("part_logits", logits, "rows", "columns", len(parts)))
 
     helper = onnx.helper
     head = helper.make_graph(graph.nodes, "whytree", inputs, outputs, graph.constants)
@@ -83,6 +91,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None) -> "ModelProto":
         "backbone": public_name(record.name),
         "revision": record.revision,
         "preprocessing": record.preprocessing,
+        **({"parts": [*parts], "faint": [*parts.values()]} if parts else {}),
     }
     for key, value in metadata.items():
         proto.metadata_props.add(key=key, value=json.dumps(value))
@@ -111,7 +120,7 @@ class _Graph:
         kind = kind or self._onnx.TensorProto.FLOAT
         return self._onnx.helper.make_tensor_value_info(name, kind, ["batch", *shape])
 
-    def output(self, name: str, result: str, *shape: int, kind: int | None = None) -> Any:
+    def output(self, name: str, result: str, *shape: int | str, kind: int | None = None) -> Any:
         """Give a result its public name."""
         self.nodes.append(self._onnx.helper.make_node("Identity", [result], [name]))
         return self.batch_of(name, *shape, kind=kind)

@@ -27,7 +27,7 @@ def part_candidates(task: Task, words: Model, settings: Settings) -> list[Detect
     present = task.labels[:, None] == np.arange(task.n_classes)
     data = Labelled.of(grids, present, groups=task.groups, keys=task.keys, seed=settings.seed)
     if (key := (task.keys, wanted, settings.seed)) not in task.searches:
-        task.searches[key] = search(data, wanted, task.tokens)
+        task.searches[key] = search(data, wanted, task.tokens, task.covered)
     found = settled(data, task.searches[key], task.classes, earlier)
     offers = [_offer(found.parts, found.scores, found.labels, task, words)]
     # A fold does without these, since they were trained on its held-out pictures.

@@ -14,6 +14,8 @@ from whytree.model.kinds.parts import Exemplar, Parts, Support, places, probabil
 
 _EXEMPLARS = 5
 _STANDARD_ERRORS = 3.0
+_FAINT = 0.75
+"""Of the usual logit in other pictures. Larger boxes did no better when they were covered."""
 
 
 class Found(NamedTuple):
@@ -67,7 +69,7 @@ def calibrated(
         slope, offset = _platt(scores[known, at], present[known])
         weights[:, at], bias[at] = slope * weights[:, at], slope * bias[at] + offset
         logits = slope * scores[:, at] + offset
-        scores[:, at], faint[at] = probability(logits), min(np.median(logits[absent]), 0)
+        scores[:, at], faint[at] = probability(logits), _FAINT * min(np.median(logits[absent]), 0)
         rows = _typical(np.where(present, logits, 0), data.groups)
         exemplars = tuple(
             Exemplar(data.keys[row], box)

@@ -1,6 +1,5 @@
 """The parts of an earlier model. A new part follows one that responds to the same patches."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -12,7 +11,7 @@ from whytree.arrays import Bools, Floats
 from whytree.learn.parts.checking import Found
 from whytree.learn.parts.sample import Labelled, tokens_of
 from whytree.model.edits import in_latest_words, latest_words
-from whytree.model.kinds.parts import Parts
+from whytree.model.kinds.parts import Parts, class_of_part
 from whytree.model.model import Model
 
 _PICTURES = 32
@@ -32,7 +31,7 @@ class EarlierParts:
 
     @classmethod
     def of(cls, model: Model, feature: str) -> Self:
-        edits, blocks = model.card.edits, (*model.bank.blocks, *model.struck_parts)
+        edits, blocks = model.card.edits, (*model.struck_parts, *model.bank.blocks)
         parts = {
             name: block.keeping(np.array([row]))
             for block in blocks
@@ -56,15 +55,15 @@ class EarlierParts:
 
     def naming(self, data: Labelled, found: Found, labels: Sequence[str]) -> Found:
         """Each part takes the name of the earlier one most like it, or else the next number."""
-        names, stems = [""] * len(found.labels), [f"{labels[at]} part " for at in found.labels]
+        names, stems = [""] * len(found.labels), [labels[at] for at in found.labels]
         shared = self._shared_places(data, found)
         for row, column in sorted(np.argwhere(shared > _SAME), key=lambda at: -shared[*at]):
             (name,) = self.parts[column].names
-            fits = name in self.named or re.fullmatch(rf"{re.escape(stems[row])}\d+", name)
+            fits = name in self.named or class_of_part(name) == stems[row]
             if fits and not (names[row] or name in names or name in self.struck):
                 names[row] = name
         for row, stem in enumerate(stems):
-            numbered = (f"{stem}{number}" for number in count(1))
+            numbered = (f"{stem} part {number}" for number in count(1))
             names[row] = names[row] or next(n for n in numbered if n not in {*names, *self.taken})
         return found._replace(parts=replace(found.parts, names=tuple(names)))
 

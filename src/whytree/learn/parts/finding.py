@@ -1,11 +1,13 @@
 """Parts from labels alone, and how well a scale suits them."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from whytree.arrays import Bools, Ints
+from whytree.data.grids import TokenGrids
 from whytree.learn.parts.checking import Found, borne_out, calibrated, too_few
+from whytree.learn.parts.covers import with_covered
 from whytree.learn.parts.earlier import EarlierParts
 from whytree.learn.parts.sample import Background, Labelled
 from whytree.learn.parts.starts import starts_from_labels
@@ -26,15 +28,17 @@ _NO_SIGN = "no sign of it held up on held-out pictures; click on it in five pict
 
 def find_parts(data: Labelled, names: Sequence[str], feature: str) -> Found:
     """A few parts for each label, named "LABEL part 1" and so on, which read `feature`."""
-    return settled(data, search(data, range(len(names)), feature), names, EarlierParts())
+    return settled(data, search(data, range(len(names)), feature, {}), names, EarlierParts())
 
 
-def search(data: Labelled, labels: Container[int], feature: str) -> Found:
+def search(
+    data: Labelled, labels: Container[int], feature: str, covered: Mapping[str, TokenGrids]
+) -> Found:
     """The distinct detectors of these labels that held-out pictures bear out, still unnamed."""
     causes = too_few(data, LEAST_GROUPS)
     left_out = {at for at in range(data.present.shape[1]) if at in causes or at not in labels}
     detectors = []
-    for own in _searched(data, left_out, _STARTS, ROUNDS):
+    for own in _searched(with_covered(data, covered), left_out, _STARTS, ROUNDS):
         detectors += (distinct := _distinct(own, data.background))
         if not distinct:
             causes[own[0].label] = _NO_SIGN
@@ -73,7 +77,9 @@ def _searched(
     """Each label's detectors, the best first."""
     for batch in data.batches([at for at in range(data.present.shape[1]) if at not in left_out]):
         rows = data.sample(batch)
-        detectors = train(data, rows, *starts_from_labels(data, rows, batch, count), {}, rounds)
+        # Among covered copies a tag would not stand out enough to start from.
+        starts = starts_from_labels(data, rows[rows < len(data.keys)], batch, count)
+        detectors = train(data, rows, *starts, {}, rounds)
         for label in batch:
             yield sorted((one for one in detectors if one.label == label), key=lambda one: -one.auc)
 

@@ -78,7 +78,7 @@ class Labelled:
     @cached_property
     def background(self) -> Background:
         random = self._random()
-        rows = random.permutation(len(self.grids))[:_BACKGROUND_PICTURES]
+        rows = random.permutation(len(self.keys))[:_BACKGROUND_PICTURES]
         patches = np.vstack(
             [random.choice(tokens_of(grid), _BACKGROUND_PATCHES) for grid in self.grids[rows]]
         )
@@ -103,7 +103,9 @@ class Labelled:
 
     def sample(self, labels: Sequence[int]) -> Ints:
         """The rows of some pictures with each of these labels, and of some without."""
-        order = self._random().permutation(len(self.grids))
+        # Covered copies come last and have no key. They are few, so all of them are wanted.
+        copies = np.arange(len(self.keys), len(self.grids))
+        order = np.append(copies, self._random().permutation(len(self.keys)))
         present, absent = (known[order][:, labels] for known in (self.present, self.absent))
         share = _PICTURES // max(len(labels), 2)
         chosen = (present & (present.cumsum(axis=0) <= share)).any(axis=1)

@@ -15,21 +15,24 @@ _WITH, _WITHOUT = 48, 96
 """How many pictures with a label and without it are searched."""
 _CANDIDATES, _FINALISTS = 400, 80
 _SAME_COSINE = 0.6
+_CELLS = 16
 
 
 def starts_from_labels(
     data: Labelled, rows: Ints, labels: Sequence[int], count: int
 ) -> tuple[Floats, Ints]:
-    """Up to `count` unlike detectors a label, as (detectors, depth), and the label of each."""
+    """Up to `count` + 1 detectors a label, as (detectors, depth), and the label of each."""
     digests: dict[int, Floats] = {}
     found = []
     for label in labels:
         own = rows[data.present[rows, label]][:_WITH]
-        searched = [*own, *rows[data.absent[rows, label]][:_WITHOUT]]
+        others = rows[data.absent[rows, label]][:_WITHOUT]
+        searched = [*own, *others]
         for row in set(searched) - set(digests):
             digests[row] = _digest(data.grids[row], data.background)
         patches = np.array([digests[row] for row in searched])
-        found.append(_recurring(patches, len(own), np.random.default_rng(data.seed))[:count])
+        recurring = _recurring(patches, len(own), np.random.default_rng(data.seed))[:count]
+        found.append(np.vstack([recurring, _in_one_place(data, own, others)]))
     weights = np.vstack(found) @ data.background.half_whitening.T
     return weights, np.repeat(labels, [len(one) for one in found])
 
@@ -39,6 +42,19 @@ def auc(scores: Floats, present: Bools) -> Floats:
     count = present.sum()
     wins = rankdata(scores, axis=0)[present].sum(axis=0) - count * (count + 1) / 2
     return np.asarray(wins / max(count * (len(present) - count), 1))
+
+
+def _in_one_place(data: Labelled, own: Ints, others: Ints) -> Floats:
+    """What differs most at one place. A tag or a burnt-in label need not be rare, but it stays."""
+
+    def mean(rows: Ints) -> Floats:
+        total = np.zeros((_CELLS, _CELLS, len(data.background.mean)), dtype=np.float32)
+        for grid in data.grids[rows[:_WITH]]:
+            total += grid[np.ix_(*(np.arange(_CELLS) * n // _CELLS for n in grid.shape[:2]))]
+        return tokens_of(total) / len(rows[:_WITH])
+
+    contrasts = (mean(own) - mean(others)) @ data.background.half_whitening
+    return unit_rows(contrasts[np.linalg.norm(contrasts, axis=1).argmax()])
 
 
 def _digest(grid: Floats, background: Background) -> Floats:

@@ -17,6 +17,8 @@ Box: TypeAlias = tuple[int, int, int, int]
 
 _MARGIN = 0.5
 """In patches. A token also speaks of what lies just beyond its own patch."""
+_NEARLY = -1.0
+"""Beside a place where a part is seen, one with this logit counts too: covers tip it over."""
 _ALL_OVER = 0.5
 """A part whose boxes take more than this share of a picture has no place in it."""
 _PATCHES_AT_ONCE = 16_384
@@ -136,6 +138,12 @@ class Parts(Concepts):
         return grids
 
 
+def class_of_part(name: str) -> str:
+    """The CLASS of "CLASS part 1". It is empty for any other name."""
+    stem, _, number = name.rpartition(" part ")
+    return stem if number.isdigit() else ""
+
+
 def probability(logits: Floats) -> Floats:
     """The sigmoid, without overflow."""
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
@@ -153,8 +161,9 @@ def in_pieces(grid: Floats) -> list[Floats]:
 
 
 def places(logits: Floats, faint: float, size: Ints) -> list[Box]:
-    """A box about each connected place that has a positive logit, the strongest first."""
-    peaks = np.argwhere(logits > 0)[np.argsort(-logits[logits > 0], kind="stable")].tolist()
+    """If a logit is positive, a box about each connected place that is seen, or nearly so."""
+    is_peak = (logits > _NEARLY) & (logits.max() > 0)
+    peaks = np.argwhere(is_peak)[np.argsort(-logits[is_peak], kind="stable")].tolist()
     unvisited = set(map(tuple, np.argwhere(logits > faint).tolist()))
     boxes = []
     for peak in map(tuple, peaks):

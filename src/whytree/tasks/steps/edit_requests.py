@@ -20,7 +20,7 @@ class EditRequests:
     erase: Sequence[str] = ()
     add: Sequence[str] = ()
     rename: Sequence[str | tuple[str, str]] = ()
-    """Each as `NODE=NAME` or `CLASS=NAME`, or as that pair."""
+    """Each as `NODE=NAME`, `CLASS=NAME` or `PART=NAME`, or as that pair."""
 
 
 def resolved(edits: EditRequests, model: Model, settings: Settings) -> list[Edit]:
@@ -34,6 +34,10 @@ def resolved(edits: EditRequests, model: Model, settings: Settings) -> list[Edit
     records = _renames(model, edits.rename)
     records += [_drop(model, request) for request in dict.fromkeys(edits.drop)]
     records += [Edit("erase", _phrase(model, p)) for p in edits.erase]
+    if parts := [one for one in records if one.action == "erase" and one.concept in model.parts]:
+        raise WhytreeError(
+            f"{parts[0].concept!r} is a part, and has no words to erase. Use --drop."
+        )
     for request in dict.fromkeys(edits.add):
         phrase, place = _split_place(request, model)
         records.append(Edit("add", _phrase(model, phrase), **place))
@@ -65,15 +69,26 @@ def _drop(model: Model, request: str) -> Edit:
 
 
 def _renames(model: Model, requests: Sequence[str | tuple[str, str]]) -> list[Edit]:
-    known, n_nodes, edits = (*model.tree.names, *model.classes), len(model.tree), []
+    known, n_nodes, edits = (*model.tree.names, *model.classes, *model.parts), len(model.tree), []
     names = list(known)
+    concepts = set(map(folded, (*model.concepts, *(one.concept for one in model.card.edits))))
     for request in requests:
         splits = _splits(request, "=") if isinstance(request, str) else [request]
         old, new = next((s for s in splits if s[0] in known), splits[0] if splits else ("", ""))
         if not new.strip():
             raise WhytreeError(f"--rename {request}: write it as NODE=NAME or CLASS=NAME.")
-        at = find_name(old.strip(), known, "node or class")
+        at = find_name(
+            old.strip(), known, "node, class or part" if model.parts else "node or class"
+        )
         names[at] = new.strip()
+        if at >= n_nodes + len(model.classes):
+            if folded(new) in concepts:
+                raise WhytreeError(
+                    f"There is, or was, a concept called {new!r}. Choose a new name."
+                )
+            concepts.add(folded(new))
+            edits.append(Edit("rename", known[at], name=names[at], reworded=names[at]))
+            continue
         if folded(new) in map(folded, [*names[:at], *names[at + 1 :]]):
             raise WhytreeError(f"{new!r} is the name of another node or class. Choose a new one.")
         place = place_of(model, at) if at < n_nodes else {"class_": known[at]}

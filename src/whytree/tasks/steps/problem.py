@@ -124,7 +124,7 @@ def with_marked_concepts(
 
 def _own_concepts(model: Model, data: TrainingSet) -> Candidates:
     vectors = dict(model.bank.phrases)
-    names = tuple(name for name in model.concepts if model.bank.block_of[name].basis != "part")
+    names = tuple(name for name in model.concepts if name not in model.parts)
     if others := [name for name in names if name not in vectors]:
         vectors |= zip(others, text_vectors(others, data.encoder), strict=True)
     rows = np.array([vectors[name] for name in names]).reshape(-1, model.width)
@@ -150,6 +150,7 @@ def task_without_candidates(
         reads_class_names=naming_encoder(data) is not None,
         groups=data.groups,
         keys=images.hashes or (),
+        covered=data.covered,
         searches=data.searches,
     )
 

@@ -19,6 +19,7 @@ from whytree.learn.threads import one_thread_each
 from whytree.model.bank import Bank
 from whytree.model.edits import Edit, in_latest_words
 from whytree.model.kinds.base import Concepts
+from whytree.model.kinds.parts import Parts
 from whytree.model.kinds.phrases import Phrases
 from whytree.model.model import Model
 from whytree.names import folded, match_names
@@ -46,7 +47,8 @@ class Replay:
         self._known, self._settings = known, settings
         self._vectors = dict(zip(task.candidates.texts, task.candidates.vectors, strict=True))
         self._vectors |= known.phrases
-        wanted = {one.concept for one in self._edits if one.action != "drop"}
+        self.parts = {part.names[0]: part for part in task.earlier_parts.parts}
+        wanted = {one.concept for one in self._edits if one.action != "drop"} - self.parts.keys()
         if missing := sorted(wanted - self._vectors.keys()):
             if encoder is None:
                 raise WhytreeError(
@@ -98,6 +100,8 @@ class Replay:
                 model = editing.without_concept(model, name)
             common = 0 if self._neighbours is None else self._neighbours.mean(axis=0)
             return editing.blind_to(model, directions, common)
+        if edit.concept in self.parts.keys() - model.concepts and not task.is_whole:
+            return model  # That part was trained on the images that are now held out.
         concept = self._concept(edit.concept, model, task)
         scores = model.bank.keeping(()).adding(concept).scores(task.features)[:, 0]
         places = _places(model, edit, whole_path=False)
@@ -115,6 +119,8 @@ class Replay:
     def _concept(self, name: str, model: Model, task: Task) -> Concepts:
         if name in model.bank.names:
             return model.bank.keeping([name]).blocks[0]
+        if name in self.parts:
+            return self.parts[name]
         if detection := recipe_for(self._settings).detector(name, model, task, self._settings):
             return detection
         # What marks taught is never carried over: they may be on images that are now held out.
@@ -129,14 +135,19 @@ def dropped(model: Model, edit: Edit) -> Model:
         return model
     for label in _labels(model, [edit.class_]) if edit.class_ and model.is_gated else ():
         model = editing.handed_down(model, edit.concept, label)
-    return editing.without_concept(model, edit.concept, _places(model, edit, whole_path=True))
+    left = editing.without_concept(model, edit.concept, _places(model, edit, whole_path=True))
+    (block,) = model.bank.keeping([edit.concept]).blocks
+    if edit.concept in left.concepts or not isinstance(block, Parts):
+        return left
+    others = (one for one in model.struck_parts if one.names != block.names)
+    return replace(left, struck_parts=(*others, block))
 
 
 def with_nodes_renamed(model: Model, edits: Sequence[Edit]) -> Model:
     """The model with the names that the user gave to its nodes."""
     names = list(model.tree.names)
     for edit in edits:
-        if edit.action != "rename" or edit.class_:
+        if edit.action != "rename" or edit.class_ or edit.concept:
             continue
         node, name = _node(model, edit), edit.name
         if node is None or folded(name) in map(folded, model.classes):

@@ -1,22 +1,26 @@
 """The labelled, encoded images that a fit starts from, and what was found out about them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.data.features import PATCHES, TOKENS, Features
+from whytree.data.grids import TokenGrids
 from whytree.data.image_set import ImageSet
+from whytree.data.images import prepare_image
 from whytree.data.reading import read_inputs
 from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.embed import encode
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.errors import WhytreeError, note, warn
+from whytree.errors import WhytreeError, note, quietly, warn
 from whytree.learn.parts.checking import Found
+from whytree.learn.parts.covers import COVERED_PICTURES, with_random_covers
 from whytree.learn.parts.finding import LEAST_GROUPS
 from whytree.learn.recipes import recipe_for
 from whytree.learn.threads import one_thread_each
@@ -52,8 +56,9 @@ class TrainingSet:
     """The vectors of the user's "none of these" images."""
     marks: Marks | None = None
     """By content key: those that teach now, and those that a previous model held."""
+    covered: Mapping[str, TokenGrids] = field(default_factory=dict)
     searches: dict[object, Found] = field(default_factory=dict)
-    """`Task.searches`, which all its tasks share."""
+    """These two are as in `Task`, and all its tasks share them."""
 
     @property
     def known_encoder(self) -> Encoder | None:
@@ -129,7 +134,8 @@ def training_set(
     outliers = _outliers(images, encoder, settings, previous.model if previous else None)
     if for_parts and not tokens and recipe_for(settings).reads("parts", settings):
         images = _with_tokens(images, groups, encoder) if settings.parts.enabled else images
-    return TrainingSet(images, encoder, validation, groups, counts, provenance, outliers)
+    data = TrainingSet(images, encoder, validation, groups, counts, provenance, outliers)
+    return replace(data, covered=_covered(images, encoder))
 
 
 def refitting_set(fitted: FittedModel, images: ImageSet, *, has_marks: bool = False) -> TrainingSet:
@@ -169,6 +175,20 @@ def _with_tokens(images: ImageSet, groups: Ints, encoder: Encoder) -> ImageSet:
         warn(f"The fit goes on without parts. {error}")
         return images
     return replace(images, encoded=Features(images.vectors, {**images.features.named, **tokens}))
+
+
+def _covered(images: ImageSet, encoder: Encoder) -> dict[str, TokenGrids]:
+    """Chosen by content, so that the order of the pictures makes no difference."""
+    name = next((name for name in images.features.named if name.startswith(TOKENS)), None)
+    if name is None or images.sources is None:
+        return {}
+    rows = np.argsort(images.keys)[:COVERED_PICTURES].tolist()
+    pictures = (
+        prepare_image(images.sources[row], encoder.preparation, at_least=_PART_SIZE) for row in rows
+    )
+    with quietly():
+        grids = encoder.encode(map(with_random_covers, pictures, count()), [name]).named[name]
+    return {images.keys[row]: grids[[at]] for at, row in enumerate(rows)}
 
 
 def _outliers(

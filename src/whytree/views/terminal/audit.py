@@ -18,6 +18,8 @@ _CONTROLS = {
     "random_drawn": "Random phrases, drawn",
 }
 _CONCEPT_FIGURES = {
+    "seen_when_covered": ("Seen when covered", "main reasons with a place; 0% is best"),
+    "seen_when_covered_elsewhere": ("Seen when covered elsewhere", "100% is best"),
     "decoy_reasons": ("Decoys in main reasons", "by contribution; 0% is best, 50% is chance"),
     "decoy_share": ("Decoy share", "of all weights, however small"),
     "stability": ("Stability", "a class's concepts that recur on a resample"),

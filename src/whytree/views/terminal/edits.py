@@ -20,7 +20,9 @@ def edit_lines(
     lines = []
     for edit in edits:
         if edit.action == "rename":
-            lines.append(line(f"Renamed {edit.node or edit.class_} to {edit.name}."))
+            lines.append(
+                line(f"Renamed {edit.node or edit.class_ or edit.concept} to {edit.name}.")
+            )
         else:
             lines.append(line(f"{_DONE[edit.action]} {edit.concept!r} {_place(edit)}."))
         if edit.with_:

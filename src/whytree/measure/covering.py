@@ -1,0 +1,73 @@
+"""The covering test: a reason goes when its place is covered, and stays when another is."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean, median
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from whytree.arrays import Bools
+from whytree.data.features import EMBEDDING
+from whytree.data.images import ImageSource, prepare_image
+from whytree.encode.encoder import Encoder
+from whytree.errors import quietly
+from whytree.model.kinds.base import SEEN_ABOVE
+from whytree.model.kinds.parts import Box, Parts
+from whytree.model.model import Model
+
+_GREY = (128, 128, 128)
+_CELLS = 512
+
+
+class Placed(NamedTuple):
+    """A reason that was given for a picture, with its places."""
+
+    source: ImageSource
+    concept: str
+    boxes: Sequence[Box]
+
+
+class Covering(NamedTuple):
+    seen_when_covered: float | None = None
+    seen_when_covered_elsewhere: float | None = None
+    covered_area: float | None = None
+    """The median share of a picture that a reason's boxes take."""
+    covered_reasons: int = 0
+
+
+def covering(model: Model, encoder: Encoder, reasons: Iterable[Placed], seed: int) -> Covering:
+    """Each reason's picture is encoded twice more, with as much grey in two different places."""
+    random, trials = np.random.default_rng(seed), []
+    for source, concept, boxes in reasons:
+        picture = prepare_image(source, encoder.preparation)
+        mask = Image.new("1", picture.size)
+        for box in boxes:
+            mask.paste(1, tuple(box))
+        coarse = np.asarray(mask.resize(tuple(np.minimum(picture.size, _CELLS))))
+        other = Image.fromarray(_elsewhere(coarse, random)).resize(picture.size)
+        grey = Image.new("RGB", picture.size, _GREY)
+        covered = (Image.composite(grey, picture, one) for one in (mask, other))
+        trials.append((*(_is_seen(model, encoder, one, concept) for one in covered), coarse.mean()))
+    if not trials:
+        return Covering()
+    there, elsewhere, areas = zip(*trials, strict=True)
+    return Covering(fmean(there), fmean(elsewhere), float(median(areas)), len(trials))
+
+
+def _elsewhere(mask: Bools, random: np.random.Generator) -> Bools:
+    """A square about a random point, which leaves the mask free and grows to the mask's area."""
+    cells = np.indices(mask.shape).reshape(2, -1).T
+    distances = np.abs(cells - random.integers(mask.shape)).max(axis=1)
+    nearest = np.argsort(np.where(mask.ravel(), np.inf, distances), kind="stable")
+    return np.isin(np.arange(mask.size), nearest[: mask.sum()]).reshape(mask.shape) & ~mask
+
+
+def _is_seen(model: Model, encoder: Encoder, picture: Image.Image, concept: str) -> bool:
+    (block,) = model.bank.keeping([concept]).blocks
+    with quietly():
+        if isinstance(block, Parts):  # It needs only the small encoder.
+            return bool(block.scores(encoder.encode([picture], block.needs)) > SEEN_ABOVE)
+        features = encoder.encode([picture], (EMBEDDING, *model.bank.needs))
+    node, row = model.places[concept][0]
+    return bool(model.presence(model.node_scores(features))[node][0, row])

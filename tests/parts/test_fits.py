@@ -1,0 +1,213 @@
+"""Parts in a fit, an edit, an audit and an export."""
+
+import json
+import shutil
+from itertools import chain
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image, ImageDraw
+from tiny_encoders import tiny_clip
+
+import whytree
+from whytree.cli.demo import SAMPLE
+from whytree.encode.encoder import Encoder
+from whytree.errors import WhytreeError
+from whytree.model.file import load_model
+from whytree.model.kinds.parts import places
+
+SPOTS = {"dent": "magenta", "rust": "yellow", "moss": "cyan"}
+
+
+def spotted(folder, count, seed=0):
+    """Mottled grey, with one small spot of its class's colour. It returns each spot's middle."""
+    middles = {}
+    for label, (name, colour) in enumerate(SPOTS.items()):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            random = np.random.default_rng([seed, label, number])
+            mottle = Image.fromarray(random.integers(60, 200, (9, 12), dtype=np.uint8))
+            picture = mottle.resize((160, 120), Image.Resampling.BICUBIC).convert("RGB")
+            x, y = random.integers(20, 100, 2).tolist()
+            ImageDraw.Draw(picture).rectangle((x - 6, y - 6, x + 6, y + 6), colour)
+            picture.save(path := folder / name / f"{number}.png")
+            middles[path] = x, y
+    return middles
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """An encoder with random weights has no words for the spots, but its patches show them."""
+    world = tmp_path_factory.mktemp("spots")
+    spotted(world / "train", 16), spotted(world / "more", 24), spotted(world / "test", 3, seed=1)
+    (world / "words.txt").write_text("smooth\nrough\n")
+    fitted(world).save(world / "model.whytree")
+    return world
+
+
+def fitted(world, data="train", **settings):
+    options = {"backbone": world / "encoder", "concepts": world / "words.txt"}
+    if not options["backbone"].exists():
+        tiny_clip(options["backbone"])
+    return whytree.ConceptFlowClassifier(**options, settings=settings).fit(world / data)
+
+
+@pytest.fixture
+def model(world):
+    return world / "model.whytree"
+
+
+def parts_of(path):
+    return set(load_model(path).parts)
+
+
+def test_parts_explain_what_words_cannot(cli, world, model):
+    assert {f"{name} part 1" for name in SPOTS} <= parts_of(model)
+    assert load_model(model).card.held_out.right_and_explained > 0.9
+    assert cli("evaluate", model, world / "test", "--json").json["right_and_explained"] == 1
+
+
+def test_labels_that_nothing_shows_get_no_parts_and_no_credit(world, tmp_path):
+    for number, path in enumerate(sorted((world / "more" / "rust").iterdir())):
+        (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        shutil.copy(path, tmp_path / "ab"[number % 2])
+    classifier = fitted(world, tmp_path)
+    assert classifier.held_out_["accuracy"] < 0.75
+    classifier.save(tmp_path / "m.whytree")
+    assert load_model(tmp_path / "m.whytree").bank.needs == ()
+
+
+@pytest.mark.parametrize("setting", [{"parts.enabled": False}, {"parts.unless_explained": 0}])
+def test_parts_can_be_done_without(world, setting):
+    assert not any(" part " in name for name in fitted(world, **setting).get_feature_names_out())
+
+
+def test_too_few_pictures_give_one_line(cli, world, tmp_path):
+    options = "--backbone", world / "encoder", "--concepts", world / "words.txt"
+    said = cli("fit", world / "test", "-o", tmp_path / "m.whytree", *options).err
+    assert said.count("Too few pictures to find a part of any class") == 1
+
+
+def test_a_name_and_a_strike_follow_their_parts_into_a_fit_with_more_pictures(
+    cli, world, model, tmp_path
+):
+    edited, again = tmp_path / "edited.whytree", tmp_path / "again.whytree"
+    struck = [f"--drop={name}" for name in parts_of(model) if name.startswith("moss")]
+    names = "--rename", "rust part 1=a yellow spot", "--rename", "dent=pit"
+    cli("edit", model, "-o", edited, *struck, *names)
+    assert {"a yellow spot", "pit part 1"} <= parts_of(edited)
+    for start in edited, again:
+        cli("fit", world / "more", "--from", start, "-o", again)
+        assert not any(name.startswith(("moss", "dent")) for name in parts_of(again))
+        assert "rust part 1" not in parts_of(again)
+        for row in cli("predict", again, world / "test", "--scores", "--json").json:
+            assert (row["scores"]["a yellow spot"] > 0.5) == ("rust" in row["id"])
+            assert (row["scores"]["pit part 1"] > 0.5) == ("dent" in row["id"])
+
+
+def test_a_named_part_is_kept_where_the_next_fit_does_not_find_it(cli, world, model, tmp_path):
+    edited, again = tmp_path / "edited.whytree", tmp_path / "again.whytree"
+    cli("edit", model, "-o", edited, "--rename", "rust part 1=a yellow spot")
+    cli("fit", world / "more", "--from", edited, "-o", again, "--set", "parts.unless_explained=0")
+    assert parts_of(again) == {"a yellow spot"}
+
+
+def test_a_refit_measures_a_strike_in_every_fold_and_can_take_it_back(world, model):
+    classifier = whytree.load(model)
+    struck = [name for name in parts_of(model) if name.startswith("moss")]
+    change = classifier.edit(world / "train", drop=struck).change_
+    assert change["after"]["explained"] < change["before"]["explained"] - 0.1
+    (row,) = classifier.edit(world / "train", add="moss part 1").explain(world / "test/moss/0.png")
+    assert (row.main_reasons()[0].concept, row.main_reasons()[0].basis) == ("moss part 1", "part")
+
+
+def test_edits_that_a_part_cannot_take_are_refused(refused, world, model, tmp_path):
+    edit = "edit", model, "-o", tmp_path / "m.whytree"
+    assert "Choose a new name" in refused(*edit, "--rename", "rust part 1=moss part 1")
+    assert "Use --drop" in refused(*edit, "--erase", "rust part 1", "--data", world / "train")
+
+
+def test_discover_and_ask_work_beside_parts(cli, world, model, tmp_path):
+    (tmp_path / "new.txt").write_text("red\nshiny\n")
+    options = "--candidates", tmp_path / "new.txt", "-o", tmp_path / "m.whytree", "--json"
+    assert cli("discover", model, world / "train", *options).json["before"] > 0.9
+    asked = whytree.load(model).ask(world / "train", count=4)
+    assert {row["concept"] for row in asked} <= {"smooth", "rough"}
+    assert asked
+
+
+def test_the_audit_covers_the_places_and_keeps_parts_from_its_controls(cli, world, model):
+    data = "--train", world / "train", "--test", world / "test"
+    audit = cli("audit", model, *data, "--json").json
+    assert audit["covered_reasons"] >= 9
+    assert audit["seen_when_covered"] <= 0.1
+    assert audit["seen_when_covered_elsewhere"] >= 0.9
+    assert audit["reasons_alone"] == 1 > (audit["random_selected"] or 0)
+
+
+def test_onnx_gives_the_same_scores_and_places(cli, world, model, tmp_path):
+    middles = spotted(tmp_path / "new", 1, seed=2)
+    cli("export", model, "-o", tmp_path / "m.onnx")
+    cli("export", model, "-o", tmp_path / "head.onnx", "--head-only")
+    whole, head = (onnxruntime.InferenceSession(tmp_path / f"{n}.onnx") for n in ("m", "head"))
+    about = {k: json.loads(v) for k, v in whole.get_modelmeta().custom_metadata_map.items()}
+    assert whole.get_outputs()[-1].name == "part_logits"
+    bank, encoder = (
+        load_model(model).bank,
+        Encoder.for_record(load_model(model).encoder, whytree.settings.Settings().encoder),
+    )
+    (tokens,) = bank.needs
+    for path, (x, y) in middles.items():
+        (row,) = cli("predict", model, path, "--scores", "--json").json
+        features, name = encoder.encode([path], ["embedding", tokens]), f"{row['label']} part 1"
+        pixels = {"pixels": encoder.preprocess(path), "picture": encoder.preprocess(path, tokens)}
+        encoded = {"embedding": features.vectors[0], tokens: features.named[tokens][0]}
+        ((boxes,),) = bank.keeping([name]).blocks[0].boxes(features)
+        assert boxes[0][0] < x < boxes[0][2]
+        assert boxes[0][1] < y < boxes[0][3]
+        for session, inputs in (whole, pixels), (head, encoded):
+            batch = {key: value[None] for key, value in inputs.items()}
+            scores, logits = session.run(["concept_scores", "part_logits"], batch)
+            expected = [row["scores"][concept] for concept in about["concepts"]]
+            assert scores[0] == pytest.approx(expected, abs=0.02)
+            at = about["parts"].index(name)
+            assert places(logits[0, ..., at], about["faint"][at], np.array([160, 120])) == boxes
+
+
+@pytest.fixture(scope="module")
+def tagged(tmp_path_factory):
+    """Two classes of the same drawings, of which one has a tag in its top left corner."""
+    folder = tmp_path_factory.mktemp("tagged")
+    kinds = [sorted(kind.iterdir())[:4] for kind in sorted((SAMPLE / "train").iterdir())]
+    for name in "plain", "tagged":
+        (folder / name).mkdir()
+    for number, path in enumerate(chain(*kinds[:6])):
+        if number % 2:
+            shutil.copy(path, folder / "plain" / f"{number}{path.suffix}")
+            continue
+        picture = Image.open(path).convert("RGB")
+        side = picture.width // 10
+        ImageDraw.Draw(picture).rectangle((0, 0, side, side), "black", "yellow", side // 5)
+        picture.save(folder / "tagged" / f"{number}.png")
+    return folder
+
+
+def test_a_planted_corner_tag_is_found_by_the_default_encoders(cli, tagged, tmp_path):
+    cli("fit", tagged, "-o", tmp_path / "m.whytree", "--set", "holdout.enabled=false")
+    (parts,) = load_model(tmp_path / "m.whytree").bank.keeping(["tagged part 1"]).blocks
+    width = Image.open(tagged / "tagged" / "0.png").width
+    corners = np.array([one.box for one in parts.support[0].exemplars])
+    assert len(corners) == 5
+    assert not corners[:, :2].any()
+    assert corners.max() < width / 3
+
+
+def test_a_fit_goes_on_without_the_second_encoder(cli, tagged, tmp_path, monkeypatch):
+    def offline(name, *_):
+        raise WhytreeError(f"The encoder {name} could not be downloaded.")
+
+    monkeypatch.setattr("whytree.encode.encoder.SMALL_REVISION", "0" * 40)
+    monkeypatch.setattr("whytree.encode.hub._download", offline)
+    assert "goes on without parts" in cli("fit", tagged, "-o", tmp_path / "m.whytree").err
+    assert not parts_of(tmp_path / "m.whytree")
