@@ -1,113 +1,88 @@
-"""Whether heat maps point to the right place, and what they cost.
+"""Whether the places of reasons in words are right, and what they cost.
 
     python benchmarks/where.py MODEL DATA
 
-Photos of four classes from DATA are pasted into a collage. A trial is a main reason of one photo,
-explained alone, that the model finds in none of the other three. It is a hit if that photo's
-quarter of the collage's map is the hottest. Chance is one in four.
+Each photo is explained as it is, and shrunk into one quarter of a grey frame. A main reason is
+placed if it has boxes. As a control, the same boxes are then covered where they overlap their own
+place least: a reason that has a place should still be seen.
 """
 
 import argparse
-import itertools
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
-from whytree.api.fitted import FittedModel
-from whytree.arrays import Floats
-from whytree.data.examples import Example
+from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare_image
-from whytree.data.reading import iter_inputs
-from whytree.encode.embed import embed_examples
-from whytree.model.kinds.base import SEEN_ABOVE
+from whytree.model.explanation import shares_covered
 from whytree.settings import Settings
 from whytree.settings.encoder import EncoderSettings
-from whytree.workflows.where import maps_of_image
+from whytree.tasks.explain import explain
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.where import covered
 
-SIDE = 224
-
-
-def fours(examples: list[Example], count: int, seed: int) -> Iterator[list[Example]]:
-    random, by_class = np.random.default_rng(seed), defaultdict(list)
-    for example in examples:
-        by_class[example.label].append(example)
-    for _ in range(count):
-        classes = random.choice(sorted(by_class), 4, replace=False)
-        yield [by_class[name][random.integers(len(by_class[name]))] for name in classes]
+SIDE, CELLS = 224, 16
 
 
-def collage_of(four: list[Example]) -> Image.Image:
-    collage = Image.new("RGB", (2 * SIDE, 2 * SIDE))
-    for (top, left), example in zip(itertools.product((0, SIDE), repeat=2), four, strict=True):
-        collage.paste(prepare_image(example.source).resize((SIDE, SIDE)), (left, top))
-    return collage
+def framed(photo: Image.Image, quarter: int) -> Image.Image:
+    frame = Image.new("RGB", (2 * SIDE, 2 * SIDE), "grey")
+    frame.paste(photo.resize((SIDE, SIDE)), (quarter % 2 * SIDE, quarter // 2 * SIDE))
+    return frame
 
 
-def own_reasons(fitted: FittedModel, four: list[Example]) -> dict[str, int]:
-    """The main reasons that only one of the photos has, each with that photo's place."""
-    bank = fitted.model.bank
-    images = embed_examples(fitted.inputs.encoder, four, patches=bank.reads_patches)
-    scores, own = bank.scores(images.features), {}
-    for place, explanation in enumerate(fitted.explain(images)):
-        for reason in explanation.main_reasons():
-            column = scores[:, bank.column_of[reason.concept]]
-            # A phrase is never simply absent, so the others must resemble it at most half as much.
-            limit = column[place] / 2 if reason.basis == "phrase" else SEEN_ABOVE
-            if np.delete(column, place).max() < limit:
-                own[reason.concept] = place
-    return own
+def quarter_of(box) -> int:
+    left, top, right, bottom = box
+    return int(left + right > 2 * SIDE) + 2 * int(top + bottom > 2 * SIDE)
 
 
-def hottest_quarter(heat: Floats) -> int:
-    even = heat.repeat(2, axis=0).repeat(2, axis=1)
-    return int(even.reshape(2, len(heat), 2, -1).sum(axis=(1, 3)).argmax())
+def is_seen_when_covered_elsewhere(fitted: FittedModel, photo: Image.Image, reason) -> bool:
+    own = shares_covered(reason.boxes, photo.size, CELLS)
+    shifts = product(range(CELLS), repeat=2)
+    down, across = min(shifts, key=lambda shift: (own * np.roll(own, shift, (0, 1))).sum())
+    x, y = across * photo.width // CELLS, down * photo.height // CELLS
+    moved = covered(ImageChops.offset(photo, -x, -y), reason.boxes, photo.size)
+    features = fitted.encode(ImageSet.of_pictures([ImageChops.offset(moved, x, y)])).features
+    node, row = fitted.model.places[reason.concept][0]
+    return bool(fitted.model.presence(fitted.model.node_scores(features))[node][0, row])
 
 
-def hits_by_basis(fitted: FittedModel, groups: Iterator[list[Example]]) -> dict[str, list[bool]]:
-    model, encoder, hits = fitted.model, fitted.inputs.encoder, defaultdict(list)
-    for four in groups:
-        own, collage = own_reasons(fitted, four), collage_of(four)
-        features = embed_examples(
-            encoder, [Example("", collage)], regions=True, patches=bool(model.bank.needs)
-        ).features
-        for concept, heat in maps_of_image(model, encoder, collage, features, own).items():
-            hits[model.bank.block_of[concept].basis].append(hottest_quarter(heat) == own[concept])
-    return hits
-
-
-def cost(path: Path, photos: list[Example], rounds: int = 3) -> float:
-    """The CPU time of explaining with heat maps, over that of encoding alone."""
-    fitted = FittedModel.open(path, Settings(encoder=EncoderSettings(cache=False)))
-    runs = {
-        "maps": lambda: list(fitted.explain(photos, where=True)),
-        "encoding": lambda: embed_examples(fitted.inputs.encoder, photos),
-    }
-    best = dict.fromkeys(runs, np.inf)
-    for _, (name, run) in itertools.product(range(rounds), runs.items()):
-        start = time.process_time()
-        run()
-        best[name] = min(best[name], time.process_time() - start)
-    return best["maps"] / best["encoding"]
+def measure(fitted: FittedModel, name: str, photos: list[Image.Image], in_frames: bool) -> None:
+    images, start = ImageSet.of_pictures(photos), time.process_time()
+    explanations = list(explain(fitted, [images]))
+    seconds, start = time.process_time() - start, time.process_time()
+    fitted.encode(images.take(slice(4)))
+    cost = seconds / len(photos) / ((time.process_time() - start) / 4)
+    main = [(row, r) for row, one in enumerate(explanations) for r in one.main_reasons()]
+    words = [(row, reason) for row, reason in main if reason.basis != "part"]
+    placed = [(row, reason) for row, reason in words if reason.boxes]
+    area = np.median([shares_covered(r.boxes, photos[row].size, 64).mean() for row, r in placed])
+    stays = sum(is_seen_when_covered_elsewhere(fitted, photos[row], r) for row, r in placed)
+    astray = sum(any(quarter_of(box) != row % 4 for box in r.boxes) for row, r in placed)
+    cells = name, len(words), len(placed), f"{area:.0%}", stays, astray if in_frames else ""
+    print("|", " | ".join(map(str, cells)), f"| {cost:.1f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", type=Path)
-    parser.add_argument("data", type=Path, help="a folder per class, of at least four classes")
-    parser.add_argument("--collages", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--photos", type=int, default=12)
     options = parser.parse_args()
-    examples = [one for one in iter_inputs([options.data]) if one.label]
-    groups = fours(examples, options.collages, options.seed)
-    print("| Basis | Trials | Right quarter |\n|---|--:|--:|")
-    for basis, hits in hits_by_basis(FittedModel.open(options.model), groups).items():
-        print(f"| `{basis}` | {len(hits)} | {np.mean(hits):.1%} |")
-    ratio = cost(options.model, examples[:6])
-    print(f"\nExplaining with heat maps takes {ratio:.2f} times the CPU time of encoding.")
+    fitted = FittedModel.open(options.model, Settings(encoder=EncoderSettings(cache=False)))
+    sources = fitted.read_any(options.data).sources
+    rows = np.linspace(0, len(sources) - 1, options.photos).astype(int)
+    photos = [prepare_image(sources[row], at_least=2 * SIDE) for row in rows]
+    # Both networks are loaded before anything is timed.
+    fitted.encode(ImageSet.of_pictures(photos[:1]))
+    list(explain(fitted, [ImageSet.of_pictures(photos[:1])]))
+    print("| Photos | Main reasons | Placed | Median area | Seen when covered elsewhere ", end="")
+    print("| With a box on the grey | Time over encoding's |\n|---" + "|--:" * 6 + "|")
+    measure(fitted, "As they are", photos, False)
+    frames = [framed(photo, row % 4) for row, photo in enumerate(photos)]
+    measure(fitted, "In a grey frame", frames, True)
 
 
 if __name__ == "__main__":

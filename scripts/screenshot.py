@@ -25,7 +25,7 @@ def photograph(report: Path, search: str) -> Image.Image:
         page.wait_for_selector("body[data-ready]")
         page.get_by_role("searchbox").fill(search)
         page.locator("section", has_text="Files").locator(".tile").first.click()
-        page.wait_for_selector(".main-reasons canvas")
+        page.wait_for_selector(".main-reasons figure")
         page.mouse.move(0, 0)
         box = page.locator(".explanation").bounding_box()
         assert box is not None

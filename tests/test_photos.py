@@ -12,8 +12,8 @@ from tiny_encoders import tiny_clip, tiny_siglip
 import whytree
 from whytree.cli.demo import SAMPLE
 from whytree.encode.encoder import Encoder
+from whytree.encode.tower import Tower
 from whytree.settings.encoder import EncoderSettings
-from whytree.views.heatmap import overlay
 
 CLASSES = ("car", "cat", "flower")
 
@@ -85,32 +85,27 @@ def test_a_damaged_photo_is_skipped_among_others_and_an_error_alone(cli, refused
         whytree.load(model).predict([CAR, tmp_path / "cut.jpg"])
 
 
-def test_each_half_of_a_pasted_pair_lights_up_for_its_own_concept(cli, model, tmp_path):
-    pair = Image.new("RGB", (448, 224))
-    for left, file in ((0, CAR), (224, CAT)):
-        pair.paste(Image.open(file).resize((224, 224)), (left, 0))
-    pair.save(tmp_path / "pair.png")
-    phrases = {"car": ["wheels"], "cat": ["whiskers"]}
-    photos = [*drawings("train", "car"), *drawings("train", "cat")]
-    classifier = whytree.ConceptFlowClassifier("cbm", phrases=phrases)
-    classifier.fit(photos, [photo.parent.name for photo in photos])
+def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path, monkeypatch):
+    frame, path = Image.new("RGB", (600, 400), "grey"), tmp_path / "framed.png"
+    frame.paste(Image.open(CAT).resize((300, 200)), (300, 200))
+    frame.save(path)
+    classifier = whytree.load(model)
+    main = classifier.explain(path, where=True)[0].main_reasons()
+    reason = next(one for one in main if one.boxes and one.basis != "part")
+    assert reason.place == "bottom right"
+    assert np.sum(reason.map) > 0 == np.sum(reason.map[:7])
+    for box in reason.boxes:
+        frame.paste("grey", box)
+    column = classifier.get_feature_names_out().tolist().index(reason.concept)
+    assert classifier.transform([frame])[0, column] < 0.5
 
-    def heat(concept, other):
-        (one,) = classifier.explain(pair, where=True, assume={concept: True, other: False})
-        return np.sum(next(r.map for r in one.main_reasons() if r.concept == concept), axis=0)
+    whole = classifier.explain(CAT, where=True)[0].main_reasons()
+    all_over = next(one for one in whole if not one.boxes)
+    assert "all over the picture" in all_over.place
+    assert np.sum(all_over.map) == 0
 
-    wheels, whiskers = heat("wheels", "whiskers"), heat("whiskers", "wheels")
-    assert wheels[: len(wheels) // 2].sum() > 0.7 * wheels.sum()
-    assert whiskers[len(whiskers) // 2 :].sum() > 0.7 * whiskers.sum()
-
-    cli("explain", model, tmp_path / "pair.png", "--where", "-o", tmp_path / "where.svg")
-    assert (tmp_path / "where.svg").read_text().count("<image") > 1
-
-
-def test_heat_shows_on_a_black_photo():
-    lit = np.asarray(overlay(Image.new("RGB", (80, 40)), np.array([[1.0, 0.0]])), dtype=int)
-    warmth = lit[..., 0] - lit[..., 2]
-    assert warmth[:, :10].min() > 50 > 0 > warmth[:, -10:].max()
+    monkeypatch.setattr(Tower, "_outputs", None)  # From here on, a pass would fail.
+    assert f"{reason.place}; seen" in cli("explain", model, path).out
 
 
 @pytest.mark.parametrize(

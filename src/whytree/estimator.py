@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -247,8 +248,8 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         """Each image's path and reasons.
 
         `assume` sets concepts to "present" (or True) or "absent" (or False). `versus` adds why
-        the answer is not that class. `where` gives each main reason a heat `map`. `figure` is a
-        PNG, SVG or PDF file to draw the explanations in.
+        the answer is not that class. `where` gives each main reason a `map` of its `boxes`.
+        `figure` is a PNG, SVG or PDF file to draw the explanations in.
         """
         fitted, images = self._fitted(strict=True), [self._images(X)]
         other = None if versus is None else str(versus)
@@ -261,8 +262,14 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             coverage=coverage,
             reasons_only=reasons_only,
         )
-        explanations = list(found) if figure is None else explain.draw(figure, found, images)
-        return [Explanation(**vars(one)) for one in explanations]
+        explanations = (
+            list(found) if figure is None else explain.draw(fitted, figure, found, images)
+        )
+        sources = {one.id: one.source for one in images[0].examples()}
+        return [
+            Explanation.of(one, partial(explain.picture_html, fitted, one, sources.get(one.id)))
+            for one in explanations
+        ]
 
     def evaluate(
         self,
@@ -379,6 +386,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         marks: PathLike | None = None,
         coverage: float | None = None,
         heat_maps: int | None = None,
+        crops: bool = True,
     ) -> None:
         """Write the HTML page of `whytree report`. `audit` is an audit's figures, or their file."""
         fitted = self._fitted()
@@ -388,7 +396,14 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             images = self._data(X, y)
         table = self._marks(marks, X, images)
         report.report(
-            fitted, images, output, audit=audit, heat_maps=heat_maps, marks=table, coverage=coverage
+            fitted,
+            images,
+            output,
+            audit=audit,
+            heat_maps=heat_maps,
+            marks=table,
+            coverage=coverage,
+            crops=crops,
         )
 
     def export(self, output: PathLike, *, head_only: bool = False) -> None:

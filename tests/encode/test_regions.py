@@ -1,4 +1,4 @@
-"""Heat maps: what each patch stands for, and where a map lies on the picture."""
+"""What each patch stands for, and where that lies in the picture."""
 
 import numpy as np
 import pytest
@@ -33,32 +33,15 @@ def test_a_region_is_its_patch_s_own_embedding(tiny, scenes, encoded, family, ru
     encoder = tiny(family, runtime=runtime, precision="float32")
     found = encoder.encode(scenes[1:2], ["embedding", "regions"])
     expected = centred(each_patch_alone(encoder, scenes[1]).numpy().reshape(1, 4, 4, -1))
-    np.testing.assert_allclose(found.named["regions"], expected, atol=1e-3)
+    np.testing.assert_allclose(found.named["regions"], expected, atol=0.02)  # A byte a value.
     assert np.array_equal(found.vectors, encoder.encode_images(scenes[1:2]))
+    again = encoder.encode(scenes[1:2], ["regions"])
+    assert np.array_equal(again.named["regions"], found.named["regions"])
     assert len(encoded) == 1
 
 
-@pytest.mark.parametrize(
-    ("family", "size", "shape", "peak"),
-    [
-        ("siglip", (300, 100), (4, 4), (0, 3)),
-        ("clip", (300, 100), (4, 12), (0, 7)),
-        ("clip", (100, 200), (8, 4), (2, 3)),
-    ],
-)
-def test_a_map_covers_the_whole_picture_and_is_cold_where_it_was_cropped(
-    tiny, family, size, shape, peak
-):
-    top_right = np.zeros((4, 4))
-    top_right[0, 3] = 1
-    box = where._visible_share(tiny(family), Image.new("RGB", size))
-    heat = where._over_whole_picture(top_right, box)
-    assert heat.shape == shape
-    assert heat[peak] == heat.sum() == 1
-
-
-def test_a_long_thin_picture_gets_a_small_map_that_still_has_its_peak(tiny):
-    box = where._visible_share(tiny("clip"), Image.new("RGB", (9000, 10)))
-    heat = where._over_whole_picture(np.outer([1.0, 0, 0, 0], np.ones(4)), box)
-    assert heat.size < 300
-    assert heat[0, heat.shape[1] // 2] == 1
+def test_boxes_lie_in_what_the_encoder_saw_and_never_on_a_blank():
+    heat, shown = np.zeros((4, 4)), Image.effect_noise((100, 100), 60).convert("RGB")
+    heat[0, 3], heat[3, 0] = 1, 5
+    shown.paste("white", (0, 50, 50, 100))
+    assert where._proposal(heat, shown, np.array([100, 0, 200, 100])) == [(162, 0, 200, 38)]

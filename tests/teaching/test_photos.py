@@ -50,7 +50,8 @@ def test_a_reason_is_seen_checked_and_located(folder, cli, tmp_path, monkeypatch
     reason = found["path"][0]["reasons"][0]
     assert (reason["concept"], reason["basis"]) == ("red paint", "taught")
     assert reason["seen"] > 0.5
-    assert np.ptp(reason["map"]) > 0
+    assert reason["place"]
+    assert (np.max(reason["map"]) > 0) == bool(reason["boxes"])
     assumed = "--assume", "red paint=absent", "--assume", "blue paint=present"
     (changed,) = cli(*arguments, *assumed, "--reasons-only", "--json").json
     assert [found["label"], changed["label"]] == ["disc", "triangle"]

@@ -178,7 +178,7 @@ def test_corrections_a_new_photo_and_an_audited_report(shapes, model_file, visit
         client.settled()
         page.get_by_role("link", name="Try a photo").click()
         page.locator("input[type=file]").set_input_files(shapes / "test" / "red disc" / "4.png")
-        expect(page.locator(".main-reasons canvas").first).to_be_visible()
+        expect(page.locator(".photo .outlines")).to_be_visible()
         concept = page.locator(".main-reasons [data-concept]").first.inner_text()
         denial.click()
         page.get_by_role("button", name="Teach on similar pictures").first.click()

@@ -163,7 +163,7 @@ def test_the_page_explains_a_photo(server, visit, photos):
     expect(page.get_by_role("alert")).to_contain_text("<i>.txt: cannot be read as an image")
     chooser.set_input_files(photos[1])
     expect(page.locator(".verdict h1")).to_contain_text("blue square", timeout=60_000)
-    expect(page.locator(".main-reasons canvas").first).to_be_visible()
+    expect(page.locator(".photo .outlines")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     page.get_by_role("link", name="Tree", exact=True).click()
     expect(page.locator(".tree")).to_contain_text("red triangle")

@@ -26,8 +26,9 @@ def explain(
         typer.Option("--output", "-o", metavar="FILE.png|svg|pdf", help="Draw a figure."),
     ] = None,
     where: Annotated[
-        bool, typer.Option("--where", help="Show where in the photo each main reason lies.")
+        bool, typer.Option("--where", help="Draw a figure, and add each main reason's map.")
     ] = False,
+    data: options.CropsFrom = None,
     coverage: options.Coverage = None,
     reasons_only: options.ReasonsOnly = False,
     top: options.Top = 3,
@@ -39,7 +40,7 @@ def explain(
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Print each image's path down the tree, and the reasons at each step."""
+    """Print each image's path down the tree, and the reasons at each step with their places."""
     from whytree.data.reading import read_inputs
     from whytree.model.explanation import Explanation
     from whytree.tasks import explain as task
@@ -49,6 +50,7 @@ def explain(
     flags = options.encoder_flags(backbone, precision, device, no_cache)
     fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
     assumed, images = dict(map(_assumption, assume or [])), list(read_inputs(inputs))
+    training = fitted.read_any(data) if data else None
     explanations: Iterable[Explanation] = task.explain(
         fitted,
         images,
@@ -61,12 +63,11 @@ def explain(
     if where and output is None:
         from whytree.views.figure import MOST_IMAGES
 
-        explanations = list(explanations) if as_json else explanations
         # JSON holds the maps themselves, so it is not limited to the images that a figure holds.
-        if not (isinstance(explanations, list) and len(explanations) > MOST_IMAGES):
+        if not (as_json and sum(map(len, images)) > MOST_IMAGES):
             output = Path(f"{model_file.stem}-where.png")
     if output is not None:
-        explanations = task.draw(output, explanations, images, top)
+        explanations = task.draw(fitted, output, explanations, images, top, training)
         note(f"Drew {output}.")
     if as_json:
         options.print_json_list(explanation.to_dict() for explanation in explanations)

@@ -50,6 +50,9 @@ def fit(
         bool | None, typer.Option(help="Use each phrase only for the classes that list it.")
     ] = None,
     reasons_only: options.ReasonsOnly = False,
+    keep_crops: Annotated[
+        bool | None, typer.Option(help="Keep crops of training pictures in the model.")
+    ] = None,
     concept_backbone: Annotated[
         str | None, typer.Option(help="For lf-cbm: the encoder that scores the concepts.")
     ] = None,
@@ -75,6 +78,7 @@ def fit(
         "none_of_these": none_of_these,
         "tree.keep_to_classes": keep_to_classes,
         "tree.overall_look": False if reasons_only else None,
+        "parts.keep_crops": keep_crops,
         "concept_backbone": concept_backbone,
         "strict": strict or None,
         **options.encoder_flags(backbone, precision, device, no_cache),

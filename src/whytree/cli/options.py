@@ -66,6 +66,11 @@ Backbone = Annotated[str | None, typer.Option(help="The encoder: a hub name or a
 Precision = Annotated[str | None, typer.Option(help="auto, float32, bfloat16 or int8.")]
 Device = Annotated[str | None, typer.Option(help="auto, cpu, cuda or mps.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor fill the cache.")]
+CropsFrom = Annotated[
+    Path | None,
+    typer.Option("--data", metavar="DATA", help="The training pictures, for the parts' crops."),
+]
+NoCrops = Annotated[bool, typer.Option("--no-crops", help="Show no crop of a training picture.")]
 RayAddress = Annotated[
     str | None, typer.Option("--ray", metavar="ADDRESS", help="Encode on a Ray cluster.")
 ]

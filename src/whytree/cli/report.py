@@ -21,8 +21,13 @@ def report(
         Path | None, typer.Option(metavar="FILE.json", help="What `audit --json` printed.")
     ] = None,
     heat_maps: Annotated[
-        int | None, typer.Option(min=0, help="Give only this many images heat maps, and not all.")
+        int | None,
+        typer.Option(
+            min=0, help="Test the places of words in this many images.", show_default="24"
+        ),
     ] = None,
+    training: options.CropsFrom = None,
+    no_crops: options.NoCrops = False,
     marks: options.Marks = None,
     coverage: options.Coverage = None,
     backbone: options.Backbone = None,
@@ -45,5 +50,7 @@ def report(
         heat_maps=heat_maps,
         marks=options.marks_in(marks),
         coverage=coverage,
+        crops=not no_crops,
+        training=fitted.read_any(training) if training else None,
     )
     print_lines([line(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")])

@@ -14,6 +14,8 @@ def serve(
     token: server_options.Token = None,
     allow_host: server_options.AllowHost = None,
     coverage: options.Coverage = None,
+    data: options.CropsFrom = None,
+    no_crops: options.NoCrops = False,
     queue: Annotated[
         int, typer.Option(min=1, help="Answer 503 while this many images are waiting.")
     ] = 32,
@@ -26,6 +28,8 @@ def serve(
     """Answer and explain over HTTP, with a page to try a photo on."""
     from threadpoolctl import threadpool_limits
 
+    from whytree.errors import note
+    from whytree.tasks.steps.crops import galleries
     from whytree.web.access import Access
     from whytree.web.running import Server, listening
     from whytree.web.serving import serving_app
@@ -36,9 +40,12 @@ def serve(
     fitted = options.opened(
         model_file, config, assignments, flags | {"inference.coverage": coverage, "strict": True}
     )
+    shown = {} if no_crops else galleries(fitted.model, fitted.read_any(data) if data else None)
+    if shown:
+        note("The page shows crops of training pictures. --no-crops leaves them out.")
     # After each image's small products, BLAS threads would spin on the cores of the encoder.
     # `one_thread_each` would not do, as it also limits an encoder that runs on torch.
     with threadpool_limits(1, user_api="blas"), listening(access.host, port) as listener:
-        server = Server(serving_app(fitted, access, queue))
+        server = Server(serving_app(fitted, access, queue, shown))
         address = access.address(listener.getsockname()[1])
         server.serve_on(listener, lambda: print(f"Serving at {address}", flush=True))

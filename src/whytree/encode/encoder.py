@@ -393,7 +393,9 @@ class Encoder:
     def _tower(self, names: tuple[str, ...]) -> Tower:
         with self._loading:
             if names not in self._towers:
-                self._towers[names] = self._load_tower(names)
+                # A network that gives more is slower by a little, but a second would be as large.
+                wider = (tower for its, tower in self._towers.items() if set(names) < set(its))
+                self._towers[names] = next(wider, None) or self._load_tower(names)
             return self._towers[names]
 
     def _load_tower(self, names: tuple[str, ...]) -> Tower:
@@ -413,7 +415,7 @@ class Encoder:
         }
         if recipe := str(replace(tokens, backbone=None)) if tokens else kind.recipe:
             identity["recipe"] = recipe
-        path = self._cache_path(f"{checkpoint.label}-{kind.file}", identity) if kind.file else None
+        path = self._cache_path(f"{checkpoint.label}-{kind.file}", identity)
         return kind.cache(path, kind.dtype)
 
     @cached_property

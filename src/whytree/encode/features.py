@@ -16,7 +16,7 @@ from whytree.data.grids import Grid, TokenGrids
 from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.patches import GRID, PATCH_RECIPE, pack, unpack
-from whytree.encode.regions import centred
+from whytree.encode.regions import pack_regions, unpack_regions
 from whytree.encode.tiles import Tokens, picture_size, unpack_grid
 from whytree.errors import WhytreeError
 
@@ -73,8 +73,8 @@ class Feature(NamedTuple):
     """From what the network gives for one picture to what is kept."""
     stack: Callable[[Sequence[Any], Checkpoint], Any]
     """From what was kept of some pictures to the value in `Features`."""
-    file: str | None
-    """What its cache is called, if it has one."""
+    file: str
+    """What its cache is called."""
     dtype: str = "<f4"
     recipe: str | None = None
     cache: type[VectorCache] = VectorCache
@@ -90,15 +90,15 @@ def _patches(kept: Sequence[NDArray[Any]], checkpoint: Checkpoint) -> NDArray[np
     return np.fromiter((unpack(one, depth) for one in kept), form, len(kept))
 
 
-def _regions(kept: Sequence[Floats], checkpoint: Checkpoint) -> Floats:
-    nothing = np.empty((0, GRID, GRID, checkpoint.width), dtype=np.float32)
-    return centred(np.stack(kept)) if kept else nothing
+def _regions(kept: Sequence[NDArray[Any]], checkpoint: Checkpoint) -> Floats:
+    grid = (side // checkpoint.patch_size for side in checkpoint.preprocessing.shape[1:])
+    return unpack_regions(np.array(kept, np.int8).reshape(-1, *grid, checkpoint.width))
 
 
 _FEATURES = {
     EMBEDDING: Feature(unit_rows, _vectors, "images"),
     PATCHES: Feature(pack, _patches, "patches", "u1", PATCH_RECIPE),
-    REGIONS: Feature(np.asarray, _regions, None),  # They would take 600 KB an image.
+    REGIONS: Feature(pack_regions, _regions, "regions", "i1"),
     TOKENS: Feature(np.asarray, lambda kept, _: TokenGrids(kept), "tokens", "u1", None, GridCache),
 }
 

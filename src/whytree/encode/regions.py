@@ -1,6 +1,7 @@
 """From each patch's own embedding to features whose product with a phrase is a heat map."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whytree.arrays import Floats, unit_rows
 
@@ -23,6 +24,18 @@ def centred(embeddings: Floats) -> Floats:
     """(images, rows, columns, width): how each patch differs from its image's average patch."""
     directions = unit_rows(embeddings)
     return np.asarray(directions - directions.mean(axis=(1, 2), keepdims=True))
+
+
+def pack_regions(embeddings: Floats) -> NDArray[np.int8]:
+    """A byte a value, with the finest steps near zero, where most of a direction's values lie."""
+    directions = unit_rows(embeddings)
+    return np.asarray(np.rint(127 * np.sign(directions) * np.sqrt(abs(directions))), np.int8)
+
+
+def unpack_regions(codes: NDArray[np.int8]) -> Floats:
+    """(images, rows, columns, width), as `centred` gives them."""
+    roots = codes.astype(np.float32)
+    return centred(roots * abs(roots))
 
 
 def without_common_part(regions: Floats, neutral_vectors: Floats) -> Floats:

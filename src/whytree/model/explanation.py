@@ -1,15 +1,42 @@
 """Why a model gave its answer, as data. `explaining.py` works it out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
+from whytree.arrays import Floats
 from whytree.model.kinds.base import Basis
+from whytree.model.kinds.parts import Box
 
 CLOSE_CALL = 0.5
 """A step is a close call if another branch is at least this fraction as probable."""
 MAIN_REASONS = 3
+ALL_OVER = "no single place: all over the picture"
+_MAP_CELLS = 16
+_NINTHS = (
+    ("top left", "top", "top right"),
+    ("left", "centre", "right"),
+    ("bottom left", "bottom", "bottom right"),
+)
+
+
+@dataclass(frozen=True)
+class Locations:
+    """Where concepts are in a picture of this width and height."""
+
+    size: tuple[int, int]
+    boxes: dict[str, list[Box]]
+    """One that has no boxes holds all over the picture. One that is left out was not tested."""
+
+    def in_words(self, concept: str) -> str | None:
+        if not (boxes := self.boxes.get(concept)):
+            return None if boxes is None else ALL_OVER
+        middles = np.reshape(boxes, (-1, 2, 2)).mean(axis=1) / self.size
+        ninths = list(dict.fromkeys(_NINTHS[int(3 * y)][int(3 * x)] for x, y in middles))
+        return " and ".join(ninths if len(ninths) < 3 else [ninths[0], "elsewhere"])
 
 
 @dataclass(frozen=True)
@@ -29,8 +56,12 @@ class Reason:
     present: bool = True
     """Whether the image shows it, or clearly resembles it."""
     evidence: str = "unchecked"
+    boxes: tuple[Box, ...] = ()
+    """Each place where it is seen, the strongest first."""
+    place: str | None = None
+    """The same in a few words, or that it has no single place. None if that was not tested."""
     map: list[list[float]] | None = None
-    """Where in the picture it is, from 0 to 1. Only main reasons have one, and only on request."""
+    """The boxes on a grid, from 0 to 1. Only main reasons have one, and only on request."""
 
     @property
     def cited(self) -> bool:
@@ -138,6 +169,8 @@ class Explanation:
     """The model's fingerprint."""
     sha256: str | None = None
     """Of the image's file. An embedding has none."""
+    size: tuple[int, int] | None = None
+    """The upright picture's width and height, if a reason has a `place` in it."""
 
     def main_reasons(self) -> list[Reason]:
         """The three cited concepts that contribute most, each with its sum along the path."""
@@ -146,13 +179,21 @@ class Explanation:
         main = [(concept, total) for concept, total in totals if concept in cited and total > 0]
         return [replace(cited[c], contribution=total) for c, total in main[:MAIN_REASONS]]
 
-    def with_maps(self, maps: Mapping[str, list[list[float]]]) -> Self:
-        """The explanation with these concepts' heat maps on their reasons."""
-        path = tuple(
-            replace(step, reasons=tuple(replace(r, map=maps.get(r.concept)) for r in step.reasons))
-            for step in self.path
-        )
-        return replace(self, path=path)
+    def located(self, places: Locations, *, maps: bool = False) -> Self:
+        """The explanation with these places on the reasons that are present."""
+        mapped = {reason.concept for reason in self.main_reasons() if maps}
+
+        def placed(reason: Reason) -> Reason:
+            if not reason.present:
+                return reason
+            boxes = tuple(places.boxes.get(reason.concept, ()))
+            if reason.concept in mapped:
+                grid = shares_covered(boxes, places.size, _MAP_CELLS)
+                reason = replace(reason, map=grid.round(3).tolist())
+            return replace(reason, boxes=boxes, place=places.in_words(reason.concept))
+
+        path = tuple(replace(step, reasons=tuple(map(placed, step.reasons))) for step in self.path)
+        return replace(self, path=path, size=places.size)
 
     def to_dict(self) -> dict[str, Any]:
         """The keys and values of `whytree explain --json`."""
@@ -168,6 +209,18 @@ def contributions_by_concept(steps: Iterable[Step]) -> dict[str, float]:
     return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
 
 
+def shares_covered(boxes: Sequence[Box], size: tuple[int, int], cells: int) -> Floats:
+    """(cells, cells): how much of each cell of a picture lies in the box that has most of it."""
+    corners = np.reshape(boxes, (-1, 2, 2, 1)) * cells / np.reshape(size, (2, 1))
+    start, end = np.moveaxis((corners - np.arange(cells)).clip(0, 1), 1, 0)
+    across, down = np.moveaxis(end - start, 1, 0)
+    return np.asarray((down[:, :, None] * across[:, None, :]).max(axis=0, initial=0))
+
+
 def _as_json(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     kept = ((key, value) for key, value in pairs if key != "map" or value is not None)
-    return {key: list(value) if type(value) is tuple else value for key, value in kept}
+    return {key: _as_lists(value) for key, value in kept}
+
+
+def _as_lists(value: Any) -> Any:
+    return list(map(_as_lists, value)) if type(value) is tuple else value

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from whytree.arrays import Bools, Floats, Ints, log_softmax, softmax
 from whytree.data.features import Features, as_features
@@ -70,6 +70,8 @@ class Model:
     """Every mark that it was given, by content key, whether or not its image was there."""
     struck_parts: tuple[Parts, ...] = ()
     """The parts that edits dropped, by which a later fit knows their twins."""
+    crops: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
+    """Pieces of training pictures that show its parts, if it was asked to keep them."""
     sources: tuple[Source, ...] = ()
     further_sources: tuple[Source, ...] = ()
     """Where its candidates came from, and those of a method's second list."""

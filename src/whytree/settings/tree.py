@@ -27,3 +27,5 @@ class PartsSettings(Group):
     """Offer parts beside words. A model with parts takes pictures, and no embeddings."""
     unless_explained: float = Field(0.9, ge=0, le=1)
     """A class gets no parts if words alone get this share of its training pictures right."""
+    keep_crops: bool = False
+    """Keep in the model a few crops of training pictures for each part, to show it anywhere."""

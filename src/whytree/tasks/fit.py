@@ -25,6 +25,7 @@ from whytree.settings.parsing import updated
 from whytree.tasks.config import settings_of
 from whytree.tasks.evaluate import evaluate
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.crops import with_crops
 from whytree.tasks.steps.finishing import finished
 from whytree.tasks.steps.holdout import measuring
 from whytree.tasks.steps.previous import changes, following_its_images, kept_tree
@@ -123,7 +124,7 @@ def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model 
     )
     model = finished(with_nodes_renamed(model, edits), task, data, held_out, settings)
     _point_to_teaching(model, task, settings)
-    return model
+    return with_crops(model, data.images, settings)
 
 
 def _point_to_teaching(model: Model, task: Task, settings: Settings) -> None:

@@ -1,32 +1,36 @@
 """One HTML page about a model and some images, labelled or not."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-from warnings import catch_warnings
 
 import numpy as np
 from pydantic import ValidationError
 
 from whytree.data.documents import read_document
-from whytree.data.features import REGIONS
 from whytree.data.image_set import ImageSet
-from whytree.errors import WhytreeError, WhytreeWarning, warn
+from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.marks.table import MarksTable
 from whytree.measure.leaks import overlap, say_what_was_seen
 from whytree.model.explaining import explain
+from whytree.model.explanation import Locations
+from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.names import listed, match_names
+from whytree.progress import progress
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.crops import galleries
 from whytree.tasks.steps.truth import truth_figures
-from whytree.tasks.steps.where import heat_maps
-from whytree.views.report.contents import AuditSummary, HeatMaps, Maps, ReportContents
+from whytree.tasks.steps.where import features_to_locate, locate
+from whytree.views.report.contents import AuditSummary, ReportContents
 from whytree.views.report.page import render_report
 
-_ALL_SHOWN_UP_TO = 1000
-"""A page has room for about this many pictures at the least."""
+_TESTED_IMAGES = 24
+"""Each takes up to four passes of the encoder."""
 
 
 def report(
@@ -38,18 +42,21 @@ def report(
     heat_maps: int | None = None,
     marks: MarksTable | None = None,
     coverage: float | None = None,
+    crops: bool = True,
+    training: ImageSet | None = None,
 ) -> None:
     """Write the page about the split that is there to be measured.
 
-    `audit` is what `whytree audit --json` printed, or its file. At most `heat_maps` images get
-    heat maps; None sets no limit.
+    `audit` is what `whytree audit --json` printed, or its file. In at most `heat_maps` images,
+    the places of words are tested. `crops` shows the parts in pictures from `training`, if the
+    model, the cache and `images` lack them.
     """
     model, inputs = fitted.model, (fitted.path, images.origin, audit, marks and marks.path)
     check_writable(output, [one for one in inputs if isinstance(one, str | os.PathLike)], "report")
     summary = None if audit is None else _checked_audit(audit, model)
     fitted.decoding(coverage)
     whole = images
-    images, maps = _with_maps(fitted, images.to_measure(), heat_maps)
+    images = fitted.encode(images.to_measure())
     matches = zip(
         present := images.classes_present, match_names(present, model.classes), strict=True
     )
@@ -61,42 +68,36 @@ def report(
     if present:
         say_what_was_seen(seen, images)
     truth = None if marks is None else truth_figures(model, images, marks)
-    contents = ReportContents(images, summary, maps, coverage, truth, seen)
+    limit = _TESTED_IMAGES if heat_maps is None else heat_maps
+    places = None if images.sources is None else partial(_locations, fitted, images, limit)
+    shown = (
+        galleries(model, training or whole, cache=fitted.settings.encoder.cache) if crops else {}
+    )
+    if shown:
+        note("The page holds crops of training pictures. --no-crops leaves them out.")
+    contents = ReportContents(images, summary, places, coverage, truth, seen, shown)
     name = Path(fitted.path or "model.whytree").name
     write_atomically(output, render_report(model, contents, file_name=name))
 
 
-def located(fitted: FittedModel, images: ImageSet) -> Iterator[tuple[ImageSet, Maps]]:
-    """Each picture with its features and its heat maps, from one pass."""
-    # Regions are never cached, so they are asked for only if a concept's map needs them.
-    also = [REGIONS] * (not all(block.needs for block in fitted.model.bank.blocks))
-    for batch in fitted.encode_in_batches([images], also):
-        for row, one in enumerate(explain(fitted.model, batch.features, batch.ids)):
-            yield batch.take(np.array([row])), heat_maps(fitted, batch, row, one)
-
-
-def _with_maps(
-    fitted: FittedModel, images: ImageSet, limit: int | None
-) -> tuple[ImageSet, HeatMaps | None]:
-    if images.sources is None or limit == 0 or not fitted.model.concepts:
-        return fitted.encode(images), None
-    drawn: dict[str, Maps] = {}
-
-    def draw(some: ImageSet) -> None:
-        drawn.update((one.ids[0], maps) for one, maps in located(fitted, some))
-
-    def maps_of(rows: Sequence[int]) -> dict[int, Maps]:
-        names = {row: encoded.ids[row] for row in rows[:limit]}
-        if missing := [row for row, name in names.items() if name not in drawn]:
-            draw(encoded.take(np.array(missing)))
-        return {row: drawn[name] for row, name in names.items() if name in drawn}
-
-    if limit is None and len(images) <= _ALL_SHOWN_UP_TO:
-        # This pass fills the cache, so that no image is encoded twice. The next names bad files.
-        with catch_warnings(action="ignore", category=WhytreeWarning):
-            draw(images)
-    encoded = fitted.encode(images)
-    return encoded, maps_of
+def _locations(
+    fitted: FittedModel, images: ImageSet, limit: int, rows: Sequence[int]
+) -> dict[int, Locations]:
+    """Parts are located in all the rows, as that costs next to nothing."""
+    found, has_parts = {}, any(isinstance(block, Parts) for block in fitted.model.bank.blocks)
+    rows = rows if has_parts else rows[:limit]
+    with progress("Finding the reasons' places", len(rows)) as advance:
+        for rank, row in enumerate(rows):
+            image = images.take(np.array([row]))
+            (one,) = explain(fitted.model, image.features, image.ids)
+            main = [reason.concept for reason in one.main_reasons()]
+            if rank < limit and (also := features_to_locate(fitted.model.bank.keeping(main))):
+                image = fitted.encode(image, also)
+            if places := locate(fitted, image, one, parts_only=rank >= limit):
+                boxes = {name: own for name, own in places.boxes.items() if name in main}
+                found[row] = replace(places, boxes=boxes)
+            advance(1)
+    return found
 
 
 def _checked_audit(given: PathLike | Mapping[str, Any], model: Model) -> AuditSummary:

@@ -11,6 +11,7 @@ from whytree.model.edits import Edit
 from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
 from whytree.model.sources import TYPED
+from whytree.tasks.steps.crops import without_spare_crops
 
 TAUGHT_NOW = "is open in `whytree teach`. Use that, or stop it first."
 
@@ -18,7 +19,7 @@ TAUGHT_NOW = "is open in `whytree teach`. Use that, or stop it first."
 def save(model: Model, path: PathLike, superseded: Collection[Hashable] = ()) -> None:
     """`superseded` is the `work_in` a model that this one was made from, which may be replaced."""
     check_replaceable(path, {*work_in(model), *superseded})
-    save_model(model, path)
+    save_model(without_spare_crops(model), path)
 
 
 def work_in(model: Model) -> set[Hashable]:

@@ -101,8 +101,10 @@ def lacks_of_runner_up(step: Step, top: int, largest: float) -> str | None:
 
 
 def standing(reason: Reason) -> str:
-    """Such as "seen, right on 18 of 20 checks" or "resembles, unchecked"."""
-    return f"{'resembles' if reason.seen is None else 'seen'}, {reason.evidence}"
+    """Such as "top left; seen, right on 18 of 20 checks" or "resembles, unchecked"."""
+    verb = "resembles" if reason.seen is None else "seen"
+    grounds = reason.evidence if reason.evidence.startswith(verb) else f"{verb}, {reason.evidence}"
+    return f"{reason.place}; {grounds}" if reason.place else grounds
 
 
 def difference(entry: Difference) -> str:

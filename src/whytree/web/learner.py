@@ -17,11 +17,11 @@ from whytree.tasks.corrections import following
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.history import Action
 from whytree.tasks.report import report
+from whytree.tasks.steps.crops import without_spare_crops
 from whytree.tasks.teach import Teaching
 from whytree.web.snapshot import Snapshot
 
 _SECONDS_BEFORE_ANOTHER_TRY = 20.0
-_HEAT_MAPS_IN_THE_REPORT = 24
 
 
 class _StoppedError(Exception):
@@ -165,7 +165,7 @@ class Learner:
         history = self._teaching.history
         with self.turn:
             if is_refit or history.unsaved:
-                save_model(self.model, self._model_file)
+                save_model(without_spare_crops(self.model), self._model_file)
             if history.unsaved or history.saved != self.model.fingerprint:
                 history.append(Action(id=self.model.fingerprint, kind="model saved"))
 
@@ -179,7 +179,6 @@ class Learner:
                 data,
                 self._report_file,
                 audit=audit(snapshot.fitted, data, data) if is_audited else None,
-                heat_maps=_HEAT_MAPS_IN_THE_REPORT,
                 marks=self._teaching.book.table if snapshot.has_own_checks else None,
             )
             self.reported = snapshot.version

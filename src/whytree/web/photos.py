@@ -9,9 +9,9 @@ from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
 from whytree.data.images import ImageSource, prepare_image
 from whytree.data.preparation import Preparation
-from whytree.tasks.explain import explain
+from whytree.model.explaining import explain
 from whytree.tasks.fitted import FittedModel
-from whytree.tasks.report import located
+from whytree.tasks.steps.where import features_to_locate, locate
 from whytree.views.report.data import image_data
 from whytree.views.report.pictures import thumbnail
 
@@ -29,10 +29,12 @@ def jpeg(source: ImageSource, side: int, preparation: Preparation) -> bytes:
 
 
 def explained(fitted: FittedModel, photo: ImageSet) -> tuple[dict[str, Any], Floats]:
-    """What `explanationView` takes, with heat maps, and the photo's embedding."""
-    images, maps = next(located(fitted, photo))
+    """What `explanationView` takes, with the reasons' boxes, and the photo's embedding."""
+    image = fitted.encode(photo.take(slice(1)), features_to_locate(fitted.model.bank))
+    (explanation,) = explain(fitted.model, image.features, image.ids)
+    places = locate(fitted, image, explanation)
     coverage = fitted.settings.inference.coverage
-    return image_data(fitted.model, images, 0, maps, coverage), images.vectors[0]
+    return image_data(fitted.model, image, 0, places, coverage), image.vectors[0]
 
 
 def upload_fields(photo: ImageSet) -> dict[str, str]:
@@ -40,7 +42,7 @@ def upload_fields(photo: ImageSet) -> dict[str, str]:
     return {"name": first.id, "picture": thumbnail(first.source, _UPLOAD_SIDE)}
 
 
-def warm_up(fitted: FittedModel, *, where: bool) -> None:
+def warm_up(fitted: FittedModel) -> None:
     """Load the network, so that no request waits for it. Noise is never in the cache."""
     photo = ImageSet.of_pictures([Image.effect_noise((64, 64), 64)])
-    list(explain(fitted, [photo], where=where))
+    fitted.encode(photo)

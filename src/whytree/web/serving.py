@@ -14,6 +14,7 @@ from whytree.tasks import explain as explaining
 from whytree.tasks import predict as predicting
 from whytree.tasks.fitted import FittedModel
 from whytree.views.report.data import views_data
+from whytree.views.report.pictures import Galleries
 from whytree.web import photos
 from whytree.web.access import Access
 from whytree.web.site import new_site
@@ -68,13 +69,15 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def serving_app(fitted: FittedModel, access: Access, queue: int) -> FastAPI:
+def serving_app(
+    fitted: FittedModel, access: Access, queue: int, galleries: Galleries | None = None
+) -> FastAPI:
     """Loads the encoder, so that the first request is as quick as the rest."""
     model, uploads = fitted.model, Uploads(queue)
     fitted.decoding()
-    photos.warm_up(fitted, where=False)
+    photos.warm_up(fitted)
     app = new_site("serve", Path(fitted.path or "model").name, access, openapi=True)
-    views = views_data(model)
+    views = views_data(model, galleries=galleries)
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health")

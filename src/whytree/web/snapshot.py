@@ -15,6 +15,7 @@ from whytree.model.model import Model
 from whytree.names import folded
 from whytree.tasks.corrections import typed_questions
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.crops import galleries
 from whytree.tasks.teach import Teaching
 from whytree.views.report.contents import ReportContents
 from whytree.views.report.data import views_data
@@ -55,8 +56,9 @@ class Snapshot:
     @cached_property
     def views(self) -> str:
         """The JSON of the report's views. Someone who only answers questions never needs it."""
-        contents = ReportContents(self._teaching.shown)
-        return json.dumps(views_data(self.fitted.model, contents))
+        model, contents = self.fitted.model, ReportContents(self._teaching.shown)
+        crops = galleries(model, contents.images, cache=self.fitted.settings.encoder.cache)
+        return json.dumps(views_data(model, contents, crops))
 
 
 def _concepts(model: Model, marked: tuple[str, ...], found: card.Teaching) -> list[dict[str, Any]]:

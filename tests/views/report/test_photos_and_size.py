@@ -12,30 +12,22 @@ from playwright.sync_api import expect
 from tiny_encoders import tiny_clip
 
 from whytree.arrays import unit_rows
-from whytree.data.image_set import ImageSet
 from whytree.encode.encoder import Encoder
 from whytree.model.bank import Bank
 from whytree.model.card import HeldOutFigures
-from whytree.model.explaining import explain
 from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.record import EncoderRecord
 from whytree.model.tree import Tree
-from whytree.settings import Settings
-from whytree.settings.encoder import EncoderSettings
-from whytree.tasks.fitted import FittedModel
-from whytree.tasks.report import located
 from whytree.views.report import offline
 from whytree.views.report.answers import answers_for
 from whytree.views.report.contents import ReportContents
-from whytree.views.report.data import image_data
 from whytree.views.report.offline import page_data
 
 from .helpers import go
 
 WIDTH = 16
-ON_TORCH = Settings(encoder=EncoderSettings(runtime="torch", cache=False))
 
 
 def random_model(tree, concepts_per_node):
@@ -81,13 +73,10 @@ def report_on(cli, studio, tmp_path):
     return run
 
 
-def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, report_on, visit):
+def test_photos_get_pictures(studio, report_on, visit):
     report = report_on(studio / "photos", "--heat-maps", 1)
     assert "private-place" not in report.read_text("utf-8")
     page = visit(report)
-    expect(page.locator(".example .follow")).to_have_text(
-        ["See why, and where →", "See why →", "See why →"]
-    )
     expect(page.locator("#sample")).to_contain_text("Unreadable files skipped: 1")
     page.get_by_role("link", name="Tree", exact=True).click()
     expect(page.locator(".leaf .portrait img")).to_have_count(2)
@@ -96,33 +85,22 @@ def test_photos_get_pictures_and_an_example_gets_heat_maps(studio, report_on, vi
     expect(page.get_by_alt_text('class 0/<u>"0.png')).to_have_js_property("naturalWidth", 40)
     expect(page.locator(".tile img").first).to_have_css("object-fit", "contain")
 
-    page.get_by_label("Show").select_option("With heat maps")
-    page.locator(".tile").click()
-    reasons = page.locator(".main-reasons figure")
-    expect(reasons.first).to_be_visible()
-    expect(reasons.locator("canvas")).to_have_count(reasons.count())
 
-
-def test_every_image_gets_heat_maps_from_one_pass(studio, report_on, visit, tmp_path, monkeypatch):
+@pytest.mark.parametrize("limit", [0, 2])
+def test_places_are_tested_in_so_many_images(limit, studio, report_on, tmp_path, monkeypatch):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path))
-    compute, encoded = Encoder.compute_images, []
+    compute, passes = Encoder.compute_images, []
 
-    def counting(encoder, sources, *outputs):
-        encoded.extend(sources := list(sources))
-        return compute(encoder, sources, *outputs)
+    def counting(encoder, jobs):
+        passes.extend(jobs)
+        return compute(encoder, jobs)
 
     monkeypatch.setattr(Encoder, "compute_images", counting)
-    page = visit(report_on(studio / "photos" / "class 0", "--backbone", studio / "clip"))
-    expect(page.locator(".example .follow")).to_have_text(["See why, and where →"] * 3)
-    assert len(encoded) == 3
-
-
-def test_a_new_photo_is_explained_with_its_heat_maps(studio):
-    model = load_model(studio / "m.whytree")
-    ((images, maps),) = located(FittedModel(model, ON_TORCH), ImageSet.of_pictures([noise(7, 40)]))
-    (explanation,) = explain(model, images.features, images.ids)
-    main = [model.concepts.index(reason.concept) for reason in explanation.main_reasons()]
-    assert [one["concept"] for one in image_data(model, images, 0, maps)["heatMaps"]] == main != []
+    for _ in range(2):
+        flags = "--heat-maps", limit, "--backbone", studio / "clip"
+        html = report_on(studio / "photos" / "class 0", *flags).read_text("utf-8")
+    assert html.count('"size":[40,40]') == limit
+    assert 3 + limit <= len(passes) <= 3 + 4 * limit
 
 
 def test_a_folder_of_loose_photos_needs_no_labels(studio, report_on):

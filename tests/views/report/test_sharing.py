@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import toy
 from playwright.sync_api import expect
 from toy_models import toy_model
@@ -39,8 +38,7 @@ def test_the_views_follow_a_model_that_changes(window):
     def serve(route):
         name, *number = route.request.url.split("/")[3:]
         if name == "details":
-            heat = {"whiskers": np.eye(3)}
-            route.fulfill(json=image_data(model, IMAGES, int(number[0]), heat))
+            route.fulfill(json=image_data(model, IMAGES, int(number[0])))
         elif name == "data":
             route.fulfill(body=json.dumps(views_data(model, ReportContents(IMAGES))))
         else:

@@ -1,65 +1,142 @@
-"""Where in a photo each concept is found, from the same pass that encodes the photo."""
+"""Where in a picture each reason is. A part knows its places; any other concept is tested."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, map_coordinates
+from PIL import Image, ImageDraw
+from scipy.ndimage import binary_fill_holes, gaussian_filter, label
 
 from whytree.arrays import Floats
 from whytree.concepts.shipped import text_vectors
-from whytree.data.features import REGIONS
+from whytree.data.features import EMBEDDING, REGIONS, Features
 from whytree.data.image_set import ImageSet
-from whytree.data.images import ImageSource, prepare_image
-from whytree.encode.encoder import Encoder
+from whytree.data.images import prepare
+from whytree.encode.preprocessing import DECODING_MARGIN
 from whytree.encode.regions import NEUTRAL_PHRASES, without_common_part
-from whytree.model.explanation import Explanation
+from whytree.model.bank import Bank
+from whytree.model.explanation import Explanation, Locations, shares_covered
+from whytree.model.kinds.parts import Box, Parts
+from whytree.model.model import Model
 from whytree.tasks.fitted import FittedModel
 
+_COVER = (128, 128, 128)
+_ALL_OVER = 0.5
+"""A proposal that takes more than this share of a picture is no place, and is not tested."""
+_PEAK, _FAINT = 0.7, 0.4
+"""As shares of the highest heat: a place has a patch above the first, and ends below the second."""
+_SAME_PLACE = 0.6
+"""Proposals that have this share of their area in common are tested as one."""
+_MARGIN = 0.5  # In patches.
 _SMOOTHING = 0.06  # As a share of the map's side.
-_MOST_CELLS_A_SIDE = 63  # Odd, so that one cell lies on the crop of even the thinnest picture.
+_FLAT = 2.0  # The deviation of the grey levels in a patch that has nothing in it.
+_CELLS = 64
 
 
-def heat_maps(
-    fitted: FittedModel, images: ImageSet, row: int, explanation: Explanation
-) -> dict[str, Floats]:
-    """A (rows, columns) map over the whole picture for each main reason that has one.
+def features_to_locate(bank: Bank) -> list[str]:
+    """What to ask of the encoder, beside what the model reads."""
+    return [REGIONS] * any(not isinstance(block, Parts) for block in bank.blocks)
 
-    A map is 1 at its peak, and 0 where the concept is no stronger than on average, or where the
-    encoder's crop hid the picture.
+
+def locate(
+    fitted: FittedModel, image: ImageSet, explanation: Explanation, *, parts_only: bool = False
+) -> Locations | None:
+    """The places of one encoded picture's reasons. Each main reason costs a pass at most."""
+    model, features = fitted.model, image.features
+    seen = _seen(model, features) & {r.concept for step in explanation.path for r in step.reasons}
+    found = None
+    for block in model.bank.keeping(seen).blocks:
+        if isinstance(block, Parts):
+            boxes = dict(zip(block.names, block.boxes(features)[0], strict=True))
+            width, height = map(int, features.named[block.feature].sizes[0])
+            found = Locations((width, height), (found.boxes if found else {}) | boxes)
+    others = seen - (found.boxes.keys() if found else set())
+    if parts_only or not others or image.sources is None:
+        return found
+    main = [reason.concept for reason in explanation.main_reasons() if reason.concept in others]
+    tested = _tested(fitted, image, main, sorted(others.difference(main)))
+    return replace(tested, boxes=tested.boxes | (found.boxes if found else {}))
+
+
+def covered(picture: Image.Image, boxes: Iterable[Box], size: tuple[int, int]) -> Image.Image:
+    """A copy with grey over the boxes, which are given for a picture of that size."""
+    copy = picture.copy()
+    for box in boxes:
+        corners = np.multiply(box, np.tile(np.divide(picture.size, size), 2))
+        ImageDraw.Draw(copy).rectangle(corners.tolist(), _COVER)
+    return copy
+
+
+def _tested(
+    fitted: FittedModel, image: ImageSet, main: Sequence[str], lesser: Sequence[str]
+) -> Locations:
+    """A proposal stands only if its concept is no longer seen once it is covered.
+
+    A lesser reason gets no pass of its own, but shares one where it lies in the same place.
     """
-    assert images.sources is not None
-    features, encoder = images.features.take(slice(row, row + 1)), fitted.encoder
-    if REGIONS in features.named and encoder.reads_text:
-        neutral = text_vectors(NEUTRAL_PHRASES, encoder)
+    assert image.sources is not None
+    model, encoder, features = fitted.model, fitted.encoder, image.features
+    needs = [b.needs for b in model.bank.blocks if not isinstance(b, Parts)]
+    names = (EMBEDDING, *sorted({name for some in needs for name in some}))
+    side = DECODING_MARGIN * max(encoder.checkpoint.preprocessing.shape)
+    picture, size, _ = prepare(image.sources[0], encoder.preparation, side)
+    visible = np.array(encoder.checkpoint.preprocessing.visible_box(*size))
+    shown = picture.crop((visible * picture.width / size[0]).tolist())
+    trials: list[tuple[list[Box], set[str]]] = []
+    found: dict[str, list[Box]] = {}
+    for concept, heat in _heat(fitted, features, [*main, *lesser]).items():
+        boxes = _proposal(heat, shown, visible)
+        if not boxes or shares_covered(boxes, size, _CELLS).mean() > _ALL_OVER:
+            found[concept] = []
+            continue
+        trial = next((one for one in trials if _are_alike(boxes, one[0], size)), None)
+        if trial is None and concept in main:
+            after = encoder.encode([covered(picture, boxes, size)], names)
+            after = replace(after, named={**features.named, **after.named})
+            trials.append(trial := (boxes, _seen(model, after)))
+        if trial is not None:
+            found[concept] = [] if concept in trial[1] else trial[0]
+    return Locations(size, found)
+
+
+def _seen(model: Model, features: Features) -> set[str]:
+    pairs = zip(model.nodes, model.presence(model.node_scores(features)), strict=True)
+    return {node.concepts[row] for node, present in pairs for row in np.flatnonzero(present[0])}
+
+
+def _heat(fitted: FittedModel, features: Features, concepts: Sequence[str]) -> dict[str, Floats]:
+    if REGIONS in features.named and fitted.encoder.reads_text:
+        neutral = text_vectors(NEUTRAL_PHRASES, fitted.encoder)
         regions = without_common_part(features.named[REGIONS], neutral)
         features = replace(features, named={**features.named, REGIONS: regions})
-    main = [reason.concept for reason in explanation.main_reasons()]
-    heats, box = (
-        fitted.model.bank.heat(features, main),
-        _visible_share(encoder, images.sources[row]),
-    )
-    return {name: _over_whole_picture(heat, box) for name, heat in heats.items()}
+    return fitted.model.bank.heat(features, concepts)
 
 
-def _visible_share(encoder: Encoder, source: ImageSource) -> Floats:
-    """What the encoder saw, as [[top, left], [bottom, right]] in shares of the picture's sides."""
-    preprocessing = encoder.checkpoint.preprocessing
-    if preprocessing.crop is None:
-        return np.array([[0.0, 0.0], [1.0, 1.0]])
-    width, height = prepare_image(source, at_least=max(preprocessing.crop)).size
-    left, top, right, bottom = preprocessing.visible_box(width, height)
-    return np.asarray(np.array([[top, left], [bottom, right]]) / (height, width))
+def _proposal(heat: Floats, shown: Image.Image, visible: Floats) -> list[Box]:
+    """Boxes about the hottest places in `shown`, which is the `visible` box of the picture."""
+    rows, columns = heat.shape
+    pixels = np.asarray(shown.resize((8 * columns, 8 * rows), Image.Resampling.BOX), np.float32)
+    # An encoder keeps notes about the whole picture in its empty patches, so they are often hot.
+    has_detail = pixels.reshape(rows, 8, columns, 8, 3).std(axis=(1, 3)).max(axis=-1) > _FLAT
+    filled = binary_fill_holes(has_detail)
+    above = np.where(filled, heat - heat.mean(), 0)
+    above = gaussian_filter(above, _SMOOTHING * np.array(heat.shape)) * filled
+    if above.max() <= 0:
+        return []
+    places, _ = label(above > _FAINT * above.max(), np.ones((3, 3)))
+    peaks = {place: above[places == place].max() for place in np.unique(places[places > 0])}
+    boxes, (start, end) = [], visible.reshape(2, 2)
+    for place in sorted(peaks, key=lambda place: -peaks[place]):
+        if peaks[place] > _PEAK * above.max():
+            cells = np.argwhere(places == place)[:, ::-1]
+            corners = np.array([cells.min(axis=0) - _MARGIN, cells.max(axis=0) + 1 + _MARGIN])
+            shares = (corners / (columns, rows)).clip(0, 1)
+            left, top = np.floor(start + shares[0] * (end - start)).astype(int).tolist()
+            right, bottom = np.ceil(start + shares[1] * (end - start)).astype(int).tolist()
+            boxes.append((left, top, right, bottom))
+    return boxes
 
 
-def _over_whole_picture(heat: Floats, box: Floats) -> Floats:
-    """Smooth a map of the visible part, and add cells of the same size around it."""
-    shape, start, extent = np.array(heat.shape), box[0], box[1] - box[0]
-    smooth = gaussian_filter(heat - heat.mean(), _SMOOTHING * shape)
-    counts = np.minimum(np.rint(shape / extent), _MOST_CELLS_A_SIDE).astype(int)
-    centres = (np.indices(tuple(counts)).transpose(1, 2, 0) + 0.5) / counts
-    within = (centres - start) / extent
-    values = map_coordinates(
-        smooth, np.moveaxis(within * shape - 0.5, 2, 0), order=1, mode="nearest"
-    )
-    values = np.maximum(values, 0) * ((within >= 0) & (within <= 1)).all(axis=2)
-    return np.asarray(values / max(values.max(), 1e-12), dtype=np.float32)
+def _are_alike(ours: Sequence[Box], theirs: Sequence[Box], size: tuple[int, int]) -> bool:
+    both = [shares_covered(boxes, size, _CELLS) for boxes in (ours, theirs)]
+    return bool(np.min(both, axis=0).sum() >= _SAME_PLACE * np.max(both, axis=0).sum())

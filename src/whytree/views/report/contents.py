@@ -1,4 +1,4 @@
-"""What a report is about: the images, their heat maps, their marks and an audit."""
+"""What a report is about: the images, their places, their marks and an audit."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,17 +6,16 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
 from whytree.measure.leaks import Overlap
 from whytree.measure.verdict import Grade, TruthGrade
+from whytree.model.explanation import Locations
+from whytree.views.report.pictures import Galleries
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-Maps: TypeAlias = dict[str, Floats]
-"""A heat map for each of an image's main reasons."""
-HeatMaps: TypeAlias = Callable[[Sequence[int]], dict[int, Maps]]
-"""Given rows, the most wanted first: the maps of each that gets any."""
+Locate: TypeAlias = Callable[[Sequence[int]], dict[int, Locations]]
+"""Given rows, the most wanted first: where the main reasons are, in each that can tell."""
 
 
 class AuditSummary(BaseModel):
@@ -51,10 +50,11 @@ class ReportContents:
     images: ImageSet
     """Their labels are matched to the model's classes by name."""
     audit: AuditSummary | None = None
-    heat_maps: HeatMaps | None = None
+    locate: Locate | None = None
     coverage: float | None = None
     """Of the class sets. None stands for the usual level, if the model can give it."""
     truth: Mapping[str, Any] | None = None
     """How marks on these images judge the main reasons, under the keys of `evaluate --json`."""
     seen: Overlap | None = None
     """Which images the model was trained on. Without this, their vectors alone decide."""
+    galleries: Galleries | None = None

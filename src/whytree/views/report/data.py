@@ -1,41 +1,51 @@
 """What the scripts read: the data of all views, and of one image, as JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
 from whytree.model.explaining import explain
-from whytree.model.explanation import CLOSE_CALL, MAIN_REASONS
+from whytree.model.explanation import CLOSE_CALL, MAIN_REASONS, Locations
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Model
 from whytree.views.report import packing, sampling
 from whytree.views.report.answers import Answers, answers_for
 from whytree.views.report.contents import ReportContents
 from whytree.views.report.figures import figures
+from whytree.views.report.pictures import Galleries, webp_address
 
 EXTREMES_SHOWN = 8
+_MOST_CROPS = 1000  # About 4 MB.
 
 
-def views_data(model: Model, contents: ReportContents | None = None) -> dict[str, Any]:
+def views_data(
+    model: Model, contents: ReportContents | None = None, galleries: Galleries | None = None
+) -> dict[str, Any]:
     """For a page whose server gives it each image's picture and `image_data` when it asks.
 
     Images are numbered by their rows. Without any, only the tree and `image_data` can be shown.
     """
     if contents is None:
         limits = {"closeCall": CLOSE_CALL, "seenAbove": SEEN_ABOVE, "mainReasons": MAIN_REASONS}
-        return {"model": packing.model_data(model), **limits}
+        each = max(_MOST_CROPS // len(galleries or [None]), 1)
+        crops = {
+            model.concepts.index(part): list(map(webp_address, own[:each]))
+            for part, own in (galleries or {}).items()
+        }
+        return {"model": packing.model_data(model), "galleries": crops, **limits}
     answers = answers_for(model, contents)
-    return summary_data(model, answers) | listed_images(model, answers, range(len(answers)))
+    return summary_data(model, answers, galleries) | listed_images(
+        model, answers, range(len(answers))
+    )
 
 
 def image_data(
     model: Model,
     images: ImageSet,
     row: int,
-    heat_maps: Mapping[str, Floats] | None = None,
+    locations: Locations | None = None,
     coverage: float | None = None,
 ) -> dict[str, Any]:
     """All that the explanation of one image needs beside `views_data`. It may be a new image."""
@@ -48,13 +58,13 @@ def image_data(
         "overlap": int(answers.overlap[0]),
         "handedOver": answers.handed_over.get(0),
         "scores": packing.score_table(model, answers.features)[0].tolist(),
-        "heatMaps": packing.heat_grids(model, heat_maps or {}),
+        "locations": packing.locations_data(model, locations),
     }
 
 
-def summary_data(model: Model, answers: Answers) -> dict[str, Any]:
+def summary_data(model: Model, answers: Answers, galleries: Galleries | None) -> dict[str, Any]:
     """The model, and the figures that count every image."""
-    return views_data(model) | {"figures": figures(model, answers)}
+    return views_data(model, galleries=galleries) | {"figures": figures(model, answers)}
 
 
 def listed_images(model: Model, answers: Answers, rows: Sequence[int]) -> dict[str, Any]:

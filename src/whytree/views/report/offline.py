@@ -20,17 +20,17 @@ _FEWEST_IMAGES = 24
 _BASE64_GROWTH = 4 / 3
 _SMALL_FIELDS_BYTES = 32
 """An image's label, answer, probability and punctuation."""
-_HEAT_MAP_BYTES = 1000
-"""Three maps of up to 16 by 16 cells, at a byte a cell."""
+_BOXES_BYTES = 300
+"""A few boxes for each of three reasons."""
 
 
 def page_data(model: Model, contents: ReportContents) -> dict[str, Any]:
-    """`data.views_data` for the images that fit, with their pictures, scores and heat maps."""
+    """`data.views_data` for the images that fit, with their pictures, scores and boxes."""
     answers = answers_for(model, contents)
-    data = summary_data(model, answers)
+    data = summary_data(model, answers, contents.galleries)
     columns = packing.score_table(model, answers.features.take(slice(1))).shape[1]
     row_bytes = columns * packing.BYTES_PER_SCORE * _BASE64_GROWTH + _SMALL_FIELDS_BYTES
-    row_bytes += _HEAT_MAP_BYTES if contents.heat_maps else 0
+    row_bytes += _BOXES_BYTES if contents.locate else 0
     # Each concept's extremes and each column's range take four bytes a number.
     by_concept = 2 * 4 * (len(model.concepts) * EXTREMES_SHOWN + columns) * _BASE64_GROWTH
     room = DATA_BYTES - len(json.dumps(data)) - by_concept
@@ -38,7 +38,7 @@ def page_data(model: Model, contents: ReportContents) -> dict[str, Any]:
     rows = sorted(thumbnails)
     if len(rows) < len(answers):
         note(f"The page shows {len(rows):,} of the {len(answers):,} images; its figures count all.")
-    maps = contents.heat_maps(list(thumbnails)) if contents.heat_maps else {}
+    found = contents.locate(list(thumbnails)) if contents.locate else {}
     return {
         **data,
         **listed_images(model, answers, rows),
@@ -46,11 +46,7 @@ def page_data(model: Model, contents: ReportContents) -> dict[str, Any]:
             packing.score_table(model, answers.features.take(np.array(rows)))
         ),
         "pictures": None if answers.sources is None else [thumbnails[row] for row in rows],
-        "heatMaps": {
-            number: packing.heat_grids(model, maps[row])
-            for number, row in enumerate(rows)
-            if maps.get(row)
-        },
+        "locations": [packing.locations_data(model, found.get(row)) for row in rows],
     }
 
 

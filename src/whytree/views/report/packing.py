@@ -2,7 +2,6 @@
 
 import base64
 import zlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from whytree.arrays import Floats
 from whytree.data.features import Features
+from whytree.model.explanation import Locations
 from whytree.model.model import Model
 
 _LEVELS = 2**16 - 1
 BYTES_PER_SCORE = 2
+_MOST_BOXES = 12
 
 
 def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
@@ -89,16 +90,9 @@ def quantised(table: Floats) -> dict[str, Any]:
     }
 
 
-def heat_grids(model: Model, maps: Mapping[str, Floats]) -> list[dict[str, Any]]:
-    """Each concept's map, row by row, at a byte a cell: 0 for no heat and 255 for the most."""
-    grids = []
-    for concept, heat in maps.items():
-        levels = np.rint(255 * np.clip(heat / max(float(heat.max()), 1e-12), 0, 1))
-        grids.append(
-            {
-                "concept": model.concepts.index(concept),
-                "columns": heat.shape[1],
-                "levels": base64.b64encode(levels.astype(np.uint8).tobytes()).decode(),
-            }
-        )
-    return grids
+def locations_data(model: Model, found: Locations | None) -> dict[str, Any] | None:
+    """The picture's size, and each concept's first boxes."""
+    if found is None:
+        return None
+    boxes = {model.concepts.index(name): own[:_MOST_BOXES] for name, own in found.boxes.items()}
+    return {"size": found.size, "boxes": boxes}

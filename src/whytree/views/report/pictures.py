@@ -1,12 +1,19 @@
-"""Thumbnails, as `data:` addresses."""
+"""Thumbnails and crops."""
 
 import base64
 import io
+from collections.abc import Mapping
+from typing import TypeAlias
 
+import numpy as np
 from PIL import Image
 
 from whytree.data.images import ImageSource, prepare_image
 from whytree.data.preparation import CURRENT, Preparation
+from whytree.model.kinds.parts import Box
+
+Galleries: TypeAlias = Mapping[str, list[bytes]]
+"""For each part, crops of the training pictures that show it, in WebP."""
 
 
 def thumbnail_side(images: int) -> int:
@@ -19,4 +26,14 @@ def thumbnail(source: ImageSource, side: int, preparation: Preparation = CURRENT
     image.thumbnail((side, side), Image.Resampling.LANCZOS)
     stream = io.BytesIO()
     image.save(stream, "WEBP", quality=72, method=2)
-    return f"data:image/webp;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    return webp_address(stream.getvalue())
+
+
+def webp_address(webp: bytes) -> str:
+    return f"data:image/webp;base64,{base64.b64encode(webp).decode()}"
+
+
+def cropped(picture: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
+    """A box that is given for the same picture at that size."""
+    start, end = np.reshape(box, (2, 2)) * picture.size / size
+    return picture.crop((*np.floor(start).tolist(), *np.ceil(end).tolist()))

@@ -15,7 +15,7 @@ function programsView() {
   return [
     heading("For programs", "Every reply is JSON. The ", description, " lists all the fields."),
     section("Answers", "A row for each file.", curl("-F file=@a.jpg -F file=@b.jpg ", "predict")),
-    section("Reasons", "Add ?where=true for heat maps.", curl("-F file=@a.jpg ", "explain")),
+    section("Reasons", "Each with its boxes in the picture.", curl("-F file=@a.jpg ", "explain")),
     section("Health", "It names the model that is being served.", curl("", "health")),
   ];
 }

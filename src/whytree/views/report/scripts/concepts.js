@@ -1,5 +1,6 @@
 // Concepts, each with the images that score highest and lowest on it.
 
+import { trainingCrops } from "./boxes.js";
 import { extremesOf, host, model } from "./data.js";
 import { between, counted, descending, DOT, el, range, sum } from "./dom.js";
 import { weightsOf } from "./model.js";
@@ -52,6 +53,7 @@ function basisInWords(concept) {
     {
       answer: "Seen where the encoder prefers it to the other answers to its question",
       taught: "Taught from marks",
+      part: "A part that recurs in the training pictures",
     }[basis] ?? "Seen";
   return `${kind}; ${model.evidence[concept]}. `;
 }
@@ -65,7 +67,15 @@ function extremeRows(concept, count) {
       el("p.caption", {}, title),
       tiles(title, list.slice(0, count), count, classCaption),
     );
-  return el("div.extremes", {}, row("Scores highest", top), row("Scores lowest", bottom));
+  const crops = trainingCrops(concept);
+  const gallery = crops.length > 0 && el("div.crops", {}, crops);
+  return el(
+    "div.extremes",
+    {},
+    gallery && el("div.gallery", {}, el("p.caption", {}, "In training pictures"), gallery),
+    row("Scores highest", top),
+    row("Scores lowest", bottom),
+  );
 }
 
 function conceptItem(concept) {

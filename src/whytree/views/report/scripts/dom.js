@@ -1,6 +1,6 @@
 // Building elements and wording numbers. Text only ever enters the page as a text node.
 
-const SVG_TAGS = ["svg", "path", "circle", "text"];
+const SVG_TAGS = ["svg", "path", "circle", "text", "rect", "image"];
 const TEXT_ATTRIBUTES = ["title", "alt", "aria-label"];
 
 /** Control characters, and those that change the direction of the text after them. */

@@ -5,6 +5,9 @@ import { between, chance, counted, descending, DOT, el, fill, thousands } from "
 import { memory } from "./memory.js";
 import { chooser, chosen, heading, heldHere, picture, tiles } from "./parts.js";
 
+const hasPlaces = (image) =>
+  Object.values(data.locations?.[image]?.boxes ?? {}).some((boxes) => boxes.length > 0);
+
 /** The filters that pick out some of the images, but not all. */
 function selections() {
   const filters = Object.entries({
@@ -16,7 +19,7 @@ function selections() {
     "Trained on": (image) => images.overlap[image] === 1,
     "Trained on their group": (image) => images.overlap[image] === 2,
     "New to the model": (image) => images.overlap[image] === 0,
-    "With heat maps": (image) => data.heatMaps?.[image],
+    "With places": hasPlaces,
   });
   const useful = filters.filter(([, keep]) => allImages.some(keep) && !allImages.every(keep));
   return { "All images": () => true, ...Object.fromEntries(useful) };
@@ -89,7 +92,7 @@ function exampleCard({ image, reasons }) {
       el("span.title", {}, answer, " ", chance(images.confidence[image])),
       lines,
       !images.explained[image] && el("i", {}, "Not explained by what is seen."),
-      el("span.follow", {}, data.heatMaps?.[image] ? "See why, and where →" : "See why →"),
+      el("span.follow", {}, hasPlaces(image) ? "See why, and where →" : "See why →"),
     ),
   );
 }

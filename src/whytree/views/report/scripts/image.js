@@ -1,10 +1,10 @@
 // One image: its picture and answer, with its main reasons, path and what-if.
 
-import { allImages, host, model } from "./data.js";
+import { crops, CROPS_NOTICE, outlines } from "./boxes.js";
+import { allImages, data, host, model } from "./data.js";
 import { between, chance, counted, el, fill, thousands } from "./dom.js";
 import { deciders, mainReasons } from "./explaining.js";
 import { holdingStill } from "./focus.js";
-import { heatPicture } from "./heat.js";
 import { memory, place } from "./memory.js";
 import { branchName, classify } from "./model.js";
 import { classLink, conceptLink, section, strikeMarks } from "./parts.js";
@@ -17,6 +17,8 @@ import {
   whatIfOutcome,
   whatIfSwitches,
 } from "./whatif.js";
+
+const ALL_OVER = "No single place: it holds all over the picture.";
 
 /** By the values of `Answers.overlap`. */
 const OVERLAP_NOTES = [
@@ -72,34 +74,45 @@ function neighbours(image) {
   );
 }
 
-/** These are of the image as it is: what-if does not change them. */
-function mainReasonSection({ subject, before }) {
+/** The main reasons of the image as it is, each with its `boxes` if its place was looked for. */
+const locatedReasons = ({ subject, before }) =>
+  mainReasons(before).map((reason) => ({
+    ...reason,
+    boxes: subject.picture && subject.locations?.boxes[reason.concept],
+  }));
+
+function mainReasonSection(view) {
   if (model.concepts.length === 0) return null;
-  const reasons = mainReasons(before);
-  const maps = new Map(subject.picture && subject.heatMaps.map((map) => [map.concept, map]));
-  const item = (reason) => {
-    const [name, map] = [model.concepts[reason.concept], maps.get(reason.concept)];
+  const [{ subject }, reasons] = [view, locatedReasons(view)];
+  const item = (reason, rank) => {
+    const [{ concept, boxes }, name] = [reason, model.concepts[reason.concept]];
     const about = { concept: name, group: null, image: subject.image, present: true, cited: true };
     const actions = host.reasonActions(about);
-    const words = el("span", strikeMarks(reason.concept, null), conceptLink(reason.concept));
+    const words = el("span", strikeMarks(concept, null), conceptLink(concept));
+    const number = boxes?.length > 0 && el(`span.chip.rank-${rank}`, {}, `${rank + 1}`);
+    const allOver = boxes?.length === 0 && el("small.grounds", {}, ALL_OVER);
     return el(
       "figure",
       {},
-      map && heatPicture(subject.picture, map, `Where the model finds ${name}`),
-      el("figcaption", {}, words, grounds(reason)),
+      el("figcaption", {}, number, words, grounds(reason), allOver),
+      crops(concept, subject.picture, subject.locations?.size ?? [], boxes?.[0]),
       actions && el("div.actions", {}, actions),
     );
   };
   const remark = [
     reasons.length === 0 && "None: nothing that speaks for the answer is clearly in this image.",
-    maps.size > 0 && "Each outline shows where the model finds it.",
+    reasons.some(({ boxes }) => boxes?.length > 0) && "The framed crop is from this picture. ",
+    reasons.some(({ concept }) => data.galleries[concept]) && CROPS_NOTICE,
   ];
   const title = el("div.origin", {}, el("h2", {}, "Main reasons"), el("p.remark", {}, remark));
   return el("section", {}, title, el("div.main-reasons", {}, reasons.map(item)));
 }
 
-function subjectPanel({ image, name, picture: src }, verdict) {
-  const photo = src && el("div.photo", {}, el("img", { src, alt: name }));
+function subjectPanel(view, verdict) {
+  const { image, name, picture: src, locations } = view.subject;
+  const boxes = locatedReasons(view).map((reason) => reason.boxes ?? []);
+  const marks = locations && outlines(locations.size, boxes);
+  const photo = src && el("div.photo", {}, el("img", { src, alt: name }), marks);
   const file = el("p.file", {}, name);
   return el("div.subject", {}, image !== null && neighbours(image), photo, verdict, file);
 }
@@ -151,7 +164,7 @@ export function explanationView(details, src, { image = null, state = {} } = {})
   return el(
     "div.explanation",
     {},
-    subjectPanel(subject, verdict),
+    subjectPanel(view, verdict),
     routePanel(view, steps),
     model.concepts.length > 0 &&
       el("div.what-if", {}, section("What if…", null, switches, conceptPicker(view))),

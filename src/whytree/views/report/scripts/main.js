@@ -18,7 +18,7 @@ function detailsInPage(image) {
     overlap: images.overlap[image],
     handedOver: data.handedOver[image] ?? null,
     scores: Array.from(low, (base, i) => base + step[i] * levels[image * low.length + i]),
-    heatMaps: data.heatMaps[image] ?? [],
+    locations: data.locations[image],
   };
 }
 

@@ -22,12 +22,9 @@ function qualifier({ present, seen, contribution }) {
 /** How a concept was found and checked or, if it is not seen, why it still has a bar. */
 export function grounds({ concept, present, seen }) {
   const line = (...words) => el("small.grounds", {}, words);
-  if (present)
-    return line(
-      seen === null ? "resembles" : ["seen ", chance(seen)],
-      ", ",
-      model.evidence[concept],
-    );
+  const verb = seen === null ? "resembles" : ["seen ", chance(seen)];
+  const evidence = model.evidence[concept].replace(/^seen/, "as");
+  if (present) return line(verb, ", ", evidence);
   if (seen > data.seenAbove) return line(chance(seen), " likely, but another answer is likelier");
   return seen >= STILL_COUNTS_FROM && line("only ", chance(seen), " likely");
 }

@@ -1,6 +1,7 @@
 // The tree, with each branch's concepts and accuracy, and one group of it.
 
-import { allNodes, classesAt, figures, host, model, paths } from "./data.js";
+import { trainingCrops } from "./boxes.js";
+import { allNodes, classesAt, data, figures, host, model, paths } from "./data.js";
 import { between, button, counted, DOT, el, fill, shareText, sum, thousands } from "./dom.js";
 import { place } from "./memory.js";
 import { pathTo, usualConcepts } from "./model.js";
@@ -16,6 +17,7 @@ import {
 
 const ROWS_AT_FIRST = 40;
 const CONCEPTS_PER_BRANCH = 3;
+const CROPS_PER_PART = 2;
 
 /** Whole levels of the tree, from a node down, for as long as their rows fit. */
 function openAtFirst(level, room = ROWS_AT_FIRST) {
@@ -26,7 +28,8 @@ function openAtFirst(level, room = ROWS_AT_FIRST) {
 }
 
 export function weightedConcept({ concept, weight }, node) {
-  return el("span", strikeMarks(concept, node), weight < 0 && "not ", conceptLink(concept));
+  const crops = el("span.crops", {}, trainingCrops(concept, CROPS_PER_PART));
+  return el("span", strikeMarks(concept, node), weight < 0 && "not ", conceptLink(concept), crops);
 }
 
 function looksFor({ node, branch }) {
@@ -112,6 +115,7 @@ export function treeView() {
     "An image takes one branch at each step.",
     model.concepts.length > 0 && ` Under each are the concepts ${which}.`,
     model.nodes[0].hasUnexplained && " The overall look chooses where they leave it open.",
+    Object.keys(data.galleries).length > 0 && " A part’s crops are pieces of training pictures.",
   ];
   return [heading("The tree", lead), treePanel()];
 }

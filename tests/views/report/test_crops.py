@@ -1,0 +1,117 @@
+"""A part's places and crops: who shows them, and who holds them."""
+
+import base64
+import io
+import pickle
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from tiny_encoders import tiny_clip
+
+import whytree
+from whytree.model.file import load_model
+
+from .helpers import go
+
+TAGS = {"blue": (130, 90, 150, 110), "red": (10, 10, 30, 30)}
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """Mottled grey pictures, whose classes differ only by a tag in one corner."""
+    world, random = tmp_path_factory.mktemp("tags"), np.random.default_rng(0)
+    for split, count in (("train", 16), ("new", 1)):
+        for colour, box in TAGS.items():
+            (world / split / colour).mkdir(parents=True)
+            for number in range(count):
+                mottle = Image.fromarray(random.integers(60, 200, (9, 12), dtype=np.uint8))
+                picture = mottle.resize((160, 120)).convert("RGB")
+                picture.paste(colour, box)
+                picture.save(world / split / colour / f"{number}.png")
+    (world / "words.txt").write_text("smooth\nrough\n")
+    options = {"backbone": tiny_clip(world / "encoder"), "concepts": world / "words.txt"}
+    whytree.ConceptFlowClassifier(**options).fit(world / "train").save(world / "m.whytree")
+    return world
+
+
+@pytest.fixture
+def crops_in_report(cli, world, tmp_path):
+    def count(model, *flags):
+        flags = *flags, "--heat-maps", 0, "--backbone", world / "encoder"
+        cli("report", model, world / "new", "-o", tmp_path / "r.html", *flags)
+        html = (tmp_path / "r.html").read_text("utf-8")
+        crops = html.count("data:image/webp") - len(TAGS)
+        assert ("holds crops of the model’s training pictures" in html) == (crops > 0)
+        return crops
+
+    return count
+
+
+def colour_share(address, channel):
+    data = base64.b64decode(address.partition(",")[2])
+    pixels = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"), dtype=int)
+    return (2 * pixels[..., channel] - pixels.sum(axis=2) > 150).mean()
+
+
+def test_a_part_is_outlined_and_shown_beside_its_training_crops(cli, world, visit, tmp_path):
+    photo, model = world / "new" / "red" / "0.png", world / "m.whytree"
+    (one,) = whytree.load(model).explain(photo)
+    part = one.main_reasons()[0]
+    (left, top, right, bottom), *_ = part.boxes
+    assert left <= 20 <= right < 80
+    assert top <= 20 <= bottom < 60
+    assert "top left; seen" in str(one)
+
+    cli("report", model, world / "new", "-o", tmp_path / "r.html", "--heat-maps", 0)
+    page = visit(tmp_path / "r.html", "image/1")
+    outline = page.locator(".outlines rect.rank-0").first
+    assert [int(outline.get_attribute(key)) for key in ("x", "height")] == [left, bottom - top]
+    first = page.locator(".main-reasons figure").first
+    expect(first.locator(".own")).to_be_visible()
+    sources = first.locator("img").evaluate_all("all => all.map((one) => one.src)")
+    assert [colour_share(one, 0) > 0.1 for one in sources] == [True] * 3
+    go(page, f"concept/{part.concept.replace(' ', '%20')}")
+    expect(page.locator(".gallery img")).to_have_count(5)
+
+
+def test_figures_and_notebooks_show_the_crops(cli, world, tmp_path, monkeypatch):
+    photo, model, figure = world / "new/red/0.png", world / "m.whytree", tmp_path / "f.svg"
+
+    def drawn(*command):
+        cli(*command, "-o", figure)
+        return figure.read_text()
+
+    (one,) = whytree.load(model).explain(photo)
+    (address,) = re.findall('<img src="(.*?)"', one._repr_html_())
+    assert colour_share(address, 0) > 0.01
+    assert "<img" not in pickle.loads(pickle.dumps(one))._repr_html_()
+    explain, tree = ("explain", model, photo, "--backbone", world / "encoder"), drawn("show", model)
+    assert "<image" in tree
+    assert "in training pictures" in drawn(*explain)
+    monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "another machine"))
+    assert "<image" not in drawn("show", model)
+    assert "in training pictures" not in drawn(*explain)
+    assert drawn("show", model, "--data", world / "train") == tree
+
+
+def test_a_model_holds_crops_only_if_asked(cli, world, crops_in_report, tmp_path, monkeypatch):
+    plain, kept = world / "m.whytree", tmp_path / "kept.whytree"
+    count = crops_in_report(plain)
+    assert b"WEBP" not in plain.read_bytes()
+    assert crops_in_report(plain, "--no-crops") == 0 < count
+    cli("fit", world / "train", "--from", plain, "--keep-crops", "-o", kept)
+    assert kept.read_bytes().count(b"WEBP") > 0
+
+    monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "another machine"))
+    assert crops_in_report(plain) == 0 < crops_in_report(kept)
+    assert crops_in_report(plain, "--data", world / "train", "--no-cache") == count
+    assert crops_in_report(plain) == 0
+
+    cli("edit", kept, "--drop", "red part 1", "-o", tmp_path / "struck.whytree")
+    assert 0 < len(load_model(tmp_path / "struck.whytree").crops) < len(load_model(kept).crops)
+    flags = "--from", kept, "--no-keep-crops", "--backbone", world / "encoder"
+    cli("fit", world / "train", *flags, "-o", kept)
+    assert b"WEBP" not in kept.read_bytes()
