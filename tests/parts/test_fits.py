@@ -9,13 +9,16 @@ import onnxruntime
 import pytest
 from PIL import Image, ImageDraw
 from tiny_encoders import tiny_clip
+from web_helpers import in_thread, teaching
 
 import whytree
 from whytree.cli.demo import SAMPLE
-from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError
 from whytree.model.file import load_model
 from whytree.model.kinds.parts import places
+from whytree.tasks.fitted import FittedModel
+from whytree.web.access import Access
+from whytree.web.serving import serving_app
 
 SPOTS = {"dent": "magenta", "rust": "yellow", "moss": "cyan"}
 
@@ -140,10 +143,29 @@ def test_discover_and_ask_work_beside_parts(cli, world, model, tmp_path):
 def test_the_audit_covers_the_places_and_keeps_parts_from_its_controls(cli, world, model):
     data = "--train", world / "train", "--test", world / "test"
     audit = cli("audit", model, *data, "--json").json
+    assert (audit["grade"], audit["part_reasons"] > 0.5) == ("untested", True)
     assert audit["covered_reasons"] >= 9
     assert audit["seen_when_covered"] <= 0.1
     assert audit["seen_when_covered_elsewhere"] >= 0.9
     assert audit["reasons_alone"] == 1 > (audit["random_selected"] or 0)
+
+
+def test_the_server_gives_the_same_scores(cli, world, model):
+    photo, access = world / "test" / "rust" / "0.png", Access.on("127.0.0.1")
+    with in_thread(serving_app(FittedModel.open(model), access, 2), access) as server:
+        (served,) = server.upload("/predict?scores=true", ("0.png", photo.read_bytes())).json
+    (printed,) = cli("predict", model, photo, "--scores", "--json").json
+    assert served["scores"] == pytest.approx(printed["scores"], abs=1e-4)
+    assert served["scores"]["rust part 1"] > 0.5
+
+
+def test_the_app_names_a_part_and_strikes_one_out(world, model, tmp_path):
+    with teaching(world / "train", copy := shutil.copy(model, tmp_path / "m.whytree")) as app:
+        app.act(reword=["rust part 1", "a yellow spot"], hurry=False)
+        app.act(strike="moss part 1")
+        app.settled()
+    assert {"a yellow spot", "dent part 1"} <= parts_of(copy)
+    assert not {"rust part 1", "moss part 1"} & parts_of(copy)
 
 
 def test_onnx_gives_the_same_scores_and_places(cli, world, model, tmp_path):
@@ -153,10 +175,8 @@ def test_onnx_gives_the_same_scores_and_places(cli, world, model, tmp_path):
     whole, head = (onnxruntime.InferenceSession(tmp_path / f"{n}.onnx") for n in ("m", "head"))
     about = {k: json.loads(v) for k, v in whole.get_modelmeta().custom_metadata_map.items()}
     assert whole.get_outputs()[-1].name == "part_logits"
-    bank, encoder = (
-        load_model(model).bank,
-        Encoder.for_record(load_model(model).encoder, whytree.settings.Settings().encoder),
-    )
+    opened = FittedModel.open(model)
+    bank, encoder = opened.model.bank, opened.encoder
     (tokens,) = bank.needs
     for path, (x, y) in middles.items():
         (row,) = cli("predict", model, path, "--scores", "--json").json

@@ -88,7 +88,7 @@ class Audit(_OnImages, TruthFigures, _ByNec):
     decoy_share: float | None
     decoy_reasons: float | None
     stability: float | None
-    parts: int
+    part_reasons: float | None
     seen_when_covered: float | None
     seen_when_covered_elsewhere: float | None
     covered_area: float | None

@@ -30,7 +30,7 @@ _MIXED_FROM = 0.25
 _MOSTLY_UNEXPLAINED = 0.25
 _FAR_BELOW = 0.1
 _UNSTABLE_BELOW = 0.5
-_POORLY_PLACED = 0.25
+_POORLY_PLACED, _MOSTLY_PARTS = 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ class Tried:
 def verdict(figures: Figures, tried: Tried) -> dict[str, str]:
     """The three grades, and a few sentences that give their grounds."""
     truth, decoys, guesses = _truth_grade(figures), _decoy_grade(figures), _guesses(figures)
-    grade = "noise" if guesses else _GRADE_BY_TRUTH.get(truth, decoys)
+    # The decoys test words, and say nothing of a model that mostly cites parts.
+    unchecked = "untested" if (figures.get("part_reasons") or 0) > _MOSTLY_PARTS else decoys
+    grade = "noise" if guesses else _GRADE_BY_TRUTH.get(truth, unchecked)
     sentences = ["This model has no concepts, so it gives no reasons to check."]
     if figures["nec"]:
         sentences = [
@@ -116,15 +118,15 @@ def _on_truth(figures: Figures, grade: TruthGrade, tried: Tried) -> str:
 def _on_decoys(figures: Figures, grade: Grade, *, is_checked: bool) -> str:
     if grade == "untested":
         return "The concepts could not be held against decoys."
-    words = "word and no parts" if figures.get("parts") else "concept"
+    words = "word and no parts" if figures.get("part_reasons") else "concept"
     carried = (
         f"offered a decoy beside each {words}, the method rested "
         f"{figures['decoy_reasons']:.0%} of its main reasons on decoys, where chance gives 50%."
     )
     if is_checked:
         return f"The decoy test counts for less: {carried}"
-    if figures.get("parts") and grade == "noise":
-        return f"Warning: its words are no better than noise: {carried} Go by its parts."
+    if figures.get("part_reasons") and grade == "noise":
+        return f"Warning: its words are no better than noise: {carried} Do not trust them."
     if grade == "noise":
         return (
             f"Warning: the concepts are no better than noise: {carried} Do not trust the reasons."

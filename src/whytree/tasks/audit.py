@@ -113,7 +113,7 @@ def audit(
         "chance": 1 / len(np.unique(test.labels)),
         "nec": model.nec,
         "unexplained": float(unexplained_share(model, test.features).mean()),
-        "parts": len(model.parts),
+        "part_reasons": controls.decoy_reasons(model, model.parts, test.features),
         **_covering(fitted, test, settings.seed)._asdict(),
         **truth,
     }
