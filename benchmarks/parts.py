@@ -18,7 +18,6 @@ from whytree.errors import quietly
 from whytree.learn.parts.covers import COVERED_PICTURES
 from whytree.measure.covering import Placed, covering
 from whytree.model.explaining import explain
-from whytree.model.kinds.parts import Parts
 from whytree.settings import Settings
 from whytree.settings.encoder import EncoderSettings
 from whytree.settings.parsing import updated
@@ -26,6 +25,7 @@ from whytree.tasks.evaluate import evaluate
 from whytree.tasks.fit import fit
 from whytree.tasks.save import save
 from whytree.tasks.steps.training_set import training_set
+from whytree.tasks.steps.where import locate
 
 COVERED, TIMED = 50, 20
 
@@ -36,16 +36,14 @@ def timed(work):
 
 
 def first_reasons(fitted, test):
-    """Of pictures drawn at random: how many cite a part first, and those that have boxes."""
+    """Of pictures drawn at random, those whose first reason is a part, with its boxes."""
     test = fitted.encode(test.take(np.random.default_rng(0).permutation(len(test))[:COVERED]))
-    count, placed = 0, []
     for one in test.batches(1):
-        for reason in explain(fitted.model, one.features, one.ids)[0].main_reasons()[:1]:
-            (block,) = fitted.model.bank.keeping([reason.concept]).blocks
-            count += isinstance(block, Parts)
-            if isinstance(block, Parts) and (boxes := block.boxes(one.features)[0][0]):
-                placed.append(Placed(one.sources[0], reason.concept, boxes))
-    return count, placed
+        (found,) = explain(fitted.model, one.features, one.ids)
+        for reason in found.main_reasons()[:1]:
+            if reason.basis == "part":
+                boxes = locate(fitted, one, found, parts_only=True).boxes[reason.concept]
+                yield Placed(one.sources[0], reason.concept, boxes)
 
 
 def encoding_seconds(images, name):
@@ -80,8 +78,9 @@ def main():
         )
     if arguments.output:
         save(fitted.model, arguments.output)
-    count, placed = first_reasons(fitted, test)
-    print(f"A part is the first reason for {count} of {min(COVERED, len(test))} pictures.")
+    first = list(first_reasons(fitted, test))
+    placed = [one for one in first if one.boxes]
+    print(f"A part is the first reason for {len(first)} of {min(COVERED, len(test))} pictures.")
     print(covering(fitted.model, fitted.encoder, placed, seed=0), flush=True)
     if arguments.encoding:
         whole, tokens = (encoding_seconds(train, n) for n in (EMBEDDING, *train.features.named))

@@ -183,7 +183,8 @@ def test_onnx_gives_the_same_scores_and_places(cli, world, model, tmp_path):
         features, name = encoder.encode([path], ["embedding", tokens]), f"{row['label']} part 1"
         pixels = {"pixels": encoder.preprocess(path), "picture": encoder.preprocess(path, tokens)}
         encoded = {"embedding": features.vectors[0], tokens: features.named[tokens][0]}
-        ((boxes,),) = bank.keeping([name]).blocks[0].boxes(features)
+        (told,) = cli("explain", model, path, "--json").json
+        boxes = next(r["boxes"] for r in told["path"][0]["reasons"] if r["concept"] == name)
         assert boxes[0][0] < x < boxes[0][2]
         assert boxes[0][1] < y < boxes[0][3]
         for session, inputs in (whole, pixels), (head, encoded):
@@ -192,7 +193,8 @@ def test_onnx_gives_the_same_scores_and_places(cli, world, model, tmp_path):
             expected = [row["scores"][concept] for concept in about["concepts"]]
             assert scores[0] == pytest.approx(expected, abs=0.02)
             at = about["parts"].index(name)
-            assert places(logits[0, ..., at], about["faint"][at], np.array([160, 120])) == boxes
+            found = places(logits[0, ..., at], about["faint"][at], np.array([160, 120]))
+            assert np.array_equal(found, boxes)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """Are the reasons true, and do the concepts carry meaning? Marks tell one, and decoys the other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
 from itertools import islice
@@ -13,7 +13,6 @@ from whytree.arrays import Bools, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.random_phrases import random_candidates
 from whytree.data.image_set import ImageSet
-from whytree.encode.streams import with_progress
 from whytree.errors import WhytreeError, note, quietly, warn
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
@@ -28,12 +27,11 @@ from whytree.measure.efficiency import accuracy_by_nec, unexplained_share
 from whytree.measure.figures import Audit
 from whytree.measure.truth import Truth
 from whytree.measure.verdict import Tried, verdict
-from whytree.model.explaining import explain
-from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.model.teaching import Teaching
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
+from whytree.tasks.explain import explain
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.holdout import quietly_fitted
 from whytree.tasks.steps.problem import build_task, cleaned, gather_for, phrase_encoder
@@ -43,7 +41,7 @@ from whytree.tasks.steps.truth import truth_of
 _SPARE_DECOYS = 1.02  # cleaning removes a few
 # With a short list one lucky decoy would decide the test, so it is repeated with others.
 _ENOUGH_DECOYS, _MOST_DRAWS = 100, 4
-_MOST_COVERED = 60
+_MOST_COVERED = 40
 
 
 def audit(
@@ -131,17 +129,15 @@ def _covering(fitted: FittedModel, test: ImageSet, seed: int) -> Covering:
     """On the main reasons that have a place, in pictures drawn at random."""
     if test.sources is None:
         return Covering()
-    model, some = fitted.model, test.take(np.random.default_rng(seed).permutation(len(test)))
-
-    def placed() -> Iterator[Placed]:
-        for one in islice(some.batches(1), _MOST_COVERED):
-            for reason in explain(model, one.features, one.ids)[0].main_reasons():
-                (block,) = model.bank.keeping([reason.concept]).blocks
-                if isinstance(block, Parts) and (boxes := block.boxes(one.features)[0][0]):
-                    yield Placed(one.examples()[0].source, reason.concept, boxes)
-
-    reasons = list(islice(placed(), _MOST_COVERED))
-    return covering(model, fitted.encoder, with_progress("Covering", reasons, len(reasons)), seed)
+    some = test.take(np.random.default_rng(seed).permutation(len(test))[:_MOST_COVERED])
+    placed = (
+        Placed(source, reason.concept, reason.boxes)
+        for source, one in zip(some.sources or (), explain(fitted, some.batches(1)), strict=True)
+        for reason in one.main_reasons()
+        if reason.boxes
+    )
+    note("Covering the places of some main reasons.")
+    return covering(fitted.model, fitted.encoder, islice(placed, _MOST_COVERED), seed)
 
 
 def _truth(model: Model, test: ImageSet, table: MarksTable | None) -> dict[str, Any]:
