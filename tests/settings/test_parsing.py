@@ -1,6 +1,6 @@
 import pytest
 
-from whytree.cli.options import settings_from
+from whytree.cli.setting_flags import settings_from
 from whytree.errors import WhytreeError
 from whytree.settings import Settings
 from whytree.settings.parsing import updated

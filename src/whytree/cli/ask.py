@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import with_settings
 
 
+@with_settings("seed", "device", "no_cache", "strict", "config", "set")
 def ask(
     model_file: options.ModelFile,
     data: options.Data,
@@ -26,21 +28,15 @@ def ask(
         bool, typer.Option("--llm", help="Have a vision-language model answer into --marks.")
     ] = False,
     as_json: options.AsJson = False,
-    seed: options.Seed = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
-    strict: options.Strict = False,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Choose the yes-or-no questions whose answers would teach the model most."""
     from whytree.tasks import ask as task
     from whytree.views.terminal.lines import line, print_lines
     from whytree.views.terminal.marks import question_lines
 
-    flags = {"seed": seed, "strict": strict or None}
-    flags |= options.encoder_flags(device=device, no_cache=no_cache)
-    fitted = options.opened(model_file, config, assignments, flags)
+    fitted = options.opened(model_file, settings)
     images = fitted.read(data)
     questions = task.ask(fitted, images, marks, count, check=check, llm=llm, concept=concept)
     if as_json:

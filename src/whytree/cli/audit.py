@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import with_settings
 
 
+@with_settings("concepts", "strict", "set")
 def audit(
     model_file: options.ModelFile,
     train: Annotated[Path, typer.Option(metavar="DATA", help="What the model was fitted on.")],
     test: Annotated[Path, typer.Option(metavar="DATA", help="Images that it has not seen.")],
     as_json: options.AsJson = False,
-    concepts: options.Sources = None,
     random: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Your own random phrases.")
     ] = None,
@@ -28,16 +29,15 @@ def audit(
     anec: Annotated[
         bool, typer.Option("--anec", help="Also fit at NEC 5, 10, ... 30, and give the accuracies.")
     ] = False,
-    strict: options.Strict = False,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Check the reasons against marks, and the concepts against random decoys."""
     from whytree.tasks import audit as task
     from whytree.views.terminal.audit import audit_lines
     from whytree.views.terminal.lines import print_lines
 
-    flags = {"concepts": concepts or None, "strict": strict or None}
-    fitted = options.opened(model_file, None, assignments, flags)
+    fitted = options.opened(model_file, settings)
     sources = [random] if random else []
     result = task.audit(
         fitted,

@@ -5,32 +5,19 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from whytree.cli import options
+from whytree.cli.setting_flags import ENCODER, with_settings
 
 if TYPE_CHECKING:
     from whytree.tasks.concepts import Proposal
 
 
-def concepts(
-    data: options.Data,
-    output: options.Output,
-    source: options.Sources = None,
-    seed: options.Seed = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
-) -> None:
+@with_settings(*ENCODER, "source", "seed", "no_cache", "config", "set")
+def concepts(data: options.Data, output: options.Output, *, settings: "options.Settings") -> None:
     """Write candidate concepts to a JSON file, to read and edit."""
     from whytree.data.reading import read_images
     from whytree.tasks.concepts import write_candidates
     from whytree.views.terminal.lines import line, print_lines
 
-    flags = options.encoder_flags(backbone, precision, device, no_cache)
-    settings = options.settings_from(
-        config, assignments, flags | {"concepts": source or None, "seed": seed}
-    )
     proposal = write_candidates(read_images(data, training=True), output, settings)
 
     command = ["whytree", "fit", str(data), "--concepts", str(output), "-o", "model.whytree"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from whytree.cli import options
+from whytree.cli.setting_flags import settings_from
 from whytree.errors import saying_nothing_twice
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def demo(
 
     with saying_nothing_twice():
         _announce("fit", data, "-o", model_file)
-        fitted, found = fit_and_print(data, model_file, options.settings_from())
+        fitted, found = fit_and_print(data, model_file, settings_from())
         print()
         _explain_a_few(fitted, model_file, found)
         _announce("report", model_file, data, "-o", report_file)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import with_settings
 
 _PLACED = "CONCEPT[@NODE|@CLASS]"
 
@@ -14,6 +15,7 @@ def _repeatable(metavar: str, does: str) -> Any:
     return typer.Option(metavar=metavar, help=f"{does} Repeatable.")
 
 
+@with_settings("strict", "set")
 def edit(
     model_file: options.ModelFile,
     output: options.Output,
@@ -35,8 +37,8 @@ def edit(
     data: Annotated[
         Path | None, typer.Option("--data", metavar="DATA", help="Refit on these images.")
     ] = None,
-    strict: options.Strict = False,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Correct a model, and write the result to a new file."""
     from whytree.files import check_writable
@@ -46,7 +48,7 @@ def edit(
     from whytree.views.terminal.edits import edit_lines
     from whytree.views.terminal.lines import print_lines
 
-    fitted = options.opened(model_file, None, assignments, {"strict": strict or None})
+    fitted = options.opened(model_file, settings)
     check_writable(output, [model_file, data], "model")
     requests = EditRequests(drop or (), erase or (), add or (), rename or ())
     edited = task.edit(fitted, requests, fitted.read(data, training=True) if data else None)

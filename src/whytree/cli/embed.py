@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import READING, with_settings
 
 
+@with_settings(*READING)
 def embed(
     output: options.Output,
     inputs: Annotated[
@@ -17,19 +19,12 @@ def embed(
     texts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Encode this file's phrases instead.")
     ] = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
     ray: options.RayAddress = None,
-    strict: options.Strict = False,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Encode images or phrases once, for use in any other command."""
     from whytree.tasks import embed as task
 
-    flags = options.encoder_flags(backbone, precision, device, no_cache)
-    settings = options.settings_from(config, assignments, flags | {"strict": strict or None})
     count = task.embed(inputs or [], output, settings, texts=texts, ray_address=ray)
     print(f"Wrote {count:,} {'phrase' if texts else 'image'}{'s' * (count != 1)} to {output}")

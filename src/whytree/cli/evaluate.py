@@ -1,8 +1,10 @@
 """`whytree evaluate`"""
 
 from whytree.cli import options
+from whytree.cli.setting_flags import READING, with_settings
 
 
+@with_settings("groups", *READING)
 def evaluate(
     model_file: options.ModelFile,
     data: options.Data,
@@ -10,23 +12,15 @@ def evaluate(
     marks: options.Marks = None,
     coverage: options.Coverage = None,
     reasons_only: options.ReasonsOnly = False,
-    groups: options.Groups = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
-    strict: options.Strict = False,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Measure accuracy on labelled images: overall, by class and by step."""
     from whytree.tasks import evaluate as task
     from whytree.views.terminal.figures import evaluation_lines
     from whytree.views.terminal.lines import print_lines
 
-    flags = options.encoder_flags(backbone, precision, device, no_cache)
-    flags |= {"strict": strict or None, "groups": groups}
-    fitted = options.opened(model_file, config, assignments, flags)
+    fitted = options.opened(model_file, settings)
     result = task.evaluate(
         fitted,
         fitted.read(data),

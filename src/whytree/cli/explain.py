@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import READING, with_settings
 from whytree.errors import WhytreeError, note
 
 
+@with_settings(*READING)
 def explain(
     model_file: options.ModelFile,
     inputs: options.Inputs,
@@ -32,13 +34,8 @@ def explain(
     coverage: options.Coverage = None,
     reasons_only: options.ReasonsOnly = False,
     top: options.Top = 3,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
-    strict: options.Strict = False,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Print each image's path down the tree, and the reasons at each step with their places."""
     from whytree.data.reading import read_inputs
@@ -47,8 +44,7 @@ def explain(
     from whytree.views.terminal.explanation import explanation_lines
     from whytree.views.terminal.lines import line, print_lines
 
-    flags = options.encoder_flags(backbone, precision, device, no_cache)
-    fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
+    fitted = options.opened(model_file, settings)
     assumed, images = dict(map(_assumption, assume or [])), list(read_inputs(inputs))
     training = fitted.read_any(data) if data else None
     explanations: Iterable[Explanation] = task.explain(

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import READING, with_settings
 from whytree.names import displayable
 
 _ONLY_IN_JSON = ("set_name", "model", "sha256")
 
 
+@with_settings(*READING)
 def predict(
     model_file: options.ModelFile,
     inputs: options.Inputs,
@@ -19,22 +21,16 @@ def predict(
     scores: Annotated[bool, typer.Option("--scores", help="Add each concept's score.")] = False,
     coverage: options.Coverage = None,
     reasons_only: options.ReasonsOnly = False,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
     ray: options.RayAddress = None,
-    strict: options.Strict = False,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Classify images. Prints CSV, in input order."""
     from whytree.data.reading import read_inputs
     from whytree.data.tables import csv_writer
     from whytree.tasks import predict as task
 
-    flags = options.encoder_flags(backbone, precision, device, no_cache)
-    fitted = options.opened(model_file, config, assignments, flags | {"strict": strict or None})
+    fitted = options.opened(model_file, settings)
     task.name_shared_bars(fitted, coverage)
     rows = task.predict(
         fitted,

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
+from whytree.cli.setting_flags import ENCODER, with_settings
 
 
+@with_settings(*ENCODER, "no_cache", "strict")
 def report(
     model_file: options.ModelFile,
     data: Annotated[
@@ -30,18 +32,14 @@ def report(
     no_crops: options.NoCrops = False,
     marks: options.Marks = None,
     coverage: options.Coverage = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    no_cache: options.NoCache = False,
-    strict: options.Strict = False,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Write one HTML page: the tree, each image's path, the mistakes and what-if."""
     from whytree.tasks import report as task
     from whytree.views.terminal.lines import line, print_lines
 
-    flags = options.encoder_flags(backbone, precision, device, no_cache)
-    fitted = options.opened(model_file, flags=flags | {"strict": strict or None})
+    fitted = options.opened(model_file, settings)
     task.report(
         fitted,
         fitted.read_any(data),

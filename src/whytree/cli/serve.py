@@ -5,30 +5,29 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options, server_options
+from whytree.cli.setting_flags import ENCODER, with_settings
 
 
+@with_settings(*ENCODER, "coverage", "config", "set")
 def serve(
     model_file: options.ModelFile,
     port: server_options.Port = 8000,
     host: server_options.Host = "127.0.0.1",
     token: server_options.Token = None,
     allow_host: server_options.AllowHost = None,
-    coverage: options.Coverage = None,
     data: options.CropsFrom = None,
     no_crops: options.NoCrops = False,
     queue: Annotated[
         int, typer.Option(min=1, help="Answer 503 while this many images are waiting.")
     ] = 32,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Answer and explain over HTTP, with a page to try a photo on."""
     from threadpoolctl import threadpool_limits
 
     from whytree.errors import note
+    from whytree.settings.parsing import updated
     from whytree.tasks.steps.crops import galleries
     from whytree.web.access import Access
     from whytree.web.running import Server, listening
@@ -36,10 +35,7 @@ def serve(
 
     access = Access.on(host, token, allow_host or ())
     # Uploads are not the user's own data, and their vectors would fill the cache without end.
-    flags = options.encoder_flags(backbone, precision, device, no_cache=True)
-    fitted = options.opened(
-        model_file, config, assignments, flags | {"inference.coverage": coverage, "strict": True}
-    )
+    fitted = options.opened(model_file, updated(settings, {"encoder.cache": False, "strict": True}))
     shown = {} if no_crops else galleries(fitted.model, fitted.read_any(data) if data else None)
     if shown:
         note("The page shows crops of training pictures. --no-crops leaves them out.")

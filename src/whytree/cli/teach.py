@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options, server_options
+from whytree.cli.setting_flags import ENCODER, with_settings
 
 _SECONDS_FOR_THE_PAGE_TO_SHOW_A_FAILURE = 1.5
 
 
+@with_settings(*ENCODER, "concepts", "config", "set")
 def teach(
     data: options.Data,
     output: Annotated[
@@ -20,7 +22,6 @@ def teach(
         Path | None,
         typer.Option(metavar="FILE", help="Where answers go. By default, beside the model."),
     ] = None,
-    concepts: options.Sources = None,
     port: server_options.Port = 0,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
@@ -28,11 +29,8 @@ def teach(
     host: server_options.Host = "127.0.0.1",
     token: server_options.Token = None,
     allow_host: server_options.AllowHost = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Teach a model in the browser, by answering yes or no about pictures."""
     import threading
@@ -45,8 +43,6 @@ def teach(
     from whytree.web.session import Files, Session
     from whytree.web.teaching import teaching_app
 
-    flags = {"concepts": concepts or None, **options.encoder_flags(backbone, precision, device)}
-    settings = options.settings_from(config, assignments, flags)
     access = Access.on(host, token, allow_host or (), always_token=True)
     check_unlocked(output, TAUGHT_NOW)
     session = Session(data, Files.beside(output, marks or settings.marks), settings)

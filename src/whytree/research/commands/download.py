@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
-from whytree.research.commands.experiment import EncoderAssignments
+from whytree.cli.setting_flags import ENCODER, with_settings
 
 
+@with_settings(*ENCODER, "set")
 def download(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A data set of the catalogue.")],
     output: Annotated[
@@ -18,18 +19,14 @@ def download(
         Path | None,
         typer.Option(metavar="FILE.yaml", help="Your own addresses and checksums."),
     ] = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    assignments: EncoderAssignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Download a paper's public data set, check it, and encode it for `experiment`."""
     from whytree.errors import WhytreeError
     from whytree.research.experiments.download import download_dataset
     from whytree.views.terminal.lines import line, print_lines
 
-    flags = options.encoder_flags(backbone, precision, device)
-    settings = options.settings_from(None, assignments, flags)
     if others := settings.model_fields_set - {"encoder"}:
         raise WhytreeError(f"--set {min(others)}: only encoder.* applies here. Leave it out.")
     splits = download_dataset(name, output, settings.encoder, catalogue)

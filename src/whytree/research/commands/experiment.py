@@ -6,13 +6,10 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
-
-EncoderAssignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="encoder.KEY=VALUE", help="How images are encoded."),
-]
+from whytree.cli.setting_flags import ENCODER, with_settings
 
 
+@with_settings(*ENCODER, "set")
 def experiment(
     file: Annotated[Path, typer.Argument(metavar="FILE.yaml", help="What to run and to show.")],
     output: Annotated[
@@ -26,18 +23,13 @@ def experiment(
         Path | None,
         typer.Option(metavar="FOLDER", help="Keeps finished runs; by default OUTPUT/cache."),
     ] = None,
-    backbone: options.Backbone = None,
-    precision: options.Precision = None,
-    device: options.Device = None,
-    assignments: EncoderAssignments = None,
+    *,
+    settings: "options.Settings",
 ) -> None:
     """Run a grid of data sets, methods and seeds, and write tables and figures."""
     from whytree.errors import WhytreeError, note
     from whytree.research.experiments.experiment import run_experiment
 
-    settings = options.settings_from(
-        None, assignments, options.encoder_flags(backbone, precision, device)
-    )
     if others := settings.model_fields_set - {"encoder"}:
         raise WhytreeError(f"--set {min(others)}: put it in {file}, so that the results record it.")
     tables, failed = run_experiment(file, data or file.parent, output, cache, settings.encoder)
