@@ -35,9 +35,10 @@ def test_a_region_is_its_patch_s_own_embedding(tiny, scenes, encoded, family, ru
     expected = centred(each_patch_alone(encoder, scenes[1]).numpy().reshape(1, 4, 4, -1))
     np.testing.assert_allclose(found.named["regions"], expected, atol=0.02)  # A byte a value.
     assert np.array_equal(found.vectors, encoder.encode_images(scenes[1:2]))
-    again = encoder.encode(scenes[1:2], ["regions"])
-    assert np.array_equal(again.named["regions"], found.named["regions"])
     assert len(encoded) == 1
+    with_a_new_one = encoder.encode(scenes[:2], ["regions"])
+    assert np.array_equal(with_a_new_one.named["regions"][1:], found.named["regions"])
+    assert len(encoded) == 2
 
 
 def test_boxes_lie_in_what_the_encoder_saw_and_never_on_a_blank():

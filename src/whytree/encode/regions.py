@@ -28,7 +28,7 @@ def centred(embeddings: Floats) -> Floats:
 
 def pack_regions(embeddings: Floats) -> NDArray[np.int8]:
     """A byte a value, with the finest steps near zero, where most of a direction's values lie."""
-    directions = unit_rows(embeddings)
+    directions = unit_rows(embeddings).ravel()
     return np.asarray(np.rint(127 * np.sign(directions) * np.sqrt(abs(directions))), np.int8)
 
 
