@@ -62,7 +62,7 @@ def test_budget_and_nec_are_caps(method):
 
 
 def test_less_than_a_concept_a_class_is_refused():
-    with pytest.raises(WhytreeError, match="nec=0.5 .* 1 or more"):
+    with pytest.raises(WhytreeError, match="--nec 0.5 .* 1 or more"):
         fit("pcbm", nec=0.5)
 
 

@@ -42,13 +42,13 @@ def test_a_refit_that_changes_nothing_leaves_the_answers(method):
         ("tree", "training.epochs", "training.epochs"),
         ("tree", "selection.images", "selection.images"),
         ("cfm", "tree.caution", "tree.caution"),
-        ("probe", "nec", "`nec`"),
-        ("nbdt", "budget", "`budget`"),
-        ("labo", "nodes", "`nodes`"),
+        ("probe", "nec", "--nec"),
+        ("nbdt", "budget", "--budget"),
+        ("labo", "nodes", "--nodes"),
     ],
 )
 def test_a_setting_that_the_method_does_not_use_is_named(method, key, named):
-    with pytest.warns(WhytreeWarning, match=f"'{method}' has no use for {named}"):
+    with pytest.warns(WhytreeWarning, match=f"--method {method} has no use for {named}"):
         warn_about_unused(updated(Settings(method=method), {key: 3}))
 
 

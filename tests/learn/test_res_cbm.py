@@ -60,7 +60,7 @@ def test_vectors_without_a_word_stay_unnamed():
 def test_impossible_sizes_are_refused():
     with pytest.raises(WhytreeError, match="raise res_cbm.residuals"):
         fit(residuals=2, rounds=3)
-    with pytest.raises(WhytreeError, match="Raise `budget`"):
+    with pytest.raises(WhytreeError, match="Raise --budget"):
         fit(budget=3)
 
 

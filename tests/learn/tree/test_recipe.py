@@ -266,7 +266,7 @@ def test_a_selector_of_the_papers_stocks_the_nodes():
     ("settings", "message"),
     [
         ({"nec": 0.5}, "nec cannot be 0.5"),
-        ({"nec": 2, "hierarchy": {"quantile": 0}}, r"Use nec=\d or more"),
+        ({"nec": 2, "hierarchy": {"quantile": 0}}, r"Use --nec \d or more"),
     ],
 )
 def test_settings_that_cannot_be_met_are_refused(settings, message):
