@@ -25,10 +25,11 @@ def draw_tree(output: Path, model: Model, galleries: Galleries, top: int) -> Non
             axes.plot([stem, stem, x - 0.05], [starts[node], y, y], color=FAINT, linewidth=0.7)
             name = shortened(model.branch_name(node, branch), 60)
             axes.text(x, y, name, va="center", size=10, weight="bold")
+            weights = list(branch_weights(model, node, branch).items())[:top]
+            y = _draw_concepts(axes, dict(weights), galleries, x, y)
             if (below := model.tree.branches[node][branch][1]) is not None:
                 starts[below] = y + LINE / 2
-            weights = list(branch_weights(model, node, branch).items())[:top]
-            y = _draw_concepts(axes, dict(weights), galleries, x, y) + 1.5 * LINE
+            y += 1.5 * LINE
         axes.update_datalim([(0, y - LINE)])
 
 
