@@ -66,8 +66,9 @@ def test_configs_of_every_format_still_fit(version, cli, tmp_path):
     assert load_model(tmp_path / "m").nec <= 3
 
 
-def test_format_2_keeps_every_kind_of_concept_with_its_marks_and_edits():
-    model = load_model(FORMATS / "2" / "model.whytree")
+@pytest.mark.parametrize("version", ["2", "3"])
+def test_every_kind_of_word_is_kept_with_its_marks_and_edits(version):
+    model = load_model(FORMATS / version / "model.whytree")
     assert {part.basis for part in model.bank.blocks} == {"phrase", "answer", "taught"}
     assert (model.marks is not None, model.tree.names[0]) == (True, "things")
 
@@ -81,6 +82,19 @@ def test_format_2_concepts_taught_on_patches_score_alike_from_its_cache(cli, tmp
     model = FORMATS / "2" / "patches.whytree"
     (row,) = cli("predict", model, tmp_path / "flag.ppm", "--scores", "--json", *flags).json
     assert row["scores"]["whiskers"] == pytest.approx(0.38595, abs=1e-4)
+
+
+def test_format_3_parts_score_alike_from_its_cache_and_find_their_crops(cli, tmp_path, monkeypatch):
+    cache = shutil.copytree(FORMATS / "3" / "cache", tmp_path / "cache")
+    monkeypatch.setenv("WHYTREE_CACHE", str(cache))
+    monkeypatch.delattr("whytree.encode.encoder.Encoder._load_tower")
+    (tmp_path / "flag.ppm").write_bytes(b"P6 2 1 255\n\xff\0\0\0\0\xff")
+    flags = ["--set", "encoder.runtime=onnxruntime", "--device", "cpu", "--precision", "float32"]
+    model = FORMATS / "3" / "parts.whytree"
+    (row,) = cli("predict", model, tmp_path / "flag.ppm", "--scores", "--json", *flags).json
+    assert row["scores"]["feathers"] == pytest.approx(0.03101, abs=1e-4)
+    cli("show", model, "-o", tmp_path / "tree.svg")
+    assert (tmp_path / "tree.svg").read_text().count("<image") >= 5
 
 
 DAMAGE = {

@@ -17,6 +17,7 @@ from web_helpers import CONCEPTS, command, label_of, marks_in, table_of, teachin
 from whytree.model.file import load_model
 
 RED = "red colour"
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def true_marks(concept, pictures=range(24), about=None):
@@ -173,7 +174,7 @@ def test_marks_that_a_fit_added_meanwhile_stay(shapes, model_file, cli, tmp_path
 
 def test_an_app_that_format_2_left_carries_on(shapes, tmp_path):
     """It has answers, two questions, a rewording, a strike and a name, and has been moved."""
-    shutil.copytree(Path(__file__).parent / "format2", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(FORMATS / "2" / "app", tmp_path, dirs_exist_ok=True)
     model_file = tmp_path / "m.whytree"
     old = load_model(model_file)
     with teaching(shapes, model_file) as client:
@@ -186,6 +187,17 @@ def test_an_app_that_format_2_left_carries_on(shapes, tmp_path):
     assert (model.card.edits, model.tree.names[0]) == (old.card.edits, "all shapes")
     assert model.bank.block_of["crimson"].basis == "taught"
     assert model.card.data.candidates == old.card.data.candidates - 2 - 1  # And "red colour".
+
+
+def test_a_history_of_format_3_can_be_undone(shapes, tmp_path):
+    shutil.copytree(FORMATS / "3" / "app", tmp_path, dirs_exist_ok=True)
+    assert {concept for _, concept in marks_in(tmp_path / "m-marks.csv")} == {"crimson"}
+    with teaching(shapes, tmp_path / "m.whytree") as client:
+        for words in ("Struck out", "Added the question", "Reworded"):
+            last = client.get("state")["last"]
+            assert last["words"].startswith(words)
+            client.act(undo=last["id"], hurry=False)
+    assert [concept for _, concept in marks_in(tmp_path / "m-marks.csv")] == [RED] * 12
 
 
 def test_grids_ask_only_what_is_open(shapes, model_file):

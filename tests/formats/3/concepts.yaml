@@ -1,0 +1,3 @@
+"*": [whiskers, floppy ears, a windscreen]
+questions:
+  - answers: [wings and a tail fin, a bonnet and doors]
