@@ -71,7 +71,9 @@ def copies_among(
     differs = _is_mixed(alike, copies) & _is_mixed(alike, labels)
     if differs.sum() > max(_CHANCE_SHARE * len(rows), _CHANCE_COUNT):
         return copies, False
-    return joined_groups(copies, np.where(is_changed, -1 - rows, alike).tolist()), True
+    # Outlines match by chance too, so only pixels may say that one picture is in two classes.
+    near = np.where(is_changed, -1 - rows, alike)
+    return joined_groups(copies, [*zip(near.tolist(), labels.tolist(), strict=True)]), True
 
 
 def joined_groups(groups: Ints, named: Sequence[Hashable | None]) -> Ints:

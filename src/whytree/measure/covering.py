@@ -42,8 +42,8 @@ def covering(model: Model, encoder: Encoder, reasons: Iterable[Placed], seed: in
     for source, concept, boxes in reasons:
         picture = prepare_image(source, encoder.preparation)
         mask = Image.new("1", picture.size)
-        for box in boxes:
-            mask.paste(1, tuple(box))
+        for left, top, right, bottom in boxes:
+            mask.paste(1, (left, top, right, bottom))
         coarse = np.asarray(mask.resize(tuple(np.minimum(picture.size, _CELLS))))
         other = Image.fromarray(_elsewhere(coarse, random)).resize(picture.size)
         grey = Image.new("RGB", picture.size, _GREY)

@@ -30,7 +30,8 @@ Correction = Edit | tuple[str, ...]
 def corrections_of(model: Model) -> dict[str, Correction]:
     """Its edits and typed questions, by the words that a page names them with."""
     edits = (one for one in model.card.edits if not one.in_place_of)
-    return {_in_words(one): one for one in (*edits, *typed_questions(model))}
+    corrections: list[Correction] = [*edits, *typed_questions(model)]
+    return {_in_words(one): one for one in corrections}
 
 
 def striking(model: Model, concept: str) -> Action:

@@ -93,7 +93,7 @@ def _locations(
             main = [reason.concept for reason in one.main_reasons()]
             if rank < limit and (also := features_to_locate(fitted.model.bank.keeping(main))):
                 image = fitted.encode(image, also)
-            if places := locate(fitted, image, one, parts_only=rank >= limit):
+            if places := locate(fitted, image, one, parts_only=rank >= limit, main_only=True):
                 boxes = {name: own for name, own in places.boxes.items() if name in main}
                 found[row] = replace(places, boxes=boxes)
             advance(1)

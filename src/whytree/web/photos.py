@@ -37,9 +37,9 @@ def explained(fitted: FittedModel, photo: ImageSet) -> tuple[dict[str, Any], Flo
     return image_data(fitted.model, image, 0, places, coverage), image.vectors[0]
 
 
-def upload_fields(photo: ImageSet) -> dict[str, str]:
-    first = photo.examples()[0]
-    return {"name": first.id, "picture": thumbnail(first.source, _UPLOAD_SIDE)}
+def upload_fields(fitted: FittedModel, photo: ImageSet) -> dict[str, str]:
+    first, preparation = photo.examples()[0], fitted.model.encoder.preparation
+    return {"name": first.id, "picture": thumbnail(first.source, _UPLOAD_SIDE, preparation)}
 
 
 def warm_up(fitted: FittedModel) -> None:

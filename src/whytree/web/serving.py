@@ -146,7 +146,7 @@ def serving_app(
     @app.post("/api/photo", include_in_schema=False)
     async def photo(request: Request) -> Response:
         def details(files: ImageSet) -> dict[str, Any]:
-            return photos.explained(fitted, files)[0] | photos.upload_fields(files)
+            return photos.explained(fitted, files)[0] | photos.upload_fields(fitted, files)
 
         return JSONResponse(await uploads.answer(request, details))
 

@@ -182,7 +182,7 @@ def _looking(session: Session) -> APIRouter:
     @router.post("/photo")
     async def photo(request: Request) -> Response:
         def work(files: ImageSet) -> dict[str, Any]:
-            return details_of(files) | photos.upload_fields(files)
+            return details_of(files) | photos.upload_fields(snapshot().fitted, files)
 
         return JSONResponse(await uploads.answer(request, work))
 

@@ -39,9 +39,14 @@ def features_to_locate(bank: Bank) -> list[str]:
 
 
 def locate(
-    fitted: FittedModel, image: ImageSet, explanation: Explanation, *, parts_only: bool = False
+    fitted: FittedModel,
+    image: ImageSet,
+    explanation: Explanation,
+    *,
+    parts_only: bool = False,
+    main_only: bool = False,
 ) -> Locations | None:
-    """The places of one encoded picture's reasons. Each main reason costs a pass at most."""
+    """The places of one encoded picture's reasons. Each costs a pass at most."""
     model, features = fitted.model, image.features
     seen = _seen(model, features) & {r.concept for step in explanation.path for r in step.reasons}
     found = None
@@ -54,7 +59,11 @@ def locate(
     if parts_only or not others or image.sources is None:
         return found
     main = [reason.concept for reason in explanation.main_reasons() if reason.concept in others]
-    tested = _tested(fitted, image, main, sorted(others.difference(main)))
+    lesser = sorted(others.difference(main))
+    # The default method sees a few concepts, where the papers' methods resemble hundreds.
+    if model.is_gated and not main_only:
+        main, lesser = main + lesser, []
+    tested = _tested(fitted, image, main, lesser)
     return replace(tested, boxes=tested.boxes | (found.boxes if found else {}))
 
 
