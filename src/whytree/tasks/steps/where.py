@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import binary_fill_holes, gaussian_filter, label
 
 from whytree.arrays import Floats
 from whytree.concepts.shipped import text_vectors
@@ -123,6 +122,8 @@ def _heat(fitted: FittedModel, features: Features, concepts: Sequence[str]) -> d
 
 def _proposal(heat: Floats, shown: Image.Image, visible: Floats) -> list[Box]:
     """Boxes about the hottest places in `shown`, which is the `visible` box of the picture."""
+    from scipy.ndimage import binary_fill_holes, gaussian_filter, label
+
     rows, columns = heat.shape
     pixels = np.asarray(shown.resize((8 * columns, 8 * rows), Image.Resampling.BOX), np.float32)
     # An encoder keeps notes about the whole picture in its empty patches, so they are often hot.
