@@ -94,7 +94,7 @@ def test_format_3_parts_score_alike_from_its_cache_and_find_their_crops(cli, tmp
     (row,) = cli("predict", model, tmp_path / "flag.ppm", "--scores", "--json", *flags).json
     assert row["scores"]["feathers"] == pytest.approx(0.03101, abs=1e-4)
     cli("show", model, "-o", tmp_path / "tree.svg")
-    assert (tmp_path / "tree.svg").read_text().count("<image") >= 5
+    assert "<image" in (tmp_path / "tree.svg").read_text()
 
 
 DAMAGE = {

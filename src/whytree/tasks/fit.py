@@ -130,12 +130,12 @@ def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model 
 def _point_to_teaching(model: Model, task: Task, settings: Settings) -> None:
     if not recipe_for(settings).teaches_on_patches:
         return
+    causes = [] if task.marks is not None or model.parts else [unanswered_note(task)]
     if not model.concepts:
         decides = "the overall look decides alone" if len(model.bank.unnamed) else "it only guesses"
-        note(f"The model has no usable concept, so {decides} and nothing is explained. {_TEACH}")
-        return
-    if task.marks is None and not model.parts and (gap := unanswered_note(task)):
-        note(f"{gap} {_TEACH}")
+        causes.append(f"The model has no usable concept, so {decides} and nothing is explained.")
+    if any(causes):
+        note(" ".join(filter(None, [*causes, _TEACH])))
         return
     held = model.card.held_out
     if not (held and held.probe and held.interval):
