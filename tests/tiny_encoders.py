@@ -13,7 +13,7 @@ LAYERS = {
 VISION = {**LAYERS, "image_size": 32, "patch_size": 8}
 
 
-def tiny_clip(folder, *, width=16, seed=0):
+def tiny_clip(folder, *, width=16, seed=0, vision=VISION):
     """Write a CLIP checkpoint whose one word is "red"; return its folder."""
     transformers = _seeded_transformers(seed)
     characters = string.ascii_lowercase + string.digits + string.punctuation
@@ -22,13 +22,14 @@ def tiny_clip(folder, *, width=16, seed=0):
     merges = [("r", "e"), ("re", "d</w>")]
     count = len(tokens)
     text = {**LAYERS, "vocab_size": count, "bos_token_id": count - 2, "eos_token_id": count - 1}
-    config = transformers.CLIPConfig(text_config=text, vision_config=VISION, projection_dim=width)
+    config = transformers.CLIPConfig(text_config=text, vision_config=vision, projection_dim=width)
     vocabulary = {token: index for index, token in enumerate(tokens)}
+    side = vision["image_size"]
     return _save(
         folder,
         transformers.CLIPModel(config),
         transformers.CLIPTokenizer(vocab=vocabulary, merges=merges, model_max_length=77),
-        transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32),
+        transformers.CLIPImageProcessorPil(size={"shortest_edge": side}, crop_size=side),
     )
 
 
