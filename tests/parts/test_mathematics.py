@@ -11,8 +11,8 @@ from whytree.data.grids import Grid, TokenGrids
 from whytree.encode.graph import IR_VERSION, OPSET
 from whytree.errors import WhytreeError
 from whytree.learn.parts import sample
-from whytree.learn.parts.finding import find_parts, scale_sample, scale_score
-from whytree.learn.parts.pointing import Place, teach_parts
+from whytree.learn.parts.finding import search, settled
+from whytree.learn.parts.previous import PreviousParts
 from whytree.learn.parts.sample import Labelled
 from whytree.model.kinds.base import Concepts
 from whytree.model.kinds.parts import Parts, Support
@@ -20,6 +20,10 @@ from whytree.model.packing import packed, unpacked
 
 DEPTH, PATCH, TOKENS = 24, 10, "tokens"
 THINGS = 9 * np.eye(DEPTH, dtype=np.float32)
+
+
+def find_parts(data, names, feature):
+    return settled(data, search(data, range(len(names)), feature, {}), names, PreviousParts())
 
 
 def scenes(shown, seed=0):
@@ -117,7 +121,7 @@ def test_labels_that_nothing_shows_get_no_part():
     present = classes(3)
     found = find(scenes(np.zeros_like(present))[0], present)
     assert found.scores.shape == (len(present), 0)
-    assert all("click on it" in found.causes[label] for label in range(3))
+    assert all("no sign of it" in found.causes[label] for label in range(3))
 
 
 def test_what_recurs_only_within_groups_is_no_part():
@@ -131,37 +135,6 @@ def test_too_few_pictures_give_a_cause():
     found = find(scenes(present)[0], present)
     assert "too few pictures" in found.causes[0]
     assert found.parts.needs == (TOKENS,)
-
-
-def test_clicks_choose_between_two_signs():
-    present = classes(1, 40)
-    grids, centres = scenes(np.hstack([present, present]))
-    for thing in (0, 1):
-        clicks = [Place(row, 0, centres[row, thing] * 2) for row in range(5)]
-        found = teach_parts(Labelled.of(lazy(grids), present), ["spot"], TOKENS, clicks)
-        assert (found.parts.names, found.parts.basis) == (("spot",), "taught")
-        assert found.parts.weights.argmax() == thing
-
-
-def test_clicks_on_nothing_do_not_lend_their_name_to_another_sign():
-    present = classes(1, 40)
-    clicks = [Place(row, 0, (1, 1, 1, 1)) for row in range(5)]
-    grids, _ = scenes(present)
-    for grid in grids:
-        grid[0, 0] += 0.2 * THINGS[0]  # Enough to start the detector towards the true sign.
-        grid[0, 1] = grid[1, 0] = grid[1, 1] = 0
-    found = teach_parts(Labelled.of(lazy(grids), present), ["spot"], TOKENS, clicks)
-    assert found.causes == {0: "what sets its pictures apart is not at its places"}
-
-
-def test_the_scale_at_which_a_thing_shows_scores_higher():
-    present = classes(2, 60)
-    rows = scale_sample(present)
-    fine, _ = scenes(present[rows])
-    coarse = [grid[:, :8].reshape(2, 4, 2, 4, -1).mean(axis=(1, 3)) for grid in fine]
-    scores = [scale_score(Labelled.of(lazy(one), present[rows])) for one in (fine, coarse)]
-    assert len(rows) < len(present) / 2
-    assert scores[0] > 0.99 > scores[1]
 
 
 def test_the_sample_is_bounded(monkeypatch):

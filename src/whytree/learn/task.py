@@ -12,7 +12,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.data.features import TOKENS, Features
 from whytree.data.grids import TokenGrids
 from whytree.learn.parts.checking import Found
-from whytree.learn.parts.earlier import EarlierParts
+from whytree.learn.parts.previous import PreviousParts
 from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.marks.marks import Marks
 from whytree.model.tree import Tree
@@ -46,7 +46,7 @@ class Task:
     """Each picture's content key, where there are pictures."""
     covered: Mapping[str, TokenGrids] = field(default_factory=dict)
     """By key, the tokens of a few pictures with plain boxes put on them."""
-    earlier_parts: EarlierParts = field(default_factory=EarlierParts)
+    previous_parts: PreviousParts = field(default_factory=PreviousParts)
     searches: dict[object, Found] = field(default_factory=dict)
     """The parts found so far in these pictures or some of them, so that a refit need not search."""
     is_whole: bool = True

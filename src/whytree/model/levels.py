@@ -39,7 +39,7 @@ def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
 def _with_gated_levels(model: Model, features: Features, labels: Ints) -> Model:
     """A concept is 0 where absent, and where present it has its mean score when it is seen."""
     counts = np.bincount(labels)[:, None]
-    totals, sightings = np.zeros((2, len(counts), len(model.concepts)), dtype=np.float32)
+    totals, times_seen = np.zeros((2, len(counts), len(model.concepts)), dtype=np.float32)
     column_of = {concept: column for column, concept in enumerate(model.concepts)}
     columns = [[column_of[concept] for concept in node.concepts] for node in model.nodes]
     for start in range(0, len(labels), _IMAGES_AT_ONCE):
@@ -49,14 +49,14 @@ def _with_gated_levels(model: Model, features: Features, labels: Ints) -> Model:
             scores[:, own] = scaled[:, : len(own)]
         here = np.bincount(labels[rows], minlength=len(counts))[:, None]
         totals += here * class_means(scores, labels[rows], len(counts))
-        sightings += here * class_means(np.sign(scores), labels[rows], len(counts))
-    present = np.maximum(totals.sum(axis=0) / np.maximum(sightings.sum(axis=0), 1), 1)
+        times_seen += here * class_means(np.sign(scores), labels[rows], len(counts))
+    present = np.maximum(totals.sum(axis=0) / np.maximum(times_seen.sum(axis=0), 1), 1)
     nodes = (
         replace(node, present=present[own], usual=usual.mean(axis=0, dtype=np.float32))
         for index, (node, own) in enumerate(zip(model.nodes, columns, strict=True))
         for usual in [(totals[:, own] / counts)[list(model.tree.classes_at(index))]]
     )
-    rates = SeenRates(model.concepts, (sightings / counts).astype(np.float16))
+    rates = SeenRates(model.concepts, (times_seen / counts).astype(np.float16))
     return replace(model, nodes=tuple(nodes), seen_rates=rates)
 
 

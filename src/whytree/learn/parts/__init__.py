@@ -1,1 +1,1 @@
-"""Learning parts from token grids. `finding` starts them from labels, `pointing` from places."""
+"""Learning parts from token grids and class labels."""

@@ -23,18 +23,18 @@ def part_candidates(task: Task, words: Model, settings: Settings) -> list[Detect
     shares = np.bincount(task.labels, is_explained) / np.bincount(task.labels)
     wanted = tuple(np.flatnonzero(shares < settings.parts.unless_explained).tolist())
 
-    grids, earlier = task.named_features[task.tokens], task.earlier_parts
+    grids, previous = task.named_features[task.tokens], task.previous_parts
     present = task.labels[:, None] == np.arange(task.n_classes)
     data = Labelled.of(grids, present, groups=task.groups, keys=task.keys, seed=settings.seed)
     if (key := (task.keys, wanted, settings.seed)) not in task.searches:
         task.searches[key] = search(data, wanted, task.tokens, task.covered)
-    found = settled(data, task.searches[key], task.classes, earlier)
+    found = settled(data, task.searches[key], task.classes, previous)
     offers = [_offer(found.parts, found.scores, found.labels, task, words)]
     # A fold does without these, since they were trained on its held-out pictures.
-    lost = earlier.named - earlier.struck - set(found.parts.names) if task.is_whole else ()
+    lost = previous.named - previous.struck - set(found.parts.names) if task.is_whole else ()
     offers += [
         _offer(part, part.scores(task.features), None, task, words)
-        for part in earlier.parts
+        for part in previous.parts
         if part.names[0] in lost
     ]
     return [offer for offer in offers if offer.concepts.names]

@@ -1,17 +1,16 @@
-"""Parts from labels alone, and how well a scale suits them."""
+"""Parts from labels alone."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints
 from whytree.data.grids import TokenGrids
 from whytree.learn.parts.checking import Found, borne_out, calibrated, too_few
 from whytree.learn.parts.covers import with_covered
-from whytree.learn.parts.earlier import EarlierParts
+from whytree.learn.parts.previous import PreviousParts
 from whytree.learn.parts.sample import Background, Labelled
 from whytree.learn.parts.starts import starts_from_labels
-from whytree.learn.parts.training import ROUNDS, Detector, train
+from whytree.learn.parts.training import Detector, train
 
 LEAST_GROUPS = 10
 """With a label and without it. With fewer, chance alone would find parts."""
@@ -22,13 +21,7 @@ _CHANCE_AUC = 0.6
 """What shuffled labels reach. The folds share their starts and each other's best patches."""
 _TWIN_RESPONSE = -0.25
 _BORDER_SHARE, _BORDER_CONTRAST = 0.75, 0.35
-_SCALE_LABELS, _SCALE_PICTURES = 4, 24
-_NO_SIGN = "no sign of it held up on held-out pictures; click on it in five pictures"
-
-
-def find_parts(data: Labelled, names: Sequence[str], feature: str) -> Found:
-    """A few parts for each label, named "LABEL part 1" and so on, which read `feature`."""
-    return settled(data, search(data, range(len(names)), feature, {}), names, EarlierParts())
+_NO_SIGN = "no sign of it held up on held-out pictures"
 
 
 def search(
@@ -38,7 +31,7 @@ def search(
     causes = too_few(data, LEAST_GROUPS)
     left_out = {at for at in range(data.present.shape[1]) if at in causes or at not in labels}
     detectors = []
-    for own in _searched(with_covered(data, covered), left_out, _STARTS, ROUNDS):
+    for own in _searched(with_covered(data, covered), left_out):
         detectors += (distinct := _distinct(own, data.background))
         if not distinct:
             causes[own[0].label] = _NO_SIGN
@@ -46,40 +39,23 @@ def search(
     return found.keeping(borne_out(data, found, _LEAST_AUC, _CHANCE_AUC), _NO_SIGN)
 
 
-def settled(data: Labelled, found: Found, names: Sequence[str], earlier: EarlierParts) -> Found:
+def settled(data: Labelled, found: Found, names: Sequence[str], previous: PreviousParts) -> Found:
     """The best of those that the user has not struck out, with their names."""
-    found = found.keeping(~earlier.twins_of_struck(data, found), "its parts were struck out")
+    found = found.keeping(~previous.twins_of_struck(data, found), "its parts were struck out")
     errors = 1 - np.array([support.auc for support in found.parts.support])
     least = np.array([errors[found.labels == label].min() for label in found.labels])
     # A part that does much worse than its label's best is often on something that merely goes
     # with the label, such as the shape of the tiles that crack.
-    return earlier.naming(data, found.keeping(errors <= 2 * least + 0.02, _NO_SIGN), names)
+    return previous.naming(data, found.keeping(errors <= 2 * least + 0.02, _NO_SIGN), names)
 
 
-def scale_sample(present: Bools, seed: int = 0) -> Ints:
-    """The few pictures to encode at each candidate scale, for `scale_score`."""
-    random = np.random.default_rng(seed)
-    order = random.permutation(len(present))
-    some = present[order][:, random.permutation(present.shape[1])[:_SCALE_LABELS]]
-    sides = np.hstack([some, ~some])
-    return np.sort(order[(sides & (sides.cumsum(axis=0) <= _SCALE_PICTURES)).any(axis=1)])
-
-
-def scale_score(data: Labelled) -> float:
-    """The mean held-out AUC of each label's best part after a short search, to compare scales."""
-    best = [own[0].auc for own in _searched(data, too_few(data, LEAST_GROUPS), 2, 3)]
-    return float(np.mean(best)) if best else 0.5
-
-
-def _searched(
-    data: Labelled, left_out: Container[int], count: int, rounds: int
-) -> Iterator[list[Detector]]:
+def _searched(data: Labelled, left_out: Container[int]) -> Iterator[list[Detector]]:
     """Each label's detectors, the best first."""
     for batch in data.batches([at for at in range(data.present.shape[1]) if at not in left_out]):
         rows = data.sample(batch)
         # Among covered copies a tag would not stand out enough to start from.
-        starts = starts_from_labels(data, rows[rows < len(data.keys)], batch, count)
-        detectors = train(data, rows, *starts, {}, rounds)
+        starts = starts_from_labels(data, rows[rows < len(data.keys)], batch, _STARTS)
+        detectors = train(data, rows, *starts)
         for label in batch:
             yield sorted((one for one in detectors if one.label == label), key=lambda one: -one.auc)
 

@@ -4,8 +4,7 @@ Each picture's best patch is chosen by a detector that was trained without its f
 detector would choose again what it was trained on, and never leave a wrong start.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -14,10 +13,7 @@ from whytree.arrays import Floats, Ints
 from whytree.learn.parts.sample import FOLDS, Labelled, tokens_of
 from whytree.learn.parts.starts import auc
 
-Pointed: TypeAlias = Mapping[int, Mapping[int, Ints]]
-"""By a picture's row and a label: the patches at which a person pointed."""
-
-ROUNDS = 6
+_ROUNDS = 6
 
 _PENALTY = 0.5
 """In ordinary patches for each dimension: a detector must stay quiet on those too."""
@@ -40,9 +36,7 @@ class Detector(NamedTuple):
     """The share of the label's pictures in which the best patch is an outermost one."""
 
 
-def train(
-    data: Labelled, rows: Ints, starts: Floats, labels: Ints, pointed: Pointed, rounds: int
-) -> list[Detector]:
+def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Detector]:
     """Train each start for its label. A round reads each picture once."""
     weights = np.repeat(starts[None].astype(np.float32), FOLDS, axis=0)
     bias = np.zeros(weights.shape[:2], dtype=np.float32)
@@ -50,14 +44,11 @@ def train(
     on_edge = np.empty(patches.shape[:2], dtype=bool)
     folds = data.folds[rows]
     penalty = _PENALTY * starts.shape[1] * data.background.covariance
-    for done in range(rounds):
+    for done in range(_ROUNDS):
         earlier = patches.copy()
         for at, grid in enumerate(data.grids[rows]):
             responses = weights[folds[at]] @ tokens_of(grid).T
             best = responses.argmax(axis=1)
-            for label, allowed in pointed.get(rows[at], {}).items():
-                own = labels == label
-                best[own] = allowed[responses[own][:, allowed].argmax(axis=1)]
             patches[at] = tokens_of(grid)[best]
             cells = np.transpose(np.unravel_index(best, grid.shape[:2]))
             on_edge[at] = ((cells == 0) | (cells + 1 == grid.shape[:2])).any(axis=1)

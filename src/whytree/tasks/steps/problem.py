@@ -22,7 +22,7 @@ from whytree.data.taxonomy import read_taxonomy
 from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.errors import WhytreeError, warn
 from whytree.learn.hierarchy import build_tree, tree_from_taxonomy
-from whytree.learn.parts.earlier import EarlierParts
+from whytree.learn.parts.previous import PreviousParts
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
@@ -61,7 +61,7 @@ def build_task(
         marks = data.marks and data.marks.on(data.images)
         task = replace(task, marks=marks, named_features=data.images.features.named)
     if previous and task.tokens:
-        task = replace(task, earlier_parts=EarlierParts.of(previous, task.tokens))
+        task = replace(task, previous_parts=PreviousParts.of(previous, task.tokens))
     if not recipe.reads("concepts", settings):
         return task
 

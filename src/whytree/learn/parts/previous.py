@@ -20,7 +20,7 @@ _SAME, _TWIN = 0.6, 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class EarlierParts:
+class PreviousParts:
     parts: tuple[Parts, ...] = ()
     """One part each."""
     struck: frozenset[str] = frozenset()
