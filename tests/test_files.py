@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.files import check_writable, write_editable
 
 KINDS = ("model", "embedding file", "ONNX export", "report", "figure")

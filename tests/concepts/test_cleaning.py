@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.arrays import unit_rows
 from whytree.concepts import cleaning
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import ClassNames, clean
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.settings.sources import CleaningSettings
 
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import Answer, unanswered_address
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.conceptnet import api as web_api
 from whytree.concepts.conceptnet import dump
 from whytree.concepts.gather import gather
-from whytree.errors import WhytreeError, WhytreeWarning
 
 EDGES = [
     ("/r/HasA", "/c/en/cat", "/c/en/four_legs", 5.0),

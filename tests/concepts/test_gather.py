@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import toy
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.gather import gather
 from whytree.concepts.merging import candidates_from, source_of
 from whytree.concepts.random_phrases import POOL_SIZE, random_candidates, random_phrases
 from whytree.encode.encoder import Encoder
-from whytree.errors import WhytreeError, WhytreeWarning
 
 
 @pytest.fixture

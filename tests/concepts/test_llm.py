@@ -12,13 +12,13 @@ import pytest
 from PIL import Image
 from servers import Answer, ScriptedServer, completion, failure, unanswered_address
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.gather import gather
 from whytree.concepts.llm.chat import Reply
 from whytree.concepts.llm.replies import as_plain_list, phrases_in
 from whytree.concepts.node_names import name_tree
 from whytree.data.examples import Example
 from whytree.data.question import Question
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.model.tree import Tree
 
 KEY = "sk-made-up-for-this-test"

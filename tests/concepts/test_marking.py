@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 from servers import completion, failure
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.llm.chat import Reply
 from whytree.concepts.llm.marking import llm_marks
 from whytree.concepts.llm.replies import mark_in
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 

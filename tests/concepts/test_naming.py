@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from whytree import WhytreeWarning
 from whytree.arrays import class_means
 from whytree.concepts.groups import group_members, thing_captions
 from whytree.concepts.naming import name_nodes
 from whytree.concepts.shipped import text_vectors
 from whytree.data.embeddings import read_embeddings
 from whytree.encode.encoder import Encoder
-from whytree.errors import WhytreeWarning
 from whytree.model.tree import Tree
 from whytree.names import match_key
 from whytree.settings.encoder import EncoderSettings

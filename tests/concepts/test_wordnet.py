@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.gather import gather
 from whytree.concepts.node_names import name_tree
 from whytree.concepts.wordnet import class_senses
 from whytree.concepts.wordnet_database import WordNet
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.model.tree import Tree
 
 

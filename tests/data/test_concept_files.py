@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from pictures import peak_memory, plant, put
 from readers import marks_of
 
-from whytree import limits
+from whytree import WhytreeError, WhytreeWarning, limits
 from whytree.data.concept_files import read_concept_file, read_questions
 from whytree.data.question import Question
 from whytree.data.reading import read_images
 from whytree.data.taxonomy import read_taxonomy, write_taxonomy
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.marks.table import read_marks
 
 TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]

@@ -6,6 +6,7 @@ import pytest
 import toy
 from pictures import peak_memory, put
 
+from whytree import WhytreeError
 from whytree.arrays import unit_rows
 from whytree.data.embeddings import (
     EmbeddingFile,
@@ -13,7 +14,6 @@ from whytree.data.embeddings import (
     write_embedding_stream,
 )
 from whytree.data.reading import read_images
-from whytree.errors import WhytreeError
 
 VECTORS = unit_rows(np.random.default_rng(0).normal(size=(3, 8)))
 WHOLE = {

@@ -16,10 +16,9 @@ from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
 from readers import inputs_of, marks_of, splits_of
 
-from whytree import limits
+from whytree import WhytreeError, WhytreeWarning, limits
 from whytree.data.concept_files import read_concept_file
 from whytree.data.reading import read_images
-from whytree.errors import WhytreeError, WhytreeWarning
 
 PICTURE = encoded(scene(size=(4, 4)))
 EXPECTED = {"train": [("a.png", "cat"), ("b b.png", "dog")]}

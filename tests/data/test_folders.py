@@ -6,10 +6,9 @@ import pytest
 from pictures import plant, put
 from readers import inputs_of, splits_of
 
-from whytree import limits
+from whytree import WhytreeError, WhytreeWarning, limits
 from whytree.data.finding import walking
 from whytree.data.reading import read_images, read_inputs
-from whytree.errors import WhytreeError, WhytreeWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 

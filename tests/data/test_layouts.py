@@ -11,9 +11,9 @@ from pictures import plant, put
 from readers import inputs_of, marks_of, splits_of
 from scipy.io import savemat
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.data.images import prepare_image
 from whytree.data.reading import read_images
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.research.layouts.cub import phrase
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)

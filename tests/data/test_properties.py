@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
 from readers import splits_of
 
+from whytree import WhytreeError
 from whytree.data.decoding.depth import own_levels
 from whytree.data.finding.archives import unpack_zip
 from whytree.data.finding.locating import locate
 from whytree.data.labels.cells import labels_in
 from whytree.data.parsing.workbooks import _filled_cells
-from whytree.errors import WhytreeError
 
 NAMES = st.lists(st.text("ab é-,", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
 

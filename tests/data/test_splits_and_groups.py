@@ -8,8 +8,8 @@ import pytest
 from pictures import encoded, plant, put, shape
 from readers import splits_of
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.data.reading import read_images
-from whytree.errors import WhytreeError, WhytreeWarning
 
 TEST_NAMES = ["holdout", "test_ood", "evaluation", "Test 2", "test_dev"]
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pictures import plant, put
 from readers import inputs_of, splits_of
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.data.reading import read_images
 from whytree.data.tables import csv_writer, read_table
-from whytree.errors import WhytreeError, WhytreeWarning
 
 IMAGES = ("img/a 1.jpg", "img/b.jpg", "img/é.png")
 EXPECTED = [("img/b.jpg", "007"), ("img/a 1.jpg", "NA"), ("img/é.png", "no")]

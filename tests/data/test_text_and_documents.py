@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pictures import peak_memory, put
 
-from whytree import limits
+from whytree import WhytreeError, limits
 from whytree.data.documents import read_document
 from whytree.data.text import read_text
-from whytree.errors import WhytreeError
 
 TEXT = "café crème\n猫\n"
 WORDS = st.text(st.characters(exclude_categories=["C", "Z"]) | st.just(" "), max_size=8)

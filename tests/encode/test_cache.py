@@ -12,13 +12,13 @@ import pytest
 import tiny_encoders
 from filelock import FileLock
 
+from whytree import WhytreeWarning
 from whytree.encode import cache as cache_module
 from whytree.encode import converted
 from whytree.encode import encoder as encoder_module
 from whytree.encode.cache import VectorCache
 from whytree.encode.converted import stored_model
 from whytree.encode.libraries import import_openvino
-from whytree.errors import WhytreeWarning
 from whytree.settings.encoder import EncoderSettings
 
 

@@ -11,11 +11,11 @@ import torch
 import transformers
 from safetensors.numpy import load_file, save_file
 
+from whytree import WhytreeError
 from whytree.encode import hub
 from whytree.encode.checkpoint import read_checkpoint
 from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.encode.hub import SAFETENSORS
-from whytree.errors import WhytreeError
 from whytree.model.record import EncoderRecord
 from whytree.settings.encoder import EncoderSettings
 

@@ -15,11 +15,11 @@ import psutil
 import pyarrow
 import pytest
 
+from whytree import WhytreeError
 from whytree.data.embeddings import read_embeddings
 from whytree.data.images import UnreadableImageError
 from whytree.encode import cluster as cluster_module
 from whytree.encode.encoder import Job
-from whytree.errors import WhytreeError
 
 PATIENCE = 240  # seconds
 CLUSTER = """

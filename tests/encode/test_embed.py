@@ -4,12 +4,11 @@ import logging
 import numpy as np
 import pytest
 
-from whytree import progress
+from whytree import WhytreeWarning, progress
 from whytree.data.embeddings import read_embeddings
 from whytree.data.image_set import ImageSet
 from whytree.encode.embed import encode
 from whytree.encode.encoder import WINDOW
-from whytree.errors import WhytreeWarning
 
 
 @pytest.fixture

@@ -11,12 +11,12 @@ import torch
 import transformers
 from PIL import Image
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.arrays import unit_rows
 from whytree.concepts.builtin import shipped_texts
 from whytree.encode.encoder import Encoder
 from whytree.encode.runtime import choose_runtime
 from whytree.encode.tokens import Tokenizer, canonical
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.settings.encoder import EncoderSettings
 
 PHRASES = ["red", "a long, striped tail with a white tip"]

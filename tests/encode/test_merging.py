@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from whytree import WhytreeError
 from whytree.encode import cluster
 from whytree.encode.encoder import Encoder
 from whytree.encode.engines import onnxruntime_tower
@@ -15,7 +16,6 @@ from whytree.encode.loading import build_graph
 from whytree.encode.merging import merge_tokens
 from whytree.encode.runtime import choose_runtime
 from whytree.encode.transformer import Layer
-from whytree.errors import WhytreeError
 from whytree.settings.encoder import EncoderSettings
 
 OUTPUTS = ("embedding", "patches", "regions")

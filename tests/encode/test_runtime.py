@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.encode import runtime, torch_engine
 from whytree.encode.libraries import import_openvino
 from whytree.encode.runtime import Runtime, choose_runtime, is_native
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.settings.encoder import EncoderSettings
 
 

@@ -10,11 +10,11 @@ import torch
 import transformers
 from PIL import Image
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.data.grids import TokenGrids
 from whytree.encode import features
 from whytree.encode.checkpoint import SMALL_BACKBONE, SMALL_REVISION
 from whytree.encode.encoder import Encoder
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.settings.encoder import EncoderSettings
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.model.tree import Tree
 from whytree.research.flow.allocation import allocate
 from whytree.settings.paper import AllocationSettings

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import toy
 
+from whytree import WhytreeError
 from whytree.arrays import log_softmax, unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.errors import WhytreeError
 from whytree.learn.recipes import run_recipe
 from whytree.marks.marks import Marks
 from whytree.model.file import load_model, save_model

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import toy
 
+from whytree import WhytreeError
 from whytree.concepts.cleaning import clean
 from whytree.concepts.merging import candidates_from
 from whytree.data.embeddings import read_embeddings
-from whytree.errors import WhytreeError
 from whytree.learn.task import Task
 from whytree.model.sources import Source
 from whytree.research.methods.cfm import RECIPE

@@ -5,7 +5,7 @@ import pytest
 import toy
 from scipy.cluster.hierarchy import fcluster, ward
 
-from whytree.errors import WhytreeError, WhytreeWarning
+from whytree import WhytreeError, WhytreeWarning
 from whytree.learn.hierarchy import build_tree, class_linkage, tree_from_taxonomy
 from whytree.learn.recipes import run_recipe
 from whytree.learn.task import Task

@@ -8,7 +8,7 @@ import pytest
 import toy
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from whytree.errors import WhytreeWarning
+from whytree import WhytreeWarning
 from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import recipe_for, run_recipe, warn_about_unused
 from whytree.learn.threads import in_background, one_thread_each

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import toy
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.candidates import Candidates
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.learn.recipes import run_recipe
 from whytree.research.baselines.autograd import batches
 from whytree.settings import Settings

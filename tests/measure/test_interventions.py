@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import toy
 
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.learn.recipes import run_recipe
 from whytree.marks.marks import Marks
 from whytree.measure.interventions import concept_aucs, intervention_curve

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whytree
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.model.explaining import explain
 from whytree.model.file import FORMAT, checksum, load_model, save_model
 

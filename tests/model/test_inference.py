@@ -7,7 +7,7 @@ import toy
 from by_hand import IMAGE
 from scipy.special import expit, softmax
 
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.model.bank import Bank
 from whytree.model.decoding import Decoding, decode
 from whytree.model.levels import with_levels

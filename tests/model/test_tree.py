@@ -1,6 +1,6 @@
 import pytest
 
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.model.tree import Tree
 
 

@@ -12,8 +12,8 @@ from tiny_encoders import tiny_clip
 from web_helpers import in_thread, teaching
 
 import whytree
+from whytree import WhytreeError
 from whytree.cli.demo import SAMPLE
-from whytree.errors import WhytreeError
 from whytree.model.file import load_model
 from whytree.model.kinds.parts import places
 from whytree.tasks.fitted import FittedModel

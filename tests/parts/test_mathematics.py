@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+from whytree import WhytreeError
 from whytree.data.features import Features
 from whytree.data.grids import Grid, TokenGrids
 from whytree.encode.graph import IR_VERSION, OPSET
-from whytree.errors import WhytreeError
 from whytree.learn.parts import sample
 from whytree.learn.parts.finding import search, settled
 from whytree.learn.parts.previous import PreviousParts

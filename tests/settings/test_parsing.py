@@ -1,7 +1,7 @@
 import pytest
 
+from whytree import WhytreeError
 from whytree.cli.setting_flags import settings_from
-from whytree.errors import WhytreeError
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 

@@ -3,8 +3,8 @@ import pytest
 import toy
 
 import whytree
+from whytree import WhytreeError
 from whytree.arrays import softmax
-from whytree.errors import WhytreeError
 from whytree.measure.handover import confusion, coverage_figures, handover_curve
 from whytree.model.coverage import (
     HeldOutPredictions,

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from web_helpers import in_thread
 
-from whytree.errors import WhytreeError
+from whytree import WhytreeError
 from whytree.web.access import Access
 from whytree.web.site import new_site
 

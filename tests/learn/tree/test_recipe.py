@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import toy
 
+from whytree import WhytreeError, WhytreeWarning
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.errors import WhytreeError, WhytreeWarning
 from whytree.learn.editing import blind_to, weights_in_use
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
