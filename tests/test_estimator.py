@@ -91,10 +91,10 @@ def test_vectors_of_an_unnamed_encoder_are_refused():
 def test_the_default_encoder_is_known_by_its_vectors_and_not_by_their_width(tmp_path):
     with pytest.raises(WhytreeError, match="not the default encoder's"):
         ConceptFlowClassifier().fit(TRAIN.vectors, TRAIN.labels)
-    whytree.embed(SAMPLE / "test", output=tmp_path / "drawings.npz")
-    with np.load(tmp_path / "drawings.npz") as real:
+    whytree.embed([SAMPLE / "test" / name for name in ("cat", "dog")], output=tmp_path / "x.npz")
+    with np.load(tmp_path / "x.npz") as real:
         fitted = ConceptFlowClassifier("probe", settings=QUICK).fit(
-            real["embeddings"], real["labels"]
+            real["embeddings"], ["cat" in name.split("/") for name in real["ids"]]
         )
     assert fitted.to_dict()["backbone"] == toy.BACKBONE
 
