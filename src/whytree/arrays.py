@@ -41,3 +41,8 @@ def class_means(values: Floats, labels: Ints, n_classes: int) -> Floats:
 def without_directions(rows: Floats, orthonormal: Floats | None) -> Floats:
     """The rows without their parts along these directions."""
     return rows if orthonormal is None else np.asarray(rows - rows @ orthonormal.T @ orthonormal)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    """The logistic function, without overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))

@@ -13,10 +13,9 @@ from whytree.data.images import ImageSource, prepare_image
 from whytree.encode.encoder import Encoder
 from whytree.errors import quietly
 from whytree.model.kinds.base import SEEN_ABOVE
-from whytree.model.kinds.parts import Box, Parts
+from whytree.model.kinds.parts import COVER, Box, Parts
 from whytree.model.model import Model
 
-_GREY = (128, 128, 128)
 _CELLS = 512
 
 
@@ -46,7 +45,7 @@ def covering(model: Model, encoder: Encoder, reasons: Iterable[Placed], seed: in
             mask.paste(1, (left, top, right, bottom))
         coarse = np.asarray(mask.resize(tuple(np.minimum(picture.size, _CELLS))))
         other = Image.fromarray(_elsewhere(coarse, random)).resize(picture.size)
-        grey = Image.new("RGB", picture.size, _GREY)
+        grey = Image.new("RGB", picture.size, COVER)
         covered = (Image.composite(grey, picture, one) for one in (mask, other))
         trials.append((*(_is_seen(model, encoder, one, concept) for one in covered), coarse.mean()))
     if not trials:

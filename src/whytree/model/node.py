@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whytree.arrays import Floats, Ints
+from whytree.arrays import Floats, Ints, sigmoid
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.tree import Tree
 
@@ -127,7 +127,7 @@ class Node:
             deviation = scores.std(axis=1, ddof=1, keepdims=True) + PER_IMAGE_EPSILON
             scores = (scores - scores.mean(axis=1, keepdims=True)) / deviation
         elif self.scaler == "sigmoid":
-            scores = 0.5 + 0.5 * np.tanh(0.5 * scores)  # the logistic function, without overflow
+            scores = sigmoid(scores)
         elif self.scaler == "gated":
             named = scores[:, : len(self.concepts)]
             named[named <= SEEN_ABOVE] = 0

@@ -130,9 +130,10 @@ def _covering(fitted: FittedModel, test: ImageSet, seed: int) -> Covering:
     if test.sources is None:
         return Covering()
     some = test.take(np.random.default_rng(seed).permutation(len(test))[:_MOST_COVERED])
+    explanations = explain(fitted, some.batches(1), main_only=True)
     placed = (
         Placed(source, reason.concept, reason.boxes)
-        for source, one in zip(some.sources or (), explain(fitted, some.batches(1)), strict=True)
+        for source, one in zip(some.sources or (), explanations, strict=True)
         for reason in one.main_reasons()
         if reason.boxes
     )

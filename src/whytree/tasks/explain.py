@@ -30,8 +30,12 @@ def explain(
     where: bool = False,
     coverage: float | None = None,
     reasons_only: bool = False,
+    main_only: bool = False,
 ) -> Iterator[Explanation]:
-    """The reasons in a picture have their boxes. With `where`, the main ones have maps too."""
+    """The reasons in a picture have their boxes. With `where`, the main ones have maps too.
+
+    `main_only` spends no pass of the encoder on the place of a lesser reason.
+    """
     model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
     other = None if versus is None else find_name(versus, model.classes, "class")
     assumed = {
@@ -45,7 +49,9 @@ def explain(
             model, images.features, images.ids, how=how, assume=assumed, versus=other
         )
         for row, one in enumerate(found):
-            if images.sources and (places := locate(fitted, images.take(slice(row, row + 1)), one)):
+            if images.sources and (
+                places := locate(fitted, images.take(slice(row, row + 1)), one, main_only=main_only)
+            ):
                 one = one.located(places, maps=where)
             yield replace(one, sha256=images.hashes[row]) if images.hashes else one
 

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, Ints, sigmoid
 from whytree.learn.parts.sample import Labelled
 from whytree.learn.parts.starts import auc
 from whytree.learn.parts.training import Detector
-from whytree.model.kinds.parts import Exemplar, Parts, Support, places, probability, strongest
+from whytree.model.kinds.parts import Exemplar, Parts, Support, places, strongest
 
 _EXEMPLARS = 5
 _STANDARD_ERRORS = 3.0
@@ -69,7 +69,7 @@ def calibrated(
         slope, offset = _platt(scores[known, at], present[known])
         weights[:, at], bias[at] = slope * weights[:, at], slope * bias[at] + offset
         logits = slope * scores[:, at] + offset
-        scores[:, at], faint[at] = probability(logits), _FAINT * min(np.median(logits[absent]), 0)
+        scores[:, at], faint[at] = sigmoid(logits), _FAINT * min(np.median(logits[absent]), 0)
         rows = _typical(np.where(present, logits, 0), data.groups)
         exemplars = tuple(
             Exemplar(data.keys[row], box)

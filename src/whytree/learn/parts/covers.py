@@ -12,6 +12,7 @@ from PIL import Image, ImageStat
 
 from whytree.data.grids import TokenGrids
 from whytree.learn.parts.sample import Labelled
+from whytree.model.kinds.parts import COVER
 
 COVERED_PICTURES = 32
 _BOXES, _LONGEST_SIDE = 3, 1024
@@ -21,7 +22,7 @@ def with_random_covers(picture: Image.Image, seed: int) -> Image.Image:
     """The boxes are grey, or of the picture's mean colour."""
     random, covered = np.random.default_rng(seed), picture.copy()
     covered.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    colours = (128, 128, 128), tuple(map(round, ImageStat.Stat(covered).mean))
+    colours = COVER, tuple(map(round, ImageStat.Stat(covered).mean))
     for _ in range(_BOXES):
         centre, reach = random.random(2), random.uniform(0.05, 0.35, 2)
         corners = np.clip([centre - reach, centre + reach], 0, 1) * covered.size

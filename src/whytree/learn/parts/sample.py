@@ -51,7 +51,6 @@ class Labelled:
         grids: TokenGrids,
         present: Bools,
         *,
-        absent: Bools | None = None,
         groups: Ints | None = None,
         keys: Sequence[str] = (),
         seed: int = 0,
@@ -59,7 +58,7 @@ class Labelled:
         """A normal class has no column in `present`, so that its rows are all false."""
         groups = np.arange(len(grids)) if groups is None else groups
         keys = keys or [str(row) for row in range(len(grids))]
-        return cls(grids, present, ~present if absent is None else absent, groups, keys, seed)
+        return cls(grids, present, ~present, groups, keys, seed)
 
     def group_counts(self, label: int) -> tuple[int, int]:
         """How many groups have the label, and how many lack it."""

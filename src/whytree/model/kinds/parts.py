@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints
+from whytree.arrays import Floats, Ints, sigmoid
 from whytree.data.features import Features
 from whytree.data.grids import TokenGrids
 from whytree.errors import WhytreeError
@@ -15,12 +15,15 @@ from whytree.model.kinds.base import Basis, Concepts, Graph
 Box: TypeAlias = tuple[int, int, int, int]
 """Left, top, right and bottom, in the upright picture's own pixels."""
 
+LARGEST_PLACE = 0.5
+"""A reason whose boxes take more than this share of a picture has no place in it."""
+COVER = (128, 128, 128)
+"""The colour with which a place is covered, in training and in every test of a place."""
+
 _MARGIN = 0.5
 """In patches. A token also speaks of what lies just beyond its own patch."""
 _NEARLY = -1.0
 """Beside a place where a part is seen, one with this logit counts too: covers tip it over."""
-_ALL_OVER = 0.5
-"""A part whose boxes take more than this share of a picture has no place in it."""
 _PATCHES_AT_ONCE = 16_384
 
 
@@ -82,7 +85,7 @@ class Parts(Concepts):
     def scores(self, features: Features) -> Floats:
         grids = self._grids(features)
         logits = [strongest(grids[row], self.weights) + self.bias for row in range(len(grids))]
-        return probability(np.array(logits, np.float32).reshape(len(grids), len(self.names)))
+        return sigmoid(np.array(logits, np.float32).reshape(len(grids), len(self.names)))
 
     def boxes(self, features: Features) -> list[list[list[Box]]]:
         """By picture and part: each place where it is seen, the strongest first.
@@ -113,7 +116,7 @@ class Parts(Concepts):
     def heat(self, features: Features) -> Floats | None:
         """Grids differ in shape, so this takes one picture at a time."""
         (grid,) = self._grids(features)
-        return probability(np.moveaxis(grid @ self.weights + self.bias, -1, 0))[None]
+        return sigmoid(np.moveaxis(grid @ self.weights + self.bias, -1, 0))[None]
 
     def blind_to(self, erased: Floats) -> Self:
         """The directions lie in the embedding, which parts do not read."""
@@ -142,11 +145,6 @@ def class_of_part(name: str) -> str:
     """The CLASS of "CLASS part 1". It is empty for any other name."""
     stem, _, number = name.rpartition(" part ")
     return stem if number.isdigit() else ""
-
-
-def probability(logits: Floats) -> Floats:
-    """The sigmoid, without overflow."""
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
 
 
 def strongest(grid: Floats, weights: Floats) -> Floats:
@@ -186,7 +184,7 @@ def _unless_all_over(boxes: list[Box], size: Ints) -> list[Box]:
     covered = np.zeros(cells[::-1], dtype=bool)
     for left, top, right, bottom in np.reshape(boxes, (-1, 4)) * np.tile(cells / size, 2):
         covered[round(top) : round(bottom), round(left) : round(right)] = True
-    return [] if covered.mean() > _ALL_OVER else boxes
+    return [] if covered.mean() > LARGEST_PLACE else boxes
 
 
 KIND = Parts

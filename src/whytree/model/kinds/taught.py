@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.arrays import Floats, Ints, softmax
+from whytree.arrays import Floats, Ints, sigmoid, softmax
 from whytree.data.features import PATCHES, REGIONS, Features
 from whytree.errors import WhytreeError
 from whytree.model.evidence import Evidence
@@ -83,7 +83,7 @@ class Taught(Concepts):
         logits = inputs @ self.weights + self.bias + classes @ self.class_offsets
         if self.answers is not None:
             logits += self.answers.scores(features) @ self._from(self.answers)
-        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))  # the sigmoid, without overflow
+        return sigmoid(logits)
 
     def keeping(self, rows: Ints) -> Self:
         names = tuple(self.names[row] for row in rows)

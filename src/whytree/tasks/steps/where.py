@@ -15,13 +15,10 @@ from whytree.encode.preprocessing import DECODING_MARGIN
 from whytree.encode.regions import NEUTRAL_PHRASES, without_common_part
 from whytree.model.bank import Bank
 from whytree.model.explanation import Explanation, Locations, shares_covered
-from whytree.model.kinds.parts import Box, Parts
+from whytree.model.kinds.parts import COVER, LARGEST_PLACE, Box, Parts
 from whytree.model.model import Model
 from whytree.tasks.fitted import FittedModel
 
-_COVER = (128, 128, 128)
-_ALL_OVER = 0.5
-"""A proposal that takes more than this share of a picture is no place, and is not tested."""
 _PEAK, _FAINT = 0.7, 0.4
 """As shares of the highest heat: a place has a patch above the first, and ends below the second."""
 _SAME_PLACE = 0.6
@@ -71,7 +68,7 @@ def covered(picture: Image.Image, boxes: Iterable[Box], size: tuple[int, int]) -
     copy = picture.copy()
     for box in boxes:
         corners = np.multiply(box, np.tile(np.divide(picture.size, size), 2))
-        ImageDraw.Draw(copy).rectangle(corners.tolist(), _COVER)
+        ImageDraw.Draw(copy).rectangle(corners.tolist(), COVER)
     return copy
 
 
@@ -94,7 +91,7 @@ def _tested(
     found: dict[str, list[Box]] = {}
     for concept, heat in _heat(fitted, features, [*main, *lesser]).items():
         boxes = _proposal(heat, shown, visible)
-        if not boxes or shares_covered(boxes, size, _CELLS).mean() > _ALL_OVER:
+        if not boxes or shares_covered(boxes, size, _CELLS).mean() > LARGEST_PLACE:
             found[concept] = []
             continue
         trial = next((one for one in trials if _are_alike(boxes, one[0], size)), None)
