@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+Targets: TypeAlias = Ints | Bools
+"""Each image's class or, where an image may have several labels, an (images, classes) matrix."""
 
 
 def unit_rows(vectors: ArrayLike) -> Floats:
@@ -30,8 +32,20 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(odds)
 
 
-def class_means(values: Floats, labels: Ints, n_classes: int) -> Floats:
+def class_counts(labels: Targets, n_classes: int) -> Ints:
+    """How many images each class has."""
+    return labels.sum(axis=0) if labels.ndim == 2 else np.bincount(labels, minlength=n_classes)
+
+
+def are_equal(ours: Targets, theirs: Targets) -> Bools:
+    """For each image, whether the two give it the same class, or the very same labels."""
+    return np.asarray((ours == theirs).all(axis=tuple(range(1, ours.ndim))))
+
+
+def class_means(values: Floats, labels: Targets, n_classes: int) -> Floats:
     """The mean row of each class, (classes, columns); zeros for a class without rows."""
+    if labels.ndim == 2:
+        return np.asarray((labels / labels.sum(axis=0).clip(1)).T @ values, dtype=np.float32)
     means = np.zeros((n_classes, values.shape[1]), dtype=np.float32)
     for label in np.unique(labels):
         means[label] = values[labels == label].mean(axis=0)

@@ -140,6 +140,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     ) -> Self:
         """Fit on all of `X`, after measuring the method on a held-out part.
 
+        Where an image may have several labels, `y` is a matrix of 0 and 1 with a column for each.
         `marks` teaches concepts: a table, as a path or a data frame, or for each concept a True,
         False or None for each image. `groups` names each image's patient, plant or batch, or the
         column that does. `start_from` is a model whose settings, marks, edits and names are kept.
@@ -168,13 +169,15 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             settings,
             start_from=lender,
             afresh=previous is None,
-            classes=None if labels is None else [str(label) for label in labels],
+            classes=None if labels is None else in_memory.classes_of(labels, images, settings),
             phrases=self._phrases(images, previous is None),
             marks=self._marks(marks, X, images),
         )
         for sentence in result.changes:
             note(sentence)
         model = result.fitted.model
+        if labels is not None and model.is_multilabel:  # Not the normal class, nor one left out.
+            labels = labels[np.isin(labels.astype(str), model.labels)]
         if labels is not None and labels.dtype.kind in "biuf":  # so that `load` gives numbers too
             model = model.with_card(labels=labels.tolist())
         self._superseded = (
@@ -183,11 +186,16 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         return self._adopt(model, labels)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each image's class; with `inference.stop_below`, a node's name where it is unsure."""
+        """Each image's class; with `inference.stop_below`, a node's name where it is unsure.
+
+        A model of several labels gives a matrix of 0 and 1, with a column for each of `classes_`.
+        """
         features, settings = self._features(X), self._settings()
-        if not any(settings.inference.model_dump().values()):
+        if not (self._model.is_multilabel or any(settings.inference.model_dump().values())):
             return self.classes_[self._model.predict(features)]
         decoded = decode(self._model, features, self._fitted().decoding())
+        if self._model.is_multilabel:
+            return decoded.answers[:, :-1].astype(int)
         if settings.inference.stop_below is None:
             return self.classes_[decoded.labels]
         stops = np.array(self._model.tree.names, dtype=object)[decoded.stopped_at]
@@ -196,7 +204,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     def predict_proba(self, X: Any) -> Floats:
         """Each image's probability of each class."""
         features, how = self._features(X), self._fitted().decoding()
-        return decode(self._model, features, how).probabilities
+        return decode(self._model, features, how).probabilities[:, : len(self.classes_)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of images whose class is predicted. An answer that stops short is wrong."""
@@ -439,6 +447,11 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         fitted = hasattr(self, "classes_")
         return (lambda: as_html(model_lines(self._model))) if fitted else super()._repr_html_
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.method in ("tree", "probe")
+        return tags
+
     def __sklearn_clone__(self) -> Any:
         """A clone of a loaded model has its lists and marks too, as cross-validation needs."""
         clone = super().__sklearn_clone__()
@@ -452,9 +465,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     def _adopt(self, model: Model, labels: Any = None) -> Self:
         self._model = model
         self._loaded: dict[str, FittedModel] = {}
-        self.classes_: NDArray[Any] = (
-            np.array(model.classes) if labels is None else np.array(labels)
-        )
+        self.classes_: NDArray[Any] = np.array(model.labels) if labels is None else np.array(labels)
         self.n_features_in_ = model.width
         self.held_out_ = model.card.held_out and asdict(model.card.held_out)
         return self
@@ -491,14 +502,18 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
     def _labelled(self, X: Any, y: Any, backbone: str) -> tuple[ImageSet, NDArray[Any]]:
         if is_path(X):
             raise WhytreeError(f"{X}: brings its own labels. Leave y out, or list the images.")
+        is_matrix, columns = in_memory.is_label_matrix(y), getattr(y, "columns", ())
         if in_memory.are_pictures(X):
             images = ImageSet.of_pictures(list(X))
         else:
-            X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
+            X, y = validate_data(
+                self, X, y, dtype=np.float32, ensure_min_samples=2, multi_output=is_matrix
+            )
             images = ImageSet.of_vectors(in_memory.scaled(X, backbone), backbone)
-        images = in_memory.with_labels(images, _as_text(y))
+        labels = np.array([*columns] or range(np.shape(y)[1])) if is_matrix else None
+        images = in_memory.with_labels(images, y, labels)
         check_classification_targets(y)
-        return images, np.unique(y)
+        return images, np.unique(y) if labels is None else labels
 
     def _phrases(self, images: ImageSet, is_new: bool) -> Source | None:
         if self.phrases is not None:
@@ -517,7 +532,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         """Labelled images for a fitted model."""
         if is_path(X) and y is None:
             return self._fitted().read(X)
-        return in_memory.with_labels(self._images(X), _as_text(y))
+        return in_memory.with_labels(self._images(X), y, self.classes_)
 
     def _images(self, X: Any) -> ImageSet:
         if is_path(X):
@@ -552,9 +567,3 @@ def load(path: PathLike) -> ConceptFlowClassifier:
     classifier.backbone = model.encoder.name or None
     classifier._lender = model
     return classifier._adopt(model, model.card.labels)
-
-
-def _as_text(y: Any) -> list[str]:
-    if y is None:
-        raise WhytreeError("y is missing. Give a label for each image, or a folder's path as X.")
-    return [str(label) for label in column_or_1d(y)]

@@ -3,21 +3,28 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
+from scipy.sparse import issparse
+from sklearn.utils.multiclass import is_multilabel
+from sklearn.utils.validation import column_or_1d
 
 from whytree.arrays import Floats, unit_rows
 from whytree.concepts.merging import source_of
-from whytree.data.image_set import ImageSet
+from whytree.data.examples import Label
+from whytree.data.image_set import NO_LABEL, ImageSet
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError
 from whytree.marks.cells import as_cell
 from whytree.marks.table import HASH_COLUMN, KEY_COLUMNS, MarksTable, from_table, read_marks
 from whytree.model.sources import Source
+from whytree.names import listed
+from whytree.settings import Settings
 
 Phrases: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]] | Mapping[str, ArrayLike]
 
@@ -55,10 +62,36 @@ def are_pictures(batch: Any) -> bool:
     return isinstance(first, str | os.PathLike | Image.Image) or getattr(first, "ndim", 0) >= 2
 
 
-def with_labels(images: ImageSet, labels: Sequence[str]) -> ImageSet:
+def is_label_matrix(y: Any) -> bool:
+    """Whether it is scikit-learn's indicator matrix, with a column for each label."""
+    return y is not None and bool(is_multilabel(y))
+
+
+def with_labels(images: ImageSet, y: Any, columns: Any = None) -> ImageSet:
+    """`columns` names those of an indicator matrix, unless a data frame does."""
+    if y is None:
+        raise WhytreeError("y is missing. Give a label for each image, or a folder's path as X.")
+    labels: list[Label]
+    if is_label_matrix(y):
+        names = [*map(str, getattr(y, "columns", columns))]
+        matrix = y.toarray() if issparse(y) else np.asarray(y)
+        if matrix.shape[1] != len(names) or not np.isin(matrix, (0, 1)).all():
+            raise WhytreeError(f"y needs a column of 0 and 1 for each of {listed(names, 6)}.")
+        labels = [tuple(compress(names, row)) for row in matrix]
+    else:
+        labels = [*map(str, column_or_1d(y))]
     if len(labels) != len(images):
         raise WhytreeError(f"X has {len(images)} images and y {len(labels)} labels. Give one each.")
     return images.labelled(labels)
+
+
+def classes_of(labels: Iterable[Any], images: ImageSet, settings: Settings) -> list[str]:
+    """The model's classes, in the order of the labels that Python gave."""
+    names = [*map(str, labels)]
+    if images.label_sets is None and not settings.multilabel:
+        return names
+    normal = settings.normal or NO_LABEL
+    return [*(name for name in names if name != normal), normal]
 
 
 def with_groups(images: ImageSet, groups: Any) -> ImageSet:

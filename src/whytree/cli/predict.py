@@ -10,7 +10,7 @@ from whytree.cli import options
 from whytree.cli.setting_flags import READING, with_settings
 from whytree.names import displayable
 
-_ONLY_IN_JSON = ("set_name", "model", "sha256")
+_ONLY_IN_JSON = ("probabilities", "set_name", "model", "sha256")
 
 
 @with_settings(*READING)

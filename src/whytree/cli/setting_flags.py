@@ -44,6 +44,9 @@ _FLAGS = {
     "none_of_these": Flag(
         "none_of_these", Path, "Images of none of the classes, to flag others like them.", "FOLDER"
     ),
+    "normal": Flag("normal", str, "The class that is left when no sign is seen.", "CLASS"),
+    "multilabel": Flag("multilabel", True, "An image may have several labels, or none."),
+    "scale": Flag("parts.scale", float, "Look for parts at this many times a picture's own size."),
     "keep_to_classes": Flag(
         "tree.keep_to_classes", bool, "Use each phrase only for the classes that list it."
     ),

@@ -14,6 +14,9 @@ from whytree.names import listed
 Taxonomy: TypeAlias = Sequence["str | tuple[str, Taxonomy]"]
 """The branches of a node: each a class's name, or a group's name with its own branches."""
 
+Label: TypeAlias = str | tuple[str, ...] | None
+"""An image's class, or all its labels where it may have several or none. None is unknown."""
+
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060]")  # Text that is copied from a web page has these.
 
 
@@ -23,7 +26,7 @@ class Example:
 
     id: str
     source: ImageSource
-    label: str | None = None
+    label: Label = None
     split: str = ""
     """As its folder or its table calls it."""
 

@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 from typing import Any, Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
-from whytree.data.examples import Example, Taxonomy
+from whytree.arrays import Bools, Floats, Ints, Targets, class_counts
+from whytree.data.examples import Example, Label, Taxonomy
 from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.data.preparation import Range
@@ -24,6 +24,8 @@ IN_MEMORY = "X"
 VECTOR_KEY = "vector:"
 """The start of the content key of an image that is known only by its embedding."""
 
+NO_LABEL = "no label"
+"""The class of an image that has none of the labels, unless `--normal` names it."""
 _COLUMNS = ("ids", "splits", "groups", "sources", "hashes")
 
 
@@ -35,7 +37,7 @@ class ImageSet:
     """The path that they came from, for messages."""
     ids: tuple[str, ...]
     labels: Ints
-    """An index into `classes`, or -1."""
+    """An index into `classes`, or -1. Of several labels it is one, for drawing even samples."""
     classes: tuple[str, ...]
     splits: tuple[str, ...]
     """`train`, `val`, `test`, or the name of a split that is none of those."""
@@ -56,6 +58,8 @@ class ImageSet:
     """The ids of pictures that could not be read. They have no row."""
     group_column: str | None = None
     """The column or the DICOM tag that gave `groups`."""
+    label_sets: Bools | None = None
+    """(images, classes), where an image may have several labels. The last class is having none."""
 
     @classmethod
     def of_examples(
@@ -123,13 +127,21 @@ class ImageSet:
         return tuple(VECTOR_KEY + hashlib.sha256(data).hexdigest() for data in rounded)
 
     @property
-    def label_names(self) -> list[str | None]:
-        return [self.classes[label] if label >= 0 else None for label in self.labels]
+    def targets(self) -> Targets:
+        return self.labels if self.label_sets is None else self.label_sets
+
+    @property
+    def label_names(self) -> list[Label]:
+        if self.label_sets is None:
+            return [self.classes[label] if label >= 0 else None for label in self.labels]
+        labels = self.classes[:-1]
+        return [tuple(compress(labels, row)) if row.any() else None for row in self.label_sets]
 
     @property
     def classes_present(self) -> list[str]:
         """The classes that have an image."""
-        return [self.classes[label] for label in np.unique(self.labels) if label >= 0]
+        counts = class_counts(self.targets[self.labels >= 0], len(self.classes))
+        return list(compress(self.classes, counts))
 
     def examples(self) -> list[Example]:
         """The pictures one by one."""
@@ -144,7 +156,8 @@ class ImageSet:
             if (column := getattr(self, name)) is not None
         }
         encoded = None if self.encoded is None else self.encoded.take(rows)
-        return replace(self, labels=self.labels[rows], encoded=encoded, **columns)
+        sets = None if self.label_sets is None else self.label_sets[rows]
+        return replace(self, labels=self.labels[rows], encoded=encoded, label_sets=sets, **columns)
 
     def check_levels(self, wanted: tuple[Range, ...]) -> None:
         """Refuse embeddings whose deep pictures were made lighter or darker than that."""
@@ -176,23 +189,33 @@ class ImageSet:
         note(f"{self.origin}: using its {name} split.")
         return self.split(name)
 
-    def labelled(self, names: Sequence[str | None]) -> Self:
-        """With these labels, one for each image."""
-        classes = tuple(sorted({name for name in names if name is not None}))
-        index: dict[str | None, int] = {name: label for label, name in enumerate(classes)}
-        labels = np.array([index.get(name, -1) for name in names], dtype=np.int64)
-        return replace(self, labels=labels, classes=classes)
+    def labelled(self, names: Sequence[Label], normal: str | None = None) -> Self:
+        """With these labels, an entry for each image.
+
+        Any tuple among them means that an image may have several. So does `normal`, which is then
+        the class of those that have none.
+        """
+        if normal is None and not any(isinstance(name, tuple) for name in names):
+            classes = tuple(sorted({name for name in names if isinstance(name, str)}))
+            index: dict[Label, int] = {name: label for label, name in enumerate(classes)}
+            labels = np.array([index.get(name, -1) for name in names], dtype=np.int64)
+            return replace(self, labels=labels, classes=classes, label_sets=None)
+        lists = [(own,) if isinstance(own, str) else own or () for own in names]
+        classes = (*sorted(set().union(*lists) - {normal, NO_LABEL}), normal or NO_LABEL)
+        sets = np.array([[name in own for name in classes] for own in lists], dtype=bool)
+        return self._with_label_sets(sets, np.array([own is not None for own in names]), classes)
 
     def renamed(self, new_names: Mapping[str, str]) -> Self:
         """With some of the classes called otherwise."""
         if not new_names.keys() & set(self.classes):
             return self
-        return self.labelled([name and new_names.get(name, name) for name in self.label_names])
+        names = [new_names.get(name, name) for name in self.classes]
+        order = sorted({*names}) if self.label_sets is None else [*sorted({*names[:-1]}), names[-1]]
+        return replace(self, classes=tuple(names))._regrouped([*map(order.index, names)], order)
 
     def relabelled(self, classes: Sequence[str]) -> Self:
         """Labelled by these classes, matched by name; -1 where there is no such class."""
-        lookup = np.array([*match_names(self.classes, classes), -1])
-        return replace(self, labels=lookup[self.labels], classes=tuple(classes))
+        return self._regrouped(match_names(self.classes, classes), classes)
 
     def of_classes(self, classes: Sequence[str]) -> Self:
         """The images of these classes alone, labelled by them. It says what it leaves out."""
@@ -213,3 +236,21 @@ class ImageSet:
             note(f"{self.origin}: left out {unlabelled} image(s) without a label.")
         matched = self.relabelled(classes)
         return matched if matched.labels.min() >= 0 else matched.take(matched.labels >= 0)
+
+    def _regrouped(self, found_at: Sequence[int], classes: Sequence[str]) -> Self:
+        """`found_at` has each old class's place among the new, or -1."""
+        if self.label_sets is None:
+            labels = np.array([*found_at, -1])[self.labels]
+            return replace(self, labels=labels, classes=tuple(classes))
+        becomes = np.array(found_at[:-1])[:, None] == range(len(classes))
+        return self._with_label_sets(self.label_sets[:, :-1] @ becomes, self.labels >= 0, classes)
+
+    def _with_label_sets(self, sets: Bools, is_known: Bools, classes: Sequence[str]) -> Self:
+        sets[:, -1] = is_known & ~sets[:, :-1].any(axis=1)
+        # Each image stands for its label that has the fewest so far, so that every label has some.
+        labels, taken = np.full(len(sets), -1), sets.sum(axis=0) / (len(sets) + 1)
+        for row in np.lexsort((sets.sum(axis=1), ~self.in_split("train"))):
+            if is_known[row]:
+                labels[row] = np.where(sets[row], taken, np.inf).argmin()
+                taken[labels[row]] += 1
+        return replace(self, labels=labels, classes=tuple(classes), label_sets=sets)

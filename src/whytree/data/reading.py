@@ -32,11 +32,13 @@ def read_images(
     groups: str | None = None,
     fitted_with: str | None = None,
     need_labels: bool = True,
+    multilabel: bool = False,
 ) -> ImageSet:
     """Read a folder per class, a label table, an archive, a known data set or an embedding file.
 
     No image is decoded yet. With `training`, images of only one class are refused. `groups` names
     the column of each image's patient, plant or batch, and `fitted_with` one to use if it is there.
+    `multilabel` says that an image may have several labels or none, however few of them do.
     """
     given = Given.find(path)
     if is_embedding_file(given.path):

@@ -1,5 +1,7 @@
 """The linear probe: what the embedding can do with no concepts in the way."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from whytree.learn.recipes import Recipe
@@ -14,6 +16,8 @@ from whytree.settings import Settings
 class Probe(Recipe):
     """One node with an unnamed direction for each class."""
 
+    takes_label_sets = True
+
     def fit(self, task: Task, settings: Settings) -> Model:
         layer = task.probe(settings.probe.penalty)
         bank = Bank.of_unnamed(layer.weights.T)
@@ -21,7 +25,8 @@ class Probe(Recipe):
             (), np.eye(task.n_classes), unnamed=range(task.n_classes), bias=layer.bias
         )
         tree = Tree.flat(task.n_classes)
-        return Model.build(task.classes, tree, bank, [node], converged=layer.converged)
+        model = Model.build(task.classes, tree, bank, [node], task.combine)
+        return replace(model, converged=layer.converged, normal=task.normal)
 
 
 RECIPE = Probe()

@@ -40,6 +40,8 @@ class Recipe(ABC):
     """Whether it learns from marks through the encoder's middle layers."""
     blank_marks_are_absent: ClassVar[bool] = False
     """Whether, in a table that only ticks what is present, a blank for an image means absent."""
+    takes_label_sets: ClassVar[bool] = False
+    """Whether an image may have several labels."""
     takes_phrases: ClassVar[bool] = True
     """Whether an edit may add a phrase to its models."""
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, class_means
+from whytree.arrays import Bools, Floats, Ints, Targets, class_means
 from whytree.concepts.candidates import Candidates
 from whytree.data.features import TOKENS, Features
 from whytree.data.grids import TokenGrids
@@ -15,12 +15,13 @@ from whytree.learn.parts.checking import Found
 from whytree.learn.parts.previous import PreviousParts
 from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.marks.marks import Marks
+from whytree.model.model import Combine
 from whytree.model.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Training images, at least one of each class, and the candidate concepts."""
+    """Training images and candidate concepts. Each class has an image, but maybe "no label"."""
 
     vectors: Floats
     """(images, width), float32"""
@@ -29,6 +30,10 @@ class Task:
     candidates: Candidates
     class_vectors: Callable[[], Floats]
     """Encodes the classes' names, (classes, width). A function, since that may load an encoder."""
+    label_sets: Bools | None = None
+    """As in `ImageSet`, where an image may have several labels."""
+    normal: int | None = None
+    """The class that gets no concept. With several labels it is the last, and is having none."""
     bank: Callable[[], Candidates] | None = None
     """Gathers the separate bank of words that Res-CBM discovers from."""
     taxonomy: Tree | None = None
@@ -58,6 +63,21 @@ class Task:
         return next((name for name in self.named_features if name.startswith(TOKENS)), None)
 
     @property
+    def targets(self) -> Targets:
+        return self.labels if self.label_sets is None else self.label_sets
+
+    @property
+    def present(self) -> Bools:
+        """(images, classes): whose signs each image has. The normal class has none."""
+        classes = np.arange(self.n_classes)
+        has = self.labels[:, None] == classes if self.label_sets is None else self.label_sets
+        return np.asarray(has & (classes != self.normal))
+
+    @property
+    def combine(self) -> Combine:
+        return "summed" if self.label_sets is None else "separate"
+
+    @property
     def n_classes(self) -> int:
         return len(self.classes)
 
@@ -68,12 +88,14 @@ class Task:
     @cached_property
     def centroids(self) -> Floats:
         """Each class's mean vector, not normalised."""
-        return class_means(self.vectors, self.labels, self.n_classes)
+        means = class_means(self.vectors, self.targets, self.n_classes)
+        means[self.labels.max() + 1 :] = self.vectors.mean(axis=0)
+        return means
 
     @cached_property
     def probe(self) -> Callable[[float], Layer]:
         """The linear probe under a penalty. It is fitted once, for the overall look and itself."""
-        return cache(partial(fit_logistic, self.vectors, self.labels, self.n_classes))
+        return cache(partial(fit_logistic, self.vectors, self.targets, self.n_classes))
 
     def take(self, rows: Ints | Bools) -> Self:
         """The task on these images alone."""
@@ -81,6 +103,7 @@ class Task:
             self,
             vectors=self.vectors[rows],
             labels=self.labels[rows],
+            label_sets=None if self.label_sets is None else self.label_sets[rows],
             concept_space=None if self.concept_space is None else self.concept_space[rows],
             marks=None if self.marks is None else self.marks.take(rows),
             named_features={name: one[rows] for name, one in self.named_features.items()},

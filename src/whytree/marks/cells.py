@@ -11,17 +11,23 @@ from whytree.errors import WhytreeError
 Answer: TypeAlias = Literal["yes", "no", "?", ""]
 """The question mark stands for "cannot tell", and the empty answer clears a mark."""
 
+Place: TypeAlias = tuple[int, int, int, int]
+"""Left, top, right and bottom, in the upright picture's pixels. A click is a box of no size."""
+
 _PRESENT = ("true", "yes", "y", "x", "present", "\u2713", "\u2714")
 _ABSENT = ("false", "no", "n", "absent")
 _CANNOT_TELL = ("?", "unsure", "can't tell", "can\u2019t tell", "cannot tell")
 _BLANK = ("", "na", "n/a", "#n/a", "nan")
-_BY_MODEL = re.compile(r"\s*\(model\)$")
+_REMARK = re.compile(r"\s*\((model|check)\)")
+_FARTHEST = 2**31
 
 
 class Cell(NamedTuple):
     value: float = np.nan
     answered: bool = False
     by_model: bool = False
+    checked: bool = False
+    places: tuple[Place, ...] = ()
 
     @property
     def by_person(self) -> bool:
@@ -36,12 +42,19 @@ class Cell(NamedTuple):
         if not self.answered:
             return ""
         word = "?" if np.isnan(self.value) else {0.0: "no", 1.0: "yes"}.get(self.value)
-        return (word or f"{self.value:g}") + " (model)" * self.by_model
+        places = (box[:2] if box[:2] == box[2:] else box for box in self.places)
+        said = [word or f"{self.value:g}", *(" ".join(map(str, place)) for place in places)]
+        return " @ ".join(said) + " (check)" * self.checked + " (model)" * self.by_model
 
 
 def read_cell(text: str, where: str, concept: str) -> Cell:
     """Read a share or a mark, and refuse anything else."""
     cell = as_cell(text)
+    if cell is None and "@" in text:
+        raise WhytreeError(
+            f"{where}: {concept!r} is {text!r}. Write a place in pixels, as 'yes @ X Y' or as "
+            "'yes @ LEFT TOP RIGHT BOTTOM'."
+        )
     if cell is None:
         raise WhytreeError(
             f"{where}: {concept!r} is {text!r}. "
@@ -53,15 +66,35 @@ def read_cell(text: str, where: str, concept: str) -> Cell:
 @functools.lru_cache(maxsize=4096)
 def as_cell(text: str) -> Cell | None:
     """None for text that is no mark."""
-    text, by_model = _BY_MODEL.subn("", text.strip().casefold())
-    if text in _BLANK:
+    remarks = _REMARK.findall(text := text.casefold())
+    said, *written = map(str.strip, _REMARK.sub("", text).split("@"))
+    if said in _BLANK and not written:
         return Cell()
-    if text in _CANNOT_TELL:
-        return Cell(np.nan, True, bool(by_model))
-    if text in _PRESENT or text in _ABSENT:
-        return Cell(float(text in _PRESENT), True, bool(by_model))
     try:
-        value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+        value, places = _value(said), tuple(map(_place, written))
     except ValueError:
         return None
-    return Cell(value, True, bool(by_model)) if 0 <= value <= 1 else None
+    if places and value != 1:
+        return None
+    return Cell(value, True, "model" in remarks, "check" in remarks, places)
+
+
+def _value(said: str) -> float:
+    if said in _CANNOT_TELL:
+        return np.nan
+    if said in _PRESENT or said in _ABSENT:
+        return float(said in _PRESENT)
+    value = float(said.removesuffix("%").replace(",", ".")) / (100 if "%" in said else 1)
+    if not 0 <= value <= 1:
+        raise ValueError(said)
+    return value
+
+
+def _place(written: str) -> Place:
+    numbers = [
+        round(min(max(float(n), -_FARTHEST), _FARTHEST)) for n in re.split(r",?\s+", written)
+    ]
+    left, top, right, bottom = numbers * 2 if len(numbers) == 2 else numbers
+    if left > right or top > bottom:
+        raise ValueError(written)
+    return left, top, right, bottom

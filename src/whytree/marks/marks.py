@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
+from operator import ne
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.errors import note
+from whytree.marks.cells import Cell
 from whytree.names import folded, match_names
 
 if TYPE_CHECKING:
@@ -17,7 +21,9 @@ PRESENT_FROM = 0.5
 CLASS_KEY = "class:"
 """The start of the key of a row that holds for a whole class. The class's name follows."""
 
-_FLAGS = ("by_model", "by_class", "unsure")
+LABEL_KEY = "label: "
+"""The start of a column that corrects images' labels, and is no concept. The class follows."""
+_FLAGS = ("by_model", "by_class", "unsure", "checked")
 
 
 def _nowhere() -> Bools:
@@ -39,12 +45,19 @@ class Marks:
     """Where the answer was "cannot tell". That teaches nothing, but is not asked again."""
     keys: tuple[str, ...] = ()
     """What each row is about: an image's content key, or a class. Empty after `on`."""
+    checked: Bools = field(default_factory=_nowhere)
+    """Which answer a question that was drawn at random, so that they can measure truth."""
+    places: Ints = field(default_factory=lambda: np.zeros((0, 6), dtype=np.int64))
+    """Where a yes pointed: each is its row and column here, and then a `cells.Place`."""
 
     def __post_init__(self) -> None:
         if self.values.shape[1:] != (len(self.concepts),) or len(self.keys) not in (0, len(self)):
             raise ValueError("the marks need a column for each concept, and a row for each key")
         if ((self.values < 0) | (self.values > 1)).any():
             raise ValueError("a mark is not between 0 and 1")
+        cells = self.places[:, :2]
+        if self.places.shape[1] != 6 or ((cells < 0) | (cells >= self.values.shape)).any():
+            raise ValueError("a place belongs to no mark")
         for name in _FLAGS:
             flags = np.asarray(getattr(self, name), dtype=bool)
             object.__setattr__(self, name, np.broadcast_to(flags, self.values.shape))
@@ -73,8 +86,42 @@ class Marks:
         """Which of the keyed rows hold for a whole class."""
         return np.array([key.startswith(CLASS_KEY) for key in self.keys], dtype=bool)
 
-    def on(self, images: "ImageSet") -> Self:
+    @property
+    def is_label(self) -> Bools:
+        """Which columns correct labels."""
+        return np.array([folded(name).startswith(LABEL_KEY) for name in self.concepts], dtype=bool)
+
+    def cell(self, row: int, column: int) -> Cell:
+        own = self.places[(self.places[:, :2] == (row, column)).all(axis=1), 2:].tolist()
+        flags = (bool(one[row, column]) for one in (self.answered, self.by_model, self.checked))
+        answered, by_model, checked = flags
+        return Cell(
+            float(self.values[row, column]), answered, by_model, checked, (*map(tuple, own),)
+        )
+
+    def correcting(self, images: "ImageSet") -> "ImageSet":
+        """The images with their labels as corrected. A yes replaces a class, or adds a label."""
+        if not (self.is_label.any() and images.classes):
+            return images
+        names, own = images.label_names, self.of_keys(images.keys)
+        for row, column in np.argwhere(own.known & own.is_label).tolist():
+            label = own.concepts[column][len(LABEL_KEY) :].strip()
+            is_yes, had = own.values[row, column] >= PRESENT_FROM, names[row]
+            (found,) = match_names([label], images.classes)
+            label = label if found < 0 else images.classes[found]
+            if images.label_sets is not None:
+                names[row] = tuple(sorted({*(had or ())} - {label} | {*[label] * int(is_yes)}))
+            elif is_yes:
+                names[row] = label
+        if not (changed := sum(map(ne, names, images.label_names))):
+            return images
+        note(f"{images.origin}: the marks correct the labels of {changed:,} image(s).")
+        return images.labelled(names, None if images.label_sets is None else images.classes[-1])
+
+    def on(self, images: "ImageSet", *, with_labels: bool = False) -> Self:
         """A row for each of these images, with its own marks laid over its class's."""
+        if self.is_label.any() and not with_labels:
+            return self.of_concepts(compress(self.concepts, ~self.is_label)).on(images)
         row_of = {key: row for row, key in enumerate(self.keys)}
         own = np.array([row_of.get(key, -1) for key in images.keys], dtype=np.intp)
         if images.hashes and any(key.startswith("vector:") for key in self.keys):
@@ -93,7 +140,8 @@ class Marks:
     def only(self, cells: Bools) -> Self:
         """With every other cell left unanswered."""
         values = np.where(cells, self.values, np.float32("nan"))
-        return replace(self, values=values, **{f: getattr(self, f) & cells for f in _FLAGS})
+        flags = {name: getattr(self, name) & cells for name in _FLAGS}
+        return replace(self, values=values, places=self._places_in(~np.isnan(values)), **flags)
 
     def rows(self, found_at: Ints) -> Self:
         """Rows without keys, given each one's place here, or -1 for one without marks."""
@@ -130,7 +178,8 @@ class Marks:
             name: np.where(wins, getattr(ours, name), getattr(theirs, name))
             for name in ("values", *_FLAGS)
         }
-        return replace(ours, **cells)
+        places = np.vstack([ours._places_in(wins), theirs._places_in(~wins)])
+        return replace(ours, places=places, **cells)
 
     def replacing(self, held: Self) -> Self:
         """A table's marks in the place of those that a model holds.
@@ -153,7 +202,7 @@ class Marks:
 
     def with_blanks_absent(self) -> Self:
         """Read blanks as absent if only presence is marked. Beside zeros, they stay unknown."""
-        if (self.values < 1).any():
+        if (self.values < 1).any() or len(self.places):
             return self
         return replace(self, values=np.where(self.answered, self.values, np.float32(0)))
 
@@ -173,7 +222,13 @@ class Marks:
         one_more = (0, 1 - axis), (0, axis)
         values = np.pad(self.values, one_more, constant_values=np.nan).take(found_at, axis)
         flags = {f: np.pad(getattr(self, f), one_more).take(found_at, axis) for f in _FLAGS}
-        return type(self)(concepts, values, keys=keys, **flags)
+        at, new = np.nonzero(self.places[:, axis, None] == found_at)
+        places = self.places[at]
+        places[:, axis] = new
+        return type(self)(concepts, values, keys=keys, places=places, **flags)
+
+    def _places_in(self, cells: Bools) -> Ints:
+        return np.asarray(self.places[cells[self.places[:, 0], self.places[:, 1]]])
 
     def _authority(self) -> Ints:
         return np.select([~self.answered, self.by_class, self.by_model], [0, 1, 2], 3)

@@ -13,7 +13,8 @@ import numpy as np
 from whytree import limits
 from whytree.data.examples import composed
 from whytree.data.image_set import ImageSet
-from whytree.data.images import UnreadableImageError, content_hash
+from whytree.data.images import UnreadableImageError, content_hash, prepare
+from whytree.data.preparation import FIRST
 from whytree.errors import WhytreeError, note, warn
 from whytree.marks.cells import Cell
 from whytree.marks.marks import CLASS_KEY, Marks
@@ -54,6 +55,7 @@ def match(table: MarksTable, images: ImageSet, *, may_miss: bool = False) -> Mar
         note(f"{table.path}: {len(others)} row(s) are for other images, such as another split's.")
     if not (marked or may_miss):
         note(f"{table.path}: holds no marks yet.")
+    _check_places(table, keys, images)
     return _joined(table, keys)
 
 
@@ -161,11 +163,32 @@ def _joined(table: MarksTable, keys: Sequence[str | None]) -> Marks:
                 )
             if cell.authority > other.authority:
                 chosen[at] = cell, row
+            elif cell.authority == other.authority:
+                places = tuple(dict.fromkeys(other.places + cell.places))
+                chosen[at] = other._replace(places=places), its_row
     values = np.full((len(row_of), len(spelling)), np.nan, dtype=np.float32)
-    by_model, unsure = np.zeros((2, *values.shape), dtype=bool)
+    by_model, unsure, checked = np.zeros((3, *values.shape), dtype=bool)
     for at, (cell, _) in chosen.items():
         values[at], by_model[at], unsure[at] = cell.value, cell.by_model, cell.value != cell.value
-    return Marks(tuple(spelling.values()), values, by_model, unsure=unsure, keys=tuple(row_of))
+        checked[at] = cell.checked
+    pointed = [(*at, *place) for at, (cell, _) in chosen.items() for place in cell.places]
+    marks = Marks(tuple(spelling.values()), values, by_model, unsure=unsure, keys=tuple(row_of))
+    return replace(marks, checked=checked, places=np.array(pointed, np.int64).reshape(-1, 6))
+
+
+def _check_places(table: MarksTable, keys: Sequence[str | None], images: ImageSet) -> None:
+    source_of = dict(zip(images.keys, images.sources or (), strict=False))
+    for row, key in zip(table.rows, keys, strict=True):
+        pointing = [(index, cell) for index, cell in row.cells if cell.places]
+        if not (pointing and key in source_of):
+            continue
+        width, height = size = prepare(source_of[key], FIRST, 1)[1]
+        for index, cell in pointing:
+            if np.min(cell.places) < 0 or (np.array(cell.places) > 2 * size).any():
+                raise WhytreeError(
+                    f"{table.path}, {row.place}: {table.concepts[index]!r} is '{cell}', which is "
+                    f"outside {row.name} ({width} by {height}). Count pixels from its top left."
+                )
 
 
 def _normal(name: str) -> str:

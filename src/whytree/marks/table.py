@@ -117,7 +117,10 @@ def _without_remarks(table: Table, columns: list[int], rows: Sequence[Row]) -> l
 
     def holds_words_alone(column: int) -> bool:
         cells = (cell for row in rows if (cell := row.get(column)))
-        words = (as_cell(cell) is None and any(map(str.isalpha, cell)) for cell in cells)
+        words = (
+            as_cell(cell.partition("@")[0]) is None and any(map(str.isalpha, cell))
+            for cell in cells
+        )
         return next(words, False) and all(words)
 
     remarks = list(filter(holds_words_alone, columns))

@@ -15,7 +15,7 @@ from whytree.data.image_set import VECTOR_KEY, ImageSet
 from whytree.data.tables import BINARY_TABLE_SUFFIXES, Row, Table, csv_writer
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, locked, write_atomically
-from whytree.marks.cells import Answer, Cell, read_cell
+from whytree.marks.cells import Answer, Cell, Place, as_cell, read_cell
 from whytree.marks.marks import Marks
 from whytree.marks.matching import KeyFinder
 from whytree.marks.table import HASH_COLUMN, find_columns, is_new, read_cells
@@ -32,6 +32,13 @@ class Mark(NamedTuple):
     concept: str
     answer: Answer = ""
     by_model: bool = False
+    checked: bool = False
+    places: tuple[Place, ...] = ()
+
+    def __str__(self) -> str:
+        """As a cell of the table."""
+        cell = as_cell(self.answer) or Cell()
+        return str(cell._replace(by_model=self.by_model, checked=self.checked, places=self.places))
 
 
 def check_recordable(path: PathLike) -> None:
@@ -80,9 +87,9 @@ class Sheet:
 
     def record(self, marks: Iterable[Mark]) -> None:
         """Add the rows and columns that the answers need. A model's never replaces a person's."""
-        for picture, concept, answer, by_model in marks:
-            if not (by_model and self._cell(picture, concept).by_person):
-                self._set(picture, concept, answer + " (model)" * bool(by_model and answer))
+        for mark in marks:
+            if not (mark.by_model and self._cell(mark.picture, mark.concept).by_person):
+                self._set(mark.picture, mark.concept, str(mark))
 
     def adopt(self, held: Marks | None, *, always: bool = False) -> None:
         """Add a model's marks to a table that whytree has not written yet, or `always`.
@@ -91,13 +98,10 @@ class Sheet:
         """
         if held is None or (self._has_hashes and not always):
             return
-        marks = held.on(self._images)
+        marks = held.on(self._images, with_labels=True)
         for row, column in np.argwhere(marks.answered & ~marks.by_class).tolist():
             if not self._cell(row, concept := marks.concepts[column]).answered:
-                cell = Cell(
-                    float(marks.values[row, column]), True, bool(marks.by_model[row, column])
-                )
-                self._set(row, concept, str(cell))
+                self._set(row, concept, str(marks.cell(row, column)))
 
     def rename(self, old: str, new: str) -> None:
         """Give a concept's column a new name. A concept that has no column needs no change."""

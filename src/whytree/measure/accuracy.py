@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, Ints, Targets
 from whytree.data.features import Features
 from whytree.model.model import Model
 
@@ -28,6 +28,28 @@ def per_class_accuracy(correct: Bools, labels: Ints, n_classes: int) -> Floats:
     counts = np.bincount(labels, minlength=n_classes)
     hits = np.bincount(labels, weights=correct, minlength=n_classes)
     return np.asarray(hits / np.where(counts, counts, np.nan))
+
+
+def balanced_accuracy(answers: Targets, targets: Targets) -> float:
+    """The mean over the classes or, with several labels, over each label's yes and its no."""
+    if targets.ndim == 1:
+        labels = targets.astype(int)
+        return float(np.nanmean(per_class_accuracy(answers == labels, labels, 0)))
+    columns = zip(answers.T[:-1], targets.T[:-1], strict=True)
+    return float(np.mean([balanced_accuracy(found, present) for found, present in columns]))
+
+
+def label_figures(chances: Floats, found: Bools, present: Bools) -> dict[str, float | None]:
+    """One of several labels. A figure that has no images behind it is None."""
+    from sklearn.metrics import roc_auc_score
+
+    return {
+        "images": int(present.sum()),
+        "precision": float(present[found].mean()) if found.any() else None,
+        "recall": float(found[present].mean()) if present.any() else None,
+        "auc": float(roc_auc_score(present, chances)) if present.any() > present.all() else None,
+        "balanced_accuracy": balanced_accuracy(found, present),
+    }
 
 
 def per_node_accuracy(model: Model, predicted: Ints, labels: Ints) -> list[dict[str, Any]]:

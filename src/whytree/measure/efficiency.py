@@ -8,6 +8,7 @@ import numpy as np
 
 from whytree.arrays import Floats
 from whytree.data.features import Features
+from whytree.model.decoding import Decoding, decode
 from whytree.model.model import Model
 
 
@@ -38,10 +39,12 @@ def unexplained_share(model: Model, images: Features | Floats) -> Floats:
     named, unnamed = np.zeros((2, len(images)), dtype=np.float32)
     if not any(node.unnamed for node in model.nodes):
         return unnamed
-    taken = model.tree.branch_of[:, model.predict(images)]
+    taken = model.tree.branch_of[:, decode(model, images, Decoding()).labels]
     for node, scores, branches in zip(model.nodes, model.node_scores(images), taken, strict=True):
         here = branches >= 0
-        lead = node.weights - node.weights.mean(axis=1, keepdims=True)
+        lead = node.weights
+        if not model.is_multilabel:
+            lead = lead - lead.mean(axis=1, keepdims=True)
         moves = scores[here] * lead.T[branches[here]]
         named[here] += np.abs(moves[:, : len(node.concepts)].sum(axis=1))
         unnamed[here] += np.abs(moves[:, len(node.concepts) :].sum(axis=1))

@@ -32,6 +32,7 @@ class _OnRequest(TruthFigures, total=False):
     reviewed: float
     accuracy_unreviewed: float | None
     accuracy_unreviewed_interval: list[float] | None
+    per_label: dict[str, dict[str, float | None]]
     stopped: float
     accuracy_with_stops: float
 

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, Ints, Targets, are_equal
 from whytree.measure.accuracy import interval, per_class_accuracy
-from whytree.model.coverage import ClassSets
+from whytree.model.coverage import ClassSets, true_pairs
 
 _CURVE_STEPS = 20
 
 
 def coverage_figures(
-    sets: ClassSets, predicted: Ints, labels: Ints, classes: Sequence[str]
+    sets: ClassSets, answers: Targets, targets: Targets, classes: Sequence[str]
 ) -> dict[str, Any]:
     """How the sets did on labelled images. A figure that has no images behind it is None."""
-    covered = sets.members[np.arange(len(labels)), labels]
-    correct = (predicted == labels)[~sets.review]
+    rows, labels = true_pairs(targets[:, :-1] if targets.ndim == 2 else targets)
+    is_found = answers[rows, labels].astype(bool) if targets.ndim == 2 else answers == labels
+    covered, correct = sets.members[rows, labels], are_equal(answers, targets)[~sets.review]
 
     def by_class(flags: Bools) -> dict[str, float | None]:
         shares = zip(classes, per_class_accuracy(flags, labels, len(classes)), strict=True)
@@ -31,7 +32,7 @@ def coverage_figures(
         "accuracy_unreviewed": float(correct.mean()) if len(correct) else None,
         "accuracy_unreviewed_interval": interval(correct) if len(correct) else None,
         "coverage_per_class": by_class(covered),
-        "wrongly_passed_per_class": by_class((predicted != labels) & ~sets.review),
+        "wrongly_passed_per_class": by_class(~is_found & ~sets.review[rows]),
     }
 
 

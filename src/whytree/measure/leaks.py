@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints, class_means, unit_rows
+from whytree.arrays import Bools, Ints, class_counts, class_means, unit_rows
 from whytree.data.image_set import ImageSet
 from whytree.errors import note, warn
 from whytree.measure.copies import copies_among, joined_groups, look_alikes
@@ -42,8 +42,9 @@ class Overlap:
 def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
     """Each training image's group, counts for the card, and the record. It says what it found."""
     thumbnails, prints = read_looks(images.sources) if images.sources else (None, None)
+    kinds = np.unique(images.targets, axis=0, return_inverse=True)[1]
     alike = look_alikes(images.vectors, images.labels, thumbnails)
-    copies, alike_are_copies = copies_among(alike, images.labels, images.keys, prints)
+    copies, alike_are_copies = copies_among(alike, kinds, images.keys, prints)
     groups = joined_groups(joined_groups(alike, copies.tolist()), images.groups)
     counts = {
         "copies": len(images) - int(copies.max()) - 1,
@@ -57,7 +58,7 @@ def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
             f"of another ({listed(_pairs(images.ids, copies, np.arange(len(images))), 2)}). "
             "Copies are held out together."
         )
-    if pairs := _pairs(images.ids, copies, images.labels):
+    if pairs := _pairs(images.ids, copies, kinds):
         warn(
             f"{_images_are(len(pairs))} in more than one class: {listed(pairs)}. "
             "Keep each in its right class only."
@@ -123,9 +124,10 @@ def _are_copies(provenance: Provenance, images: ImageSet) -> Bools:
 
 def is_training_set(model: Model, images: ImageSet) -> bool:
     """Whether these are the model's training images with their labels, going by the centroids."""
-    seen, counts = np.unique(images.labels, return_counts=True)
-    recorded = [model.card.data.per_class.get(model.classes[c]) for c in seen if c >= 0]
-    if model.familiarity is None or recorded != list(counts):
+    if model.familiarity is None or images.labels.min() < 0:
+        return False
+    seen, counts = np.unique(images.labels), class_counts(images.targets, len(model.classes))
+    if any(model.card.data.per_class.get(model.classes[c]) != counts[c] for c in seen):
         return False
     centroids = unit_rows(class_means(images.vectors, images.labels, len(model.classes))[seen])
     cosines = (centroids * model.familiarity.centroids[seen]).sum(axis=1)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, Ints, Targets
 from whytree.errors import WhytreeError
 from whytree.model.tree import Tree
 from whytree.names import listed, readable
@@ -40,13 +40,17 @@ class HeldOutPredictions:
             raise ValueError("a held-out probability is not between 0 and 1")
 
     @classmethod
-    def of(cls, probabilities: Floats, labels: Ints) -> Self:
-        """From (images, classes) probabilities, calibrated as the finished model's are."""
+    def of(cls, probabilities: Floats, targets: Targets) -> Self:
+        """From (images, classes) probabilities, calibrated as the finished model's are.
+
+        An image with several labels gives a row for each of them.
+        """
+        rows, labels = true_pairs(targets)
         return cls(
             labels.astype(np.int32),
-            probabilities.argmax(axis=1).astype(np.int32),
-            probabilities.max(axis=1).astype(np.float32),
-            probabilities[np.arange(len(labels)), labels].astype(np.float32),
+            probabilities.argmax(axis=1)[rows].astype(np.int32),
+            probabilities.max(axis=1)[rows].astype(np.float32),
+            probabilities[rows, labels].astype(np.float32),
         )
 
     def __len__(self) -> int:
@@ -63,9 +67,21 @@ class ClassSets:
     """The set is not just the answer, or there is another cause for doubt."""
 
 
-def class_sets(probabilities: Floats, bars: Floats, answers: Ints, doubtful: Bools) -> ClassSets:
+def true_pairs(targets: Targets) -> tuple[Ints, ...]:
+    """Each image's row beside its class, or beside each of its labels in turn."""
+    return (
+        np.nonzero(targets) if targets.ndim == 2 else (np.arange(len(targets)), targets.astype(int))
+    )
+
+
+def class_sets(probabilities: Floats, bars: Floats, answers: Targets, doubtful: Bools) -> ClassSets:
     """Each set holds the classes whose probability reaches their `class_bars`."""
     members = probabilities.astype(np.float32, copy=False) >= bars
+    if answers.ndim == 2:  # A label is settled where the bar and the answer agree on it.
+        is_unsettled = (members != answers)[:, :-1].any(axis=1)
+        members |= answers.astype(bool)
+        members[:, -1] = answers[:, -1]
+        return ClassSets(members, is_unsettled | doubtful)
     is_alone = members[np.arange(len(answers)), answers] & (members.sum(axis=1) == 1)
     return ClassSets(members, ~is_alone | doubtful)
 
@@ -91,7 +107,7 @@ def sharing_a_bar(
 ) -> list[str]:
     """The classes that had too few held-out images for a bar of their own."""
     counts = np.bincount(checked(held_out, coverage).labels, minlength=len(classes))
-    return [classes[label] for label in np.flatnonzero(counts < _fewest(coverage)).tolist()]
+    return [name for name, count in zip(classes, counts, strict=False) if count < _fewest(coverage)]
 
 
 def checked(held_out: HeldOutPredictions | None, coverage: float) -> HeldOutPredictions:

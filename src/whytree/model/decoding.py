@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, softmax
+from whytree.arrays import Bools, Floats, Ints, Targets, are_equal
 from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.model.coverage import ClassSets, checked, class_bars, class_sets, set_classes, set_name
 from whytree.model.model import Assumptions, Model
+from whytree.names import listed
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Decoding:
                 f"inference.beam and inference.threshold need a routed model such as cfm, and this "
                 f"{model.method} model sums its steps. Leave them out."
             )
+        if self.stop_below is not None and model.is_multilabel:
+            raise WhytreeError(
+                "inference.stop_below needs one class an image, and this model gives several "
+                "labels. Use --coverage to hand over what it cannot settle."
+            )
         if self.coverage is not None:
             checked(self.of(model).held_out, self.coverage)
             if is_pruned:
@@ -51,6 +57,8 @@ class Decoded:
     probabilities: Floats
     """(images, classes); zero for a class that was pruned."""
     labels: Ints
+    """Each image's class, or the likeliest of its labels."""
+    answers: Targets
     stopped_at: Ints
     """The inner node where the answer stops for lack of confidence, or -1."""
     confidence: Floats
@@ -58,7 +66,7 @@ class Decoded:
     nodes_evaluated: Ints
     unfamiliar: Bools
     explained: Bools
-    """Whether the reasons alone give the same answer, and a reason for it is seen."""
+    """As in `Explanation`."""
     scores: Floats
     reasons_scores: Floats
     """(images, classes) twice, from the whole tree: with the overall look, and without."""
@@ -66,12 +74,22 @@ class Decoded:
     review: Bools | None
     """Whether a person should look. None unless `coverage` or `stop_below` asks for it."""
 
+    def label_names(self, model: Model, row: int) -> tuple[str, ...]:
+        """Of a model that gives several labels: one image's, the likeliest first."""
+        found = self.answers[row, :-1].astype(bool)
+        return set_classes(found, self.probabilities[row], model.classes)
+
     def handover(self, model: Model, row: int) -> dict[str, Any]:
         """One image's `set`, `set_name` and `review`, as far as they were asked for."""
         found: dict[str, Any] = {}
         if self.sets is not None:
             names = set_classes(self.sets.members[row], self.probabilities[row], model.classes)
-            found = {"set": names, "set_name": set_name(names, model.classes, model.tree)}
+            in_words = (
+                listed(names, 5)
+                if model.is_multilabel
+                else set_name(names, model.classes, model.tree)
+            )
+            found = {"set": names, "set_name": in_words}
         return found if self.review is None else found | {"review": bool(self.review[row])}
 
 
@@ -87,9 +105,11 @@ def decode(
     if len(model.bank.unnamed) and not how.reasons_only:
         by_reasons = model.reasons_only.weighed(scores)
         alone = _answers(model.reasons_only, images, by_reasons, how, assume)
-    labels, stopped_at = answers.labels, answers.stopped_at
+    stopped_at = answers.stopped_at
     has_reason = _has_reason(model, scores, answers)
-    is_same = (alone.stopped_at == stopped_at) & ((alone.labels == labels) | (stopped_at >= 0))
+    is_same = (alone.stopped_at == stopped_at) & (
+        are_equal(alone.answers, answers.answers) | (stopped_at >= 0)
+    )
 
     unfamiliar, sets = model.unfamiliar(images), None
     review = None if how.stop_below is None else unfamiliar | (stopped_at >= 0)
@@ -97,7 +117,7 @@ def decode(
         # The held-out predictions came from the whole tree, even for a model with its own beam.
         is_doubtful = unfamiliar | (model.is_gated & ~has_reason)
         bars = class_bars(model.held_out, how.coverage, len(model.classes))
-        sets = class_sets(softmax(whole), bars, labels, is_doubtful)
+        sets = class_sets(model.as_probabilities(whole), bars, answers.answers, is_doubtful)
         review = sets.review | (stopped_at >= 0)
     return Decoded(*answers, unfamiliar, has_reason & is_same, whole, by_reasons, sets, review)
 
@@ -105,6 +125,7 @@ def decode(
 class _Answers(NamedTuple):
     probabilities: Floats
     labels: Ints
+    answers: Targets
     stopped_at: Ints
     confidence: Floats
     nodes_evaluated: Ints
@@ -122,8 +143,7 @@ def _answers(
         evaluated: Ints = np.full(len(images), len(model.nodes))
     else:
         scores, evaluated = model.pruned_scores(images, beam, how.threshold, assume)
-    probabilities = softmax(scores)
-    labels = probabilities.argmax(axis=1)
+    probabilities, labels = model.as_probabilities(scores), scores.argmax(axis=1)
     confidence = probabilities[np.arange(len(labels)), labels]
     stopped_at = np.full(len(labels), -1)
     if how.stop_below is not None:
@@ -131,18 +151,28 @@ def _answers(
             stopped_at[image], confidence[image] = _deepest_sure_node(
                 model, probabilities[image], labels[image], how.stop_below
             )
-    return _Answers(probabilities, labels, stopped_at, confidence, evaluated)
+    return _Answers(
+        probabilities, labels, model.as_answers(scores), stopped_at, confidence, evaluated
+    )
 
 
 def _has_reason(model: Model, node_scores: Sequence[Floats], answers: _Answers) -> Bools:
-    """Whether a concept that is present speaks for some step on the way to each answer."""
-    found, stops = np.zeros(len(answers.labels), dtype=bool), answers.stopped_at
-    for index, present in enumerate(model.presence(node_scores)):
+    """Whether a concept that is present speaks for some step on the way to each answer.
+
+    Each of several labels needs one. The reason for the normal class is that there is none.
+    """
+    presence, stops = model.presence(node_scores), answers.stopped_at
+    found, has_sign = np.zeros((2, len(stops)), dtype=bool)
+    for index, present in enumerate(presence):
+        has_sign |= present @ (model.nodes[index].concept_weights > 0).any(axis=1)
         taken = model.tree.branch_of[index, answers.labels]
         here = (taken >= 0) & ((stops < 0) | (index < stops))
         speaks = model.nodes[index].concept_weights.T[taken[here]] > 0
         found[here] |= (present[here] & speaks).any(axis=1)
-    return found
+    if model.is_multilabel:
+        is_cited = presence[0] @ (model.nodes[0].concept_weights > 0)
+        found[:] = (is_cited >= answers.answers).all(axis=1)
+    return np.where((answers.labels == model.normal) & (stops < 0), ~has_sign, found)
 
 
 def _deepest_sure_node(

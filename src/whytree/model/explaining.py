@@ -48,25 +48,30 @@ def explain(
             [own[row] for own in presence],
             None if chances is None else chances[row],
             decoded.scores[row],
+            decoded.reasons_scores[row],
             evidence,
         )
         label, stop = int(decoded.labels[row]), int(decoded.stopped_at[row])
-        # Nodes are numbered parent first, so those above the stop have lower numbers.
-        path = [pair for pair in model.tree.paths[label] if stop < 0 or pair[0] < stop]
         has_contrast = versus is not None and versus != label and stop < 0
-        steps = [image.step(node, branch, label) for node, branch in path]
+        labels = paths = None
+        if model.is_multilabel:
+            labels = decoded.label_names(model, row)
+            paths = tuple(image.path(model.classes.index(name), -1, how) for name in labels)
         explanations.append(
             Explanation(
                 id=image_id,
                 label=model.classes[label] if stop < 0 else model.tree.names[stop],
                 probability=float(decoded.confidence[row]),
-                path=_with_deciders(steps, path, decoded.reasons_scores[row], model, how),
+                path=image.path(label, stop, how),
                 unfamiliar=bool(decoded.unfamiliar[row]),
                 stopped=stop >= 0,
                 assumed=dict(assume or {}),
                 versus=image.contrast(label, versus or 0) if has_contrast else None,
                 explained=bool(decoded.explained[row]),
                 model=fingerprint,
+                labels=labels,
+                paths=paths,
+                not_seen=image.not_seen() if label == model.normal and stop < 0 else None,
                 **decoded.handover(model, row),
             )
         )
@@ -91,22 +96,6 @@ def _chances(model: Model, features: Features, assume: dict[str, bool]) -> Float
     return chances
 
 
-def _with_deciders(
-    steps: list[Step], path: Path, by_reasons: Floats, model: Model, how: Decoding
-) -> tuple[Step, ...]:
-    """`by_reasons` has the classes' scores without the overall look."""
-    cites = [any(reason.cited for reason in step.reasons) for step in steps]
-    for depth, (node, branch) in enumerate(path):
-        branch_of = model.tree.branch_of[node]
-        alone = branch_of[np.where(branch_of >= 0, by_reasons, -np.inf).argmax()]
-        has_look = bool(model.nodes[node].unnamed) and not how.reasons_only
-        if has_look and (alone != branch or not any(cites)):
-            steps[depth] = replace(steps[depth], decided_by="look")
-        elif not any(cites[depth:]):
-            steps[depth] = replace(steps[depth], decided_by="bias")
-    return tuple(steps)
-
-
 @dataclass(frozen=True)
 class _ScoredImage:
     model: Model
@@ -114,15 +103,46 @@ class _ScoredImage:
     presence: Sequence[Bools]
     chances: Floats | None
     class_scores: Floats
+    reasons_scores: Floats
+    """The classes' scores without the overall look."""
     evidence: dict[str, str]
+
+    def path(self, label: int, stop: int, how: Decoding) -> tuple[Step, ...]:
+        """The steps to a class, or to the node `stop` above it, each with what decided it."""
+        # Nodes are numbered parent first, so those above the stop have lower numbers.
+        path = [pair for pair in self.model.tree.paths[label] if stop < 0 or pair[0] < stop]
+        steps = [self.step(node, branch, label) for node, branch in path]
+        cites = [any(reason.cited for reason in step.reasons) for step in steps]
+        lacks_reason = not any(cites) and label != self.model.normal
+        for depth, (node, branch) in enumerate(path):
+            branch_of = self.model.tree.branch_of[node]
+            contends = (branch_of >= 0) & self._contenders(node, branch)[branch_of]
+            alone = branch_of[np.where(contends, self.reasons_scores, -np.inf).argmax()]
+            has_look = bool(self.model.nodes[node].unnamed) and not how.reasons_only
+            if has_look and (alone != branch or lacks_reason):
+                steps[depth] = replace(steps[depth], decided_by="look")
+            elif not any(cites[depth:]):
+                steps[depth] = replace(steps[depth], decided_by="bias")
+        return tuple(steps)
+
+    def not_seen(self) -> tuple[str, ...]:
+        """The signs that the image lacks: the weightiest of each class in turn, then the next."""
+        ranks: dict[str, int] = {}
+        for path in self.model.tree.paths:
+            signs = sorted(self._reasons(path), key=lambda reason: -reason.weight)
+            for rank, sign in enumerate(one for one in signs if one.weight > 0 and not one.present):
+                ranks[sign.concept] = min(rank, ranks.get(sign.concept, rank))
+        return tuple(sorted(ranks, key=ranks.__getitem__))
 
     def step(self, index: int, branch: int, label: int) -> Step:
         node, scores = self.model.nodes[index], self.scores[index].astype(np.float64)
         branch_scores, named = node.weighed(scores), len(node.concepts)
-        probabilities = self._branch_probabilities(index, branch_scores)
-        runner_up = next(int(b) for b in np.argsort(-probabilities, kind="stable") if b != branch)
-        behind = float(branch_scores.max() - branch_scores[branch])
-        favoured = int(branch_scores.argmax()) if behind else branch
+        contending = np.where(self._contenders(index, branch), branch_scores, -np.inf)
+        probabilities = self._branch_probabilities(index, contending, branch)
+        order = np.lexsort((np.isinf(contending), -probabilities))
+        runner_up = next(int(other) for other in order if other != branch)
+        behind = float(contending.max() - contending[branch])
+        favoured = int(contending.argmax()) if behind else branch
         # Where absence adds nothing, its cost is what the concept usually adds.
         lacks = -node.usual * ~self.presence[index] if self.model.is_gated else scores[:named]
         costs = np.minimum(lacks, 0) * np.maximum(node.concept_weights[:, runner_up], 0)
@@ -227,8 +247,17 @@ class _ScoredImage:
             evidence=self.evidence[concept],
         )
 
-    def _branch_probabilities(self, index: int, branch_scores: Floats) -> Floats:
-        if self.model.combine == "routed":
+    def _contenders(self, index: int, branch: int) -> Bools:
+        """All of a node's branches, but that one of several labels is only set against none."""
+        branches = np.arange(len(self.model.nodes[index].bias))
+        if self.model.is_multilabel and branch != self.model.normal:
+            return np.isin(branches, [branch, branches[-1]])
+        return branches >= 0
+
+    def _branch_probabilities(self, index: int, branch_scores: Floats, branch: int) -> Floats:
+        if self.model.is_multilabel and branch == self.model.normal:
+            return self.model.as_probabilities(branch_scores)
+        if self.model.combine != "summed":
             return softmax(branch_scores)
         branch_of = self.model.tree.branch_of[index]
         below = branch_of >= 0

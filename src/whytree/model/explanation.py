@@ -16,6 +16,7 @@ CLOSE_CALL = 0.5
 MAIN_REASONS = 3
 ALL_OVER = "no single place: all over the picture"
 _MAP_CELLS = 16
+_ONLY_IF_SET = ("map", "labels", "paths", "not_seen")
 _NINTHS = (
     ("top left", "top", "top right"),
     ("left", "centre", "right"),
@@ -159,7 +160,10 @@ class Explanation:
     assumed: dict[str, bool]
     versus: Contrast | None
     explained: bool = False
-    """Whether the reasons alone give the same answer, and a reason for it is seen."""
+    """Whether the reasons alone give the same answer, and a reason for it is seen.
+
+    For the normal class, or no label at all, it is that no sign of another is seen.
+    """
     set: tuple[str, ...] | None = None
     """With `coverage`: the classes that hold the true one that often, the likeliest first."""
     set_name: str | None = None
@@ -171,13 +175,26 @@ class Explanation:
     """Of the image's file. An embedding has none."""
     size: tuple[int, int] | None = None
     """The upright picture's width and height, if a reason has a `place` in it."""
+    labels: tuple[str, ...] | None = None
+    """Where an image may have several: all of them, the likeliest first, which is `label`."""
+    paths: tuple[tuple[Step, ...], ...] | None = None
+    """A path for each of `labels`."""
+    not_seen: tuple[str, ...] | None = None
+    """For the normal class, or no label at all: the signs that were looked for in vain."""
+
+    def steps(self) -> list[Step]:
+        """Those of the path, or of every label's."""
+        return [step for path in self.paths or (self.path,) for step in path]
 
     def main_reasons(self) -> list[Reason]:
-        """The three cited concepts that contribute most, each with its sum along the path."""
-        cited = {r.concept: r for step in self.path for r in step.reasons if r.cited}
-        totals = contributions_by_concept(self.path).items()
-        main = [(concept, total) for concept, total in totals if concept in cited and total > 0]
-        return [replace(cited[c], contribution=total) for c, total in main[:MAIN_REASONS]]
+        """On each path, the three cited concepts that contribute most, each with its sum."""
+        main: dict[str, Reason] = {}
+        for path in self.paths or (self.path,):
+            cited = {r.concept: r for step in path for r in step.reasons if r.cited}
+            totals = contributions_by_concept(path).items()
+            for concept, total in [t for t in totals if t[0] in cited and t[1] > 0][:MAIN_REASONS]:
+                main.setdefault(concept, replace(cited[concept], contribution=total))
+        return list(main.values())
 
     def located(self, places: Locations, *, maps: bool = False) -> Self:
         """The explanation with these places on the reasons that are present."""
@@ -192,8 +209,11 @@ class Explanation:
                 reason = replace(reason, map=grid.round(3).tolist())
             return replace(reason, boxes=boxes, place=places.in_words(reason.concept))
 
-        path = tuple(replace(step, reasons=tuple(map(placed, step.reasons))) for step in self.path)
-        return replace(self, path=path, size=places.size)
+        def along(path: tuple[Step, ...]) -> tuple[Step, ...]:
+            return tuple(replace(step, reasons=tuple(map(placed, step.reasons))) for step in path)
+
+        paths = self.paths and tuple(map(along, self.paths))
+        return replace(self, path=along(self.path), paths=paths, size=places.size)
 
     def to_dict(self) -> dict[str, Any]:
         """The keys and values of `whytree explain --json`."""
@@ -218,7 +238,7 @@ def shares_covered(boxes: Sequence[Box], size: tuple[int, int], cells: int) -> F
 
 
 def _as_json(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    kept = ((key, value) for key, value in pairs if key != "map" or value is not None)
+    kept = ((key, value) for key, value in pairs if key not in _ONLY_IF_SET or value is not None)
     return {key: _as_lists(value) for key, value in kept}
 
 

@@ -150,7 +150,7 @@ def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder:
         model = Model(tree=tree, **{k: unpacked(hints[k], header[k], k, tensors) for k in stored})
     _check_parts_fit_together(model)
     labels = model.card.labels
-    _require(labels is None or tuple(map(str, labels)) == model.classes, "wrong labels")
+    _require(labels is None or tuple(map(str, labels)) == model.labels, "wrong labels")
     return model
 
 
@@ -174,7 +174,11 @@ def _check_parts_fit_together(model: Model) -> None:
     for erased in bank.erased, bank.erased_concepts:
         _require(erased is None or erased.shape[1:] == (bank.width,), "wrong erased directions")
     centroids = model.familiarity.centroids if model.familiarity else None
-    _require(centroids is None or centroids.shape == (n_classes, bank.width), "wrong centroids")
+    shapes = (n_classes, bank.width), (len(model.labels), bank.width)  # All may have a label.
+    _require(centroids is None or centroids.shape in shapes, "wrong centroids")
+    _require(model.normal is None or 0 <= model.normal < n_classes, "a wrong normal class")
+    is_flat = (len(model.tree), model.normal) == (1, n_classes - 1)
+    _require(is_flat or not model.is_multilabel, "its labels are not side by side")
     rates = model.seen_rates
     _require(rates is None or len(rates.shares) == n_classes, "wrong rates")
     for node, branches in zip(model.nodes, model.tree.branches, strict=True):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints, class_means
+from whytree.arrays import Floats, Ints, Targets, class_counts, class_means
 from whytree.data.features import Features, as_features
 from whytree.model.model import Model
 from whytree.model.rates import SeenRates
@@ -12,7 +12,7 @@ from whytree.model.rates import SeenRates
 _IMAGES_AT_ONCE = 4096
 
 
-def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
+def with_levels(model: Model, images: Features | Floats, labels: Targets) -> Model:
     """The model with these levels measured on images that cover every class.
 
     In an ungated model, a probability is 0 where absent and 1 where present. A phrase is present
@@ -20,8 +20,10 @@ def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
     """
     if model.is_gated:
         return _with_gated_levels(model, as_features(images), labels)
+    if not model.concepts:
+        return model
     nodes = []
-    all_means = _means_by_class(model, as_features(images), labels)
+    all_means = _means_by_class(model, as_features(images), labels.astype(int))
     for node, means in zip(model.nodes, all_means, strict=True):
         is_phrase = [model.bank.block_of[name].basis == "phrase" for name in node.concepts]
         lower_quartile = np.quantile(means, 0.25, axis=0, method="lower")
@@ -36,9 +38,9 @@ def with_levels(model: Model, images: Features | Floats, labels: Ints) -> Model:
     return replace(model, nodes=tuple(nodes))
 
 
-def _with_gated_levels(model: Model, features: Features, labels: Ints) -> Model:
+def _with_gated_levels(model: Model, features: Features, labels: Targets) -> Model:
     """A concept is 0 where absent, and where present it has its mean score when it is seen."""
-    counts = np.bincount(labels)[:, None]
+    counts = class_counts(labels, len(model.classes)).clip(1)[:, None]
     totals, times_seen = np.zeros((2, len(counts), len(model.concepts)), dtype=np.float32)
     column_of = {concept: column for column, concept in enumerate(model.concepts)}
     columns = [[column_of[concept] for concept in node.concepts] for node in model.nodes]
@@ -47,7 +49,7 @@ def _with_gated_levels(model: Model, features: Features, labels: Ints) -> Model:
         scores = np.empty((len(labels[rows]), len(column_of)), dtype=np.float32)
         for own, scaled in zip(columns, model.node_scores(features.take(rows)), strict=True):
             scores[:, own] = scaled[:, : len(own)]
-        here = np.bincount(labels[rows], minlength=len(counts))[:, None]
+        here = class_counts(labels[rows], len(counts))[:, None]
         totals += here * class_means(scores, labels[rows], len(counts))
         times_seen += here * class_means(np.sign(scores), labels[rows], len(counts))
     present = np.maximum(totals.sum(axis=0) / np.maximum(times_seen.sum(axis=0), 1), 1)

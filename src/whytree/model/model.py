@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from whytree.arrays import Bools, Floats, Ints, log_softmax, softmax
+from whytree.arrays import Bools, Floats, Ints, Targets, log_softmax, sigmoid, softmax
 from whytree.data.features import Features, as_features
 from whytree.marks.marks import Marks
 from whytree.model.bank import Bank
@@ -27,7 +27,7 @@ from whytree.model.sources import Source
 from whytree.model.tree import Tree
 from whytree.model.walk import pruned_walk
 
-Combine: TypeAlias = Literal["summed", "routed"]
+Combine: TypeAlias = Literal["summed", "routed", "separate"]
 Assumptions: TypeAlias = Mapping[str, bool] | None
 """Concepts to take as present (True) or absent (False), whatever their scores."""
 
@@ -41,6 +41,9 @@ class Model:
 
     A class's score is its bias plus, for each branch on its path, the branch's score (`summed`)
     or its log-softmax within the node (`routed`). A softmax over the classes follows.
+
+    Where an image may have several labels (`separate`), there is one node. Each label's score is
+    its log-odds, and the last class, which is having none of them, always scores zero.
     """
 
     classes: tuple[str, ...]
@@ -51,6 +54,8 @@ class Model:
     class_bias: Floats
     beam: int | None = None
     """For a routed model that is meant to be decoded with a beam (1 is greedy), its width."""
+    normal: int | None = None
+    """The class that has no sign of its own, and is what is left when no sign is seen."""
     method: str = ""
     converged: bool | None = None
     """Whether the solver met its tolerance. None for a method that runs a fixed schedule."""
@@ -123,6 +128,15 @@ class Model:
     def is_gated(self) -> bool:
         """Whether a concept that is not present adds nothing, as in the default method."""
         return self.nodes[0].scaler == "gated"
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.combine == "separate"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The classes, but for that of having none of several labels."""
+        return self.classes[:-1] if self.is_multilabel else self.classes
 
     @cached_property
     def reasons_only(self) -> Self:
@@ -212,10 +226,24 @@ class Model:
 
     def probabilities(self, images: Features | Floats, assume: Assumptions = None) -> Floats:
         """(images, classes), from the whole tree. `decoding.decode` can prune it."""
-        return softmax(self.class_scores(images, assume))
+        return self.as_probabilities(self.class_scores(images, assume))
 
-    def predict(self, images: Features | Floats, scores: Floats | None = None) -> Ints:
-        """The index of each image's class, decoded as the model is meant to be.
+    def as_probabilities(self, class_scores: Floats) -> Floats:
+        if not self.is_multilabel:
+            return softmax(class_scores)
+        chances = sigmoid(class_scores)
+        chances[..., -1] = (1 - chances[..., :-1]).prod(axis=-1)
+        return chances
+
+    def as_answers(self, class_scores: Floats) -> Targets:
+        """Each image's best class, or all its labels that are more likely than not."""
+        if not self.is_multilabel:
+            return np.asarray(class_scores.argmax(axis=1))
+        found = class_scores[:, :-1] > 0
+        return np.column_stack([found, ~found.any(axis=1)])
+
+    def predict(self, images: Features | Floats, scores: Floats | None = None) -> Targets:
+        """Each image's answer, decoded as the model is meant to be.
 
         A caller that has the images' `class_scores` already may pass them as `scores`.
         """
@@ -223,7 +251,7 @@ class Model:
             scores, _ = self.pruned_scores(images, self.beam)
         elif scores is None:
             scores = self.class_scores(images)
-        return np.asarray(scores.argmax(axis=1))
+        return self.as_answers(scores)
 
     def unfamiliar(self, images: Features | Floats) -> Bools:
         """Which images are unlike the training images."""
@@ -277,7 +305,7 @@ class Model:
     @property
     def nec(self) -> float:
         """Number of effective concepts: the mean count of `concepts_of` a class."""
-        return float(np.mean([len(self.concepts_of(label)) for label in range(len(self.classes))]))
+        return float(np.mean([len(self.concepts_of(label)) for label in range(len(self.labels))]))
 
     @property
     def nec_weights(self) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from whytree.marks.marks import CLASS_KEY
+from whytree.marks.marks import CLASS_KEY, LABEL_KEY
 from whytree.model.edits import Edit
 from whytree.model.kinds.parts import class_of_part
 from whytree.model.model import Model
@@ -64,6 +64,9 @@ def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
             for key, is_class in zip(marks.keys, marks.is_class, strict=True)
         )
         marks = replace(marks, keys=tuple(keys))
+        for old, new in new_names.items():
+            marks = marks.reworded(LABEL_KEY + old, LABEL_KEY + new)
+    normal = card.settings.get("normal")
     counts = {new_names.get(name, name): count for name, count in card.data.per_class.items()}
     return replace(
         model,
@@ -77,5 +80,6 @@ def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
             and replace(card.held_out, untested=[*renamed(tuple(card.held_out.untested))]),
             edits=tuple(map(renamed_in, card.edits)),
             labels=None,
+            settings={**card.settings, "normal": normal and renamed((normal,))[0]},
         ),
     )

@@ -17,6 +17,8 @@ def summary(model: Model) -> dict[str, Any]:
         "backbone": model.encoder.name,
         "revision": model.encoder.revision,
         "classes": list(model.classes),
+        "normal": None if model.normal is None else model.classes[model.normal],
+        "multilabel": model.is_multilabel,
         "nodes": [
             {
                 "name": name,

@@ -125,6 +125,10 @@ class Tree:
         """(all branches, classes): takes the mean over each branch's classes."""
         return np.asarray(self.membership / self.membership.sum(axis=1, keepdims=True))
 
+    def branches_over(self, label: int | None) -> list[int]:
+        """The rows of `membership` that are on a class's path."""
+        return [] if label is None else np.flatnonzero(self.membership[:, label]).tolist()
+
     def part_at(self, node: int, first: Ints, second: Ints) -> Bools:
         """Which pairs of classes both reach this node, and leave it by different branches."""
         one, other = self.branch_of[node, first], self.branch_of[node, second]

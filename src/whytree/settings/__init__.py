@@ -7,7 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 from whytree.settings import baselines, paper, sources
 from whytree.settings.base import Group
 from whytree.settings.encoder import EncoderSettings
-from whytree.settings.tree import PartsSettings, TreeSettings
+from whytree.settings.parts import PartsSettings
+from whytree.settings.tree import TreeSettings
 
 Method: TypeAlias = Literal[
     "tree",
@@ -39,7 +40,7 @@ NOT_FILES = ("builtin", "wordnet", "wordnet-bank", "conceptnet", "random", "llm"
 SERVER_SETTINGS = ("llm.base_url", "conceptnet.api")
 
 SETTINGS_OF_EVERY_METHOD = (
-    *("method", "shots", "seed", "strict", "groups", "none_of_these"),
+    *("method", "shots", "seed", "strict", "groups", "none_of_these", "multilabel"),
     *("encoder", "holdout", "inference", "probe", "discovery"),
     *("naming", "llm", "wordnet", "conceptnet"),
 )
@@ -89,6 +90,10 @@ class Settings(Group):
     """A table of marks, by image or by class, that teach concepts."""
     groups: str | None = None
     """The column of groups to hold out whole. By default one such as `patient_id`; or `none`."""
+    normal: str | None = None
+    """The class that has no sign of its own, and is what is left when no sign is seen."""
+    multilabel: bool = False
+    """An image may have several labels or none, even where the data shows that only rarely."""
     none_of_these: str | None = None
     """Images of things that are none of the classes, which sharpen `unfamiliar`."""
     concept_backbone: str | None = None

@@ -20,12 +20,3 @@ class TreeSettings(Group):
     """Use a phrase only for the classes that its source lists it under."""
     overall_look: bool = True
     """Let the overall look decide what the reasons leave open. Off, it is a pure bottleneck."""
-
-
-class PartsSettings(Group):
-    enabled: bool = True
-    """Offer parts beside words. A model with parts takes pictures, and no embeddings."""
-    unless_explained: float = Field(0.9, ge=0, le=1)
-    """A class gets no parts if words alone get this share of its training pictures right."""
-    keep_crops: bool = False
-    """Keep in the model a few crops of training pictures for each part, to show it anywhere."""

@@ -37,6 +37,8 @@ def explain(
     `main_only` spends no pass of the encoder on the place of a lesser reason.
     """
     model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
+    if versus is not None and model.is_multilabel:
+        raise WhytreeError("This model's labels do not exclude each other. Leave --versus out.")
     other = None if versus is None else find_name(versus, model.classes, "class")
     assumed = {
         model.concepts[find_name(concept, model.concepts, "concept")]: _is_present(concept, state)

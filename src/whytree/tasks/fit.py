@@ -69,7 +69,7 @@ def fit(
     previous = FittedModel(start_from, settings) if start_from else None
     if previous and afresh:
         previous.model = previous.model.with_card(edits=())
-    data = training_set(images, own, previous, classes, has_marks=marks is not None)
+    data = training_set(images, own, previous, classes, marks)
     base = following_its_images(previous.model, data.images) if previous else None
     data = data.with_marks(marks, base, blank_is_absent=recipe_for(own).blank_marks_are_absent)
     if base and phrases is None and own.concepts == settings_of(base).concepts:
@@ -85,7 +85,9 @@ def fit(
 
 def read_for_fit(path: PathLike, settings: Settings, start_from: Model | None) -> ImageSet:
     if start_from is None:
-        return read_images(path, training=True, groups=settings.groups)
+        return read_images(
+            path, training=True, groups=settings.groups, multilabel=settings.multilabel
+        )
     return FittedModel(start_from, settings).read(path, training=True)
 
 

@@ -77,6 +77,7 @@ class FittedModel:
             groups=self.settings.groups,
             fitted_with=card.settings.get("groups") or card.data.group_column,
             need_labels=need_labels,
+            multilabel=self.model.is_multilabel or self.settings.multilabel,
         )
 
     def read_any(self, path: PathLike) -> ImageSet:
@@ -107,7 +108,20 @@ class FittedModel:
             self._check_vectors(images)
         aliases = class_aliases(self.model.card.edits).items()
         taken = set(images.classes) - {old for old, _ in aliases}
-        return images.renamed({old: new for old, new in aliases if new not in taken})
+        images = images.renamed({old: new for old, new in aliases if new not in taken})
+        if self.model.is_multilabel and images.classes:
+            return images.labelled(images.label_names, self.model.classes[-1])
+        return images
+
+    def to_measure(self, images: ImageSet) -> ImageSet:
+        """The split to measure on, encoded, and with any labels that the model's marks correct."""
+        if images.label_sets is not None and not self.model.is_multilabel:
+            raise WhytreeError(
+                f"{images.origin}: gives images several labels, and this model gives one. Keep "
+                "one label an image, or fit a model on such data."
+            )
+        images = self.encode(images.to_measure())
+        return self.model.marks.correcting(images) if self.model.marks else images
 
     def _check_vectors(self, images: ImageSet) -> None:
         ours, theirs, width = self.model.encoder.name, images.backbone, images.vectors.shape[1]

@@ -17,6 +17,8 @@ class Prediction(TypedDict):
     id: str
     label: str
     probability: float
+    labels: NotRequired[list[str]]
+    probabilities: NotRequired[dict[str, float]]
     stopped: NotRequired[bool]
     scores: NotRequired[dict[str, float]]
     unfamiliar: bool
@@ -56,6 +58,10 @@ def predict(
             }
             if "set" in handover:
                 answer["set"] = list(handover["set"])
+            if model.is_multilabel:
+                answer["labels"] = list(decoded.label_names(model, row))
+                chances = decoded.probabilities[row].tolist()
+                answer["probabilities"] = dict(zip(model.labels, chances, strict=False))
             if how.stop_below is not None:
                 answer["stopped"] = bool(stop >= 0)
             if scores:
@@ -66,5 +72,5 @@ def predict(
 
 def name_shared_bars(fitted: FittedModel, coverage: float | None) -> None:
     model, level = fitted.model, fitted.decoding(coverage).coverage
-    if level and (few := sharing_a_bar(model.held_out, level, model.classes)):
+    if level and (few := sharing_a_bar(model.held_out, level, model.labels)):
         note(f"Too few images were held out of {listed(few, 6)} for a bar of their own.")

@@ -28,6 +28,10 @@ def chance(probability: float) -> str:
 def answer(explanation: Explanation) -> str:
     if explanation.stopped and not explanation.path:
         return "unsure from the first step"
+    if explanation.paths:
+        return ", ".join(
+            f"{step.branch} ({chance(step.probability)})" for step in explanation.steps()
+        )
     kind_of = "some kind of " if explanation.stopped else ""
     return f"{kind_of}{explanation.label} ({chance(explanation.probability)})"
 
@@ -43,9 +47,19 @@ def unexplained(explanation: Explanation) -> list[str]:
     """Why the answer is not explained, if it is not."""
     if explanation.explained or not explanation.path:
         return []
-    if not any(reason.cited for step in explanation.path for reason in step.reasons):
-        return ["Not explained: no reason for it is seen."]
+    if explanation.not_seen is not None:
+        return ["Not explained: a sign of something else is seen."]
+    paths = explanation.paths or [explanation.path]
+    if bare := [p for p in paths if not any(r.cited for step in p for r in step.reasons)]:
+        what = listed([path[-1].branch for path in bare], 6) if explanation.paths else "it"
+        return [f"Not explained: no reason for {what} is seen."]
     return ["Not explained: the seen reasons alone give another answer."]
+
+
+def not_seen(explanation: Explanation, most: int = 12) -> list[str]:
+    """The explanation of the normal class."""
+    signs = explanation.not_seen
+    return [f"Looked for and not seen: {listed(signs, most)}."] if signs else []
 
 
 def decider(step: Step) -> str | None:
@@ -62,6 +76,14 @@ def decider(step: Step) -> str | None:
 def doubts(explanation: Explanation) -> list[str]:
     """Why a person should look at this image, if one should."""
     found = [UNFAMILIAR] * explanation.unfamiliar
+    if explanation.labels is not None:
+        unsettled = [
+            name
+            for name in explanation.set or ()
+            if name not in (explanation.label, *explanation.labels)
+        ]
+        maybe = f": it may also show {listed(unsettled, 6)}" if unsettled else ""
+        return found + [f"Ask a person{maybe}."] * bool(explanation.review)
     if explanation.set is not None and len(explanation.set) != 1:
         found.append(f"Ask a person: it is {explanation.set_name}.")
     elif explanation.review:
@@ -76,7 +98,7 @@ def cautions(step: Step, top: int) -> list[str]:
 
 def largest_contribution(explanation: Explanation) -> float:
     """The scale for the bars of a whole path; never zero."""
-    sizes = [abs(reason.contribution) for step in explanation.path for reason in step.reasons]
+    sizes = [abs(reason.contribution) for step in explanation.steps() for reason in step.reasons]
     return max([*sizes, 1e-9])
 
 

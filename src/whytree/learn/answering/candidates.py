@@ -29,7 +29,7 @@ def answer_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCan
         return None
     answers, is_general = answers_of(candidates), ~has_subject(candidates)
     scores = answers.scores(task.features)
-    shares = class_means((scores > SEEN_ABOVE).astype(np.float32), task.labels, task.n_classes)
+    shares = class_means((scores > SEEN_ABOVE).astype(np.float32), task.targets, task.n_classes)
     seen = tree.averaging @ shares
     eligible = tree.averaging @ applying(task.centroids, answers) > 0
     penalty_factor = -np.log(np.maximum(seen, 0.01))

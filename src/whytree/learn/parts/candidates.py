@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints, class_means
+from whytree.arrays import Floats, Ints, are_equal, class_means
 from whytree.learn.detectors import DetectorCandidates, Preference
 from whytree.learn.parts.finding import search, settled
 from whytree.learn.parts.sample import Labelled
@@ -19,13 +19,12 @@ def part_candidates(task: Task, words: Model, settings: Settings) -> list[Detect
     if not (settings.parts.enabled and task.tokens):
         return []
     decoded = decode(words.reasons_only, task.features, Decoding())
-    is_explained = decoded.explained & (decoded.labels == task.labels)
-    shares = np.bincount(task.labels, is_explained) / np.bincount(task.labels)
-    wanted = tuple(np.flatnonzero(shares < settings.parts.unless_explained).tolist())
-
+    is_explained = decoded.explained & are_equal(decoded.answers, task.targets)
+    shares = class_means(is_explained[:, None] * 1.0, task.targets, task.n_classes)[:, 0]
+    is_wanted = (shares < settings.parts.unless_explained) & task.present.any(axis=0)
+    wanted = tuple(np.flatnonzero(is_wanted).tolist())
     grids, previous = task.named_features[task.tokens], task.previous_parts
-    present = task.labels[:, None] == np.arange(task.n_classes)
-    data = Labelled.of(grids, present, groups=task.groups, keys=task.keys, seed=settings.seed)
+    data = Labelled.of(grids, task.present, groups=task.groups, keys=task.keys, seed=settings.seed)
     if (key := (task.keys, wanted, settings.seed)) not in task.searches:
         task.searches[key] = search(data, wanted, task.tokens, task.covered)
     found = settled(data, task.searches[key], task.classes, previous)
@@ -45,7 +44,7 @@ def _offer(
 ) -> DetectorCandidates:
     """A part serves its class, and a group of its class if most of the group's classes show it."""
     tree = words.tree
-    rates = class_means((scores > SEEN_ABOVE).astype(np.float32), task.labels, task.n_classes)
+    rates = class_means((scores > SEEN_ABOVE).astype(np.float32), task.targets, task.n_classes)
     is_own = tree.averaging[:, rates.argmax(axis=0) if labels is None else labels]
     holds = (tree.averaging @ (rates > 0.5) > 0.5001) | (is_own == 1)
     factor = -np.log(np.maximum(tree.averaging @ rates, 0.01))

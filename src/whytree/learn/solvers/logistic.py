@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints
-from whytree.learn.losses import cross_entropy
+from whytree.arrays import Floats, Targets
+from whytree.learn.losses import binary_cross_entropy, cross_entropy, label_weights
 from whytree.learn.solvers.lbfgs import minimise
 
 Loss: TypeAlias = Callable[[Floats, slice], tuple[float, Floats]]
@@ -38,12 +38,19 @@ class Layer(NamedTuple):
 
 
 def fit_logistic(
-    features: Floats, labels: Ints, n_classes: int, penalty: float = DEFAULT_PENALTY
+    features: Floats, labels: Targets, n_classes: int, penalty: float = DEFAULT_PENALTY
 ) -> Layer:
-    """Multinomial logistic regression."""
-    return fit_linear(
-        features, n_classes, lambda scores, rows: cross_entropy(scores, labels[rows]), penalty
-    )
+    """Multinomial logistic regression, or a binary one at even odds for each of several labels."""
+    if labels.ndim == 1:
+        own = labels.astype(np.intp)
+        return fit_linear(features, n_classes, lambda s, rows: cross_entropy(s, own[rows]), penalty)
+    sets = labels.astype(bool)
+    weights = label_weights(sets) * (len(sets) / 2)
+
+    def loss(scores: Floats, rows: slice) -> tuple[float, Floats]:
+        return binary_cross_entropy(scores, sets[rows], weights[rows])
+
+    return fit_linear(features, n_classes, loss, penalty, curvature=_TYPICAL_ERROR / 2)
 
 
 def fit_linear(

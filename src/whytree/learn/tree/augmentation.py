@@ -30,7 +30,7 @@ class AugmentedTask(NamedTuple):
         most = min(wanted, max(constants.MOST_SCORES // tree.membership.size, 2))
         counts = np.bincount(task.labels)
         is_small = counts < min(constants.ENOUGH_WITHOUT_AUGMENTING, most)
-        if counts.max() <= most and not is_small.any():
+        if task.label_sets is not None or (counts.max() <= most and not is_small.any()):
             return cls(task, task, np.arange(len(task.labels)))
         copies = np.where(is_small, -(-min(constants.AUGMENTED_PER_CLASS, most) // counts), 1)
         sampled = np.flatnonzero(stratified_sample(task.labels, most, settings.seed))

@@ -57,6 +57,7 @@ def gather_pool(
 
     eligible = np.hstack([described.eligible, *(block.eligible for block in detectors)])
     eligible &= _allowed(pool.names, task.candidates, tree, settings)
+    eligible[tree.branches_over(task.normal)] = False
     factors = [constants.PHRASE_FACTOR * described.penalty_factor]
     # Half precision is plenty for a penalty, and this is the largest table that selection keeps.
     factor = np.hstack([*factors, *(block.penalty_factor for block in detectors)], dtype=np.float16)

@@ -28,12 +28,16 @@ PHRASE_RANGE = 6
 """A phrase's score rises by this much from the classes that lack it to the one that shows it most,
 which is about as far as the log-odds of an answer do."""
 
-# The overall look
+NORMAL_LEAD = 0.01
+"""Where no sign is seen, the normal class scores at least this much above every other."""
 
+# The overall look
 LOOK_GAINS, LOOK_AT_CLASS_COUNTS = (2.5, 4), (10, 50)
 """Multiplies the probe beside the reasons, by the number of classes: the least that keeps its
 accuracy. A concept is seen or missed all at once, and the more classes there are, the likelier it
 is that one of them gains by a false sighting."""
+LOOK_GAINS_BESIDE_PLACES, LOOK_FOLDS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8), 3
+"""The gains among which folds choose, where the reasons see patches that the probe does not."""
 LOOK_RIDGE = 1
 """Steadies the estimate of what the reasons say already, in units of the mean variance."""
 

@@ -2,42 +2,83 @@
 
 It is Res-CBM's residual (Shang et al., 2024), fitted by least squares with the reasons frozen.
 Trained on the labels instead, it would trust the reasons as far as they fit their own images.
+
+Reasons that read patches can see what the probe cannot, such as a small defect. Beside those, the
+probe gets the share that suits its own held-out scores.
 """
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import orth
+from scipy.optimize import minimize_scalar
 
-from whytree.arrays import Floats, unit_rows, without_directions
+from whytree.arrays import Floats, class_counts, unit_rows, without_directions
+from whytree.learn.losses import binary_cross_entropy, cross_entropy, label_weights
 from whytree.learn.task import Task
 from whytree.learn.tree import constants
+from whytree.learn.tree.augmentation import AugmentedTask
 from whytree.model.bank import Bank
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.tree import Tree
 
 
-def with_look(model: Model, reasons: Floats, scored: Floats, task: Task, penalty: float) -> Model:
-    """`reasons` is (images, classes): the model's class scores on the vectors `scored`."""
+def with_look(model: Model, reasons: Floats, both: AugmentedTask, penalty: float) -> Model:
+    """`reasons` is (images, classes): the model's class scores on the rows of `both.filled`."""
+    # Noisy copies help the look as they do the reasons, but a sample would only cost it accuracy.
+    task, scored = max(both.real, both.filled, key=lambda t: len(t.labels)), both.filled.vectors
     if (erased := _unseen_directions(model.bank, scored)) is not None:
         task = replace(task, vectors=without_directions(task.vectors, erased))
-    probe = task.probe(penalty)
-    gain = float(np.interp(task.n_classes, constants.LOOK_AT_CLASS_COUNTS, constants.LOOK_GAINS))
-    said, said_bias = _linear_part(without_directions(scored, erased), reasons)
-    weights = without_directions((gain * probe.weights - said).T, erased)
-    # As for the reasons, a rare class is as likely as a common one.
-    bias = gain * (probe.bias - np.log(np.bincount(task.labels))) - said_bias
-    steps = _by_step(model.tree)
+    weights, bias = _even_probe(task, penalty)
+    if model.bank.needs:
+        gain = _best_gain(reasons, without_directions(scored, erased), both, penalty)
+        weights, bias = gain * weights, gain * bias
+    else:
+        gain = np.interp(
+            task.n_classes, constants.LOOK_AT_CLASS_COUNTS, constants.LOOK_GAINS
+        ).item()
+        said, said_bias = _linear_part(without_directions(scored, erased), reasons)
+        weights, bias = gain * weights - said, gain * bias - said_bias
+    weights = without_directions(weights.T, erased)
+    steps = np.eye(task.n_classes) if model.is_multilabel else _by_step(model.tree)
     offsets = steps @ bias
     nodes = (
         _with_directions(node, span, offsets[span])
         for node, span in zip(model.nodes, model.tree.spans, strict=True)
     )
     bank = replace(model.bank, unnamed=(steps @ weights).astype(np.float32))
-    return replace(model, bank=bank, nodes=tuple(nodes), reasons_temperature=1.0).at_temperature(
-        gain
-    )
+    model = replace(model, bank=bank, nodes=tuple(nodes), reasons_temperature=1.0)
+    return model.at_temperature(max(gain, 1))
+
+
+def _even_probe(task: Task, penalty: float) -> tuple[Floats, Floats]:
+    """As for the reasons, a rare class is as likely as a common one."""
+    probe, counts = task.probe(penalty), class_counts(task.labels, task.n_classes).clip(1)
+    return probe.weights, probe.bias - (np.log(counts) if task.label_sets is None else 0)
+
+
+def _best_gain(reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: float) -> float:
+    """The parts' scores are held-out ones already, so the probe's are made so too."""
+    labels, sets, real = both.filled.labels, both.filled.label_sets, both.real
+    bare = Task(vectors, labels, real.classes, real.candidates, real.class_vectors, sets)
+    groups = both.sources if real.groups is None else real.groups[both.sources]
+    folds = np.unique(groups, return_inverse=True)[1] % constants.LOOK_FOLDS
+    probed = np.zeros_like(reasons)
+    for held in (folds == fold for fold in np.unique(folds) if folds.any()):
+        weights, bias = _even_probe(bare.take(~held), penalty)
+        probed[held] = vectors[held] @ weights + bias
+
+    def loss(scores: Floats) -> float:
+        if sets is not None:
+            return binary_cross_entropy(scores, sets, label_weights(sets))[0]
+        return cross_entropy(scores, labels, 1 / np.bincount(labels)[labels])[0]
+
+    def least_loss(gain: float) -> float:
+        scores = (reasons + gain * probed) / (1 + gain)
+        return float(minimize_scalar(lambda scale: loss(scale * scores), bounds=(0.1, 3)).fun)
+
+    return min(constants.LOOK_GAINS_BESIDE_PLACES, key=least_loss)
 
 
 def _unseen_directions(bank: Bank, vectors: Floats) -> Floats | None:

@@ -13,6 +13,9 @@ Let `z[i, c]` be concept c's score on image i, or zero where it is not present. 
 with at most `nec` concepts on a class's path, on average. The first term weighs every class alike.
 The second keeps a step's reasons in favour of the branch taken. The L1 penalty is adaptive:
 `l1[b, c]` grows with the concept's *penalty factor*, which says how poorly it describes the branch.
+
+Where an image may have several labels, the first term is each label's own cross-entropy: its mean
+over the images with the label, plus its mean over those without.
 """
 
 from dataclasses import dataclass, replace
@@ -23,7 +26,7 @@ import numpy as np
 from scipy import sparse
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.learn.losses import cross_entropy
+from whytree.learn.losses import binary_cross_entropy, cross_entropy, label_weights
 from whytree.learn.tree import constants
 from whytree.model.tree import Tree
 
@@ -75,6 +78,7 @@ class Objective:
     """(branches, concepts)"""
     l2: float
     step_share: float
+    label_sets: Bools | None = None
 
     def design(self, weights: Weights) -> sparse.csr_array:
         """(pairs, branches * images): what each weight adds to each branch's score on an image."""
@@ -89,6 +93,8 @@ class Objective:
         """Without the penalties, and its slope by each branch's score on each image."""
         scores = (design.T @ values).reshape(len(biases), -1)
         scores += biases[:, None]
+        if self.label_sets is not None:
+            return binary_cross_entropy(scores, self.label_sets.T, self._label_weights)
         value, by_class = cross_entropy((self._on_path.T @ scores).T, self.labels, self._importance)
         slopes, sharpness = self._on_path @ by_class.T, constants.STEP_SHARPNESS
         for span, here, targets in self._upper_steps:
@@ -130,6 +136,10 @@ class Objective:
     @cached_property
     def _importance(self) -> Floats:
         return np.asarray(1 / np.bincount(self.labels)[self.labels], dtype=np.float32)
+
+    @cached_property
+    def _label_weights(self) -> Floats:
+        return np.ascontiguousarray(label_weights(np.asarray(self.label_sets)).T)
 
     @cached_property
     def _on_path(self) -> sparse.csr_array:

@@ -13,6 +13,7 @@ from whytree.learn.task import Task
 from whytree.learn.tree import constants
 from whytree.learn.tree.objective import Objective, Weights
 from whytree.model.bank import Bank
+from whytree.model.coverage import true_pairs
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.node import Node
 
@@ -24,7 +25,7 @@ class Pool:
     names: tuple[str, ...]
     scores: sparse.csr_array
     """(concepts, images)"""
-    labels: Ints
+    task: Task
     centres: Floats
     spreads: Floats
 
@@ -45,7 +46,7 @@ class Pool:
         return cls(
             (*bank.phrases, *detectors.names),
             sparse.csr_array(sparse.vstack([*rows, _where_present(detected)], format="csr")),
-            task.labels,
+            task,
             np.concatenate([*centres, np.zeros(len(detectors.names))]),
             np.concatenate([*spreads, np.ones(len(detectors.names))]),
         )
@@ -53,8 +54,12 @@ class Pool:
     @cached_property
     def rates(self) -> Floats:
         """(classes, concepts): the share of a class's images in which each is present."""
-        shares = (1 / np.bincount(self.labels)).astype(np.float32)[self.labels]
-        averaging = sparse.csr_array((shares, (np.arange(len(shares)), self.labels)))
+        rows, labels = true_pairs(self.task.targets)
+        shares, shape = (
+            1 / np.bincount(labels)[labels],
+            (len(self.task.labels), self.task.n_classes),
+        )
+        averaging = sparse.csr_array((shares, (rows, labels)), shape, np.float32)
         return np.asarray((self.scores.sign() @ averaging).toarray().T)
 
     def node(self, objective: Objective, weights: Weights, span: slice) -> Node:

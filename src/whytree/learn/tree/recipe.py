@@ -40,9 +40,9 @@ class TreeRecipe(Recipe):
     settings = (
         *CANDIDATE_SETTINGS,
         *TREE_SHAPE_SETTINGS,
-        *("tree", "parts", "marks", "training.hierarchical_loss"),
+        *("tree", "parts", "marks", "normal", "training.hierarchical_loss"),
     )
-    calibrated = teaches_on_patches = True
+    calibrated = teaches_on_patches = takes_label_sets = True
     drawn_control = Recipe.swapped_control
 
     def fit(self, task: Task, settings: Settings) -> Model:
@@ -94,9 +94,8 @@ def _chosen(
     bank, pool, constraints, factor = gather_pool(both, tree, settings, parts)
     objective = _objective(pool, tree, _base_l1(tree, settings) * factor, settings)
     del factor
-    unweighted = Model(
-        both.real.classes, tree, bank, (), "summed", np.zeros(tree.n_classes, np.float32)
-    )
+    task, no_bias = both.real, np.zeros(tree.n_classes, np.float32)
+    unweighted = Model(task.classes, tree, bank, (), task.combine, no_bias, normal=task.normal)
     model = _solved(unweighted, both, pool, objective, select(objective, constraints), settings)
     return model, pool, constraints.eligible
 
@@ -111,8 +110,9 @@ def _objective(pool: Pool, tree: Tree, l1: Floats, settings: Settings) -> Object
     step_share = settings.training.hierarchical_loss
     if step_share is None:  # Each further level of steps is another chance to overrule one above.
         step_share = constants.STEP_LOSS_SHARE * max(mean_depth(tree) - 1, 1)
-    l2 = constants.L2_STRENGTH * tree.n_classes / len(pool.labels)
-    return Objective(pool.scores, pool.labels, tree, l1, l2, step_share)
+    task = pool.task
+    l2 = constants.L2_STRENGTH * tree.n_classes / len(task.labels)
+    return Objective(pool.scores, task.labels, tree, l1, l2, step_share, task.label_sets)
 
 
 def _refitted(
@@ -130,7 +130,8 @@ def _refitted(
         if model.is_gated:
             l1[span, rows] = node.penalties[: len(rows)].T
     objective = _objective(pool, tree, l1 * (not signed), settings)
-    start = Weights.empty(tree).adding(pairs)
+    without_signs = tree.branches_over(model.normal)
+    start = Weights.empty(tree).adding([pair for pair in pairs if pair[0] not in without_signs])
     return _solved(model, both, pool, objective, start, settings, signed=signed)
 
 
@@ -145,6 +146,7 @@ def _solved(
     signed: bool = False,
 ) -> Model:
     weights, converged = solve(objective, start, constants.FINAL_STEPS, signed=signed)
+    weights = replace(weights, biases=_normal_by_default(weights.biases, model))
     bank, no_bias = model.bank.keeping(pool.names, unnamed=()), np.zeros_like(model.class_bias)
     model = replace(model, bank=bank, class_bias=no_bias, converged=converged)
     model = replace(model, temperature=1.0, reasons_temperature=None)
@@ -153,9 +155,19 @@ def _solved(
         return model
     reasons = (objective.design(weights).T @ weights.values).reshape(len(weights.biases), -1)
     reasons = (reasons.T + weights.biases) @ model.tree.membership
-    # Noisy copies help the look as they do the reasons, but a sample would only cost it accuracy.
-    fuller = max(both.real, both.filled, key=lambda task: len(task.labels))
-    return with_look(model, reasons, both.filled.vectors, fuller, settings.probe.penalty)
+    return with_look(model, reasons, both, settings.probe.penalty)
+
+
+def _normal_by_default(biases: Floats, model: Model) -> Floats:
+    """Where no sign is seen, the reasons must give the normal class."""
+    if model.normal is None:
+        return biases
+    if model.is_multilabel:
+        return np.append(np.minimum(biases[:-1], -constants.NORMAL_LEAD), biases[-1:])
+    of_classes, raised = biases @ model.tree.membership, biases.copy()
+    lead = of_classes[model.normal] - np.delete(of_classes, model.normal).max()
+    raised[model.tree.branches_over(model.normal)[-1]] += max(constants.NORMAL_LEAD - lead, 0)
+    return raised
 
 
 RECIPE = TreeRecipe()

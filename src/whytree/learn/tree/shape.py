@@ -1,5 +1,6 @@
 """The shape of the tree: wide and shallow, since every step costs a class at least one concept."""
 
+from collections.abc import Sequence
 from math import ceil, sqrt
 
 from scipy.cluster.hierarchy import ClusterNode, to_tree
@@ -16,6 +17,8 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
     """A tree whose paths are short enough for `nec` concepts to give each step one."""
     if nec < 1:
         raise WhytreeError(f"Every class needs a concept, so nec cannot be {nec:g}. Use 1 or more.")
+    if task.label_sets is not None:
+        return Tree.flat(task.n_classes)
     if task.taxonomy is not None or asks_for_pruning(settings):
         return _tree_asked_for(task, settings, nec)
 
@@ -23,11 +26,11 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
     merges = to_tree(class_linkage(task, settings, by_direction=True))
     size, widest = task.n_classes, settings.tree.branches
     at_root = min(widest, size // 2 if size >= FEWEST_CLASSES_TO_GROUP else size)
-    tree = Tree.from_nested(_grouped(merges, at_root, widest))
+    tree = _with_normal_at_root(_grouped(merges, at_root, widest), task.normal)
     if mean_depth(tree) <= nec:
         return tree
     while mean_depth(tree) > nec:
-        tree = Tree.from_nested(_grouped(merges, min(widest, size), widest))
+        tree = _with_normal_at_root(_grouped(merges, min(widest, size), widest), task.normal)
         widest *= 2
     warn(
         f"nec {nec:g} is too small to give each step of the usual tree a concept, so this tree is "
@@ -39,6 +42,16 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
 def mean_depth(tree: Tree) -> float:
     """The number of steps on a class's path, on average."""
     return sum(map(len, tree.paths)) / tree.n_classes
+
+
+def _with_normal_at_root(branches: list[Nested], normal: int | None) -> Tree:
+    """It has no sign, so it would keep any group that it lay in from having one."""
+
+    def without(group: Sequence[Nested]) -> list[Nested]:
+        kept = (one for one in group if one != normal)
+        return [without(one) if isinstance(one, Sequence) else one for one in kept]
+
+    return Tree.from_nested(branches if normal is None else [*without(branches), normal])
 
 
 def _tree_asked_for(task: Task, settings: Settings, nec: float) -> Tree:

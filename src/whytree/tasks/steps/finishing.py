@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Ints
+from whytree.arrays import Ints, class_counts
 from whytree.errors import note
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
@@ -37,7 +37,9 @@ def finished(
         note(f"The {model.method} solver ran out of steps before it converged.")
     counts = DataCounts(
         images=len(task.labels),
-        per_class=dict(zip(task.classes, np.bincount(task.labels).tolist(), strict=True)),
+        per_class=dict(
+            zip(task.classes, class_counts(task.targets, task.n_classes).tolist(), strict=True)
+        ),
         candidates=model.card.data.candidates,
         skipped=len(data.images.skipped),
         group_column=data.images.group_column,
@@ -60,7 +62,7 @@ def finished(
         marks=data.marks,
     )
     with one_thread_each():
-        return with_levels(model, task.features, task.labels)
+        return with_levels(model, task.features, task.targets)
 
 
 def unmeasured(model: Model) -> Model:

@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, softmax
+from whytree.arrays import Bools, Floats, Ints, Targets, are_equal, class_counts
 from whytree.errors import quietly, warn
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
 from whytree.learn.threads import in_background, one_thread_each
-from whytree.measure.accuracy import interval, per_class_accuracy
+from whytree.measure.accuracy import balanced_accuracy, interval
 from whytree.measure.calibration import best_temperature, calibration_error
 from whytree.measure.controls import probe_settings
 from whytree.measure.copies import group_folds
@@ -43,8 +43,8 @@ class HeldOut:
     """What models said of the images that they had not seen, with the folds joined."""
 
     rows: Ints
-    labels: Ints
-    answers: Ints
+    labels: Targets
+    answers: Targets
     scores: Floats
     explained: Bools
     calibrated: bool
@@ -56,7 +56,7 @@ class HeldOut:
 
     @property
     def accuracy(self) -> float:
-        return float((self.answers == self.labels).mean())
+        return float(are_equal(self.answers, self.labels).mean())
 
     @cached_property
     def temperature(self) -> float:
@@ -64,7 +64,7 @@ class HeldOut:
 
     @property
     def probabilities(self) -> Floats:
-        return softmax(self.scores / self.temperature)
+        return self.folds[0][1].as_probabilities(self.scores / self.temperature)
 
     @property
     def predictions(self) -> HeldOutPredictions:
@@ -83,18 +83,20 @@ class Trials:
         """The card's `held_out` entry, or None where nothing was held out."""
         if (held := self.results.get(name)) is None:
             return None
-        correct, probe = held.answers == held.labels, self.results.get("probe")
-        by_class = per_class_accuracy(correct, held.labels, held.scores.shape[1])
+        correct, probe = are_equal(held.answers, held.labels), self.results.get("probe")
+        counts = zip(
+            held.folds[0][1].labels, class_counts(held.labels, len(self.classes)), strict=False
+        )
         return HeldOutFigures(
             scheme=self.scheme,
             images=len(correct),
             accuracy=held.accuracy,
             interval=interval(correct),
-            balanced_accuracy=float(np.nanmean(by_class)),
+            balanced_accuracy=balanced_accuracy(held.answers, held.labels),
             temperature=held.temperature,
             calibration_error=calibration_error(held.probabilities, held.labels),
             probe=None if probe is None else probe.accuracy,
-            untested=[self.classes[label] for label in np.flatnonzero(np.isnan(by_class))],
+            untested=[name for name, count in counts if not count],
             explained=float(held.explained.mean()),
             right_and_explained=float((held.explained & correct).mean()),
         )
@@ -169,10 +171,11 @@ def _joined(folds: Sequence[_Fold], task: Task, calibrated: bool) -> HeldOut:
     rows = np.concatenate([fold.rows for fold in folds])
     answers, scores, explained, by_reasons = (
         np.concatenate([getattr(fold.decoded, name) for fold in folds])
-        for name in ("labels", "scores", "explained", "reasons_scores")
+        for name in ("answers", "scores", "explained", "reasons_scores")
     )
     models = [(fold.rows, fold.model) for fold in folds]
-    held = HeldOut(rows, task.labels[rows], answers, scores, explained, calibrated, models)
+    held = HeldOut(rows, task.targets[rows], answers, scores, explained, calibrated, models)
     if not (folds[0].model.is_gated and len(folds[0].model.bank.unnamed)):
         return held
-    return replace(held, reasons=replace(held, answers=by_reasons.argmax(1), scores=by_reasons))
+    alone = folds[0].model.as_answers(by_reasons)
+    return replace(held, reasons=replace(held, answers=alone, scores=by_reasons))

@@ -28,6 +28,8 @@ def new_class_names(previous: Model, images: ImageSet) -> dict[str, str]:
     """For each class of the model whose images now lie under another name, that name."""
     if previous.familiarity is None or previous.width != images.vectors.shape[1]:
         return {}
+    if previous.is_multilabel or images.label_sets is not None:  # Labels share their images.
+        return {}
     labelled = images.labels >= 0
     means = class_means(images.vectors[labelled], images.labels[labelled], len(images.classes))
     cosines = unit_rows(means) @ previous.familiarity.centroids.T
@@ -49,9 +51,10 @@ def new_class_names(previous: Model, images: ImageSet) -> dict[str, str]:
 def kept_tree(previous: Model, task: Task, settings: Settings) -> Tree | None:
     """None where the user asks for another shape, or where most of the classes are new."""
     shapes = [
-        (s.method, s.nodes, s.hierarchy, s.tree.branches) for s in (settings_of(previous), settings)
+        (s.method, s.nodes, s.hierarchy, s.tree.branches, s.normal)
+        for s in (settings_of(previous), settings)
     ]
-    if task.taxonomy or shapes[0] != shapes[1]:
+    if task.taxonomy or shapes[0] != shapes[1] or task.label_sets is not None:
         return None
     return regrown_tree(previous, task.classes, task.centroids)
 

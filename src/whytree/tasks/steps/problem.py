@@ -32,7 +32,7 @@ from whytree.model.tree import Tree
 from whytree.names import folded, readable
 from whytree.settings import HELD, Settings
 from whytree.tasks.steps.previous import regrown_tree
-from whytree.tasks.steps.training_set import TrainingSet
+from whytree.tasks.steps.training_set import TrainingSet, normal_class
 
 Result = TypeVar("Result")
 
@@ -146,6 +146,8 @@ def task_without_candidates(
         classes=images.classes,
         candidates=Candidates((), np.empty((0, images.vectors.shape[1]), dtype=np.float32)),
         class_vectors=_once(lambda: _class_prompts(images.classes, phrase_encoder(data, settings))),
+        label_sets=images.label_sets,
+        normal=normal_class(images, settings),
         taxonomy=_taxonomy(data.images, settings, previous),
         reads_class_names=naming_encoder(data) is not None,
         groups=data.groups,

@@ -105,6 +105,7 @@ class Replay:
         concept = self._concept(edit.concept, model, task)
         scores = model.bank.keeping(()).adding(concept).scores(task.features)[:, 0]
         places = _places(model, edit, whole_path=False)
+        places[model.tree.branches_over(model.normal)] = False
         if edit.for_ is None and places.any():
             leads = editing.standing_out(model, scores, task.labels)
             places &= leads >= _STANDS_OUT * leads[places].max()

@@ -1,27 +1,21 @@
 """The labelled, encoded images that a fit starts from, and what was found out about them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from typing import Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.data.features import PATCHES, TOKENS, Features
+from whytree.data.features import PATCHES, TOKENS
 from whytree.data.grids import TokenGrids
-from whytree.data.image_set import ImageSet
-from whytree.data.images import prepare_image
+from whytree.data.image_set import NO_LABEL, ImageSet
 from whytree.data.reading import read_inputs
-from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.embed import encode
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.errors import WhytreeError, note, quietly, warn
+from whytree.errors import WhytreeError, quietly, warn
 from whytree.learn.parts.checking import Found
-from whytree.learn.parts.covers import COVERED_PICTURES, with_random_covers
-from whytree.learn.parts.finding import LEAST_GROUPS
 from whytree.learn.recipes import recipe_for
 from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
@@ -36,8 +30,7 @@ from whytree.names import listed, match_names
 from whytree.settings import Settings
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.previous import new_class_names
-
-_PART_LAYER, _PART_SIZE = 6, 224
+from whytree.tasks.steps.tokens import covered_tokens, with_tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +80,8 @@ class TrainingSet:
             given = given.with_blanks_absent() if blank_is_absent else given
             # Marks on other images, such as a test split's, have taught nothing.
             marks = given.replacing(held)
-            marks = marks.take(np.isin(marks.keys, self.images.keys + held.keys) | marks.is_class)
+            is_ours = np.isin(marks.keys, self.images.keys + held.keys) | marks.is_class
+            marks = marks.only(is_ours[:, None] | marks.is_label)
         marked = replace(self, marks=marks.answered_rows() or None)
         vars(marked).update({k: v for k, v in vars(self).items() if k == "familiarity"})
         return marked
@@ -98,31 +92,37 @@ def training_set(
     settings: Settings,
     previous: FittedModel | None = None,
     classes: Sequence[str] | None = None,
+    table: MarksTable | None = None,
     *,
     has_marks: bool = False,
     for_parts: bool = True,
 ) -> TrainingSet:
     """Encode the `train` and `val` splits, as a `previous` model's were if there is one.
 
-    Classes are sorted by name unless they are given. With `has_marks`, the encoder is also asked
-    for what marks teach on, and with `for_parts` for what new parts are found in.
+    Classes are sorted by name unless they are given. With a `table` of marks or `has_marks`, the
+    encoder is also asked for what marks teach on, and with `for_parts` for what new parts are in.
     """
     if "train" not in images.splits:
         raise WhytreeError(
             f"{images.origin}: has no train split. Give the folder that holds the classes."
         )
     images = previous.admit(images) if previous else images
+    images = _with_label_sets(images, settings)
     if images.sources is None and not images.backbone:
         named = (previous and previous.model.encoder.name) or settings.encoder.backbone
         images = replace(images, backbone=named or likely_backbone(images.vectors))
     encoder = _encoder_for(images, settings, previous)
     if settings.shots:
         images = _few_shots(images.split("train"), settings.shots, settings.seed)
-    has_marks = has_marks or bool(previous and previous.model.marks)
+    has_marks = has_marks or table is not None or bool(previous and previous.model.marks)
     needs = [PATCHES] * (has_marks and recipe_for(settings).teaches_on_patches)
     tokens = [n for n in previous.model.bank.needs if n.startswith(TOKENS)] if previous else []
     needs += tokens
     images = encode(encoder, images.split("train", "val"), needs, strict=settings.strict)
+    with quietly():  # `with_marks` says what is amiss, and leaves out the other images' rows.
+        marks = (previous.model.marks if previous else None) or Marks.none()
+        marks = match(table, images, may_miss=True).replacing(marks) if table else marks
+    images = marks.correcting(images)
     if previous and classes == previous.model.classes:
         renamed = new_class_names(previous.model, images)
         images = images.renamed({new: old for old, new in renamed.items()})
@@ -133,62 +133,50 @@ def training_set(
     validation = unseen_validation(images.in_split("val"), groups)
     outliers = _outliers(images, encoder, settings, previous.model if previous else None)
     if for_parts and not tokens and recipe_for(settings).reads("parts", settings):
-        images = _with_tokens(images, groups, encoder) if settings.parts.enabled else images
+        images = with_tokens(images, groups, encoder) if settings.parts.enabled else images
     data = TrainingSet(images, encoder, validation, groups, counts, provenance, outliers)
-    return replace(data, covered=_covered(images, encoder))
+    return replace(data, covered=covered_tokens(images, encoder))
 
 
 def refitting_set(fitted: FittedModel, images: ImageSet, *, has_marks: bool = False) -> TrainingSet:
     """The same, to refit a model: with its classes in their order, and its marks."""
     model, settings = fitted.model, fitted.refit_settings
     table = None if settings.marks is None else read_marks(settings.marks)
-    has_marks = has_marks or table is not None
     data = training_set(
-        images, settings, fitted, model.classes, has_marks=has_marks, for_parts=False
+        images, settings, fitted, model.classes, table, has_marks=has_marks, for_parts=False
     )
     return data.with_marks(
         table, model, blank_is_absent=recipe_for(settings).blank_marks_are_absent
     )
 
 
-def _with_tokens(images: ImageSet, groups: Ints, encoder: Encoder) -> ImageSet:
-    """An encoder in a folder lends its own middle layer, so that it needs no network."""
-    if images.sources is None:
-        return images
-    counts = np.bincount(np.unique(np.c_[images.labels, groups], axis=0)[:, 0])
-    if (is_few := np.minimum(counts, counts.sum() - counts) < LEAST_GROUPS).any():
-        few = "any class" if is_few.all() else listed(np.array(images.classes)[is_few].tolist())
-        note(
-            f"Too few pictures to find a part of {few}: that takes {LEAST_GROUPS} unrelated ones "
-            f"of the class, and {LEAST_GROUPS} of others."
+def normal_class(images: ImageSet, settings: Settings) -> int | None:
+    if images.label_sets is not None:
+        return len(images.classes) - 1
+    if settings.normal is None or not recipe_for(settings).reads("normal", settings):
+        return None
+    (label,) = match_names([settings.normal], images.classes)
+    if label < 0:
+        raise WhytreeError(
+            f"{images.origin}: has no class {settings.normal!r} for --normal. Give one of "
+            f"{listed(images.classes, 8)}."
         )
-    if is_few.all():
-        return images
-    try:
-        if os.path.isabs(encoder.name):
-            depth = encoder.checkpoint.config("images")["num_hidden_layers"]
-            name = encoder.token_name(max(depth // 2, 1), size=_PART_SIZE)
-        else:
-            name = encoder.token_name(_PART_LAYER, size=_PART_SIZE, backbone=SMALL_BACKBONE)
-        tokens = encoder.encode(images.sources, [name]).named
-    except WhytreeError as error:
-        warn(f"The fit goes on without parts. {error}")
-        return images
-    return replace(images, encoded=Features(images.vectors, {**images.features.named, **tokens}))
+    return label
 
 
-def _covered(images: ImageSet, encoder: Encoder) -> dict[str, TokenGrids]:
-    """Chosen by content, so that the order of the pictures makes no difference."""
-    name = next((name for name in images.features.named if name.startswith(TOKENS)), None)
-    if name is None or images.sources is None:
-        return {}
-    rows = np.argsort(images.keys)[:COVERED_PICTURES].tolist()
-    pictures = (
-        prepare_image(images.sources[row], encoder.preparation, at_least=_PART_SIZE) for row in rows
-    )
-    with quietly():
-        grids = encoder.encode(map(with_random_covers, pictures, count()), [name]).named[name]
-    return {images.keys[row]: grids[[at]] for at, row in enumerate(rows)}
+def _with_label_sets(images: ImageSet, settings: Settings) -> ImageSet:
+    """It refuses what would otherwise be refused only after the images are encoded."""
+    if images.label_sets is None and not settings.multilabel:
+        normal_class(images, settings)
+        return images
+    if not recipe_for(settings).takes_label_sets:
+        raise WhytreeError(
+            f"{images.origin}: its images may have several labels, and --method {settings.method} "
+            "takes one each. Leave --method out."
+        )
+    normal = settings.normal or (NO_LABEL if images.label_sets is None else images.classes[-1])
+    (label,) = match_names([normal], images.classes)
+    return images.labelled(images.label_names, normal if label < 0 else images.classes[label])
 
 
 def _outliers(
@@ -225,7 +213,9 @@ def _encoder_for(images: ImageSet, settings: Settings, previous: FittedModel | N
 
 def _classes(images: ImageSet, wanted: Sequence[str] | None) -> Sequence[str]:
     labels = np.unique(images.labels[images.in_split("train")])
-    present, origin = [images.classes[label] for label in labels if label >= 0], images.origin
+    none = () if images.label_sets is None else images.classes[-1:]  # It may have no image.
+    present = [images.classes[at] for at in labels if at >= 0 and images.classes[at] not in none]
+    present, origin = [*sorted(present), *none], images.origin
     if not present:
         raise WhytreeError(
             f"{origin}: has no labels on images to train on. Put the images in a folder per class."
@@ -236,13 +226,13 @@ def _classes(images: ImageSet, wanted: Sequence[str] | None) -> Sequence[str]:
             raise WhytreeError(
                 f"{origin}: has no image of {listed(missing)}. Give images of every class."
             )
-    elif empty := sorted(set(images.classes) - set(images.classes_present)):
+    elif empty := sorted(set(images.classes) - {*images.classes_present, *none}):
         warn(f"{origin}: left out {listed(empty, 6)}, for lack of images to train on.")
     if len(present) < 2:
         raise WhytreeError(
             f"{origin}: has images of one class only ({present[0]}). Add a second class."
         )
-    return sorted(present) if wanted is None else wanted
+    return present if wanted is None else wanted
 
 
 def _few_shots(images: ImageSet, shots: int, seed: int) -> ImageSet:

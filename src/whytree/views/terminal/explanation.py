@@ -24,19 +24,27 @@ def explanation_lines(explanation: Explanation, top: int = 3) -> list[Text]:
         ),
     ]
     largest = wording.largest_contribution(explanation)
-    for depth, step in enumerate(explanation.path):
-        lines += _step_lines(step, "   " * depth, depth == len(explanation.path) - 1, top, largest)
+    for path in explanation.paths or [explanation.path]:
+        for depth, step in enumerate(path):
+            is_last, has_rival = depth == len(path) - 1, not explanation.paths
+            lines += _step_lines(step, "   " * depth, is_last, has_rival, top, largest)
+    lines += map(line, wording.not_seen(explanation))
     if explanation.versus is not None:
         lines += _contrast_lines(explanation.label, explanation.versus, top)
     return lines
 
 
-def _step_lines(step: Step, indent: str, is_last: bool, top: int, largest: float) -> Iterator[Text]:
+def _step_lines(
+    step: Step, indent: str, is_last: bool, has_rival: bool, top: int, largest: float
+) -> Iterator[Text]:
     yield line(
         (f"{indent}└─ ", "dim"),
         (step.branch, "bold"),
         f" ({wording.chance(step.probability)})",
-        (f", not {step.runner_up} ({wording.chance(step.runner_up_probability)})", "dim"),
+        (
+            f", not {step.runner_up} ({wording.chance(step.runner_up_probability)})" * has_rival,
+            "dim",
+        ),
     )
     margin = indent + ("      " if is_last else "   │  ")
     shown = wording.terms(step, top, largest)

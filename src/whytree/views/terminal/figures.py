@@ -15,6 +15,7 @@ _MOST_ROWS = 20
 _MOST_IN_MATRIX = 12
 _UNEQUAL = 0.02
 _HANDED_OVER = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
+_EACH_LABEL = "Each label alone, with yes and no counting alike"
 _SCHEMES = {
     "val": "the {:,} images of the val split",
     "split": "{:,} held-out images",
@@ -33,7 +34,11 @@ def held_out_lines(model: Model) -> list[Text]:
     where = held_out_images(held)
     both = _two_figures(held.accuracy, held.right_and_explained)
     lines = [line("Held-out accuracy: ", *both, f" on {where}{probe}")]
-    if abs(held.balanced_accuracy - held.accuracy) > _UNEQUAL:
+    if model.is_multilabel:
+        lines.append(
+            line(f"That needs every label right. {_EACH_LABEL}: {percent(held.balanced_accuracy)}")
+        )
+    elif abs(held.balanced_accuracy - held.accuracy) > _UNEQUAL:
         lines.append(line(f"With every class counting alike: {percent(held.balanced_accuracy)}"))
     if data.copies or data.named_groups:
         groups = f"The {data.images:,} images form {data.groups:,} groups"
@@ -67,6 +72,11 @@ def _two_figures(accuracy: float, explained: float | None) -> list[tuple[str, st
 
 def evaluation_lines(result: Mapping[str, Any]) -> list[Text]:
     by_class = {"accuracy": result["per_class"]}
+    if labels := result.get("per_label"):
+        by_class = {
+            title: {name: own[title.lower()] for name, own in labels.items()}
+            for title in ("recall", "precision", "AUC")
+        }
     if "coverage" in result:
         passed = {"wrongly passed": result["wrongly_passed_per_class"]}
         by_class = {"coverage": result["coverage_per_class"]} | by_class | passed
@@ -77,8 +87,8 @@ def evaluation_lines(result: Mapping[str, Any]) -> list[Text]:
         *table(_overall_rows(result)),
         *_coverage_lines(result),
         *_handover_lines(result["handover"]),
-        *_ranked("By class", by_class),
-        *_ranked("By step", by_step),
+        *_ranked("By label" if labels else "By class", by_class),
+        *([] if labels else _ranked("By step", by_step)),
         *_confusion_lines(result["confusion"], list(result["per_class"])),
         *truth_lines(result),
     ]
@@ -108,7 +118,10 @@ def _overlap_lines(result: Mapping[str, Any]) -> list[Text]:
 def _overall_rows(result: Mapping[str, Any]) -> list[list[str]]:
     rows = [
         ["Explained by seen reasons", percent(result["explained"])],
-        ["Mean over classes", percent(result["balanced_accuracy"])],
+        [
+            _EACH_LABEL if "per_label" in result else "Mean over classes",
+            percent(result["balanced_accuracy"]),
+        ],
         ["Calibration error", percent(result["calibration_error"])],
         ["Unfamiliar images", percent(result["unfamiliar"])],
         ["Concepts", str(result["concepts"])],

@@ -35,7 +35,10 @@ def _headline(model: Model) -> Text:
     steps = f"{len(model.nodes)} decision{'s' * (len(model.nodes) > 1)}"
     concepts = f"{len(model.concepts)} concepts ({model.nec:.1f} a class)"
     look = ", and the overall look" * bool(model.is_gated and len(model.bank.unnamed))
-    return line(f"{model.method} model: {len(model.classes)} classes, {steps}, {concepts}{look}")
+    shape = f"{len(model.classes)} classes, {steps}"
+    if model.is_multilabel:
+        shape = f"{len(model.labels)} labels, each a yes or a no"
+    return line(f"{model.method} model: {shape}, {concepts}{look}")
 
 
 def _branches(model: Model, node: int, indent: str, top: int, root_only: bool) -> Iterator[Text]:
@@ -54,6 +57,8 @@ def _branches(model: Model, node: int, indent: str, top: int, root_only: bool) -
 
 
 def _concepts(model: Model, node: int, branch: int, top: int) -> list[tuple[str, str]]:
+    if model.tree.branches[node][branch].classes == (model.normal,):
+        return [("what is left when no sign is seen", "dim")]
     weights = branch_weights(model, node, branch)
     main, rates = list(weights), seen_rates(model, node, branch)
     if (
