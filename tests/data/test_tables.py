@@ -185,7 +185,7 @@ def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
         (CLEAN.replace("img/", "other/"), "there is no .*relative to this file"),
         ("path,label,Label\nimg/b.jpg,a,b", "two columns are named 'label'"),
         ("path,width,height\nimg/b.jpg,4,4", "no column is named 'label'"),
-        (CLEAN + 'img/b.jpg,"{""choices"": [""a"", ""b""]}"', "line 5: .*'a' and 'b'.*one label"),
+        (CLEAN + 'img/b.jpg,"{""choices"": [""a"", ""b""]}"', "line 5: .*'a' and 'b'.*multilabel"),
         (CLEAN + "img/b.jpg,\"['a', 'b']\"", "line 5: .*one label an image"),
         (CLEAN + "img/b.jpg,no|other", "line 5: .*one label an image"),
         (CLEAN + 'img/b.jpg,"no, NA"', "line 5: .*one label an image"),

@@ -3,10 +3,11 @@
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -15,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from whytree import limits
 from whytree.arrays import Floats, Ints
+from whytree.data.examples import Label
 from whytree.data.groups import NO_GROUPS, grouped, with_groups
 from whytree.data.image_set import ImageSet
 from whytree.data.preparation import Range
@@ -48,12 +50,19 @@ class EmbeddingFile(NamedTuple):
     splits: tuple[str, ...] | None = None
     group_column: str | None = None
     levels: tuple[Range, ...] = ()
+    label_sets: Sequence[Label] | None = None
+    """Each row's labels, in the place of `labels`, where an image may have several."""
 
     @classmethod
     def of(cls, images: ImageSet) -> Self:
         arrays = images.vectors, images.labels, images.classes, images.ids, images.backbone
         known = images.hashes, images.groups, images.splits, images.group_column
-        return cls(*arrays, "images", *known, images.levels)
+        sets = None if images.label_sets is None else images.label_names
+        return cls(*arrays, "images", *known, images.levels, sets)
+
+    @property
+    def label_names(self) -> Sequence[Label]:
+        return self.label_sets or [self.classes[at] if at >= 0 else None for at in self.labels]
 
 
 class _WrongArrayError(ValueError):
@@ -92,6 +101,7 @@ def read_embeddings(path: PathLike) -> EmbeddingFile:
             splits=splits_named(column("splits") or column("split")) or None,
             group_column=_name(arrays, "group_column") or None,
             levels=_levels(arrays),
+            label_sets=_label_sets(arrays, len(vectors)),
         )
 
 
@@ -113,6 +123,7 @@ def read_image_embeddings(
         hashes=file.hashes,
         levels=file.levels,
     )
+    images = images.labelled(file.label_sets) if file.label_sets else images
     with _opened(path) as arrays:
         wanted = groups or fitted_with
         if file.groups and wanted not in (NO_GROUPS, *arrays):
@@ -144,15 +155,24 @@ def write_embedding_stream(
     return len(vectors)
 
 
-def _other_arrays(batches: list[EmbeddingFile]) -> dict[str, Any]:
+def _label_arrays(batches: list[EmbeddingFile]) -> dict[str, Any]:
     """Classes keep the first batch's order if it knows them all, and are sorted otherwise."""
+    names = [own for batch in batches for own in batch.label_names]
+    if any(batch.label_sets for batch in batches):
+        lists = [(own,) if isinstance(own, str) else own for own in names]
+        labels = sorted({name for own in lists for name in own or ()})
+        rows = [[-1 if own is None else name in own for name in labels] for own in lists]
+        return {"label_sets": np.array(rows, np.int8), "classes": np.array(labels, dtype=str)}
     first, known = batches[0], {name for batch in batches for name in batch.classes}
     classes = first.classes if len(first.classes) == len(known) else sorted(known)
-    index = {name: label for label, name in enumerate(classes)}
-    labels = [np.array([*map(index.get, one.classes), -1], np.int32)[one.labels] for one in batches]
-    arrays = {
-        "labels": np.concatenate(labels),
-        "classes": np.array(classes, dtype=str),
+    index: dict[Label, int] = {name: label for label, name in enumerate(classes)}
+    numbers = np.array([index.get(name, -1) for name in names], np.int32)
+    return {"labels": numbers, "classes": np.array(classes, dtype=str)}
+
+
+def _other_arrays(batches: list[EmbeddingFile]) -> dict[str, Any]:
+    first = batches[0]
+    arrays = _label_arrays(batches) | {
         "backbone": first.backbone,
         "ids" if first.kind == "images" else "texts": [n for one in batches for n in one.names],
     }
@@ -256,6 +276,15 @@ def _labels_and_classes(arrays: Arrays, count: int) -> tuple[Ints, tuple[str, ..
     if len(set(classes)) < len(classes):
         raise _WrongArrayError(f"lists the class {Counter(classes).most_common(1)[0][0]!r} twice")
     return labels.astype(np.int64), classes
+
+
+def _label_sets(arrays: Arrays, count: int) -> list[Label] | None:
+    if "label_sets" not in arrays:
+        return None
+    sets, classes = arrays["label_sets"], _strings(arrays.get("classes", np.array([])))
+    if sets.shape != (count, len(classes)) or not np.isin(sets, (-1, 0, 1)).all():
+        raise _WrongArrayError("'label_sets' is not a 0 or 1 for each embedding and each class")
+    return [None if (row < 0).any() else tuple(compress(classes, row)) for row in sets]
 
 
 def _levels(arrays: Arrays) -> tuple[Range, ...]:

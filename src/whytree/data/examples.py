@@ -29,6 +29,9 @@ class Example:
     label: Label = None
     split: str = ""
     """As its folder or its table calls it."""
+    row: str = ""
+    """The table and the line that list it, for messages."""
+    annotator: str = ""
 
 
 def nest(paths: Iterable[Sequence[str]]) -> Taxonomy:

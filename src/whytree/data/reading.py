@@ -15,6 +15,7 @@ from whytree.data.formats import is_image_file, suffix_of
 from whytree.data.groups import NO_GROUPS, with_groups
 from whytree.data.image_set import ImageSet
 from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, read_listing
+from whytree.data.labels.several import settled
 from whytree.data.layouts import listed as tables
 from whytree.data.layouts.contents import Contents, columns_of, unlisted
 from whytree.data.layouts.folders import EXPECTED_LAYOUT, read_tree
@@ -47,12 +48,13 @@ def read_images(
         with given.opened() as place:
             contents = _contents(place.path, labelled=True)
             examples = [place.named(one) for one in contents.examples]
-            if any(one.label for one in examples):
+            examples = settled(examples, given.name, multilabel=multilabel)
+            if any(one.label is not None for one in examples):
                 examples = _labelled(examples, given.name)
             elif need_labels:
                 raise _no_labels(place.path, contents)
             if contents.is_listed:  # As their folders would be, so that sorting changes nothing.
-                examples.sort(key=lambda one: (one.label or "", sort_key(one.id)))
+                examples.sort(key=lambda one: (one.label or (), sort_key(one.id)))
             images = ImageSet.of_examples(examples, path, contents.taxonomy)
             columns = columns_of(examples, contents.listings)
             images = with_groups(images, columns, groups, fitted_with)
@@ -62,7 +64,11 @@ def read_images(
 
 
 def read_inputs(
-    paths: Sequence[PathLike], *, labelled: bool = False, groups: str | None = None
+    paths: Sequence[PathLike],
+    *,
+    labelled: bool = False,
+    groups: str | None = None,
+    multilabel: bool = False,
 ) -> Iterator[ImageSet]:
     """Yield each embedding file and each run of pictures in turn, with or without a label.
 
@@ -90,7 +96,9 @@ def read_inputs(
             named = splits(given, [one.split for one in found.examples])
             examples += [replace(e, split=s) for e, s in zip(found.examples, named, strict=True)]
             listings += found.listings
-        images = ImageSet.of_examples(examples, paths[0] if len(paths) == 1 else "The input")
+        origin = paths[0] if len(paths) == 1 else "The input"
+        examples = settled(examples, origin, multilabel=multilabel) if labelled else examples
+        images = ImageSet.of_examples(examples, origin)
         yield with_groups(images, columns_of(examples, listings), groups, None)
 
 
@@ -138,13 +146,12 @@ def _no_labels(path: Path, contents: Contents) -> WhytreeError:
 
 
 def _labelled(examples: list[Example], path: Path) -> list[Example]:
-    """Leave out the images that have no label, and rows that repeat another."""
-    if unlabelled := [one for one in examples if not one.label]:
-        warn(f"{path}: left out for want of a label: {counted(unlabelled)}.")
-    kept = {(one.id, one.label, one.split): one for one in examples if one.label}
-    if repeats := len(examples) - len(unlabelled) - len(kept):
-        note(f"{path}: left out {repeats} of the rows, as they repeat another.")
-    return list(kept.values())
+    if unlabelled := [one for one in examples if one.label is None]:
+        is_single = any(isinstance(one.label, str) for one in examples)
+        hint = " If a blank means that an image has none, give --multilabel."
+        hint *= is_single and any(one.row for one in unlabelled)
+        warn(f"{path}: left out for want of a label: {counted(unlabelled)}.{hint}")
+    return [one for one in examples if one.label is not None]
 
 
 def _check_classes(images: ImageSet, training: bool) -> None:

@@ -91,9 +91,11 @@ class Table:
             if row.cells != self.header.cells:  # Joined files repeat their header.
                 yield row
 
+    def place(self, row: Row) -> str:
+        return f"{self.path}, {self.unit} {row.line}"
+
     def error(self, row: Row, problem: str) -> WhytreeError:
-        """Return an error that points at a row."""
-        return WhytreeError(f"{self.path}, {self.unit} {row.line}: {problem}")
+        return WhytreeError(f"{self.place(row)}: {problem}")
 
 
 def column_key(name: str) -> str:

@@ -1,10 +1,14 @@
 """Read the labels in one cell."""
 
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 from whytree.data.documents import parse_literal
 
+Names: TypeAlias = tuple[str, ...] | None
+"""A row's labels: none, one or several. None if nobody has labelled the image."""
+
+UNKNOWN = "#N/A"
 _NUMBERS = re.compile(r"\d+(\s+\d+)+")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
 _QUOTED = r"""'([^']*)'|"([^"]*)\""""
@@ -12,12 +16,12 @@ _QUOTED = r"""'([^']*)'|"([^"]*)\""""
 _PRINTED_SEQUENCE = re.compile(rf"[\[({{](?:\s*+(?:{_QUOTED})\s*+,?)+\s*[\])}}]")
 
 
-def labels_in(cell: str) -> tuple[str, ...]:
+def labels_in(cell: str) -> Names:
     """Return the labels that a cell plainly lists: none, one or several."""
     cell = cell.replace("\u00a0", " ")
     if _SPREADSHEET_ERROR.fullmatch(cell):
-        names = []
-    elif _NUMBERS.fullmatch(cell):
+        return None
+    if _NUMBERS.fullmatch(cell):
         names = cell.split()
     elif _PRINTED_SEQUENCE.fullmatch(cell) and "\\" not in cell:
         names = [single or double for single, double in re.findall(_QUOTED, cell)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whytree.data.groups import GROUP_IDS
 from whytree.data.labels import label_studio
-from whytree.data.labels.cells import labels_in
+from whytree.data.labels.cells import Names, labels_in
 from whytree.data.splits import split_named
 from whytree.data.tables import CLASS_COLUMNS, SPLIT_COLUMNS, Row, Table, column_key
 
@@ -20,6 +20,7 @@ ROBOFLOW_TABLE = "_classes.csv"
 _LABEL_COLUMNS = (
     *CLASS_COLUMNS,
     *("choice", "fine label", "ground truth", "ground truth label", "diagnosis", "dx"),
+    *("tags", "finding labels"),
 )
 _NEVER_A_CLASS = re.compile(
     f"|id|unnamed0|split|subset|partition|fold|is(valid|train|test).*|{GROUP_IDS.pattern}"
@@ -33,8 +34,7 @@ _DUMMY_PREFIX = re.compile(r"(label|class|category|target)_(?=.)")
 class Labels(NamedTuple):
     """What a table says of each row's class."""
 
-    cells: list[tuple[str, ...]]
-    """For each row, no label, one or several."""
+    cells: list[Names]
     columns: list[int]
     named: bool = False
     """Whether a column's name says that it holds labels."""
@@ -76,15 +76,17 @@ def find_splits(table: Table, labels: Labels | None) -> list[str] | None:
     return None
 
 
-def _in_columns(table: Table, columns: list[int]) -> list[tuple[str, ...]]:
-    """Commas part labels only where each part is a class of its own: "cat, dog"."""
+def _in_columns(table: Table, columns: list[int]) -> list[Names]:
     found = {cell: labels_in(cell) for column in columns for cell in set(table.values(column))}
-    for cell in found:
-        parts = [part.strip() for part in cell.split(",")]
-        if len(parts) > 1 and all(part and part in found for part in parts):
-            found[cell] = tuple(parts)
-    names = ([name for c in columns for name in found[row.get(c)]] for row in table.rows)
-    return [tuple(dict.fromkeys(own)) for own in names]
+    annotation = table.column(["annotation id"])  # Label Studio exports its open tasks too.
+
+    def of_row(row: Row) -> Names:
+        cells = [found[row.get(column)] for column in columns]
+        is_open = cells[0] is None or (annotation is not None and not row.get(annotation))
+        names = tuple(dict.fromkeys(name for own in cells for name in own or ()))
+        return names or (None if is_open else ())
+
+    return list(map(of_row, table.rows))
 
 
 @functools.lru_cache(maxsize=256)
@@ -108,7 +110,9 @@ def _one_hot(table: Table, flags: list[int], others: list[int]) -> Labels | None
         classes = {column: name for column, name in classes.items() if name != "Unlabeled"}
     if all(map(_DUMMY_PREFIX.match, classes.values())):
         classes = {column: name.partition("_")[2] for column, name in classes.items()}
-    cells = [tuple(classes[c] for c in classes if _flag(row.get(c))) for row in table.rows]
+    cells: list[Names] = [
+        tuple(classes[c] for c in classes if _flag(row.get(c))) for row in table.rows
+    ]
     if not any(cells):
         return None
     # One wrong cell must not take a whole class out of the table.

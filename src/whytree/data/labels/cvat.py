@@ -1,5 +1,6 @@
 """CVAT's exports of tags: "CVAT for images" (XML), Datumaro (JSON) and ImageNet's lists."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -65,7 +66,8 @@ def with_class_names(table: Table) -> Table:
         return table
     lines = read_text(names_file).strip().split("\n")
     names = {str(number): line.strip() for number, line in enumerate(lines)}
-    rows = [Row(row.line, (row.get(0), names.get(row.get(1), row.get(1)))) for row in table.rows]
+    labels = (json.dumps([names.get(n, n) for n in row.get(1).split()]) for row in table.rows)
+    rows = [Row(row.line, (row.get(0), own)) for row, own in zip(table.rows, labels, strict=True)]
     return replace(table, rows=rows)
 
 

@@ -41,7 +41,7 @@ def records(content: dict[str, Any], path: Path) -> Iterator[dict[str, Any]]:
             )
         labels = (target["label"] if isinstance(target, dict) else target for target in targets)
         numbered = (classes[int(one)] if classes and _is_number(one) else one for one in labels)
-        yield {"path": image, "label": list(numbered)}
+        yield {"path": image, "label": None if given is None else list(numbered)}
 
 
 def _is_number(label: str | None) -> bool:

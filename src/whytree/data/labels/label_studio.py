@@ -21,7 +21,7 @@ def matches(content: Any) -> bool:
 
 def records(tasks: list[Any], path: Path) -> Iterator[dict[str, Any]]:
     """Yield a record for each annotation that was not skipped. A model's predictions are none."""
-    answers = [[_answers(one) for one in _counted(task)] or [{}] for task in tasks]
+    answers = [[_answers(one) for one in _counted(task)] for task in tasks]
     questions = sorted({name for given in answers for one in given for name in one})
     names = [name for name in questions if name in ("label", "choice", "class")] or questions
     if len(names) > 1:
@@ -32,8 +32,13 @@ def records(tasks: list[Any], path: Path) -> Iterator[dict[str, Any]]:
     taken = set(map(column_key, CLASS_COLUMNS))  # A task may come with a label to be checked.
     for task, given in zip(tasks, answers, strict=True):
         data = {key: value for key, value in task["data"].items() if column_key(key) not in taken}
-        for one in given:
-            yield data | {"label": one.get(names[0]) if names else None}
+        for number, one in enumerate(given):
+            yield data | {
+                "annotator": number,
+                "label": [one[name] for name in names if name in one],
+            }
+        if not given:
+            yield data | {"label": None}
 
 
 def answer_column(table: Table, columns: Sequence[int]) -> int | None:

@@ -1,21 +1,21 @@
 """Read a file that lists images, in any format, as a table with a column of paths."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
-from whytree.data.examples import Example, example_at
+from whytree.data.examples import Example, composed, example_at, printable
 from whytree.data.finding.locating import as_path, locate
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.data.labels import cloud, cvat, fiftyone, label_studio
+from whytree.data.labels.cells import Names
 from whytree.data.labels.columns import COLUMNS, PATH_COLUMNS, Labels, find_labels, find_splits
 from whytree.data.labels.records import plain_records, table_of_records
 from whytree.data.splits import split_named, split_of_row
 from whytree.data.tables import TABLE_SUFFIXES, Row, Table, read_table
-from whytree.errors import WhytreeError, note, warn
+from whytree.errors import WhytreeError, note
 from whytree.names import listed
 
 LISTING_SUFFIXES = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt", ".xml")
@@ -59,35 +59,25 @@ class Listing:
             )
         if not labelled:
             return list(map(example_at, self.files))
-        labels = self._one_label_each()
-        splits = find_splits(table, self.labels) or [""] * len(labels)
-        if not (self.split or any(splits)):
-            splits = _splits_by_folder(self.files, labels)
-        splits = [split_of_row(own, self.split) for own in splits]
-        return list(map(example_at, self.files, labels, splits))
-
-    def _one_label_each(self) -> list[str | None]:
-        """Refuse an image with several labels, as each combination would become a class."""
-        table = self.table
-        if self.labels is None:
-            return [None] * len(table.rows)
-        by_image: dict[str, dict[str, Row]] = defaultdict(dict)
-        for row, names in zip(table.rows, self.labels.cells, strict=True):
-            if len(names) > 1:
-                raise table.error(row, _several(names))
-            by_image[row.get(self.paths)].update(dict.fromkeys(names, row))
-        # A slip or two is warned about with the other copies; many rows an image are a design.
-        repeated = [labels for labels in by_image.values() if len(labels) > 1]
-        if len(repeated) > max(1, len(by_image) // 10):
-            raise table.error(max(repeated[0].values()), _several(tuple(repeated[0])))
-        classes = {names[0] for names in self.labels.cells if names}
-        words = {name: set(re.split(r"[\s+&/]+", name)) for name in sorted(classes)}
-        if pairs := [repr(name) for name, own in words.items() if len(own) > 1 and own <= classes]:
-            warn(f"{table.path}: {listed(pairs)} is read as one class, not as several labels.")
-        if len(table.header.cells) > 2:
-            columns = listed([repr(table.header.get(column)) for column in self.labels.columns])
+        cells = self.labels.cells if self.labels else [None] * len(table.rows)
+        if self.labels and len(table.header.cells) > 2:
+            columns = listed([repr(table.header.get(column)) for column in self.labels.columns], 8)
             note(f"{table.path}: the labels are those under {columns}.")
-        return [names[0] if names else None for names in self.labels.cells]
+        splits = find_splits(table, self.labels) or [""] * len(cells)
+        if not (self.split or any(splits)):
+            splits = _splits_by_folder(self.files, cells)
+        annotator = table.column(["annotator"])
+        return [
+            Example(
+                printable(str(file)),
+                file,
+                names and tuple(map(composed, names)),
+                split_of_row(split, self.split),
+                table.place(row),
+                row.get(annotator),
+            )
+            for row, file, names, split in zip(table.rows, self.files, cells, splits, strict=True)
+        ]
 
 
 def read_listing(path: Path, split: str = "") -> Listing:
@@ -103,14 +93,7 @@ def read_listing(path: Path, split: str = "") -> Listing:
     return Listing(table, paths, split)
 
 
-def _several(names: tuple[str, ...]) -> str:
-    return (
-        f"the image has the labels {listed([repr(name) for name in names])}, but whytree takes one "
-        "label an image. Keep one, or give the combination a name of its own."
-    )
-
-
-def _splits_by_folder(files: list[Path], labels: list[str | None]) -> list[str]:
+def _splits_by_folder(files: list[Path], labels: list[Names]) -> list[str]:
     """A folder beside `train/` is a split too, unless `train/` is the folder of one class."""
     folders = [file.parent.parts for file in files]
     levels = enumerate(zip(*folders, strict=False))
@@ -160,7 +143,7 @@ def _with_header(table: Table) -> Table:
     if names.count("label") > 2:
         raise table.error(
             max(rows, key=lambda row: len(row.cells)),
-            f"{len(names)} columns have no names, and an image can have one label. {_ADVICE}",
+            f"{len(names)} columns have no names. {_ADVICE}",
         )
     names[image] = "path"
     return replace(table, titles=[], header=Row(rows[0].line, tuple(names)), rows=rows)

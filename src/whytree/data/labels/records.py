@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
+from whytree.data.labels.cells import UNKNOWN
 from whytree.data.splits import split_named
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError
@@ -46,7 +47,9 @@ def table_of_records(path: Path, records: Iterable[Any]) -> Table:
                 f"{path}, entry {number}: expected keys and values. Give all entries one form."
             )
         cells = {
-            columns.setdefault(column_key(name), (len(columns), name))[0]: _cell(value)
+            columns.setdefault(column_key(name), (len(columns), name))[0]: (
+                UNKNOWN if (name, value) == ("label", None) else _cell(value)
+            )
             for name, value in record.items()
         }
         if len(columns) > _MOST_KEYS:

@@ -96,7 +96,7 @@ def _tables_with_labels(folder: Path) -> list[Listing]:
 def _divides_its_images(listing: Listing) -> bool:
     if (labels := listing.labels) is None:
         return False
-    classes = set(labels.cells) - {()}
+    classes = {name for names in labels.cells for name in names or ()}
     # Captions and file sizes differ from image to image, and classes do not.
     are_classes = labels.named or len(labels.columns) > 1 or 2 * len(classes) <= len(labels.cells)
     return are_classes and len(classes) > 1 and bool(listing.files)
@@ -114,7 +114,7 @@ def _check_against_folders(listing: Listing, examples: list[Example]) -> None:
         rows = zip(
             map(folders.get, map(os.path.abspath, listing.files)), labels.cells, strict=False
         )
-        pairs = {(folder, names) for folder, names in rows if folder and len(names) == 1}
+        pairs = {(folder, names) for folder, names in rows if folder and len(names or ()) == 1}
         if len(dict(pairs)) < len(pairs):
             raise WhytreeError(
                 f"{listing.table.path}: its labels differ from the class folders. To use them, "
