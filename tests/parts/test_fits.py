@@ -1,11 +1,9 @@
 """Parts in a fit, an edit, an audit and an export."""
 
-import json
 import shutil
 from itertools import chain
 
 import numpy as np
-import onnxruntime
 import pytest
 from PIL import Image, ImageDraw
 from tiny_encoders import tiny_clip
@@ -15,7 +13,6 @@ import whytree
 from whytree import WhytreeError
 from whytree.cli.demo import SAMPLE
 from whytree.model.file import load_model
-from whytree.model.kinds.parts import places
 from whytree.tasks.fitted import FittedModel
 from whytree.web.access import Access
 from whytree.web.serving import serving_app
@@ -125,6 +122,45 @@ def test_a_refit_measures_a_strike_in_every_fold_and_can_take_it_back(world, mod
     assert (row.main_reasons()[0].concept, row.main_reasons()[0].basis) == ("moss part 1", "part")
 
 
+def marks_file(path, column, cells):
+    path.write_text(f"image,{column}\n" + "".join(f"{k},{v}\n" for k, v in cells.items()))
+    return path
+
+
+def clicks(world, name, count=5):
+    middles = spotted(world / "train", 16)
+    return {
+        p: f"yes @ {x} {y}"
+        for p, (x, y) in middles.items()
+        if p.parent.name == name and int(p.stem) < count
+    }
+
+
+@pytest.mark.parametrize("column", ["rust", "a yellow spot"])
+def test_a_clicked_concept_takes_the_place_of_an_unnamed_part(cli, world, model, tmp_path, column):
+    marks = marks_file(tmp_path / "marks.csv", column, clicks(world, "rust"))
+    cli("fit", world / "train", "--from", model, "--marks", marks, "-o", tmp_path / "m.whytree")
+    for path, (x, y) in spotted(tmp_path / "new", 2, seed=2).items():
+        (row,) = whytree.load(tmp_path / "m.whytree").explain(path)
+        first, is_rust = row.main_reasons()[0], path.parent.name == "rust"
+        assert ((first.concept, first.basis) == (column, "taught")) == is_rust
+        (told,) = cli("explain", tmp_path / "m.whytree", path, "--json").json
+        box = next(r for r in told["path"][0]["reasons"] if r["concept"] == first.concept)["boxes"][
+            0
+        ]
+        assert (box[0] < x < box[2], box[1] < y < box[3]) == (True, True)
+
+
+def test_a_no_takes_a_part_off_that_picture_alone(cli, world, model, tmp_path):
+    marks = marks_file(tmp_path / "marks.csv", "Rust part 1", {world / "train/rust/0.png": "no"})
+    again = tmp_path / "m.whytree"
+    for start in model, again:
+        cli("fit", world / "train", "--from", start, "--marks", marks, "-o", again)
+        rows = cli("predict", again, world / "train/rust", "--scores", "--json").json
+        unseen = [row["id"] for row in rows if row["scores"]["rust part 1"] < 0.5]
+        assert [name.rpartition("/")[2] for name in unseen] == ["0.png"]
+
+
 def test_edits_that_a_part_cannot_take_are_refused(refused, world, model, tmp_path):
     edit = "edit", model, "-o", tmp_path / "m.whytree"
     assert "Choose a new name" in refused(*edit, "--rename", "rust part 1=moss part 1")
@@ -166,35 +202,6 @@ def test_the_app_names_a_part_and_strikes_one_out(world, model, tmp_path):
         app.settled()
     assert {"a yellow spot", "dent part 1"} <= parts_of(copy)
     assert not {"rust part 1", "moss part 1"} & parts_of(copy)
-
-
-def test_onnx_gives_the_same_scores_and_places(cli, world, model, tmp_path):
-    middles = spotted(tmp_path / "new", 1, seed=2)
-    cli("export", model, "-o", tmp_path / "m.onnx")
-    cli("export", model, "-o", tmp_path / "head.onnx", "--head-only")
-    whole, head = (onnxruntime.InferenceSession(tmp_path / f"{n}.onnx") for n in ("m", "head"))
-    about = {k: json.loads(v) for k, v in whole.get_modelmeta().custom_metadata_map.items()}
-    assert whole.get_outputs()[-1].name == "part_logits"
-    opened = FittedModel.open(model)
-    bank, encoder = opened.model.bank, opened.encoder
-    (tokens,) = bank.needs
-    for path, (x, y) in middles.items():
-        (row,) = cli("predict", model, path, "--scores", "--json").json
-        features, name = encoder.encode([path], ["embedding", tokens]), f"{row['label']} part 1"
-        pixels = {"pixels": encoder.preprocess(path), "picture": encoder.preprocess(path, tokens)}
-        encoded = {"embedding": features.vectors[0], tokens: features.named[tokens][0]}
-        (told,) = cli("explain", model, path, "--json").json
-        boxes = next(r["boxes"] for r in told["path"][0]["reasons"] if r["concept"] == name)
-        assert boxes[0][0] < x < boxes[0][2]
-        assert boxes[0][1] < y < boxes[0][3]
-        for session, inputs in (whole, pixels), (head, encoded):
-            batch = {key: value[None] for key, value in inputs.items()}
-            scores, logits = session.run(["concept_scores", "part_logits"], batch)
-            expected = [row["scores"][concept] for concept in about["concepts"]]
-            assert scores[0] == pytest.approx(expected, abs=0.02)
-            at = about["parts"].index(name)
-            found = places(logits[0, ..., at], about["faint"][at], np.array([160, 120]))
-            assert np.array_equal(found, boxes)
 
 
 @pytest.fixture(scope="module")

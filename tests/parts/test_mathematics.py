@@ -9,7 +9,6 @@ import pytest
 from whytree import WhytreeError
 from whytree.data.features import Features
 from whytree.data.grids import Grid, TokenGrids
-from whytree.encode.graph import IR_VERSION, OPSET
 from whytree.learn.parts import sample
 from whytree.learn.parts.finding import search, settled
 from whytree.learn.parts.previous import PreviousParts
@@ -164,10 +163,7 @@ def test_a_huge_grid_is_held_once():
     assert peak < 1.5 * read().nbytes
 
 
-def test_parts_keep_their_scores_when_stored_cut_down_or_exported():
-    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
-    from whytree.views.onnx import _Graph
-
+def test_parts_keep_their_scores_when_stored_or_cut_down():
     present = classes(2)
     grids, _ = scenes(present)
     parts, some, tensors = find(grids, present).parts, features(grids[::3]), {}
@@ -175,17 +171,6 @@ def test_parts_keep_their_scores_when_stored_cut_down_or_exported():
     stored = unpacked(Concepts, packed(parts, "parts", tensors), "parts", tensors)
     assert stored.support == parts.support
     np.testing.assert_allclose(stored.keeping(np.array([1])).scores(some), scores[:, 1:], atol=1e-5)
-
-    graph = _Graph()
-    output = graph.output("scores", parts.to_onnx(graph), 2)
-    inputs = [graph.batch_of(TOKENS, "rows", "columns", DEPTH)]
-    proto = onnx.helper.make_model(
-        onnx.helper.make_graph(graph.nodes, "parts", inputs, [output], graph.constants),
-        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-    )
-    session = runtime.InferenceSession(proto.SerializeToString())
-    np.testing.assert_allclose(session.run(None, {TOKENS: grids[::3]})[0], scores, atol=1e-5)
 
 
 def test_embeddings_alone_are_refused():

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from whytree.arrays import Bools, Floats, Ints, sigmoid
 from whytree.learn.parts.sample import Labelled
 from whytree.learn.parts.starts import auc
 from whytree.learn.parts.training import Detector
+from whytree.learn.solvers.logistic import fit_logistic
 from whytree.model.kinds.parts import Exemplar, Parts, Support, places, strongest
 
 _EXEMPLARS = 5
@@ -97,8 +97,8 @@ def borne_out(data: Labelled, found: Found, least_auc: float, chance: float) -> 
 
 def _platt(scores: Floats, present: Bools) -> tuple[float, float]:
     """At even odds, or the sign of a rare label would seldom be seen."""
-    line = LogisticRegression(C=10.0, class_weight="balanced").fit(scores[:, None], present)
-    return float(line.coef_[0, 0]), float(line.intercept_[0])
+    line = fit_logistic(scores[:, None], present[:, None], 1, penalty=0.1)
+    return line.weights.item(), line.bias.item()
 
 
 def _typical(logits: Floats, groups: Ints) -> Ints:

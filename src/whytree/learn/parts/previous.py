@@ -35,14 +35,15 @@ class PreviousParts:
         parts = {
             name: block.keeping(np.array([row]))
             for block in blocks
-            if isinstance(block, Parts) and (block.basis, block.feature) == ("part", feature)
+            if isinstance(block, Parts) and block.feature == feature
             for row, name in enumerate(block.names)
         }
         last = {edit.concept: edit.action for edit in in_latest_words(edits)}
+        named = {latest_words(edit.concept, edits) for edit in edits if edit.reworded}
         return cls(
             tuple(parts.values()),
             frozenset(n for n in parts if last.get(n) == "drop" and n not in model.concepts),
-            frozenset(latest_words(edit.concept, edits) for edit in edits if edit.reworded),
+            frozenset(name for name in parts if name in named and parts[name].basis == "part"),
             frozenset(parts).union(edit.concept for edit in edits),
         )
 

@@ -1,7 +1,7 @@
 """The pictures that detectors are trained on: a bounded number, however many there are."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -44,6 +44,8 @@ class Labelled:
     keys: Sequence[str]
     """What each picture is known by. By default that is its row."""
     seed: int
+    pointed: Mapping[int, Ints] = field(default_factory=dict)
+    """By row, the patches at which a person saw the label, where there is only one label."""
 
     @classmethod
     def of(
@@ -100,11 +102,12 @@ class Labelled:
         if left:
             yield left
 
-    def sample(self, labels: Sequence[int]) -> Ints:
+    def sample(self, labels: Sequence[int], first: Iterable[int] = ()) -> Ints:
         """The rows of some pictures with each of these labels, and of some without."""
         # Covered copies come last and have no key. They are few, so all of them are wanted.
         copies = np.arange(len(self.keys), len(self.grids))
-        order = np.append(copies, self._random().permutation(len(self.keys)))
+        rows = *self.pointed, *first, *copies, *self._random().permutation(len(self.keys))
+        order = np.array(list(dict.fromkeys(rows)))
         present, absent = (known[order][:, labels] for known in (self.present, self.absent))
         share = _PICTURES // max(len(labels), 2)
         chosen = (present & (present.cumsum(axis=0) <= share)).any(axis=1)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 
 from whytree.arrays import Bools, Floats, Ints, unit_rows
 from whytree.learn.parts.sample import Background, Labelled, tokens_of
@@ -39,9 +38,10 @@ def starts_from_labels(
 
 def auc(scores: Floats, present: Bools) -> Floats:
     """For each column, how often a picture with the label scores above one without."""
-    count = present.sum()
-    wins = rankdata(scores, axis=0)[present].sum(axis=0) - count * (count + 1) / 2
-    return np.asarray(wins / max(count * (len(present) - count), 1))
+    from scipy.stats import mannwhitneyu  # Slow to import, and embeddings need none of it.
+
+    own, others = scores[present], scores[~present]
+    return np.asarray(mannwhitneyu(own, others, method="asymptotic")[0] / len(own) / len(others))
 
 
 def _in_one_place(data: Labelled, own: Ints, others: Ints) -> Floats:

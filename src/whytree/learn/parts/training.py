@@ -48,7 +48,8 @@ def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Dete
         earlier = patches.copy()
         for at, grid in enumerate(data.grids[rows]):
             responses = weights[folds[at]] @ tokens_of(grid).T
-            best = responses.argmax(axis=1)
+            allowed = data.pointed.get(rows[at], np.arange(responses.shape[1]))
+            best = allowed[responses[:, allowed].argmax(axis=1)]
             patches[at] = tokens_of(grid)[best]
             cells = np.transpose(np.unravel_index(best, grid.shape[:2]))
             on_edge[at] = ((cells == 0) | (cells + 1 == grid.shape[:2])).any(axis=1)

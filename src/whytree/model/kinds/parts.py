@@ -1,5 +1,6 @@
 """Parts: detectors over patch tokens. Each gives a probability of being visible, and its places."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Self, TypeAlias
@@ -20,9 +21,9 @@ LARGEST_PLACE = 0.5
 COVER = (128, 128, 128)
 """The colour with which a place is covered, in training and in every test of a place."""
 
-_MARGIN = 0.5
+MARGIN = 0.5
 """In patches. A token also speaks of what lies just beyond its own patch."""
-_NEARLY = -1.0
+NEARLY = -1.0
 """Beside a place where a part is seen, one with this logit counts too: covers tip it over."""
 _PATCHES_AT_ONCE = 16_384
 
@@ -77,6 +78,18 @@ class Parts(Concepts):
         shapes = {self.weights.shape[1:], self.bias.shape, self.faint.shape, (len(self.support),)}
         if shapes != {(len(self.names),)}:
             raise ValueError("the parts are incomplete")
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Self]) -> Self:
+        """Blocks of one feature and basis, as one."""
+        return replace(
+            blocks[0],
+            names=tuple(name for block in blocks for name in block.names),
+            weights=np.hstack([block.weights for block in blocks]),
+            bias=np.hstack([block.bias for block in blocks]),
+            faint=np.hstack([block.faint for block in blocks]),
+            support=tuple(one for block in blocks for one in block.support),
+        )
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -160,7 +173,7 @@ def in_pieces(grid: Floats) -> list[Floats]:
 
 def places(logits: Floats, faint: float, size: Ints) -> list[Box]:
     """If a logit is positive, a box about each connected place that is seen, or nearly so."""
-    is_peak = (logits > _NEARLY) & (logits.max() > 0)
+    is_peak = (logits > NEARLY) & (logits.max() > 0)
     peaks = np.argwhere(is_peak)[np.argsort(-logits[is_peak], kind="stable")].tolist()
     unvisited = set(map(tuple, np.argwhere(logits > faint).tolist()))
     boxes = []
@@ -173,7 +186,7 @@ def places(logits: Floats, faint: float, size: Ints) -> list[Box]:
             near = unvisited.intersection(product(*((n - 1, n, n + 1) for n in (row, column))))
             unvisited -= near
             patches.extend(near)
-        corners = np.array([np.min(patches, 0) - _MARGIN, np.max(patches, 0) + 1 + _MARGIN])
+        corners = np.array([np.min(patches, 0) - MARGIN, np.max(patches, 0) + 1 + MARGIN])
         start, end = corners.clip(0, logits.shape)[:, ::-1] * size / logits.shape[::-1]
         boxes.append((int(start[0]), int(start[1]), int(np.ceil(end[0])), int(np.ceil(end[1]))))
     return boxes
