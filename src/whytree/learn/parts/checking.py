@@ -97,8 +97,8 @@ def borne_out(data: Labelled, found: Found, least_auc: float, chance: float) -> 
 
 def _platt(scores: Floats, present: Bools) -> tuple[float, float]:
     """At even odds, or the sign of a rare label would seldom be seen."""
-    line = fit_logistic(scores[:, None], present[:, None], 1, penalty=0.1)
-    return line.weights.item(), line.bias.item()
+    line = fit_logistic(scores[:, None], np.c_[present, ~present], 2, penalty=0.1)
+    return float(line.weights[0, 0]), float(line.bias[0])
 
 
 def _typical(logits: Floats, groups: Ints) -> Ints:
