@@ -4,6 +4,7 @@ import numpy as np
 
 from whytree.arrays import class_means
 from whytree.learn.detectors import DetectorCandidates, Preference
+from whytree.learn.parts.candidates import part_columns
 from whytree.learn.task import Task
 from whytree.learn.teaching.lessons import teach
 from whytree.marks.marks import Marks
@@ -43,9 +44,10 @@ def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCan
 
 def teachable(task: Task) -> Marks | None:
     """The concepts that have a mark, each spelled as the candidate that it stands in for."""
-    if task.marks is None or not task.marks.known.any():
+    if task.marks is None:
         return None
-    columns = np.flatnonzero(task.marks.known.any(axis=0))
+    if not len(columns := np.flatnonzero(task.marks.known.any(axis=0) & ~part_columns(task))):
+        return None
     spelling = {folded(text): text for text in task.candidates.texts}
     names = (task.marks.concepts[column] for column in columns)
     return task.marks.columns(tuple(spelling.get(folded(n), n) for n in names), columns)
