@@ -61,6 +61,8 @@ class Card:
     data: DataCounts = DataCounts()
     held_out: HeldOutFigures | None = None
     teaching: Teaching | None = None
+    unfound: Mapping[str, str] = field(default_factory=dict)
+    """For each class or clicked concept that has no part, why."""
     converged: bool | None = None
     edits: tuple[Edit, ...] = ()
     labels: list[Any] | None = None

@@ -79,6 +79,7 @@ def with_classes_renamed(model: Model, new_names: Mapping[str, str]) -> Model:
             held_out=card.held_out
             and replace(card.held_out, untested=[*renamed(tuple(card.held_out.untested))]),
             edits=tuple(map(renamed_in, card.edits)),
+            unfound={new_names.get(name, name): why for name, why in card.unfound.items()},
             labels=None,
             settings={**card.settings, "normal": normal and renamed((normal,))[0]},
         ),

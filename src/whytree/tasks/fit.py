@@ -16,7 +16,7 @@ from whytree.learn.task import Task
 from whytree.marks.table import MarksTable, read_marks
 from whytree.measure.figures import Evaluation
 from whytree.model.bank import Bank
-from whytree.model.card import Card, DataCounts
+from whytree.model.card import DataCounts
 from whytree.model.model import Model
 from whytree.model.record import EncoderRecord
 from whytree.model.sources import Source
@@ -122,16 +122,17 @@ def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model 
         struck_parts=(*(previous.struck_parts if previous else ()), *model.struck_parts),
         sources=tuple(source.to_keep() for source in task.candidates.origins),
         further_sources=tuple(one.to_keep() for one in task.bank().origins) if task.bank else (),
-        card=Card(__version__, data=DataCounts(candidates=len(task.candidates)), edits=edits),
     )
+    counts = DataCounts(candidates=len(task.candidates))
+    model = model.with_card(whytree=__version__, data=counts, edits=edits)
     model = finished(with_nodes_renamed(model, edits), task, data, held_out, settings)
     _point_to_teaching(model, task, settings)
     return with_crops(model, data.images, settings)
 
 
 def _point_to_teaching(model: Model, task: Task, settings: Settings) -> None:
-    if not recipe_for(settings).teaches_on_patches:
-        return
+    if model.card.unfound or not recipe_for(settings).teaches_on_patches:
+        return  # The search for parts has asked for clicks.
     causes = [] if task.marks is not None or model.parts else [unanswered_note(task)]
     if not model.concepts:
         decides = "the overall look decides alone" if len(model.bank.unnamed) else "it only guesses"

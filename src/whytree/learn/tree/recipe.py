@@ -11,7 +11,7 @@ import numpy as np
 from whytree.arrays import Bools, Floats
 from whytree.learn.detectors import DetectorCandidates
 from whytree.learn.editing import weights_in_use
-from whytree.learn.parts.candidates import part_candidates
+from whytree.learn.parts.candidates import offered_parts
 from whytree.learn.recipes import CANDIDATE_SETTINGS, TREE_SHAPE_SETTINGS, Recipe
 from whytree.learn.task import Task
 from whytree.learn.tree import constants
@@ -49,10 +49,11 @@ class TreeRecipe(Recipe):
         tree = choose_tree(task, settings, settings.nec or constants.DEFAULT_NEC)
         both = AugmentedTask.of(task, tree, settings)
         model, pool, eligible = _chosen(both, tree, settings, ())
-        if parts := part_candidates(task, model, settings):
+        parts, unfound = offered_parts(task, model, settings)
+        if parts:
             model, pool, eligible = _chosen(both, tree, settings, parts)
         note_what_is_left_out(model, task.candidates, pool, eligible, settings)
-        return model
+        return model.with_card(unfound=unfound)
 
     def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
         return _refitted(model, free, task, settings)
