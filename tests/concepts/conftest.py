@@ -40,7 +40,7 @@ def waits(monkeypatch):
     """The seconds that ConceptNet's client would have slept."""
     asked = []
     clock = SimpleNamespace(sleep=asked.append, time=time.time, monotonic=lambda: 1000.0)
-    for module in ("whytree.concepts.conceptnet.api", "urllib3.util.retry"):
+    for module in ("whytree.concepts.conceptnet", "urllib3.util.retry"):
         monkeypatch.setattr(f"{module}.time", clock)
     return asked
 

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from servers import Answer, unanswered_address
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.concepts.conceptnet import api as web_api
-from whytree.concepts.conceptnet import dump
+from whytree.concepts import conceptnet
 from whytree.concepts.gather import gather
 
 EDGES = [
@@ -87,7 +86,7 @@ def test_a_second_hop_ranks_lower_and_a_limit_keeps_the_heaviest(from_dump):
 def test_the_dump_is_read_once_until_it_changes(from_dump, monkeypatch):
     from_dump(DUMP)
     with monkeypatch.context() as patched:
-        patched.delattr(dump, "_lines")
+        patched.delattr(conceptnet, "_lines")
         assert from_dump(None).priorities == ONE_HOP
     assert "nose" in from_dump(DUMP.replace(b"snout", b"nose")).texts
 
@@ -156,7 +155,7 @@ def test_requests_keep_to_the_hourly_limit_and_wait_when_told(server, context, w
     server.answers = [Answer({}, 429, {"Retry-After": "30"}), api]
     gather(["conceptnet"], context(settings={"conceptnet.api": server.url}))
     assert 30 in waits
-    assert web_api._SECONDS_BETWEEN_REQUESTS * 6000 > 3600
+    assert conceptnet._SECONDS_BETWEEN_REQUESTS * 6000 > 3600
     assert sum(0 < wait < 1 for wait in waits) == len(server.requests) - 2  # One was a retry.
 
 

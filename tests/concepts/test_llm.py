@@ -174,7 +174,7 @@ def test_a_rerun_resumes_and_then_sends_nothing(ask, server, answers_folder):
         (Answer("<h1>Bad Gateway</h1>", 502, {"retry-after-ms": "1"}), "502: <h1>Bad Gateway", 3),
         (Answer("<p>Welcome</p>"), "no chat completion.*/v1", 1),
         (Answer({"choices": []}), "no chat completion", 1),
-        (completion(None), "replies were empty", 2),
+        (completion(None), "reply was empty", 2),
         (completion("", "length"), "cut off. Raise llm.max_tokens", 2),
         (completion(None, refusal="No."), "it refused", 2),
         (completion("four legs", "content_filter"), "it refused", 2),
@@ -223,7 +223,7 @@ def test_a_passing_fault_costs_little(ask):
 
 
 def test_a_useless_model_is_not_asked_about_every_class(ask, server):
-    with pytest.raises(WhytreeError, match="replies were empty"):
+    with pytest.raises(WhytreeError, match="reply was empty"):
         ask(completion(None), classes=[f"class {number}" for number in range(50)])
     assert len(server.requests) == 5
 
@@ -269,7 +269,7 @@ def test_a_model_that_cannot_write_questions_gives_plain_phrases(ask, server, ca
     assert "used as a plain list" in caplog.text
     ask(FINE, classes=classes, questions=True)
     assert not server.requests
-    assert "nothing is sent" in caplog.text
+    assert "Using the saved replies" in caplog.text
 
 
 def test_replies_that_the_first_release_saved_still_serve_offline(context, answers_folder):

@@ -13,8 +13,6 @@ from PIL import Image
 from servers import Answer, ScriptedServer
 from tiny_encoders import tiny_clip
 
-from whytree.research.experiments.catalogue import read_catalogue
-
 
 def paint(colour):
     Image.new("RGB", (32, 32), colour).save(stream := io.BytesIO(), "PNG")
@@ -117,10 +115,11 @@ def test_a_mistake_in_the_name_or_the_catalogue_is_named(refused, command, serve
     _, _, *rest = command()
     assert "Choose from: paint." in refused("download", "pint", *rest)
     (tmp_path / "catalogue.json").write_text(json.dumps({"paint": [{"url": f"{server.url}/a"}]}))
-    assert "paint: it needs a sha256" in refused("download", "paint", *rest)
+    assert "paint > 1: it needs a sha256" in refused("download", "paint", *rest)
     assert not server.requests
 
 
-def test_the_shipped_catalogue_names_the_experiments_data_sets():
+def test_the_shipped_catalogue_names_the_experiments_data_sets(refused, tmp_path):
     known = yaml.safe_load((Path(__file__).parents[2] / "experiments/datasets.yaml").read_text())
-    assert set() < read_catalogue().keys() <= known.keys()
+    offered = refused("download", "unheard-of", "-o", tmp_path).partition("Choose from: ")[2]
+    assert set(offered.rstrip(".").split(", ")) <= known.keys()

@@ -13,10 +13,7 @@ from PIL import Image
 
 from whytree import ConceptFlowClassifier
 from whytree.research.experiments import datasets, runner
-from whytree.research.experiments.file import read_experiment
 from whytree.research.experiments.measuring import multiply_adds
-from whytree.research.experiments.plan import planned_runs
-from whytree.research.experiments.tables import Table
 
 SHIPPED = Path(__file__).parents[2] / "experiments"
 CFM = {"method": "cfm", "concepts": "$dataset-concepts", "training.epochs": 5}
@@ -95,10 +92,10 @@ def test_a_grid_gives_the_estimators_own_figures_as_rows_tables_and_plots(
 def test_an_interrupted_experiment_resumes(cli, arguments, fits, monkeypatch, tmp_path):
     command, counted = arguments(seeds=[0, 1, 2]), runner.measured
 
-    def interrupted(spec, settings, splits):
+    def interrupted(spec, settings, *splits):
         if settings["seed"] == 2:
             raise KeyboardInterrupt
-        return counted(spec, settings, splits)
+        return counted(spec, settings, *splits)
 
     monkeypatch.setattr(runner, "measured", interrupted)
     cli(*command, status=130)
@@ -202,7 +199,7 @@ def test_images_in_their_own_layout_are_encoded_once(cli, arguments, fits, data,
         ({"runs": [PROBE, PROBE]}, "'probe' is listed twice"),
         ({"runs": [PROBE | {"grid": {"nec": [1]}}]}, "'nec' is a column of the results"),
         ({"runs": [PROBE | {"grid": {"R": []}}]}, "has no points"),
-        ({"runs": [PROBE | {"control": "prob"}]}, "no run 'prob'. Did you mean 'probe'?"),
+        ({"runs": [PROBE | {"control": "prob"}]}, "unknown run 'prob'. Did you mean 'probe'?"),
         ({"settings": {"budgt": 3}}, "run 'probe': unknown setting 'budgt'"),
         ({"settings": {"budget": "$size"}}, "$size has no value for toy"),
         ({"tables": [{"name": "t", "values": ["acuracy"]}]}, "Did you mean 'accuracy'?"),
@@ -224,16 +221,18 @@ def test_multiply_adds_worked_out_by_hand():
     assert multiply_adds([root, lower], width=10) == 2 * (10 + 2) + 0.75 * (10 + 3)
 
 
-def test_names_stay_text_in_both_formats():
-    table = Table("", ["a|b"], [[r"<i>50% & \x_1"]], text_columns=1)
-    assert table.markdown().splitlines()[2::2] == [r"| a\|b |", r"| \<i\>50% \& \\x\_1 |"]
-    assert r"$<$i$>$50\% \& \textbackslash{}x\_1 \\" in table.latex()
+def test_names_stay_text_in_both_formats(cli, arguments, tmp_path):
+    printed = cli(*arguments(runs=[PROBE | {"name": r"<i>50% & \x_1|"}], seeds=[0])).out
+    assert r"| \<i\>50% \& \\x\_1\| |" in printed
+    assert r"$<$i$>$50\% \& \textbackslash{}x\_1$|$ &" in (tmp_path / "out/table.tex").read_text()
 
 
-def test_every_shipped_experiment_is_valid():
+def test_every_shipped_experiment_is_valid(refused, tmp_path):
     files = set(SHIPPED.glob("*.yaml")) - {SHIPPED / "datasets.yaml"}
     assert files
-    assert all(planned_runs(read_experiment(file), file) for file in files)
+    for file in files:  # The file is checked whole before its data is looked for.
+        command = "experiment", file, "--data", tmp_path / "none", "-o", tmp_path
+        assert "none: is not a folder" in refused(*command)
 
 
 @pytest.mark.manual

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from whytree import WhytreeError
 from whytree.model.tree import Tree
-from whytree.research.flow.allocation import allocate
+from whytree.research.flow.selection import allocate
 from whytree.settings.paper import AllocationSettings
 
 TREE = Tree.from_nested([[0, 1, 2, 3, 4], [5, 6, 7]])  # 2, 5 and 3 branches

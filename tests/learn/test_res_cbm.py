@@ -66,5 +66,5 @@ def test_impossible_sizes_are_refused():
 
 def test_a_few_shot_batch_is_as_large_as_the_class_count():
     task, random = toy.task(4), np.random.default_rng(0)
-    assert [len(rows) for rows in batches(task, Settings(shots=4), random)] == [8] * 4
-    assert [len(rows) for rows in batches(task, Settings(), random)] == [32]
+    assert [len(rows) for _, rows in batches(task, Settings(shots=4), random, 1)] == [8] * 4
+    assert [len(rows) for _, rows in batches(task, Settings(), random, 1, least=2)] == [32] * 2

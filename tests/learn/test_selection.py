@@ -10,9 +10,9 @@ from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.learn.task import Task
 from whytree.model.tree import Tree
-from whytree.research.flow import selection_lasso
+from whytree.research.flow import lasso
 from whytree.research.flow.selection import select_concepts
-from whytree.research.flow.selection_submodular import (
+from whytree.research.flow.submodular import (
     discriminability,
     facility_location,
     labo_choice,
@@ -75,7 +75,7 @@ def test_the_working_set_reaches_liblinears_answer_on_all_columns():
     whole = LogisticRegression(
         C=0.2, l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-8, max_iter=1000
     ).fit(scores, wanted)
-    weights, _ = selection_lasso.solve_lasso(scores, wanted, 0.2)
+    weights, _ = lasso.solve_lasso(scores, wanted, 0.2)
     assert np.count_nonzero(weights) > 32  # more than the first working set holds
     np.testing.assert_allclose(weights, whole.coef_[0], atol=0.01)
 
@@ -86,20 +86,20 @@ def test_a_lasso_that_zeroes_everything_still_ranks_by_gradient():
 
 
 def test_rankings_are_paid_for_once(tmp_path, monkeypatch):
-    solved, rank = [], selection_lasso._rank
-    monkeypatch.setattr(selection_lasso, "_rank", lambda *args: solved.append(1) or rank(*args))
+    solved, rank = [], lasso._rank
+    monkeypatch.setattr(lasso, "_rank", lambda *args: solved.append(1) or rank(*args))
     stored = {"selection.cache": str(tmp_path / "rankings")}
-    selection_lasso._remembered.clear()
+    lasso._remembered.clear()
     first = chosen({})
     assert [texts[:3] for texts in chosen(stored | {"seed": 1}, budget=20)] == first
-    selection_lasso._remembered.clear()
+    lasso._remembered.clear()
     assert chosen(stored) == first
     assert len(solved) == 4
 
     cut_short, wrong, *_ = (tmp_path / "rankings").iterdir()
     cut_short.write_bytes(cut_short.read_bytes()[:140])
     np.save(wrong, np.zeros(len(toy.PHRASES), dtype=np.int32))
-    selection_lasso._remembered.clear()
+    lasso._remembered.clear()
     assert chosen(stored) == first
     assert len(solved) == 6
     chosen(stored, toy.task(seed=5))
@@ -136,6 +136,7 @@ def test_discriminability_adds_up_to_the_mutual_information():
 
 
 def test_labo_gives_no_phrase_to_two_classes():
-    picks = labo_choice(TASK.candidates, [[label] for label in range(8)], TASK.centroids, 3)
-    assert len(set(np.concatenate(picks))) == sum(map(len, picks))
-    assert toy.PHRASES.index("long neck") in picks[toy.CLASSES.index("swan")]
+    rows, owners = labo_choice(TASK.candidates, [[label] for label in range(8)], TASK.centroids, 3)
+    assert len(set(rows)) == len(rows)
+    assert owners[:8].tolist() == list(range(8))  # The classes take turns.
+    assert toy.PHRASES.index("long neck") in rows[owners == toy.CLASSES.index("swan")]

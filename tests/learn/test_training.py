@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 
 from whytree.learn.sampling import stratified_sample
 from whytree.model.tree import Tree
+from whytree.research.flow.loss import ElasticNet, FlowLoss
 from whytree.research.flow.training import train
-from whytree.research.flow.training_loss import ElasticNet, FlowLoss
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 
@@ -70,7 +70,7 @@ def test_thirty_steps_equal_torchs_adam():
 
     ours = fitted({"training.validation": 0, "training.epochs": 3}, mask=MASK)
     np.testing.assert_allclose(ours.weights, folded, atol=1e-4)
-    np.testing.assert_allclose(ours.class_bias, biases.detach(), atol=1e-4)
+    np.testing.assert_allclose(ours.bias, biases.detach(), atol=1e-4)
 
 
 def test_the_rate_halves_when_torchs_scheduler_would_and_the_best_epoch_is_kept(monkeypatch):
@@ -92,7 +92,7 @@ def test_the_rate_halves_when_torchs_scheduler_would_and_the_best_epoch_is_kept(
         plateau.step(value)
     # Under a constant gradient Adam moves by its rate, ten times an epoch.
     np.testing.assert_allclose(np.diff([0, *places]), 10 * np.array(rates), rtol=1e-3)
-    assert trained.class_bias[-1] == places[6]
+    assert trained.bias[-1] == places[6]
 
 
 def test_the_elastic_net_reaches_the_optimum_with_its_exact_zeros():
@@ -114,7 +114,7 @@ def test_the_elastic_net_reaches_the_optimum_with_its_exact_zeros():
 
 
 def test_without_a_leaf_bias_or_temperature_they_stay_put(monkeypatch):
-    assert not fitted({"training.leaf_bias": False}).class_bias.any()
+    assert not fitted({"training.leaf_bias": False}).bias.any()
     # Under a constant gradient, ten steps move a weight by 0.1 and a log gain by 0.01.
     monkeypatch.setattr(FlowLoss, "gradient", lambda self, at, *_: -np.ones_like(at))
     plain = fitted({"training.epochs": 1, "training.temperature": False})
@@ -144,4 +144,4 @@ def test_one_image_a_class_is_enough():
     task = toy.task(per_class=1)
     scores = task.vectors @ task.candidates.vectors.T
     trained = train(scores, task.labels, Tree.flat(8), Settings())
-    assert ((scores @ trained.weights + trained.class_bias).argmax(axis=1) == task.labels).all()
+    assert ((scores @ trained.weights + trained.bias).argmax(axis=1) == task.labels).all()

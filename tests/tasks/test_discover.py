@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import toy
 
+from whytree import ConceptFlowClassifier, WhytreeError
 from whytree.model.file import load_model
 
 COARSE = ("fur", "feathers", "wheels", "four legs", "beak", "metal body")
@@ -112,3 +113,15 @@ def test_refusals(cli, refused, discover, toy_files, tmp_path):
     assert "discovery.count" in refused(*command, "--count", 0)
     cli("fit", toy_files / "train.npz", "-o", tmp_path / "before", "--method", "probe")
     assert "probe model has no concepts" in refused(*command)
+
+
+def test_a_model_with_several_labels_a_picture_is_refused(refused, toy_files, tmp_path):
+    images = toy.images(per_class=5)
+    labels = np.column_stack([images.labels < 3, images.labels % 2])
+    settings, concepts = {"holdout.enabled": False}, toy_files / "concepts.npz"
+    classifier = ConceptFlowClassifier(concepts=concepts, backbone=toy.BACKBONE, settings=settings)
+    classifier.fit(images.vectors, labels).save(tmp_path / "m")
+    command = "discover", tmp_path / "m", toy_files / "train.npz", "-o", tmp_path / "x"
+    assert "several labels a picture" in refused(*command)
+    with pytest.raises(WhytreeError, match="several labels a picture"):
+        classifier.discover(images.vectors, labels)

@@ -3,7 +3,6 @@
 After editing the files, `python -m whytree.concepts.builtin` updates the shipped vectors.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -11,11 +10,10 @@ from pathlib import Path
 
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
-from whytree.concepts.groups import group_members, thing_captions
-from whytree.concepts.merging import Entry, encoded
+from whytree.concepts.groups import group_members, keyed_lines, thing_captions
+from whytree.concepts.merging import candidates_from, source_of
 from whytree.concepts.shipped import SHIPPED, ship
 from whytree.data.question import Question
-from whytree.data.text import read_text
 from whytree.encode.encoder import Encoder
 from whytree.encode.regions import NEUTRAL_PHRASES
 
@@ -33,9 +31,9 @@ def builtin_questions() -> tuple[Question, ...]:
 
 def builtin_candidates(encoder: Encoder) -> Candidates:
     """The whole vocabulary. With the default encoder nothing has to be encoded."""
-    reserves = _reserves()
-    candidates = encoded(map(Entry, reserves), encoder, builtin_questions())
-    return replace(candidates, reserves=frozenset(reserves))
+    source = source_of(((text, None) for text in _reserves()), questions=builtin_questions())
+    candidates = candidates_from(source, (), encoder, "builtin")
+    return replace(candidates, reserves=frozenset(source.texts), origins=())
 
 
 @cache
@@ -43,7 +41,7 @@ def subject_things() -> dict[str, frozenset[str]]:
     """For each `about` in the vocabulary, the things of groups.txt that it covers."""
     groups, things, about = group_members(), {}, ""
     for path in sorted(_FOLDER.glob("*.txt")):
-        for key, text in _lines(path):
+        for key, text in keyed_lines(path):
             if key == "about":
                 about = text
             elif key == "covers":
@@ -61,13 +59,13 @@ def shipped_texts() -> set[str]:
 
 
 def _reserves() -> list[str]:
-    return [text for _, text in _lines(_RESERVES)]
+    return [text for _, text in keyed_lines(_RESERVES)]
 
 
 def _questions_in(path: Path) -> Iterator[Question]:
     """A line with a key holds for the questions below it, as far as the next `about`."""
     shared = Question(())
-    for key, text in _lines(path):
+    for key, text in keyed_lines(path):
         if key == "about":
             shared = Question((), about=text)
         elif key == "caption":
@@ -87,14 +85,6 @@ def _with_options(question: Question, options: list[str]) -> Question:
         others=tuple(option[1:-1] for option in options if option.startswith("(")),
         wordings=tuple((one, way) for one, _, ways in cited if ways for way in ways.split(" / ")),
     )
-
-
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line's key, if it has one, and the rest of it. An indented line continues another."""
-    for line in map(str.strip, re.sub(r"\n +", " ", read_text(path)).splitlines()):
-        if line and not line.startswith("#"):
-            key, _, text = line.rpartition(": ")
-            yield key, text
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -91,9 +92,15 @@ class Candidates:
 
     def open_to(self, classes: Iterable[int]) -> Bools:
         """Which phrases were listed under one of these classes, or under none."""
-        wanted = set(classes)
-        listed = self.classes
-        return np.array(
-            [text not in listed or not wanted.isdisjoint(listed[text]) for text in self.texts],
-            dtype=bool,
-        )
+        rows, labels = self._listings
+        is_open = np.ones(len(self), dtype=bool)
+        is_open[rows] = False
+        is_open[rows[np.isin(labels, list(classes))]] = True
+        return is_open
+
+    @cached_property
+    def _listings(self) -> Ints:
+        pairs = [
+            (row, c) for row, text in enumerate(self.texts) for c in self.classes.get(text, ())
+        ]
+        return np.array(pairs, dtype=np.intp).reshape(-1, 2).T

@@ -9,7 +9,7 @@ import numpy as np
 
 from whytree.arrays import Floats, Ints
 from whytree.concepts.candidates import Candidates
-from whytree.concepts.merging import pooled
+from whytree.concepts.merging import mentions_in, pooled
 from whytree.concepts.words import (
     colours_in,
     plainest_first,
@@ -22,7 +22,7 @@ from whytree.errors import WhytreeError, warn
 from whytree.names import listed, match_key, readable
 from whytree.settings.sources import CleaningSettings
 
-_BLOCK = 1024
+_BLOCK = 256
 _FUNCTION_WORD = re.compile("an|and|at|by|in|no|not|of|off|on|or|other|the|to|up|with")
 
 
@@ -53,10 +53,8 @@ def clean(
     removals: list[Removal] = []
     if settings.class_names:
         candidates, removals = _without_class_names(candidates, classes, settings.allowed_names)
-    if near_duplicates and settings.similarity is not None:
-        candidates, duplicates = _without_near_duplicates(
-            candidates, settings.similarity, settings.keep_colours
-        )
+    if near_duplicates and (limit := settings.similarity or 1) < 1:
+        candidates, duplicates = _without_near_duplicates(candidates, limit, settings.keep_colours)
         removals += duplicates
     return candidates, removals
 
@@ -134,40 +132,25 @@ def _without_near_duplicates(
         for kept in sorted(groups)
         for row in groups[kept][1:]
     ]
-    rows = [[(candidates, row) for row in groups[kept]] for kept in sorted(groups)]
-    return pooled(rows, [candidates]), removals
+    mentions = mentions_in(candidates)
+    return pooled(
+        [[mentions[row] for row in groups[k]] for k in sorted(groups)], candidates
+    ), removals
 
 
 def _survivors(vectors: Floats, colours: Ints, threshold: float) -> Ints:
     """For each row, the nearest earlier survivor with a cosine above the threshold, or itself.
 
-    Cosines are taken a block by a block, so memory does not grow with the square of the rows.
+    Cosines are taken a block at a time, so memory does not grow with the square of the rows.
     """
-
-    def cosines(rows: Ints, columns: Ints) -> Floats:
-        table = np.minimum(vectors[rows] @ vectors[columns].T, 1)
-        row, column = np.nonzero(table > threshold)
-        ours, theirs = colours[rows[row]], colours[columns[column]]
-        contrast = (ours != 0) & (theirs != 0) & (ours & theirs == 0)
-        table[row[contrast], column[contrast]] = 0
-        return np.asarray(table)
-
     survivors = np.arange(len(vectors))
-    earlier: list[Ints] = []
     for start in range(0, len(vectors), _BLOCK):
-        chosen = survivors[start : start + _BLOCK]
-        rows = chosen.copy()
-        best = np.full(len(rows), threshold, dtype=np.float32)
-        for kept in earlier:
-            across = cosines(rows, kept)
-            closer = across.max(axis=1) > best
-            chosen[closer] = kept[across[closer].argmax(axis=1)]
-            best[closer] = across[closer].max(axis=1)
-        within = np.triu(cosines(rows, rows), 1)
-        for place in np.flatnonzero((within > threshold).any(axis=1)):
-            if chosen[place] == rows[place]:
-                closer = within[place] > best
-                chosen[closer], best[closer] = rows[place], within[place, closer]
-        if (stay := chosen == rows).any():
-            earlier.append(rows[stay])
+        block = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T
+        for row, cosines in enumerate(block, start):
+            near = np.flatnonzero(cosines[:row] > threshold)
+            near = near[survivors[near] == near]
+            if colours[row]:
+                near = near[(colours[near] == 0) | (colours[near] & colours[row] != 0)]
+            if len(near):
+                survivors[row] = near[cosines[near].argmax()]
     return survivors

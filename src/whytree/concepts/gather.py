@@ -10,12 +10,12 @@ import numpy as np
 
 from whytree.concepts.builtin import builtin_candidates
 from whytree.concepts.candidates import Candidates
-from whytree.concepts.conceptnet.terms import conceptnet_candidates
+from whytree.concepts.conceptnet import conceptnet_source
 from whytree.concepts.context import SourceContext
-from whytree.concepts.llm.traits import llm_candidates
+from whytree.concepts.llm.traits import llm_source
 from whytree.concepts.merging import candidates_from, merged, source_of
 from whytree.concepts.random_phrases import random_candidates
-from whytree.concepts.wordnet import wordnet_bank, wordnet_candidates
+from whytree.concepts.wordnet import wordnet_bank, wordnet_source
 from whytree.data.concept_files import read_concept_file, read_questions
 from whytree.data.embeddings import is_embedding_file, read_embeddings
 from whytree.encode.encoder import same_backbone
@@ -25,27 +25,15 @@ from whytree.model.sources import FILE, TYPED, Source
 from whytree.names import listed
 from whytree.settings import HELD, NOT_FILES
 
-
-def _builtin(context: SourceContext) -> Candidates:
-    return builtin_candidates(context.encoder)
-
-
-def _random(context: SourceContext) -> Candidates:
-    settings = context.settings
-    return random_candidates(settings.random.count, settings.seed, context.encoder)
-
-
-NAMED_SOURCES: dict[str, Callable[[SourceContext], Candidates]] = {
-    "builtin": _builtin,
-    "wordnet": wordnet_candidates,
-    "wordnet-bank": wordnet_bank,
-    "conceptnet": conceptnet_candidates,
-    "random": _random,
-    "llm": llm_candidates,
-}
+_NAMED = ("builtin", "wordnet", "wordnet-bank", "conceptnet", "random", "llm")
 """Any other source is a file. Where two give one phrase, the earlier one here spells it."""
-_SHIPPED = ("builtin", "random")
-"""A model need not keep these, since every whytree has them."""
+_LISTS: dict[str, Callable[[SourceContext], Source]] = {
+    "wordnet": wordnet_source,
+    "wordnet-bank": wordnet_bank,
+    "conceptnet": conceptnet_source,
+    "llm": llm_source,
+}
+"""A model keeps what these gave. It need not keep the others, since every whytree has them."""
 
 
 def gather(sources: Sequence[str], context: SourceContext) -> Candidates:
@@ -65,7 +53,7 @@ def gather(sources: Sequence[str], context: SourceContext) -> Candidates:
     files += [(one, "The questions") for one in context.held if one.name == TYPED]
     parts = [candidates_from(one, context.classes, context.encoder, name) for one, name in files]
     own_phrases = [text for part in parts for text in part.texts]
-    named = [name for name in NAMED_SOURCES if name in sources]
+    named = [name for name in _NAMED if name in sources]
     for name in named:
         part = _named(name, context)
         # A phrase of the user's must not be lost to a question that is on another subject.
@@ -77,18 +65,17 @@ def gather(sources: Sequence[str], context: SourceContext) -> Candidates:
 def _named(name: str, context: SourceContext) -> Candidates:
     if held := next((one for one in context.held if one.name == name and one.is_kept), None):
         return candidates_from(held, context.classes, context.encoder, name)
-    part = NAMED_SOURCES[name](context)
-    source = Source(name, _phrase_digest(part))
-    if name not in _SHIPPED:
-        mentions = [
-            (text, context.classes[label] if label >= 0 else None)
-            for text in part.texts
-            for label in sorted(part.classes.get(text, [-1]))
-        ]
-        priorities = tuple(part.priorities.get(text) for text, _ in mentions if part.priorities)
-        kept = source_of(mentions, name, questions=part.questions, priorities=priorities)
-        source = replace(kept, sha256=source.sha256)
-    return replace(part, origins=(source,))
+    source = _LISTS[name](context) if name in _LISTS else Source(name, "")
+    if name == "builtin":
+        part = builtin_candidates(context.encoder)
+    elif name == "random":
+        part = random_candidates(
+            context.settings.random.count, context.settings.seed, context.encoder
+        )
+    else:
+        part = candidates_from(source, context.classes, context.encoder, name)
+    digest = hashlib.sha256("\n".join(sorted(part.texts)).encode(errors="replace")).hexdigest()
+    return replace(part, origins=(replace(source, name=name, sha256=digest),))
 
 
 def _existing_file(source: str) -> Path:
@@ -97,13 +84,13 @@ def _existing_file(source: str) -> Path:
         cause = "is not a file" if os.path.exists(path) else "no such file"
         raise WhytreeError(
             f"{source}: {cause}. A source of concepts is a text, CSV, JSON, YAML or embedding "
-            f"file, or one of: {', '.join(sorted(NAMED_SOURCES))}."
+            f"file, or one of: {', '.join(sorted(_NAMED))}."
         )
     return path
 
 
 def _read_file(path: Path, context: SourceContext) -> Source:
-    digest = _file_digest(path)
+    digest = file_digest(path)
     if not is_embedding_file(path):
         source = source_of(read_concept_file(path, context.classes))
         return replace(source, sha256=digest, questions=tuple(read_questions(path)))
@@ -122,16 +109,12 @@ def _read_file(path: Path, context: SourceContext) -> Source:
     return Source(FILE, digest, texts, labels.astype(np.int32), classes, vectors=vectors)
 
 
-def _file_digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     try:
         with path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise WhytreeError(f"{path}: cannot be read ({error.strerror}). Check it.") from None
-
-
-def _phrase_digest(part: Candidates) -> str:
-    return hashlib.sha256("\n".join(sorted(part.texts)).encode(errors="replace")).hexdigest()
 
 
 def _check_parts(parts: Sequence[Candidates], names: Sequence[str]) -> None:

@@ -5,8 +5,8 @@ every one of its classes and none of its siblings'; otherwise it is named by a l
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, combinations, count
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations, count
 
 import numpy as np
 
@@ -40,17 +40,28 @@ def name_nodes(
         return tree
     centroids = unit_rows(centroids)
     chances = _group_chances(classes, centroids, encoder) if encoder else {}
-    siblings = sibling_classes(tree)
-    names = list(tree.names)
-    taken = {match_key(name) for name in [*classes, *names]}
+
+    def choices(node: int, outside: list[int]) -> Iterator[str]:
+        yield from _fitting_nouns(chances, tree.classes_at(node), outside)
+        yield (plain := _class_list(tree, node, classes, centroids) if node else _PLAIN_ROOT)
+        yield from (f"{plain} ({number})" for number in count(2))
+
+    return with_names(tree, classes, choices)
+
+
+def with_names(
+    tree: Tree, classes: Sequence[str], choices: Callable[[int, list[int]], Iterator[str]]
+) -> Tree:
+    """Give each unnamed node the first of its choices that is not in use, if there is one.
+
+    `choices` gets a node, and the classes down its parent's other branches.
+    """
+    names, taken = list(tree.names), set(map(match_key, [*classes, *tree.names]))
+    parents = {branch.node: at for at, branches in enumerate(tree.branches) for branch in branches}
     for node in [node for node, name in enumerate(names) if not name]:
-        plain = _class_list(tree, node, classes, centroids) if node else _PLAIN_ROOT
-        choices = chain(
-            _fitting_nouns(chances, tree.classes_at(node), siblings[node]),
-            [plain],
-            (f"{plain} ({number})" for number in count(2)),
-        )
-        names[node] = next(name for name in choices if match_key(name) not in taken)
+        outside = set(tree.classes_at(parents.get(node, 0))) - set(tree.classes_at(node))
+        free = (name for name in choices(node, sorted(outside)) if match_key(name) not in taken)
+        names[node] = next(free, "")
         taken.add(match_key(names[node]))
     return tree.named(names)
 
@@ -81,10 +92,7 @@ def _group_chances(
         scores[label, [thing in endings for thing in things]] += _NAME_BONUS
     chances = softmax(scores)
     groups = sorted(group_members().items(), key=lambda group: len(group[1]))
-    return {
-        noun: chances[:, [thing in members for thing in things]].sum(axis=1)
-        for noun, members in groups
-    }
+    return {noun: chances[:, [one in own for one in things]].sum(axis=1) for noun, own in groups}
 
 
 def _endings(name: str) -> set[str]:
@@ -115,16 +123,6 @@ def _fitting_nouns(
     ]
     pairs.sort(key=lambda pair: sum(len(group_members()[noun]) for noun in pair))
     yield from map(" and ".join, pairs)
-
-
-def sibling_classes(tree: Tree) -> dict[int, list[int]]:
-    """For each node, the classes down its parent's other branches."""
-    siblings: dict[int, list[int]] = {0: []}
-    for parent, branches in enumerate(tree.branches):
-        for branch in branches:
-            if branch.node is not None:
-                siblings[branch.node] = sorted(set(tree.classes_at(parent)) - set(branch.classes))
-    return siblings
 
 
 def _class_list(tree: Tree, node: int, classes: Sequence[str], centroids: Floats) -> str:

@@ -6,6 +6,7 @@ from whytree.arrays import Floats
 from whytree.concepts.llm.names import llm_names
 from whytree.concepts.naming import name_nodes
 from whytree.concepts.wordnet import wordnet_names
+from whytree.concepts.wordnet_database import WordNet
 from whytree.encode.encoder import Encoder
 from whytree.model.tree import Tree
 from whytree.settings import Settings
@@ -22,5 +23,5 @@ def name_tree(
     if settings.naming.source == "llm" and not all(tree.names[1:]):
         tree = llm_names(tree, classes, settings)
     elif settings.naming.source == "wordnet" and not all(tree.names):
-        tree = wordnet_names(tree, classes, centroids, encoder, settings.wordnet)
+        tree = wordnet_names(tree, classes, centroids, encoder, WordNet(settings.wordnet.folder))
     return name_nodes(tree, classes, centroids, encoder)

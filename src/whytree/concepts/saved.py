@@ -11,18 +11,15 @@ from whytree.files import cache_folder, write_atomically
 
 
 class SavedAnswers:
-    """A folder in the cache with a JSON file for each question. A damaged one counts as absent."""
+    """A JSON file for each question, in a folder of the cache unless its path is absolute."""
 
-    def __init__(self, name: str, *, enabled: bool) -> None:
-        self.folder = cache_folder() / name
-        self._enabled = enabled
+    def __init__(self, folder: str | Path, *, enabled: bool = True) -> None:
+        self.folder, self._enabled = cache_folder() / folder, enabled
 
     def get(self, question: dict[str, Any]) -> Any:
-        """The saved answer, or None."""
-        if not self._enabled:
-            return None
+        """The saved answer, or None if there is none or it is damaged."""
         try:
-            return json.loads(self._path(question).read_bytes())
+            return json.loads(self._path(question).read_bytes()) if self._enabled else None
         except (OSError, ValueError):
             return None
 

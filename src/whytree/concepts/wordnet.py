@@ -6,17 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from whytree.arrays import Floats
-from whytree.concepts.candidates import Candidates
 from whytree.concepts.context import SourceContext
-from whytree.concepts.merging import Entry, encoded
-from whytree.concepts.naming import can_caption, sibling_classes
+from whytree.concepts.merging import source_of
+from whytree.concepts.naming import can_caption, with_names
 from whytree.concepts.wordnet_database import PHYSICAL, Field, Synset, WordNet
 from whytree.concepts.words import dictionary_forms
 from whytree.encode.encoder import Encoder
 from whytree.errors import warn
+from whytree.model.sources import Source
 from whytree.model.tree import Tree
-from whytree.names import listed, match_key
-from whytree.settings.sources import WordnetSettings
+from whytree.names import listed
 
 _EVERYDAY_TOP_LEVEL = ("animal", "plant", "person", "food")
 _TOO_VAGUE = ("instrumentality", "commodity", "consumer goods", "covering", "creation", "device")
@@ -30,52 +29,42 @@ _FIELD_EXAMPLES = {
 }
 
 
-def wordnet_candidates(context: SourceContext) -> Candidates:
+def wordnet_source(context: SourceContext) -> Source:
     """Each class's parts, its own and inherited, and its kinds. The nearer, the higher in rank."""
-    settings = context.settings.wordnet
+    settings, classes = context.settings.wordnet, context.classes
     wordnet = WordNet(settings.folder)
-    senses = class_senses(wordnet, context.classes, context.centroids, context.encoder)
-    entries = [
-        Entry(text, label, 1 / steps)
+    senses = class_senses(wordnet, classes, context.centroids, context.encoder)
+    if unknown := [name for label, name in enumerate(classes) if label not in senses]:
+        warn(f"WordNet has no noun for {listed(list(map(repr, unknown)))}, so no concepts either.")
+    found = [
+        (text, classes[label], 1 / steps)
         for label, sense in senses.items()
         for text, steps in _parts_and_kinds(wordnet, sense, settings.kinds)
     ]
-    if unknown := [name for label, name in enumerate(context.classes) if label not in senses]:
-        warn(f"WordNet has no noun for {listed(list(map(repr, unknown)))}, so no concepts either.")
-    return encoded(entries, context.encoder)
+    return source_of((one[:2] for one in found), priorities=tuple(one[2] for one in found))
 
 
-def wordnet_bank(context: SourceContext) -> Candidates:
+def wordnet_bank(context: SourceContext) -> Source:
     """Common nouns and adjectives, whatever the classes are."""
     settings = context.settings.wordnet
     words = WordNet(settings.folder).common_words()[: settings.bank_size]
-    return encoded(map(Entry, words), context.encoder)
+    return source_of((word, None) for word in words)
 
 
 def wordnet_names(
-    tree: Tree,
-    classes: Sequence[str],
-    centroids: Floats,
-    encoder: Encoder | None,
-    settings: WordnetSettings,
+    tree: Tree, classes: Sequence[str], centroids: Floats, encoder: Encoder | None, wordnet: WordNet
 ) -> Tree:
     """Name each node after the narrowest kind that covers its classes and none of its siblings'."""
-    wordnet = WordNet(settings.folder)
     senses = class_senses(wordnet, classes, centroids, encoder)
     kinds = [wordnet.ancestors(senses[n]) if n in senses else {} for n in range(len(classes))]
-    names = list(tree.names)
-    taken = set(map(match_key, [*classes, *names]))
-    siblings = sibling_classes(tree)
-    for node in [node for node, name in enumerate(names) if not name]:
-        inside, outside = tree.classes_at(node), siblings[node]
-        for kind in kinds[inside[0]]:
-            fits = all(kind in kinds[label] for label in inside)
-            fits = fits and not any(kind in kinds[label] for label in outside)
-            if fits and _is_telling(kind) and match_key(kind.name) not in taken:
-                names[node] = kind.name
-                taken.add(match_key(kind.name))
-                break
-    return tree.named(names)
+
+    def choices(node: int, outside: list[int]) -> Iterator[str]:
+        inside = tree.classes_at(node)
+        for kind in filter(_is_telling, kinds[inside[0]]):
+            if all(kind in kinds[n] for n in inside) and all(kind not in kinds[n] for n in outside):
+                yield kind.name
+
+    return with_names(tree, classes, choices)
 
 
 def class_senses(

@@ -27,7 +27,13 @@ def build_tree(task: Task, settings: Settings) -> Tree:
             warn("A taxonomy is used as it is, so `nodes` and the pruning settings are ignored.")
         return task.taxonomy
     merges = class_linkage(task, settings)
-    return tree_from_linkage(merges, _kept_merges(merges, task, settings))
+    # The merges to keep become nodes; any other hands its branches to its parent.
+    lifted: list[list[Nested]] = [[label] for label in range(task.n_classes)]
+    keep = _kept_merges(merges, task, settings)
+    for (left, right), is_node in zip(merges[:, :2].astype(int), keep, strict=True):
+        branches = lifted[left] + lifted[right]
+        lifted.append([branches] if is_node else branches)
+    return Tree.from_nested(lifted[-1])
 
 
 def asks_for_pruning(settings: Settings) -> bool:
@@ -51,15 +57,6 @@ def class_linkage(task: Task, settings: Settings, *, by_direction: bool = False)
     if by_direction:
         points = unit_rows(points - points.mean(axis=0))
     return np.asarray(linkage(points.astype(np.float64), method="ward"))
-
-
-def tree_from_linkage(merges: Floats, keep: Bools) -> Tree:
-    """The merges to keep become nodes; any other hands its branches to its parent."""
-    lifted: list[list[Nested]] = [[label] for label in range(len(merges) + 1)]
-    for (left, right), is_node in zip(merges[:, :2].astype(int), keep, strict=True):
-        branches = lifted[left] + lifted[right]
-        lifted.append([branches] if is_node else branches)
-    return Tree.from_nested(lifted[-1])
 
 
 def tree_from_taxonomy(taxonomy: Taxonomy, classes: Sequence[str]) -> Tree:

@@ -2,16 +2,10 @@
 
 from typing import Literal
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    field_validator,
-)
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from whytree.settings.base import Group
+from whytree.settings.sources import Sources
 
 
 class ProbeSettings(Group):
@@ -62,7 +56,7 @@ class ResCbmSettings(Group):
     """How many residual vectors to learn. By default 15 for 100 classes, and from 10 to 30."""
     rounds: NonNegativeInt | None = None
     """How many of them to turn into words; by default all. 0 stops after stage 1."""
-    candidates: tuple[str, ...] = ()
+    candidates: Sources = ()
     """Sources of those words. By default, what the base bank leaves of `concepts`."""
     mode: Literal["in-process", "post-hoc", "direct"] = "in-process"
     """Train base and residual in turn on each batch, one after the other, or as one layer."""
@@ -76,11 +70,6 @@ class ResCbmSettings(Group):
     """The weight of the loss that draws a new vector to its nearest candidates."""
     neighbours: PositiveInt = 5
     """How many candidates draw it."""
-
-    @field_validator("candidates", mode="before")
-    @classmethod
-    def _one_source_is_a_list_of_one(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
 
 
 class IndependentSettings(Group):

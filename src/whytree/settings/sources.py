@@ -4,7 +4,14 @@ import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from whytree.errors import warn
 from whytree.limits import MAX_CONCEPTS
@@ -42,6 +49,8 @@ def _recordable(url: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_recordable)]
+Sources = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
+"""One source is a list of one."""
 
 
 class CleaningSettings(Group):

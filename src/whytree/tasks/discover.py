@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, TypedDict
 
 import numpy as np
@@ -12,7 +13,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import clean
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, warn
-from whytree.learn.discovery.search import find_additions
+from whytree.learn.discovery import find_additions
 from whytree.learn.editing import named_part
 from whytree.learn.task import Task
 from whytree.measure.accuracy import per_node_accuracy
@@ -46,6 +47,11 @@ class Discovery(TypedDict):
 
 def _check_discoverable(model: Model, settings: Settings) -> None:
     """Refuse, before any image is encoded, a model that words cannot be added to."""
+    if model.is_multilabel:
+        raise WhytreeError(
+            "This model gives several labels a picture, and `discover` needs classes that exclude "
+            "one another. Fit it again with more --concepts."
+        )
     if not (model.concepts or model.is_gated):
         raise WhytreeError(
             f"This {model.method} model has no concepts to add to. Fit one with another --method."
@@ -77,21 +83,15 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
         """The model on its named concepts alone, then with the words, and the words' edits."""
         # Unnamed directions were fitted to these images, and would hide the gaps.
         if len(start.bank.unnamed) and not start.is_gated:
-            start = Replay([], start.bank, part, None, settings)(
-                named_part(start), part, always_refit=True
-            )
+            refit = Replay([], start.bank, part, None, settings)
+            start = refit(named_part(start), part, always_refit=True)
         searching = replace(part, candidates=words.without(start.concepts))
-        edits = [
-            Edit(
-                "discover",
-                concept,
-                for_=_classes_down(start, node, np.flatnonzero(branches)),
-                **place_of(start, node),
-            )
-            for node, concept, branches in find_additions(
-                start.reasons_only, searching, vectors | start.bank.phrases, settings
-            )
-        ]
+        edits, known = [], vectors | start.bank.phrases
+        for _, node, row, takes in find_additions(start.reasons_only, searching, known, settings):
+            branches = compress(start.tree.branches[node], takes)
+            under = tuple(start.classes[label] for branch in branches for label in branch.classes)
+            concept = searching.candidates.texts[row]
+            edits.append(Edit("discover", concept, for_=under, **place_of(start, node)))
         replay = Replay(edits, start.bank, searching, None, settings)
         return start, replay(start, part, searching), edits
 
@@ -107,11 +107,6 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
         return model, result | {"after": result["before"], "nec": [model.nec] * 2}
     larger = with_edits(as_tempered(larger, model), edits)
     return finished(larger, task, data, trials, settings), result
-
-
-def _classes_down(model: Model, node: int, branches: Ints) -> tuple[str, ...]:
-    under = (model.tree.branches[node][branch].classes for branch in branches)
-    return tuple(model.classes[label] for labels in under for label in labels)
 
 
 def _new_words(model: Model, data: TrainingSet, task: Task, settings: Settings) -> Candidates:
@@ -176,10 +171,7 @@ def _described(model: Model, index: int, concept: str, task: Task) -> dict[str, 
     """A new concept and, of the branches that it speaks for, the one that shows it most."""
     node, scores = model.nodes[index], model.bank.keeping([concept]).scores(task.features)[:, :1]
     favoured = np.flatnonzero(node.weights[node.concepts.index(concept)] > 0)
-    shown = model.tree.averaging[model.tree.spans[index]] @ class_means(
-        scores, task.labels, task.n_classes
-    )
-    branch = None
-    if len(favoured):
-        branch = model.branch_name(index, int(favoured[shown[favoured].argmax()]))
-    return {"concept": concept, "branch": branch}
+    means = class_means(scores, task.labels, task.n_classes)[:, 0]
+    shown = model.tree.averaging[model.tree.spans[index]] @ means
+    best = max(favoured.tolist(), key=shown.__getitem__, default=None)
+    return {"concept": concept, "branch": None if best is None else model.branch_name(index, best)}

@@ -1,5 +1,7 @@
 """Asking the server: saved replies first, and a clear line for each way that it can fail."""
 
+import base64
+import io
 import os
 import re
 import time
@@ -8,9 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from whytree.concepts.llm.pictures import Picture, data_url
 from whytree.concepts.saved import SavedAnswers, not_saved
-from whytree.errors import WhytreeError, missing_extra, warn
+from whytree.data.images import ImageSource, prepare_image
+from whytree.errors import WhytreeError, missing_extra, note, warn
 from whytree.settings import Settings
 from whytree.settings.sources import is_web_address, without_credentials
 
@@ -39,6 +41,13 @@ _SHORTEST_SECRET = 6  # Local servers take any key, and hiding one such as "x" w
 _LONGEST_QUOTE = 200
 
 
+class Picture(NamedTuple):
+    source: ImageSource
+    digest: str
+    size: int
+    """The most pixels that its longer side is sent with."""
+
+
 class Prompt(NamedTuple):
     turns: tuple[str, ...]
     """The user and the assistant by turns, beginning and ending with the user."""
@@ -58,9 +67,13 @@ class Chat:
     """One model on one server. It connects only when a reply is not saved."""
 
     def __init__(
-        self, settings: Settings, *, offline: bool = False, image_advice: str = ""
+        self,
+        settings: Settings,
+        load: Callable[[], str],
+        image_advice: str = "",
+        offline: bool = False,
     ) -> None:
-        """`image_advice` is added to the error for a failed request that held images."""
+        """`load` says how much is still to send. `image_advice` ends an error about images."""
         self._settings = llm = settings.llm
         own = os.environ.get("OPENAI_BASE_URL", "").strip()
         self.server = without_credentials(llm.base_url or own)
@@ -68,12 +81,9 @@ class Chat:
         self._is_own = self.server == without_credentials(own or _OPENAI)
         self._address = own if own and self._is_own else self.server
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        self.offline = offline
-        self._limit_name = "max_tokens"
-        self._has_sent = False
-        self._image_advice = image_advice
-        self.last_refusal = ""
-        """The reason that a content filter last gave, in brackets after a space."""
+        self.offline, self._load, self._image_advice = offline, load, image_advice
+        self._limit_name, self._last_refusal, self._has_sent = "max_tokens", "", False
+        self._asked: list[Prompt] = []
         self.saved = SavedAnswers("llm", enabled=settings.encoder.cache)
         if not is_web_address(self.server):
             cause = f"{self.server!r} is no web address" if self.server else "none is set"
@@ -94,20 +104,41 @@ class Chat:
                 return Reply(text, fault)
         return None
 
-    def recall(self, prompt: Prompt) -> Reply | None:
-        """The saved reply, if there is one. Offline there must be."""
-        if (reply := self.saved_reply(prompt)) is None and self.offline:
+    def ask(
+        self,
+        prompt: Prompt,
+        tidy: Callable[[Reply], Reply] = lambda reply: reply,
+        is_usable: Callable[[Reply], object] = bool,
+    ) -> Reply:
+        """The saved reply, or else a new one, which is tidied, and saved at once if usable."""
+        self._asked.append(prompt)
+        if (reply := self.saved_reply(prompt)) and is_usable(reply):
+            if len(self._asked) == 1:
+                note(f"Using the saved replies of {self}.")
+            return reply
+        if self.offline:
             raise not_saved("llm", self.server)
+        if is_usable(reply := tidy(self._send(prompt))):
+            self.saved.put(self._question(prompt), reply)
         return reply
 
-    def ask(self, prompt: Prompt, tidy: Callable[[Reply], Reply] = lambda reply: reply) -> Reply:
-        """The saved reply, or a new one, which is tidied and saved at once."""
-        if (reply := self.recall(prompt)) is None:
-            self.remember(prompt, reply := tidy(self.send(prompt)))
-        return reply
+    def forget(self) -> None:
+        """Let the next run ask afresh all that this one has asked."""
+        for prompt in self._asked:
+            self.saved.forget(self._question(prompt))
 
-    def send(self, prompt: Prompt) -> Reply:
-        """A new reply, which is not saved. The client waits out faults that may pass."""
+    def fault_in(self, reply: Reply) -> str | None:
+        """Why a reply is of no use, if the server said so, and the way out."""
+        return {
+            "cut off": "its last reply was cut off. Raise llm.max_tokens, or try another model.",
+            "refused": f"it refused{self._last_refusal}. Try another model.",
+            "empty": "its last reply was empty. Try another model.",
+        }.get(reply.fault)
+
+    def _send(self, prompt: Prompt) -> Reply:
+        """The client waits out faults that may pass."""
+        if not self._has_sent:
+            note(f"Sending {self._load()}, to {self}.")
         time.sleep(self._settings.delay if self._has_sent else 0)
         self._has_sent = True
         response = self._post(_messages(prompt))
@@ -115,19 +146,12 @@ class Chat:
             return self._reply_in(response)
         if self._limit_name == "max_tokens" and "max_completion_tokens" in response.text:
             self._limit_name = "max_completion_tokens"  # as reasoning models call it
-            return self.send(prompt)
+            return self._send(prompt)
         if response.status_code in (400, 403) and _FILTERED.search(response.text):
-            self.last_refusal = f" ({self._complaint(response)})"
-            warn(f"{self} filtered out a request{self.last_refusal}. Such requests are skipped.")
+            self._last_refusal = f" ({self._complaint(response)})"
+            warn(f"{self} filtered out a request{self._last_refusal}. Such requests are skipped.")
             return Reply("", "refused")
         raise WhytreeError(f"{self}: {self._explained(response, prompt)}")
-
-    def remember(self, prompt: Prompt, reply: Reply) -> None:
-        self.saved.put(self._question(prompt), reply)
-
-    def forget(self, prompt: Prompt) -> None:
-        """Let the next run ask this afresh."""
-        self.saved.forget(self._question(prompt))
 
     def _question(self, prompt: Prompt) -> dict[str, Any]:
         return {
@@ -248,6 +272,17 @@ def _messages(prompt: Prompt) -> list[Any]:
         for number, text in enumerate(prompt.turns)
     ]
     if prompt.pictures:
-        images = [{"type": "image_url", "image_url": {"url": data_url(p)}} for p in prompt.pictures]
+        images = [
+            {"type": "image_url", "image_url": {"url": _data_url(p)}} for p in prompt.pictures
+        ]
         messages[-1]["content"] = [*images, {"type": "text", "text": prompt.turns[-1]}]
     return messages
+
+
+def _data_url(picture: Picture) -> str:
+    """The pixels alone, upright and shrunk: no file name, place or other metadata goes along."""
+    image = prepare_image(picture.source, at_least=picture.size)
+    image.thumbnail((picture.size, picture.size))
+    stream = io.BytesIO()
+    image.save(stream, "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"

@@ -33,30 +33,16 @@ def llm_questions(
         for number, traits in enumerate(batches):
             if number == _TRIAL_REQUESTS and not questions:
                 break
-            if (reply := _reply(chat, Prompt(questions_prompt(traits, max_words)))) is None:
+            prompt = Prompt(questions_prompt(traits, max_words))
+            # Offline, the model may have been fitted before questions were asked for.
+            if chat.offline and not chat.saved_reply(prompt):
                 return []
-            for question in _questions_in(reply, max_words):
+            for question in _questions_in(chat.ask(prompt), max_words):
                 _add(question, questions)
             advance(1)
     if not questions:
         note(f"{chat} wrote no usable questions, so its phrases are used as a plain list.")
     return questions
-
-
-def unsaved_requests(
-    batches: Sequence[Mapping[str, Sequence[str]]], chat: Chat, max_words: int
-) -> int:
-    """How many requests `llm_questions` may still send."""
-    replies = [chat.saved_reply(Prompt(questions_prompt(traits, max_words))) for traits in batches]
-    has_given_up = all(
-        reply and not any(_questions_in(reply, max_words)) for reply in replies[:_TRIAL_REQUESTS]
-    )
-    return 0 if chat.offline or has_given_up else replies.count(None)
-
-
-def _reply(chat: Chat, prompt: Prompt) -> Reply | None:
-    """None where a model is audited that was fitted before questions were asked for."""
-    return chat.saved_reply(prompt) if chat.offline else chat.ask(prompt)
 
 
 def _questions_in(reply: Reply, max_words: int) -> Iterator[Question]:

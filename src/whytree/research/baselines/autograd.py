@@ -1,7 +1,7 @@
 """What the recipes whose gradients come from torch share: batches, and Adam on a schedule."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from math import ceil
 
 import numpy as np
 import torch
@@ -11,27 +11,24 @@ from torch import Tensor
 from whytree.arrays import Floats
 from whytree.learn.sampling import shuffled_batches
 from whytree.learn.task import Task
-from whytree.research.solvers.adam import Adam
+from whytree.research.adam import Adam
 from whytree.settings import Settings
 
 BATCH = 256
-
-
-class Schedule(NamedTuple):
-    """A learning rate that is multiplied by `factor` after every `period` epochs."""
-
-    rate: float
-    factor: float = 1.0
-    period: int = 1
+"""With `shots`, a batch is as large as the class count instead."""
 
 
 class Optimiser:
-    """Adam over some of a model's parameters. A loss moves these and no others."""
+    """Adam over some of a model's parameters. A loss moves these and no others.
 
-    def __init__(self, parameters: Sequence[Tensor], schedule: Schedule) -> None:
-        self._parameters = list(parameters)
-        self._schedule = schedule
-        self._adams = [Adam(one.detach().numpy(), schedule.rate) for one in parameters]
+    The rate is multiplied by `factor` after every `period` epochs.
+    """
+
+    def __init__(
+        self, parameters: Sequence[Tensor], rate: float, factor: float = 1.0, period: int = 1
+    ) -> None:
+        self._parameters, self._schedule = parameters, (rate, factor, period)
+        self._adams = [Adam(one.detach().numpy(), rate) for one in parameters]
 
     def step(self, loss: Tensor, epoch: int = 0) -> None:
         rate, factor, period = self._schedule
@@ -41,10 +38,13 @@ class Optimiser:
             adam.step(gradient.numpy())
 
 
-def batches(task: Task, settings: Settings, random: np.random.Generator) -> Iterator[Tensor]:
-    """One shuffled pass over the rows. With `shots`, a batch is as large as the class count."""
-    size = task.n_classes if settings.shots else BATCH
-    return map(torch.from_numpy, shuffled_batches(len(task.labels), size, random))
+def batches(
+    task: Task, settings: Settings, random: np.random.Generator, epochs: int, least: int = 0
+) -> Iterator[tuple[int, Tensor]]:
+    """Each batch's epoch and rows, for further epochs until there have been `least` batches."""
+    size, count = task.n_classes if settings.shots else BATCH, len(task.labels)
+    for epoch in range(max(epochs, ceil(least / ceil(count / size)))):
+        yield from ((epoch, torch.from_numpy(one)) for one in shuffled_batches(count, size, random))
 
 
 def tensor(values: ArrayLike, *, learned: bool = False) -> Tensor:

@@ -15,7 +15,7 @@ from whytree.model.bank import Bank
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.tree import Tree
-from whytree.research.solvers.elastic_net import fit_at_nec, fit_elastic_net
+from whytree.research.baselines.elastic_net import fit_at_nec, fit_elastic_net
 from whytree.settings import Settings
 
 DEFAULT_BANK_SIZE = 500
@@ -39,26 +39,13 @@ def choose_bank(candidates: Candidates, centroids: Floats, size: int) -> Candida
         return candidates
     lead = (centroids - centroids.mean(axis=0)) @ candidates.vectors.T
     priorities = np.array([candidates.priorities.get(text, 0.0) for text in candidates.texts])
-    wishes = np.array(
-        [
-            np.lexsort((-lead[label], -priorities, ~is_open))[:size].copy()
-            for label, is_open in enumerate(openness(candidates, len(centroids)))
-        ]
-    )
+    wishes = np.empty((len(lead), size), dtype=np.intp)
+    for label, own in enumerate(lead):
+        wishes[label] = np.lexsort((-own, -priorities, ~candidates.open_to([label])))[:size]
     # Where the budget ends in the middle of a turn, the classes that stand out most have picked.
     turns = wishes[np.argsort(-lead.max(axis=1), kind="stable")].T.ravel()
     first_seen = np.sort(np.unique(turns, return_index=True)[1])
     return candidates.take(np.sort(turns[first_seen[:size]]))
-
-
-def openness(candidates: Candidates, n_classes: int) -> Bools:
-    """(classes, candidates): `Candidates.open_to` for each class, in one pass."""
-    table = np.ones((n_classes, len(candidates)), dtype=bool)
-    for column, text in enumerate(candidates.texts):
-        if text in candidates.classes:
-            table[:, column] = False
-            table[list(candidates.classes[text]), column] = True
-    return table
 
 
 def standardised(scores: Floats) -> tuple[Floats, Floats, Floats]:
@@ -98,15 +85,10 @@ def refit_head(
     else:
         strength = strength if strength > 0 else settings.pcbm.strength
         layer = fit_elastic_net(scaled, labels, len(model.classes), strength, free)
-    return with_layer(model, _unscaled(layer, centre, spread))
-
-
-def with_layer(model: Model, layer: Layer) -> Model:
-    """A flat model with other weights."""
-    weights, penalties = layer.weights.astype(np.float32), np.full_like(layer.weights, layer.l1)
-    node = replace(model.nodes[0], weights=weights, bias=layer.bias, penalties=penalties)
+    weights, bias, converged, l1 = _unscaled(layer, centre, spread)
+    node = replace(node, weights=weights, bias=bias, penalties=np.full_like(weights, l1))
     no_bias = np.zeros_like(model.class_bias)
-    return replace(model, nodes=(node,), class_bias=no_bias, converged=layer.converged)
+    return replace(model, nodes=(node,), class_bias=no_bias, converged=converged)
 
 
 def fit_bottleneck(
@@ -141,5 +123,5 @@ class FlatRecipe(Recipe):
 
 
 def _unscaled(layer: Layer, centre: Floats, spread: Floats) -> Layer:
-    weights = layer.weights / spread[:, None]
+    weights = (layer.weights / spread[:, None]).astype(np.float32)
     return layer._replace(weights=weights, bias=layer.bias - centre @ weights)

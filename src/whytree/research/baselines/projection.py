@@ -7,18 +7,18 @@ from torch import Tensor
 
 from whytree.arrays import Floats, unit_rows
 from whytree.learn.threads import one_thread_each
-from whytree.research.baselines.autograd import Optimiser, Schedule, array, tensor
+from whytree.research.baselines.autograd import Optimiser, array, tensor
 
 _HELD_OUT_SHARE = 0.2
 _FEWEST_HELD_OUT = 5
 _MOST_IMAGES = 20_000
 _PENALTIES = (0.01, 0.1, 1.0, 10.0)
-_SCHEDULE = Schedule(1e-3)
+_RATE = 1e-3
 _CHECKS = 20
 _STEPS_BETWEEN_CHECKS = 50
 
 
-@one_thread_each()
+@one_thread_each()  # Torch was not yet loaded when the fit set its limit.
 def learn_projection(features: Floats, targets: Floats, seed: int) -> tuple[Floats, Floats]:
     """Unit directions (concepts, width), and the cos-cubed of each on held-out images.
 
@@ -36,7 +36,7 @@ def learn_projection(features: Floats, targets: Floats, seed: int) -> tuple[Floa
     def fidelity(images: Tensor, wanted: Tensor) -> Tensor:
         return cos_cubed(images @ directions.T, wanted)
 
-    optimiser = Optimiser([directions], _SCHEDULE)
+    optimiser = Optimiser([directions], _RATE)
     best, its_fidelity = array(directions), array(fidelity(*checking))
     for _ in range(_CHECKS):
         for _ in range(_STEPS_BETWEEN_CHECKS):

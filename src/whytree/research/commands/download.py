@@ -24,11 +24,10 @@ def download(
 ) -> None:
     """Download a paper's public data set, check it, and encode it for `experiment`."""
     from whytree.errors import WhytreeError
-    from whytree.research.experiments.download import download_dataset
+    from whytree.research.experiments.datasets import download_dataset
     from whytree.views.terminal.lines import line, print_lines
 
     if others := settings.model_fields_set - {"encoder"}:
         raise WhytreeError(f"--set {min(others)}: only encoder.* applies here. Leave it out.")
-    splits = download_dataset(name, output, settings.encoder, catalogue)
-    wrote = f"Wrote {splits.train} and {splits.test}. Give `whytree experiment` --data {output}."
-    print_lines([line(wrote)])
+    train, test = download_dataset(name, output, settings.encoder, catalogue)
+    print_lines([line(f"Wrote {train} and {test}. Give `whytree experiment` --data {output}.")])

@@ -28,15 +28,16 @@ def experiment(
 ) -> None:
     """Run a grid of data sets, methods and seeds, and write tables and figures."""
     from whytree.errors import WhytreeError, note
-    from whytree.research.experiments.experiment import run_experiment
+    from whytree.research.experiments.runner import run_experiment
 
     if others := settings.model_fields_set - {"encoder"}:
         raise WhytreeError(f"--set {min(others)}: put it in {file}, so that the results record it.")
+    cache = cache or output / "cache"
     tables, failed = run_experiment(file, data or file.parent, output, cache, settings.encoder)
     print(tables, end="")
     note(f"Wrote the results to {output}.")
     if failed:
         raise WhytreeError(
-            f"{len(failed)} run(s) failed, first {failed[0].run}. {output / 'results.csv'} has "
+            f"{len(failed)} run(s) failed, first {failed[0]}. {output / 'results.csv'} has "
             "the reasons and all other runs. The same command tries the failed ones again."
         )

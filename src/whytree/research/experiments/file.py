@@ -1,35 +1,45 @@
-"""The experiment file: what it may say. docs/research/experiments.md describes it."""
+"""The experiment file: what it may say, and the single runs that it stands for."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import Field, NonNegativeInt, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError, model_validator
 
 from whytree.data.documents import read_document
 from whytree.errors import WhytreeError, nearest
-from whytree.research.experiments.metrics import METRICS
+from whytree.research.experiments.results import KEYS, METRICS
+from whytree.settings import Settings
 from whytree.settings.base import Group
+from whytree.settings.parsing import flattened, updated
 
 Value: TypeAlias = bool | int | float | str | None
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-Measure: TypeAlias = Literal["test", "validation", "audit", "cost"]
 
-KEYS = ("dataset", "run", "seed")
-"""The columns that every result has, beside the variables of its grid."""
+_VARIABLE = re.compile(r"\$(\w+)")
 
 
-class RunSpec(Group):
+class Spec(Group):
+    """A part of a file that the user wrote."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: Any) -> Any:
+        _known("key", given if isinstance(given, Mapping) else (), cls.model_fields)
+        return given
+
+
+class RunSpec(Spec):
     """One named method, at each point of its grid."""
 
     name: str
     settings: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, list[Value]] | list[dict[str, Value]] = Field(default_factory=dict)
     datasets: list[str] | None = None
-    measure: Measure = "test"
+    measure: Literal["test", "validation", "audit", "cost"] = "test"
     control: str | None = None
     explain: list[str] = Field(default_factory=list)
 
@@ -41,7 +51,7 @@ class RunSpec(Group):
         return [dict(zip(self.grid, row, strict=True)) for row in product(*self.grid.values())]
 
 
-class TableSpec(Group):
+class TableSpec(Spec):
     name: FileName
     title: str = ""
     runs: list[str] | None = None
@@ -50,7 +60,7 @@ class TableSpec(Group):
     values: list[str] = Field(["accuracy"], min_length=1)
 
 
-class PanelSpec(Group):
+class PanelSpec(Spec):
     x: str
     y: str = "accuracy"
     title: str = ""
@@ -59,13 +69,13 @@ class PanelSpec(Group):
     runs: list[str] | None = None
 
 
-class FigureSpec(Group):
+class FigureSpec(Spec):
     name: FileName
     title: str = ""
     panels: list[PanelSpec] = Field(min_length=1)
 
 
-class Experiment(Group):
+class Experiment(Spec):
     title: str = ""
     seeds: list[NonNegativeInt] = Field([0, 1, 2], min_length=1)
     datasets: list[FileName] = Field(min_length=1)
@@ -81,19 +91,15 @@ class Experiment(Group):
         return list(dict.fromkeys(name for run in self.runs for at in run.points for name in at))
 
     @model_validator(mode="after")
-    def _names_are_distinct(self) -> Self:
-        _distinct("run", [run.name for run in self.runs])
+    def _names_agree(self) -> Self:
+        runs, variables = [run.name for run in self.runs], self.grid_variables
+        _distinct("run", runs)
         _distinct("seed", self.seeds)
         _distinct("data set", self.datasets)
         _distinct("table", [table.name for table in self.tables])
         _distinct("figure", [figure.name for figure in self.figures])
-        if taken := {*KEYS, *METRICS, "error", "settings"}.intersection(self.grid_variables):
+        if taken := {*KEYS, *METRICS, "error", "settings", "paths"}.intersection(variables):
             raise ValueError(f"{min(taken)!r} is a column of the results, so rename that variable")
-        return self
-
-    @model_validator(mode="after")
-    def _names_are_known(self) -> Self:
-        runs, variables = [run.name for run in self.runs], self.grid_variables
         for run in self.runs:
             _known("data set", run.datasets, self.datasets)
             _known("run", [run.control], runs)
@@ -102,56 +108,88 @@ class Experiment(Group):
         for table in self.tables:
             _known("run", table.runs, runs)
             _known("column", [*table.rows, table.columns], [*KEYS, *variables])
-            _known("metric", table.values, list(METRICS))
+            _known("metric", table.values, METRICS)
         for panel in (panel for figure in self.figures for panel in figure.panels):
             _known("run", panel.runs, runs)
             _known("variable or metric", [panel.x], [*variables, *METRICS])
-            _known("metric", [panel.y], list(METRICS))
+            _known("metric", [panel.y], METRICS)
         return self
 
 
-_LISTS: dict[str, type[Group]] = {
-    "runs": RunSpec,
-    "tables": TableSpec,
-    "figures": FigureSpec,
-    "panels": PanelSpec,
-}
+class Run(NamedTuple):
+    """One fit."""
+
+    spec: RunSpec
+    dataset: str
+    point: dict[str, Value]
+    settings: dict[str, Any]
+    """By dotted key, the seed among them. Files are still named as in the experiment file."""
+
+    def __str__(self) -> str:
+        point = "".join(f", {name}={value}" for name, value in self.point.items())
+        return f"{self.spec.name} on {self.dataset}{point}, seed {self.settings['seed']}"
 
 
-def read_experiment(path: Path) -> Experiment:
-    """Read and check the file. Its `variables` may name another file beside it."""
+def read_experiment(path: Path) -> tuple[Experiment, list[Run]]:
+    """With every run's settings checked, so that a mistake shows before any long work."""
     document = read_document(path, typed=True)
     if not isinstance(document, Mapping):
         raise WhytreeError(f"{path}: holds no experiment. It needs `datasets` and `runs`.")
     if isinstance(shared := document.get("variables"), str):
         document = {**document, "variables": read_document(path.parent / shared, typed=True)}
+    experiment: Experiment = validated(Experiment, document, path)
+    runs = []
+    for dataset, spec in product(experiment.datasets, experiment.runs):
+        written = dict(flattened(experiment.settings)) | dict(flattened(spec.settings))
+        origin = f"{path}, run {spec.name!r}"
+        for point in spec.points if spec.datasets is None or dataset in spec.datasets else ():
+            known = {"dataset": dataset, **experiment.variables.get(dataset, {}), **point}
+            try:
+                settings = {key: _filled(value, known) for key, value in written.items()}
+            except KeyError as error:
+                raise WhytreeError(
+                    f"{origin}: ${error.args[0]} has no value for {dataset}. "
+                    "Give it one under `variables` or `grid`."
+                ) from None
+            updated(Settings(), settings | {"seed": max(experiment.seeds)}, origin=origin)
+            runs += [Run(spec, dataset, point, settings | {"seed": n}) for n in experiment.seeds]
+    return experiment, runs
+
+
+def validated(kind: Any, document: Any, path: Path, advice: str = "") -> Any:
+    """The document as this type, or an error with the place of its first mistake."""
     try:
-        return Experiment.model_validate(document)
+        return TypeAdapter(kind).validate_python(document)
     except ValidationError as error:
-        # A misspelt key also leaves the right one missing; the former is the better message.
-        problem = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
-        raise WhytreeError(f"{path}: {_explained(problem)}") from None
-
-
-def _explained(problem: ErrorDetails) -> str:
-    if problem["type"] == "extra_forbidden":
-        *parents, key = problem["loc"]
-        fields = (_LISTS[str(parents[-2])] if parents else Experiment).model_fields
-        return f"unknown key {key!r}. Did you mean {nearest(str(key), fields)!r}?"
+        problem = error.errors()[0]
     # Pydantic lists the types that it tried among the keys; those are the ones with brackets.
-    parts = [part + 1 if isinstance(part, int) else part for part in problem["loc"]]
-    place = " > ".join(str(part) for part in parts if "[" not in str(part))
+    parts = [str(part + 1 if isinstance(part, int) else part) for part in problem["loc"]]
+    place = " > ".join(part for part in parts if "[" not in part)
     message = problem["msg"].removeprefix("Value error, ")
-    return f"{place}: {message}." if place else message + ("" if message.endswith("?") else ".")
+    ending = "" if message.endswith("?") else f".{advice}"
+    raise WhytreeError(f"{path}: {place}{': ' * bool(place)}{message}{ending}")
 
 
-def _distinct(kind: str, names: list[Any]) -> None:
+def _filled(value: Any, variables: Mapping[str, Value]) -> Any:
+    """`$name` alone keeps its variable's type; inside other text it is spelled out."""
+    if isinstance(value, list):
+        return [_filled(item, variables) for item in value]
+    if not isinstance(value, str):
+        return value
+    if alone := _VARIABLE.fullmatch(value):
+        return variables[alone[1]]
+    return _VARIABLE.sub(lambda match: str(variables[match[1]]), value)
+
+
+def _distinct(kind: str, names: Iterable[Any]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f"the {kind} {name!r} is listed twice. Keep one, or rename it")
 
 
-def _known(kind: str, names: list[Any] | None, known: list[str]) -> None:
+def _known(kind: str, names: Iterable[Any] | None, known: Collection[str]) -> None:
     for name in names or ():
         if name is not None and name not in known:
-            raise ValueError(f"there is no {kind} {name!r}. Did you mean {nearest(name, known)!r}?")
+            raise ValueError(
+                f"unknown {kind} {name!r}. Did you mean {nearest(str(name), known)!r}?"
+            )

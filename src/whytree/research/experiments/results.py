@@ -1,60 +1,43 @@
 """Results as tidy rows: a row for each run, a column for each variable and metric."""
 
-import io
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import Any, NamedTuple, TypeAlias
 
-from whytree.data.tables import csv_writer
-from whytree.measure.controls import semantic_improvement
-from whytree.research.experiments.file import KEYS
-from whytree.research.experiments.metrics import METRICS
-from whytree.research.experiments.runner import Result
-
 Row: TypeAlias = dict[str, Any]
 
-
-class Summary(NamedTuple):
-    """A metric over seeds, scaled as it is shown."""
-
-    mean: float
-    deviation: float | None
-    """The sample standard deviation; None for a single run."""
-    runs: int
+KEYS = ("dataset", "run", "seed")
+"""The columns that every result has, beside the variables of its grid."""
 
 
-def tidy_rows(results: Sequence[Result]) -> list[Row]:
-    """One row for each result. A run with a `control` gets its SIR against it, seed by seed."""
-
-    def key(name: str | None, result: Result) -> tuple[Any, ...]:
-        return name, result.run.dataset, result.run.seed, frozenset(result.run.point.items())
-
-    accuracies = {key(one.run.spec.name, one): one.metrics.get("accuracy") for one in results}
-    rows = []
-    for result in results:
-        run = result.run
-        row = {"dataset": run.dataset, "run": run.spec.name, "seed": run.seed, **run.point}
-        row |= result.metrics | {"error": result.error, "settings": json.dumps(run.settings)}
-        control = accuracies.get(key(run.spec.control, result))
-        if control and "accuracy" in result.metrics:
-            row["sir"] = semantic_improvement(result.metrics["accuracy"], control)
-        rows.append(row)
-    return rows
+class Metric(NamedTuple):
+    label: str
+    scale: float = 1
+    """`results.csv` holds fractions; tables and figures show percentages."""
+    digits: int = 1
 
 
-def as_csv(rows: Sequence[Row], variables: Sequence[str]) -> str:
-    """A cell that does not apply to a run, or was not measured, is empty."""
-    metrics = [name for name in METRICS if any(name in row for row in rows)]
-    columns = [*KEYS, *variables, *metrics, "error", "settings"]
-    text = io.StringIO()
-    writer = csv_writer(text)
-    writer.writerow(columns)
-    for row in rows:
-        cells = (row.get(name) for name in columns)
-        writer.writerow(float(f"{c:.6g}") if isinstance(c, float) else c for c in cells)
-    return text.getvalue()
+METRICS = {
+    "accuracy": Metric("Accuracy (%)", 100),
+    "validation_accuracy": Metric("Validation accuracy (%)", 100),
+    "nec": Metric("NEC"),
+    "nec_weights": Metric("Weights per class"),
+    "concepts": Metric("Concepts", digits=0),
+    "inner_nodes": Metric("Nodes", digits=0),
+    "cue": Metric("CUE (letters)", digits=2),
+    "cue_words": Metric("CUE (words)", digits=2),
+    "unexplained": Metric("Unexplained (%)", 100),
+    "nodes_evaluated": Metric("Nodes evaluated"),
+    "sir": Metric("SIR (%)"),
+    "random_drawn": Metric("Random, drawn (%)", 100),
+    "random_selected": Metric("Random, selected (%)", 100),
+    "decoy_share": Metric("Decoy share (%)", 100),
+    "decoy_reasons": Metric("Main reasons that are decoys (%)", 100),
+    "multiply_adds": Metric("Multiply-adds (thousands)", 1e-3),
+    "microseconds": Metric("CPU time per image (µs)"),
+    "seconds": Metric("CPU time of the run (s)"),
+}
 
 
 def of_runs(rows: Sequence[Row], runs: Sequence[str] | None) -> list[Row]:
@@ -67,12 +50,10 @@ def grouped(rows: Iterable[Row], columns: Sequence[str]) -> dict[tuple[Any, ...]
     groups = defaultdict(list)
     for row in rows:
         groups[tuple(row.get(column) for column in columns)].append(row)
-    return dict(groups)
+    return groups
 
 
-def summary(rows: Iterable[Row], metric: str) -> Summary | None:
-    """None if no row has the metric."""
-    values = [row[metric] * METRICS[metric].scale for row in rows if metric in row]
-    if not values:
-        return None
-    return Summary(fmean(values), stdev(values) if len(values) > 1 else None, len(values))
+def summary(rows: Sequence[Row], metric: str) -> tuple[float, float]:
+    """The mean and sample deviation of a metric that these rows have, scaled as it is shown."""
+    values = [row[metric] * METRICS[metric].scale for row in rows]
+    return fmean(values), stdev(values) if len(values) > 1 else 0

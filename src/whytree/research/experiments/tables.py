@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from whytree.names import displayable
 from whytree.research.experiments.file import TableSpec
-from whytree.research.experiments.metrics import METRICS
-from whytree.research.experiments.results import Row, grouped, of_runs, summary
+from whytree.research.experiments.results import METRICS, Row, grouped, of_runs, summary
 
 EMPTY = "–"
 _HEADINGS = {"dataset": "Data set", "run": "Method"}
@@ -20,8 +18,7 @@ _LATEX = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Cells as plain text."""
 
     title: str
@@ -50,11 +47,7 @@ class Table:
 
 def summary_table(spec: TableSpec, rows: Sequence[Row], seeds: int) -> Table:
     """A cell that does not rest on one run per seed says how many it does rest on."""
-    rows = [
-        row
-        for row in of_runs(rows, spec.runs)
-        if row["error"] or any(metric in row for metric in spec.values)
-    ]
+    rows = [row for row in of_runs(rows, spec.runs) if row.keys() & {"error", *spec.values}]
     across = [spec.columns] if spec.columns else []
     columns = [(key, metric) for key in grouped(rows, across) for metric in spec.values]
     header = [_HEADINGS.get(name, name) for name in spec.rows]
@@ -71,13 +64,24 @@ def summary_table(spec: TableSpec, rows: Sequence[Row], seeds: int) -> Table:
     return Table(title.strip(), header, body, len(spec.rows))
 
 
+def paths_table(images: Sequence[tuple[str, list[Row]]]) -> Table:
+    """A row for each step of each captioned path."""
+    rows = []
+    for caption, steps in images:
+        for index, step in enumerate(steps):
+            reasons = "; ".join(f"{text} ({size:.2f})" for text, size in step["reasons"])
+            chance = f"{100 * step['probability']:.1f}"
+            rows.append(["" if index else caption, step["branch"], reasons or EMPTY, chance])
+    header = ["Image", "Branch taken", "Strongest concepts (contribution)", "Probability (%)"]
+    return Table("Decision paths.", header, rows, text_columns=3)
+
+
 def _cell(rows: Sequence[Row], metric: str, seeds: int) -> str:
-    found, digits = summary(rows, metric), METRICS[metric].digits
-    if found is None:
-        return "failed" if any(row["error"] for row in rows) else EMPTY
-    deviation = "" if found.deviation is None else f" ± {found.deviation:.{digits}f}"
-    count = "" if found.runs == seeds else f" (n={found.runs})"
-    return f"{found.mean:.{digits}f}{deviation}{count}"
+    if not (own := [row for row in rows if metric in row]):
+        return "failed" if any("error" in row for row in rows) else EMPTY
+    # One run has no deviation.
+    figures = (f"{one:.{METRICS[metric].digits}f}" for one in summary(own, metric)[: len(own)])
+    return " ± ".join(figures) + ("" if len(own) == seeds else f" (n={len(own)})")
 
 
 def _text(value: Any) -> str:
@@ -85,12 +89,8 @@ def _text(value: Any) -> str:
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"([\\|*_`<>\[\]$&])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\|*_`<>\[\]$&])", r"\\\1", displayable(" ".join(text.split())))
 
 
 def _latex(text: str) -> str:
-    return _one_line(text).translate(_LATEX)
-
-
-def _one_line(text: str) -> str:
-    return displayable(" ".join(text.split()))
+    return displayable(" ".join(text.split())).translate(_LATEX)

@@ -8,21 +8,25 @@ from whytree.learn.sampling import stratified_sample
 from whytree.learn.task import Task
 from whytree.model.tree import Tree
 from whytree.progress import progress
-from whytree.research.flow.allocation import allocate
-from whytree.research.flow.selection_lasso import lasso_ranking
-from whytree.research.flow.selection_submodular import facility_location, labo_choice
+from whytree.research.flow.lasso import lasso_ranking
+from whytree.research.flow.submodular import facility_location, labo_choice
 from whytree.settings import Settings
+from whytree.settings.paper import AllocationSettings
 
 
 def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> list[Ints]:
     """For each node its concepts, best first, as rows of `task.candidates`."""
-    pools = [_pool(task, tree, node) for node in range(len(tree))]
+    if not len(task.candidates):
+        raise WhytreeError("There are no candidate concepts. Give some with --concepts.")
+    # A node takes the candidates of its classes. If none of them has a list, everyone's.
+    masks = (task.candidates.open_to(tree.classes_at(node)) for node in range(len(tree)))
+    pools = [np.flatnonzero(mask if mask.any() else ~mask) for mask in masks]
     counts = allocate(tree, budget, np.array([len(pool) for pool in pools]), settings.allocation)
     shares = np.bincount(task.labels) * settings.selection.images // len(task.labels)
     per_class = np.maximum(shares, settings.selection.images_per_class)
     # The same sample whatever the seed, so that seeds share their rankings.
     sample = task.take(stratified_sample(task.labels, per_class, seed=0))
-    chosen = []
+    chosen: list[Ints] = []
     with progress("Choosing concepts", len(tree)) as advance:
         for node, (pool, count) in enumerate(zip(pools, counts, strict=True)):
             chosen.append(pool[_ranking(sample, tree, node, pool, count, settings)[:count]])
@@ -30,12 +34,23 @@ def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> 
     return chosen
 
 
-def _pool(task: Task, tree: Tree, node: int) -> Ints:
-    """The candidates of a node's classes. If none of them has a list, everyone's."""
-    if not len(task.candidates):
-        raise WhytreeError("There are no candidate concepts. Give some with --concepts.")
-    own = np.flatnonzero(task.candidates.open_to(tree.classes_at(node)))
-    return own if len(own) else np.arange(len(task.candidates))
+def allocate(tree: Tree, budget: int, available: Ints, settings: AllocationSettings) -> Ints:
+    """How many concepts each node gets, given how many candidates it has (Eq. 4, as shares).
+
+    The counts add up to the budget, unless the candidates run out.
+    """
+    if budget < settings.least * len(tree):
+        raise WhytreeError(
+            f"A budget of {budget} is too small for {len(tree)} nodes. "
+            f"Raise it to {settings.least * len(tree)} or more, or ask for fewer nodes."
+        )
+    branches = np.array([len(node) for node in tree.branches])
+    shares = settings.alpha * branches / branches.sum() + (1 - settings.alpha) / len(tree)
+    counts = np.minimum(settings.least, available)
+    # Each concept goes to the node furthest below its share, which rounds by largest remainder.
+    for _ in range(min(budget, int(available.sum())) - int(counts.sum())):
+        counts[np.where(counts < available, budget * shares - counts, -np.inf).argmax()] += 1
+    return np.asarray(counts)
 
 
 def _ranking(task: Task, tree: Tree, node: int, pool: Ints, count: int, settings: Settings) -> Ints:
@@ -55,6 +70,4 @@ def _ranking(task: Task, tree: Tree, node: int, pool: Ints, count: int, settings
         return lasso_ranking(images, branches, candidates.vectors, settings.selection)
     groups = [branch.classes for branch in tree.branches[node]]
     means = class_means(images, branches, len(groups))
-    picks = labo_choice(candidates, groups, means, count, settings.selection.coverage)
-    turns = np.concatenate([np.arange(len(rows)) for rows in picks])
-    return np.concatenate(picks)[np.argsort(turns, kind="stable")]  # the branches take turns
+    return labo_choice(candidates, groups, means, count, settings.selection.coverage)[0]

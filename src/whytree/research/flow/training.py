@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
@@ -10,9 +9,10 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints
 from whytree.errors import WhytreeError
 from whytree.learn.sampling import shuffled_batches, stratified_sample
+from whytree.learn.solvers.logistic import Layer
 from whytree.model.tree import Tree
-from whytree.research.flow.training_loss import ElasticNet, FlowLoss
-from whytree.research.solvers.adam import Adam
+from whytree.research.adam import Adam
+from whytree.research.flow.loss import ElasticNet, FlowLoss
 from whytree.settings import Settings
 
 _LEAST_STEPS_PER_EPOCH = 10
@@ -26,23 +26,13 @@ _SEARCH_SCHEDULE = {"temperature": False, "validation": 0, "epochs": 30, "tolera
 _NO_PENALTY = ElasticNet()
 
 
-@dataclass(frozen=True, eq=False)
-class Trained:
-    """What training finds."""
-
-    weights: Floats
-    """(features, all branches), with the temperatures folded in. See `Tree.spans`."""
-    class_bias: Floats
-    converged: bool
-    """Whether the loss stopped falling before the epochs ran out."""
-
-
 def train(
     features: Floats, labels: Ints, tree: Tree, settings: Settings, *, mask: Bools | None = None
-) -> Trained:
+) -> Layer:
     """Fit a routed tree on these scores. A flat model is `Tree.flat`.
 
-    `mask` is (features, all branches) and says which weights exist; by default all do.
+    The weights have the temperatures folded in, and the biases are the classes'.
+    `mask` is (features, all branches), as the weights are, and says which exist; by default all.
     With `settings.nec`, a class's path reads at most that many features on average.
     """
     if mask is None:
@@ -69,7 +59,7 @@ def train(
             "No concept got a weight. Raise --nec, or lower training.penalty or "
             "training.learning_rate; else check that the classes' images differ."
         )
-    return Trained(loss.folded(parameters), parameters[loss.biases], trainer.converged)
+    return Layer(loss.folded(parameters), parameters[loss.biases], trainer.converged)
 
 
 class _Trainer:

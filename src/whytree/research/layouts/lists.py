@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
+from whytree.arrays import Floats
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError
+
+Attributes: TypeAlias = tuple[list[str], list[str], Floats]
+"""Classes, phrases, and the share of each class's images that show each phrase."""
 
 
 def damaged(path: Path, problem: str) -> WhytreeError:
@@ -21,11 +26,6 @@ def fields(path: Path, count: int, separator: str | None = None) -> Iterator[lis
             if len(parts) < count:
                 raise damaged(path, f"line {number} has fewer than {count} fields")
             yield parts
-
-
-def pairs(path: Path, separator: str | None = None) -> dict[str, str]:
-    """Return a file of ids and values as a dictionary."""
-    return dict(fields(path, 2, separator))
 
 
 @contextmanager

@@ -73,16 +73,14 @@ def _trained(model: Model, free: Sequence[Bools], task: Task, settings: Settings
         centre = scores[tree.branch_of[index][task.labels] >= 0].mean(axis=0)[columns]
         weights, names = trained.weights[columns, span], model.nodes[index].concepts
         nodes.append(Node.build(names, weights, bias=centre @ weights, centre=centre))
-    return replace(
-        model, nodes=tuple(nodes), class_bias=trained.class_bias, converged=trained.converged
-    )
+    return replace(model, nodes=tuple(nodes), class_bias=trained.bias, converged=trained.converged)
 
 
 def _without_concepts(task: Task, tree: Tree, settings: Settings) -> Model:
     """Each branch gets one unnamed direction: its weights over the whole embedding."""
     trained = train(task.vectors, task.labels, tree, settings.model_copy(update={"nec": None}))
     bank, nodes = Bank.of_unnamed(trained.weights.T), unnamed_nodes(tree, 0 * trained.weights[0])
-    model = Model.build(task.classes, tree, bank, nodes, "routed", class_bias=trained.class_bias)
+    model = Model.build(task.classes, tree, bank, nodes, "routed", class_bias=trained.bias)
     return replace(model, converged=trained.converged)
 
 

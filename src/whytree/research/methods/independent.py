@@ -72,7 +72,11 @@ def _marked_images(task: Task) -> tuple[Task, Marks]:
             "Give them with --marks FILE, or choose another method."
         )
     rows = np.flatnonzero(~np.isnan(task.marks.values).all(axis=1))
-    _require_every_class(task, task.labels[rows])
+    if missing := sorted(set(task.classes) - {task.classes[label] for label in task.labels[rows]}):
+        raise WhytreeError(
+            f"--marks has no labels for the training images of {listed(missing)}. "
+            "Add a row for each class, or for several of its images."
+        )
     return task.take(rows), task.marks.take(rows)
 
 
@@ -83,15 +87,6 @@ def _filled_in(task: Task, marks: Marks) -> tuple[Floats, Floats]:
     rates = class_means(present.astype(np.float32), task.labels, task.n_classes)
     rates /= np.maximum(known_share, 1e-9)
     return np.where(known, present, rates[task.labels]), rates
-
-
-def _require_every_class(task: Task, labels: Ints) -> None:
-    missing = [task.classes[label] for label in np.setdiff1d(np.arange(task.n_classes), labels)]
-    if missing:
-        raise WhytreeError(
-            f"--marks has no labels for the training images of {listed(missing)}. "
-            "Add a row for each class, or for several of its images."
-        )
 
 
 def _most_telling(rates: Floats, usable: Ints, settings: Settings) -> Ints:
@@ -114,9 +109,8 @@ def _fit_detectors(vectors: Floats, present: Bools, known: Bools, penalty: float
     def loss(scores: Floats, rows: slice) -> tuple[float, Floats]:
         softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
         losses = importance[rows] * (softplus - scores * present[rows])
-        return float(losses.sum(dtype=np.float64)), importance[rows] * (
-            expit(scores) - present[rows]
-        )
+        slopes = importance[rows] * (expit(scores) - present[rows])
+        return float(losses.sum(dtype=np.float64)), slopes
 
     return fit_linear(vectors, present.shape[1], loss, penalty, curvature=0.05)
 

@@ -14,9 +14,9 @@ from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model
 from whytree.model.node import Node
-from whytree.research.baselines.autograd import Optimiser, Schedule, array, batches, tensor
+from whytree.research.baselines.autograd import Optimiser, array, batches, tensor
 from whytree.research.baselines.flat import FlatRecipe, fit_bottleneck, flat_model
-from whytree.research.flow.selection_submodular import labo_choice
+from whytree.research.flow.submodular import labo_choice
 from whytree.settings import Settings
 
 _PER_CLASS = 50
@@ -62,13 +62,9 @@ def _select(task: Task, settings: Settings) -> tuple[Ints, Ints]:
     """Rows of the candidates, and the class that picked each. A tight budget cuts last picks."""
     size = settings.budget or min(_PER_CLASS * task.n_classes, _LARGEST_DEFAULT_BANK)
     groups = [[label] for label in range(task.n_classes)]
-    each = ceil(size / task.n_classes)
-    picks = labo_choice(task.candidates, groups, task.centroids, each, settings.selection.coverage)
-    owners = np.repeat(np.arange(task.n_classes), [len(rows) for rows in picks])
-    kept = np.argsort(np.concatenate([np.arange(len(rows)) for rows in picks]), kind="stable")[
-        :size
-    ]
-    return np.concatenate(picks)[kept], owners[kept]
+    each, coverage = ceil(size / task.n_classes), settings.selection.coverage
+    rows, owners = labo_choice(task.candidates, groups, task.centroids, each, coverage)
+    return rows[:size], owners[:size]
 
 
 def _trained(
@@ -85,14 +81,9 @@ def _trained(
     def weights() -> torch.Tensor:
         return options.scale * affinity.softmax(dim=1).clamp(min=_LEAST_SHARE).T
 
-    optimiser = Optimiser([affinity], Schedule(options.rate))
-    random = np.random.default_rng(settings.seed)
-    epochs = steps = 0
-    while epochs < options.epochs or steps < _LEAST_STEPS:
-        for rows in batches(task, settings, random):
-            optimiser.step(cross_entropy(inputs[rows] @ weights(), labels[rows]))
-            steps += 1
-        epochs += 1
+    optimiser, random = Optimiser([affinity], options.rate), np.random.default_rng(settings.seed)
+    for _, rows in batches(task, settings, random, options.epochs, _LEAST_STEPS):
+        optimiser.step(cross_entropy(inputs[rows] @ weights(), labels[rows]))
     return Node.build(names, array(weights()) * np.isfinite(start), centre=centre)
 
 

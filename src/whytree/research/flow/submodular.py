@@ -48,9 +48,10 @@ def labo_choice(
     means: Floats,
     count: int,
     coverage: float = 1.0,
-) -> list[Ints]:
-    """LaBo's selection: for each group of classes up to `count` rows of `candidates`, best first.
+) -> tuple[Ints, Ints]:
+    """LaBo's selection: up to `count` rows for each group of classes, and the group of each.
 
+    The groups take turns, so that any start of the rows holds the best of each.
     `means` holds each group's mean image. A phrase open to several groups is a candidate of the
     one whose images score it highest, so no phrase is chosen twice.
     """
@@ -60,11 +61,13 @@ def labo_choice(
     is_open = np.stack([candidates.open_to(group) for group in groups], axis=1)
     is_open |= ~is_open.any(axis=1, keepdims=True)
     owners = np.where(is_open, scores - scores.mean(axis=0), -np.inf).argmax(axis=1)
-    pools = [np.flatnonzero(owners == group) for group in range(len(groups))]
-    return [
-        pool[facility_location(candidates.vectors[pool], count, relevance[pool], coverage)]
-        for pool in pools
-    ]
+    picks = []
+    for group in range(len(groups)):
+        pool = np.flatnonzero(owners == group)
+        best = facility_location(candidates.vectors[pool], count, relevance[pool], coverage)
+        picks += [(turn, group, row) for turn, row in enumerate(pool[best])]
+    _, pickers, rows = np.array(sorted(picks)).T
+    return rows, pickers
 
 
 def discriminability(scores: Floats) -> Floats:

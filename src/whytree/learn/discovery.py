@@ -1,4 +1,4 @@
-"""Which classes a model still confuses, and how much of that a further concept would clear up.
+"""Words for what a model's concepts miss: each round adds the one that clears up most confusion.
 
 Two classes part at one node. Their overlap is the sum, over the images, of the geometric mean of
 their two probabilities (Bhattacharyya's bound on their confusions). A concept that sets them `d`
@@ -7,7 +7,9 @@ This needs only class means and one covariance, so it overfits less than the tra
 """
 
 from collections import defaultdict
-from itertools import chain
+from collections.abc import Mapping
+from functools import cache
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +17,17 @@ from scipy.sparse import csr_array
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.data.features import Features
-from whytree.learn.recipes import Recipe
+from whytree.learn.answering.subjects import on_subject
+from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
+from whytree.learn.tree.constants import SAME_MEANING
+from whytree.learn.tree.wording import meanings
 from whytree.model.model import Model
+from whytree.progress import progress
+from whytree.settings import Settings
 
 _MOST_PAIRS = 1000
+_LEAST_GAIN = 1e-3
 _PRIOR_IMAGES = 20
 """The covariance within classes leans towards a round one as if by this many images."""
 _WORTH_A_WEIGHT = 0.25
@@ -37,33 +45,55 @@ class Suggestion(NamedTuple):
     branches: Bools
 
 
-class Gaps:
+def find_additions(
+    model: Model, task: Task, vectors: Mapping[str, Floats], settings: Settings
+) -> list[Suggestion]:
+    """Up to `discovery.count` of the task's candidates, for a model already fitted on the task.
+
+    `vectors` has the phrase vectors of the model's own concepts.
+    """
+    known = {name: vectors[name] for name in model.concepts if name in vectors}
+    gaps = _Gaps(model, task, known, settings)
+    phrases = np.vstack([*known.values(), task.candidates.vectors])
+    ours, meaning = np.split(meanings(phrases), [len(known)])
+    is_open = (meaning @ ours.T).max(axis=1, initial=0) < SAME_MEANING
+    is_open &= on_subject(task.centroids, task.candidates).any(axis=0)
+    additions: list[Suggestion] = []
+    with progress("Discovering concepts", count := settings.discovery.count) as advance:
+        while (
+            len(additions) < count and (best := gaps.best_suggestion(is_open)).gain >= _LEAST_GAIN
+        ):
+            gaps.accept(best)
+            additions.append(best)
+            is_open &= meaning @ meaning[best.row] < SAME_MEANING
+            is_open[best.row] = False
+            advance(1)
+    return additions
+
+
+class _Gaps:
     """The most confused pairs of classes, against every candidate.
 
-    `allowed` is (branches, candidates), with branches in the order of `Tree.membership`. `known`
-    has the phrase vectors of the model's concepts, which stand for them whatever their kind.
+    `known` has the phrase vectors that stand for the model's concepts, whatever their kind.
     """
 
     def __init__(
-        self, model: Model, task: Task, allowed: Bools, known: dict[str, Floats], recipe: Recipe
+        self, model: Model, task: Task, known: dict[str, Floats], settings: Settings
     ) -> None:
-        self._spans, self._allowed = model.tree.spans, allowed
+        recipe = recipe_for(settings)
+        self._spans, self._allowed = model.tree.spans, recipe.may_add(model, task, settings)
         self._pairs, self._overlaps = _confused_pairs(model, task.features)
         self._paths = [_parted_paths(model, pair) for pair in self._pairs]
         self._sides = np.array([(first[0], second[0]) for first, second in self._paths])
         # The candidates come first, so that a candidate's row is its row here.
-        self._directions = np.vstack([task.candidates.vectors, *known.values()])
-        self._means = task.centroids @ self._directions.T
-        self._covariances = self._directions @ _within_classes(task)
-        self._variances = np.einsum("ij,ij->i", self._covariances, self._directions)
-        self._covariance_with: dict[int, Floats] = {}
+        directions = np.vstack([task.candidates.vectors, *known.values()])
+        self._means = task.centroids @ directions.T
+        covariances = directions @ _within_classes(task)
+        self._variances = np.einsum("ij,ij->i", covariances, directions)
+        self._covariance_with = cache(lambda row: covariances @ directions[row])
         row_of = {name: len(task.candidates) + at for at, name in enumerate(known)}
         self._read = [
-            {
-                row_of[node.concepts[row]]
-                for row in np.flatnonzero(weights)
-                if node.concepts[row] in known
-            }
+            {row_of[name] for name in compress(node.concepts, weights) if name in known}
             for node in model.nodes
             for weights in node.weights.T
         ]
@@ -110,10 +140,8 @@ class Gaps:
 
     def _distances(self, pairs: Ints, read: list[int]) -> Floats:
         """(pairs, candidates): in the part of each score that the scores read do not predict."""
-        for row in set(read) - self._covariance_with.keys():
-            self._covariance_with[row] = self._covariances @ self._directions[row]
-        shared = np.array([self._covariance_with[row] for row in read], dtype=np.float32)
-        shared = shared.reshape(len(read), len(self._directions)).T
+        shared = np.array([self._covariance_with(row) for row in read], dtype=np.float32)
+        shared = shared.reshape(len(read), len(self._variances)).T
         slack = 1e-4 * self._variances
         slopes = shared @ np.linalg.inv(shared[read] + np.diag(slack[read] + 1e-12))
         left = np.maximum(self._variances - np.einsum("ij,ij->i", slopes, shared), slack + 1e-12)

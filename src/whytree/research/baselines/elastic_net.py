@@ -13,8 +13,7 @@ from whytree.learn.solvers.logistic import Layer
 
 L1_RATIO = 0.99
 
-_PATH_FACTOR = 0.5
-_WEAKEST = 2.0**-15
+_HALVINGS = 15
 _STEPS_ON_THE_WAY = 25
 _FINAL_STEPS = 200
 _TOLERANCE = 1e-4
@@ -28,9 +27,7 @@ def fit_elastic_net(
     solver = _Solver(scores, labels, n_classes)
     if free is not None:
         solver.restrict(free)
-    for stronger in solver.path():
-        if stronger <= strength:
-            break
+    for stronger in (one for one in solver.path if one > strength):
         solver.descend(stronger, _STEPS_ON_THE_WAY)
     return solver.descend(strength, _FINAL_STEPS)
 
@@ -42,13 +39,13 @@ def fit_at_nec(scores: Floats, labels: Ints, n_classes: int, nec: float) -> Laye
     under a weaker penalty to make up for those that were cut.
     """
     solver = _Solver(scores, labels, n_classes)
-    wanted = min(int(nec * n_classes), solver.weights.size)
-    for strength in solver.path():
-        solver.descend(strength, _STEPS_ON_THE_WAY)
-        if np.count_nonzero(solver.weights) >= wanted:
+    wanted = min(int(nec * n_classes), solver.first_gradient.size)
+    for strength in solver.path:
+        sizes = np.abs(solver.descend(strength, _STEPS_ON_THE_WAY).weights)
+        if np.count_nonzero(sizes) >= wanted:
             break
     tie_breaker = 1e-6 * np.abs(solver.first_gradient)
-    solver.restrict(_largest(np.abs(solver.weights) + tie_breaker, wanted))
+    solver.restrict(_largest(sizes + tie_breaker, wanted))
     return solver.descend(strength * _RELAXATION, _FINAL_STEPS)
 
 
@@ -72,16 +69,9 @@ class _Solver:
         shares = np.bincount(labels, minlength=n_classes) / len(labels)
         self._values[-1] = np.log(np.maximum(shares, 1e-12) * n_classes)
         self.first_gradient = -class_means(scores, labels, n_classes).T * shares
-
-    @property
-    def weights(self) -> Floats:
-        return self._values[:-1]
-
-    def path(self) -> list[float]:
-        """Falling strengths, from just below the one at which every weight is zero."""
-        steps = round(np.log(_WEAKEST) / np.log(_PATH_FACTOR))
         strongest = float(np.abs(self.first_gradient).max()) / L1_RATIO
-        return [strongest * _PATH_FACTOR**step for step in range(1, steps + 1)]
+        self.path = [strongest / 2**step for step in range(1, _HALVINGS + 1)]
+        """Falling strengths, from just below the one at which every weight is zero."""
 
     def restrict(self, free: Bools) -> None:
         """From now on, only these weights may be non-zero."""
@@ -105,7 +95,7 @@ class _Solver:
             self._values, logits, objective = values, new_logits, loss
             if settled:
                 break
-        return Layer(self.weights, self._values[-1], settled, strength)
+        return Layer(self._values[:-1], self._values[-1], settled, strength)
 
     def _proximal_step(
         self, start: Floats, logits: Floats, strength: float

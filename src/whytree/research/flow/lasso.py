@@ -27,7 +27,13 @@ def lasso_ranking(
     images: Floats, targets: Ints, concepts: Floats, settings: SelectionSettings
 ) -> Ints:
     """All rows of `concepts`, the most useful for telling the targets apart first."""
-    key = _key(settings.inverse_strength, images, targets, concepts)
+    digest = hashlib.sha256(
+        repr((_REVISION, sklearn.__version__, settings.inverse_strength)).encode()
+    )
+    for array in (images, targets, concepts):
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    key = digest.hexdigest()
     path = Path(settings.cache).expanduser() / f"{key}.npy" if settings.cache else None
     stored = _read(path, len(concepts)) if path else None
     ranking = _remembered.pop(key, stored)
@@ -85,14 +91,6 @@ def solve_lasso(scores: Floats, wanted: Bools, inverse_strength: float) -> tuple
         with _liblinear:
             weights[working] = lasso.fit(columns, wanted).coef_[0]
         errors = wanted - expit(columns @ weights[working] + lasso.intercept_[0])
-
-
-def _key(inverse_strength: float, *arrays: Floats | Ints) -> str:
-    digest = hashlib.sha256(repr((_REVISION, sklearn.__version__, inverse_strength)).encode())
-    for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
 
 
 def _read(path: Path, length: int) -> Ints | None:

@@ -1,1 +1,0 @@
-"""Concepts from ConceptNet, through its dump or its web API."""

@@ -1,1 +1,0 @@
-"""Finding words for what a model's concepts miss."""

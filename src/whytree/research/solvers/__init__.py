@@ -1,1 +1,0 @@
-"""The solvers that only the papers' recipes use."""
