@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from whytree.arrays import softmax
 from whytree.learn.solvers.lbfgs import minimise
 from whytree.learn.solvers.logistic import fit_logistic
+from whytree.research.baselines.elastic_net import L1_RATIO, fit_at_nec, fit_elastic_net
 from whytree.research.baselines.flat import standardised
-from whytree.research.solvers.elastic_net import L1_RATIO, fit_at_nec, fit_elastic_net
 
 
 def overlapping_classes(n_images=300):
