@@ -9,7 +9,7 @@ from whytree.cli import options
 from whytree.cli.setting_flags import READING, with_settings
 
 
-@with_settings(*READING)
+@with_settings("multilabel", *READING)
 def embed(
     output: options.Output,
     inputs: Annotated[

@@ -8,19 +8,24 @@ from whytree.cli import options
 from whytree.cli.setting_flags import with_settings
 
 
-@with_settings("backbone")
+@with_settings("backbone", "config", "set")
 def export(
     model_file: options.ModelFile,
     output: options.Output,
     head_only: Annotated[
         bool, typer.Option("--head-only", help="Take embeddings, not pixels.")
     ] = False,
+    coverage: options.Coverage = None,
+    reasons_only: options.ReasonsOnly = False,
     *,
     settings: "options.Settings",
 ) -> None:
-    """Write the model as ONNX."""
+    """Write the model as ONNX, to answer as `predict` does."""
     from whytree.tasks import export as task
 
     fitted = options.opened(model_file, settings)
-    takes, gives = (", ".join(names) for names in task.export(fitted, output, head_only=head_only))
-    print(f"Saved {output}. Input: {takes}. Outputs: {gives}.")
+    content, *names = task.export(
+        fitted, output, head_only=head_only, coverage=coverage, reasons_only=reasons_only
+    )
+    takes, gives = map(", ".join, names)
+    print(f"Saved {output} ({len(content) / 1e6:.1f} MB). Input: {takes}. Outputs: {gives}.")

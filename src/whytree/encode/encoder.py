@@ -32,6 +32,7 @@ from whytree.encode.checkpoint import (
     find_checkpoint,
     full_name,
 )
+from whytree.encode.colour import pack_colours
 from whytree.encode.features import feature, passes, tokens_of
 from whytree.encode.loading import TEXTS, load_tower
 from whytree.encode.preprocessing import FILTERS
@@ -45,6 +46,7 @@ from whytree.errors import WhytreeError, note, warn
 from whytree.files import cache_folder
 from whytree.model.places import LOCAL
 from whytree.model.record import EncoderRecord
+from whytree.model.subject import COLOURS
 from whytree.settings.encoder import EncoderSettings
 
 __all__ = ["DEFAULT_BACKBONE", "Encoder", "Outcome", "same_backbone"]
@@ -328,7 +330,12 @@ class Encoder:
         pictures = (
             threaded_map(read, sources, usable_cores()) if tokens.size else map(read, sources)
         )
-        grids = stream_tokens(pictures, checkpoint, tower)
+        grids: Iterator[Any]
+        if names[0].startswith(COLOURS):
+            patch = checkpoint.patch_size
+            grids = (p if isinstance(p, Exception) else pack_colours(p, patch) for p in pictures)
+        else:
+            grids = stream_tokens(pictures, checkpoint, tower)
         return (one if isinstance(one, Exception) else {names[0]: one} for one in grids)
 
     def _through_cache(

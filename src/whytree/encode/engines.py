@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from whytree.encode.graph import Graph
 from whytree.encode.libraries import import_onnxruntime, import_openvino
+from whytree.encode.onnx_file import serialised
 from whytree.encode.runtime import Runtime
 from whytree.encode.streams import thread_limit, usable_cores
 from whytree.encode.tower import Outputs, Tower
@@ -24,7 +25,7 @@ _first_run = threading.Lock()
 def openvino_model(graph: Graph) -> Any:
     """The graph for a batch of one. It shares the weights' memory."""
     openvino = import_openvino()
-    model = openvino.Core().read_model(graph.to_onnx("inputs").SerializeToString())
+    model = openvino.Core().read_model(serialised(graph, "inputs"))
     for parameter in model.get_parameters()[len(graph.inputs) :]:
         name = parameter.friendly_name
         for use in parameter.output(0).get_target_inputs():  # int8 may treat each use differently.
@@ -32,7 +33,7 @@ def openvino_model(graph: Graph) -> Any:
             constant.friendly_name = f"{name}/{use.get_node().name}"
             use.replace_source_output(constant.output(0))
         model.remove_parameter(parameter)
-    ((_, shape),) = graph.inputs.values()
+    ((shape, _),) = graph.inputs.values()
     model.reshape([1, *(length if isinstance(length, int) else -1 for length in shape[1:])])
     return model
 
@@ -70,13 +71,13 @@ def openvino_tower(model: Any, names: Sequence[str], runtime: Runtime) -> Tower:
 
 def onnxruntime_tower(graph: Graph) -> Tower:
     """The weights are handed over in memory, as a serialised model may not pass 2 GB."""
-    onnxruntime, model = import_onnxruntime(), graph.to_onnx("external")
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, graph.weights.values()))
     options.add_external_initializers(list(graph.weights), values)
     session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        serialised(graph, "external"), options, providers=["CPUExecutionProvider"]
     )
     (source,), names = graph.inputs, list(graph.outputs)
 

@@ -15,10 +15,12 @@ from whytree.data.features import EMBEDDING, PATCHES, REGIONS, TOKENS
 from whytree.data.grids import Grid, TokenGrids
 from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoint import Checkpoint
+from whytree.encode.colour import colour_grids
 from whytree.encode.patches import GRID, PATCH_RECIPE, pack, unpack
 from whytree.encode.regions import pack_regions, unpack_regions
 from whytree.encode.tiles import Tokens, picture_size, unpack_grid
 from whytree.errors import WhytreeError
+from whytree.model.subject import COLOURS
 
 _SPOOLED_IN_MEMORY = 2**24
 
@@ -100,16 +102,20 @@ _FEATURES = {
     PATCHES: Feature(pack, _patches, "patches", "u1", PATCH_RECIPE),
     REGIONS: Feature(pack_regions, _regions, "regions", "i1"),
     TOKENS: Feature(np.asarray, lambda kept, _: TokenGrids(kept), "tokens", "u1", None, GridCache),
+    COLOURS: Feature(np.asarray, lambda kept, _: colour_grids(kept), "colours", "u1"),
 }
 
 
 def feature(name: str) -> Feature:
+    if name.startswith(COLOURS):
+        return _FEATURES[COLOURS]
     return _FEATURES[TOKENS if tokens_of(name) else name]
 
 
 def tokens_of(name: str) -> Tokens | None:
     """None for a feature of the whole picture. An unknown name is refused."""
-    return None if name in (EMBEDDING, PATCHES, REGIONS) else Tokens.named(name)
+    is_whole = name in (EMBEDDING, PATCHES, REGIONS)
+    return None if is_whole else Tokens.named(name.removeprefix(COLOURS))
 
 
 def passes(names: Iterable[str]) -> list[tuple[str, ...]]:

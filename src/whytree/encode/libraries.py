@@ -3,11 +3,9 @@
 Import them through here only: `import openvino` by itself sends an analytics event.
 """
 
-import importlib.machinery
-import importlib.util
+import importlib
 import os
 import sys
-from functools import cache
 from typing import Any
 
 from whytree.errors import missing_extra
@@ -34,17 +32,6 @@ def import_hub() -> Any:
     for part in ("constants", "errors"):  # The package is lazy, and does not load these itself.
         importlib.import_module(f"huggingface_hub.{part}")
     return importlib.import_module("huggingface_hub")
-
-
-@cache
-def import_onnx_messages() -> Any:
-    """Return ONNX's protobuf classes alone, since `import onnx` takes as long as a picture."""
-    package: Any = importlib.util.find_spec("onnx")
-    folders = package.submodule_search_locations
-    spec: Any = importlib.machinery.PathFinder.find_spec("onnx.onnx_ml_pb2", folders)
-    messages = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(messages)
-    return messages
 
 
 def import_onnxruntime() -> Any:

@@ -8,7 +8,7 @@ from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.converted import stored_model
 from whytree.encode.engines import onnxruntime_tower, openvino_model, openvino_tower
 from whytree.encode.features import tokens_of
-from whytree.encode.graph import Graph
+from whytree.encode.graph import Graph, Style
 from whytree.encode.libraries import first_line, import_nncf, import_openvino
 from whytree.encode.networks import ImageNetwork, text_network
 from whytree.encode.patches import PATCH_RECIPE
@@ -37,24 +37,28 @@ def load_tower(
         if runtime.engine == "torch":
             from whytree.encode.torch_engine import torch_tower
 
-            graph = build_graph(checkpoint, names, fused=True)
+            graph = build_graph(checkpoint, names, "fused")
             return torch_tower(graph, runtime, may_leave_gpu=may_leave_gpu)
-        graph = build_graph(checkpoint, names)
         if runtime.engine == "onnxruntime":
-            return onnxruntime_tower(graph)
+            return onnxruntime_tower(build_graph(checkpoint, names))
+        graph = build_graph(
+            checkpoint, names, "apart" if runtime.precision == "float32" else "standard"
+        )
         return openvino_tower(openvino_model(graph), list(graph.outputs), runtime)
     except WhytreeError:
         raise
-    except (
-        Exception
-    ) as error:  # Weights that do not fit their configuration, in any engine's words.
+    except Exception as error:  # Weights that do not fit their configuration.
         raise checkpoint.damaged(first_line(error)) from error
 
 
 def build_graph(
-    checkpoint: Checkpoint, names: Sequence[str], *, fused: bool = False, merging: bool = False
+    checkpoint: Checkpoint,
+    names: Sequence[str],
+    style: Style = "standard",
+    *,
+    merging: bool = False,
 ) -> Graph:
-    graph = Graph(fused=fused)
+    graph = Graph(style=style)
     if names == TEXTS:
         results = text_network(graph, checkpoint)
     elif tokens := tokens_of(names[0]):

@@ -50,7 +50,7 @@ def torch_tower(graph: Graph, runtime: Runtime, *, may_leave_gpu: bool) -> Tower
     """On a GPU, inputs of one shape go in batches."""
     device = _present_device(runtime.device)
     runner = _Runner(graph, device, runtime.precision == "bfloat16", may_leave_gpu)
-    ((_, shape),) = graph.inputs.values()
+    ((shape, _),) = graph.inputs.values()
     is_batched = device.type != "cpu" and all(isinstance(length, int) for length in shape[1:])
     return Tower(runner.run, batch_size=_GPU_BATCH_SIZE if is_batched else 1, lanes=1)
 

@@ -43,7 +43,9 @@ def _batches(
     encoder: Encoder, inputs: Sequence[PathLike], settings: Settings, ray_address: str | None
 ) -> Iterator[EmbeddingFile]:
     """Embedding files pass through, which is a way to join them."""
-    sets = list(read_inputs(inputs, labelled=True, groups=settings.groups))
+    sets = list(
+        read_inputs(inputs, labelled=True, groups=settings.groups, multilabel=settings.multilabel)
+    )
     if levels := next((images.levels for images in sets if images.levels), ()):
         encoder = encoder.with_levels(levels)
     else:

@@ -1,21 +1,23 @@
 """A model as ONNX."""
 
-from typing import NamedTuple
-
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.predict import name_shared_bars
+from whytree.views.onnx import Exported, to_onnx
 
 
-class Export(NamedTuple):
-    inputs: list[str]
-    outputs: list[str]
-
-
-def export(fitted: FittedModel, output: PathLike, *, head_only: bool = False) -> Export:
-    """With `head_only` the graph takes embeddings, and not pixels."""
-    from whytree.views.onnx import to_onnx
-
+def export(
+    fitted: FittedModel,
+    output: PathLike,
+    *,
+    head_only: bool = False,
+    coverage: float | None = None,
+    reasons_only: bool = False,
+) -> Exported:
+    """The graph answers as `predict` would. With `head_only` it takes features, and not pixels."""
     check_writable(output, [fitted.path], "ONNX export")
-    proto = to_onnx(fitted.model, None if head_only else fitted.encoder)
-    write_atomically(output, proto.SerializeToString())
-    return Export([one.name for one in proto.graph.input], [one.name for one in proto.graph.output])
+    how = fitted.decoding(coverage, reasons_only=reasons_only)
+    name_shared_bars(fitted, coverage)
+    exported = to_onnx(fitted.model, None if head_only else fitted.encoder, how)
+    write_atomically(output, exported.content)
+    return exported
