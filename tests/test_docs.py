@@ -89,5 +89,5 @@ def test_the_architectures_method_and_kind_work_as_single_files(tmp_path, monkey
     save_model(replace(model, bank=bank), tmp_path / "m")
     model, image = load_model(tmp_path / "m"), np.array([[0.9, 0.8, 0]], dtype=np.float32)
     assert explain(model, image, ["a"])[0].main_reasons()[0].seen == pytest.approx(0.81)
-    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    session = onnxruntime.InferenceSession(to_onnx(model).content)
     assert session.run(None, {"embedding": image})[0] == pytest.approx(model.probabilities(image))

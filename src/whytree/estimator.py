@@ -414,9 +414,22 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             crops=crops,
         )
 
-    def export(self, output: PathLike, *, head_only: bool = False) -> None:
+    def export(
+        self,
+        output: PathLike,
+        *,
+        head_only: bool = False,
+        coverage: float | None = None,
+        reasons_only: bool = False,
+    ) -> None:
         """Write the model as ONNX. With `head_only` it takes embeddings, and not pixels."""
-        export.export(self._fitted(), output, head_only=head_only)
+        export.export(
+            self._fitted(),
+            output,
+            head_only=head_only,
+            coverage=coverage,
+            reasons_only=reasons_only,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The tree and its weights, as in `whytree show --json`."""

@@ -181,7 +181,7 @@ def test_an_answer_that_loses_to_a_rival_adds_nothing_here_or_in_onnx():
     model, images = gated(("fur", "whiskers")), np.array([[0.7, 0.9, 0], [0, 0.9, 0]], np.float32)
     (reason,) = explained(model, images[:1]).path[0].reasons
     assert (reason.seen, reason.present, reason.contribution) == (pytest.approx(0.7), False, 0)
-    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    session = onnxruntime.InferenceSession(to_onnx(model).content)
     for found in model.probabilities(images), session.run(None, {"embedding": images})[0]:
         assert found[0] == pytest.approx(found[1])
 
