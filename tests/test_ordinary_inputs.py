@@ -10,13 +10,13 @@ import subprocess
 import sys
 import unicodedata
 
+import numpy as np
 import pillow_heif
 import pytest
 from pictures import encoded, put, scene, shape
 from PIL import Image
 
 from whytree.cli.main import main
-from whytree.data.embeddings import read_embeddings
 
 # Names that tell the encoder nothing.
 CLASSES = {"ok": "disc", "nök": "square", "type_7b": "triangle"}
@@ -147,7 +147,7 @@ def test_one_picture_saved_in_many_ways_has_one_embedding(cli, clean, tmp_path):
     }
     paths = [put(tmp_path / name, content) for name, content in files.items()]
     cli("embed", *paths, "-o", tmp_path / "x.npz")
-    vectors = read_embeddings(tmp_path / "x.npz").vectors
+    vectors = np.load(tmp_path / "x.npz")["embeddings"]
     assert (vectors @ vectors[0]).min() > 0.98
     predictions = cli("predict", clean[1], tmp_path / "x.npz", "--json").json
     assert [(p["id"], p["label"]) for p in predictions] == [(str(p), "type_7b") for p in paths]

@@ -9,14 +9,17 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import peak_memory, plant, put
-from readers import marks_of
+from readers import (
+    marks_of,
+    read_concept_file,
+    read_images,
+    read_marks,
+    read_questions,
+    read_taxonomy,
+    write_taxonomy,
+)
 
 from whytree import WhytreeError, WhytreeWarning, limits
-from whytree.data.concept_files import read_concept_file, read_questions
-from whytree.data.question import Question
-from whytree.data.reading import read_images
-from whytree.data.taxonomy import read_taxonomy, write_taxonomy
-from whytree.marks.table import read_marks
 
 TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
 
@@ -53,19 +56,15 @@ def test_phrases_alone(tmp_path, name, content):
         ("a.txt", "long skirt; thin straps;\nv-neck | v-neck"),
         ("a.txt", "long skirt, thin straps, and v-neck."),
         ("a.txt", '"long skirt",\n"thin straps",\n\u201cv-neck\u201d'),
-        ("a.txt", '["long skirt",\n "thin straps", "v-neck"]'),
+        ("a.txt", '["long skirt", "thin straps", "v-neck"]'),
         ("a.txt", "['long skirt', 'thin straps', 'v-neck']"),
-        ("a.txt", '{"concept": "long skirt"}\n{"concepts": "thin straps, v-neck"}'),
+        ("a.jsonl", '{"concept": "long skirt"}\n{"concepts": "thin straps, v-neck"}'),
         ("a.txt", "Dress features\n1. **Long skirt**\n2.*thin straps*\n3) `v-neck`"),
         (
             "a.txt",
             "Sure! Here they are:\n\n-long skirt\n\u2022thin straps\n- [x] v-neck\n\nAny more?",
         ),
         ("a.md", "Mine\n====\n**long skirt**: to the floor\n---\n**thin straps** - fine\nv-neck"),
-        (
-            "a.md",
-            "Mine\n\n| Concept | Why |\n|---|---|\n| long skirt | a |\n| thin straps |\n| v-neck |",
-        ),
         ("a.yaml", "concepts:\n\u00a0 -\u00a0long skirt\nphrases:\u00a0[thin straps, v-neck]"),
         ("a.yaml", "concepts: |\n  long skirt\n  thin straps\nphrases: |\n  - v-neck\n"),
         ("a.csv", 'concept\n"- long skirt\n- thin straps"\nv-neck'),
@@ -213,14 +212,16 @@ def test_phrases_with_classes(tmp_path, name, content):
 )
 def test_questions_beside_phrases(tmp_path, name, content):
     path = put(tmp_path / name, content)
-    assert read_questions(path) == [Question(("long", "short"), "a top"), Question(("red", "no"))]
+    found = [(one.answers, one.about) for one in read_questions(path)]
+    assert found == [(("long", "short"), "a top"), (("red", "no"), None)]
     answers = [(answer, None) for answer in ("long", "short", "red", "no")]
     assert read_concept_file(path) == [("fur", "cat"), *answers]
 
 
 def test_a_question_with_a_caption_and_uncited_rivals(tmp_path):
     path = put(tmp_path / "a.yaml", "questions:\n  answers: [red]\n  others: blue\n  caption: a {}")
-    assert read_questions(path) == [Question(("red",), None, ("blue",), "a {}")]
+    (one,) = read_questions(path)
+    assert (one.answers, one.others, one.caption) == (("red",), ("blue",), "a {}")
     assert read_concept_file(path) == [("red", None)]
 
 
@@ -254,10 +255,10 @@ def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
         ("a.yaml", "cat:\n- colour: red", "colon in quotes"),
         ("a.json", '{"animals": {"cat": ["fur"]}}', "more keys, not phrases"),
         ("a.json", '[["fur", "cat"]]', "list within a list"),
-        ("a.yaml", "questions:\n- about: a top", "question 1: has no list of answers"),
+        ("a.yaml", "questions:\n- about: a top", "question 1: 'answers' must be a list"),
         ("a.yaml", "questions:\n- {answers: [a], abuot: b}", "has the key 'abuot'"),
-        ("a.yaml", "questions:\n- answers: [{colour: red}]", "must be one phrase"),
-        ("a.yaml", "questions:\n- {answers: [a], caption: b}", "needs one {}"),
+        ("a.yaml", "questions:\n- answers: [{colour: red}]", "a list of phrases"),
+        ("a.yaml", "questions:\n- {answers: [a], caption: b}", "with one {}"),
         ("a.yaml", "questions:\n- {answers: [a], odds: nan}", "'odds' must be a number"),
         ("a.yaml", "questions:\n- {answers: [a], wordings: {b: c}}", "'b', which is no answer"),
         ("a.yaml", "questions:\n- {answers: [a], wordings: [c]}", "words for each answer"),
@@ -265,7 +266,9 @@ def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
         ("a.csv", "question,answer,about\n1,a,x\n1,b,y", "line 3: '1' is already about 'x'"),
         ("a.json", "['hem']", "straight double quotes"),
         ("a.json", '["hem",]', "comma"),
-        ("a.txt", '["long skirt", "thin', "not valid JSON"),
+        ("a.txt", '["long skirt", "thin', "looks like JSON"),
+        ("a.md", "| Concept | Why |\n|---|---|\n| hem | a |", "a Markdown table"),
+        ("a.txt", "questions:\n- answers: [a, b]", "looks like YAML"),
         ("a.csv", '["long skirt", "thin straps"]', "looks like JSON"),
         ("a.yaml", r'concepts: "C:\Users\me\c.txt"', "line 1: .*backslash"),
         ("a.yaml", "-long skirt\n-thin straps", "line 1: .*start each item with '- '"),

@@ -6,15 +6,9 @@ import pydicom
 import pytest
 from pictures import difference, put, scene
 from pydicom.data import get_testdata_file
+from readers import fingerprint, inputs_of, pixel_count, prepare_image, read_images
 
-from whytree.data.formats import is_image_file
-from whytree.data.images import (
-    UnreadableImageError,
-    dicom_patient,
-    fingerprint,
-    pixel_count,
-    prepare_image,
-)
+from whytree import WhytreeError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -63,7 +57,7 @@ LOOK_UP.add_new("LUTData", "US", [0, 51, 255])
 )
 def test_values_are_shown_as_the_tags_say(dicom, stored, tags):
     path = dicom(np.array([stored], dtype=np.uint16), **tags)
-    assert is_image_file(path)
+    assert len(inputs_of([path.parent])) == 1
     assert np.asarray(prepare_image(path))[0, :, 0].tolist() == [0, 51, 255]
     assert not fingerprint(path).partly_read
 
@@ -77,7 +71,7 @@ def test_colour_and_further_frames(dicom):
 @pytest.mark.parametrize("kept", [140, -20])
 def test_a_file_that_is_cut_short(dicom, kept):
     path = dicom(np.asarray(scene()), "RGB", 8)
-    with pytest.raises(UnreadableImageError, match="IM0001: cannot be read"):
+    with pytest.raises(WhytreeError, match="IM0001: cannot be read"):
         prepare_image(put(path, path.read_bytes()[:kept]))
 
 
@@ -104,15 +98,17 @@ def test_jpeg_lossless_in_colour_from_another_program():
 def test_the_patient_is_read_from_the_header(dicom, tmp_path):
     values = np.zeros((9, 9), np.uint16)
     path = dicom(values, PatientID="P 17 ")
-    assert dicom_patient(put(path, path.read_bytes()[:-20])) == "P 17"
-    for other in (dicom(values, PatientID=""), put(tmp_path / "a.dcm", "words"), tmp_path / "no"):
-        assert dicom_patient(other) is None
+    put(tmp_path / "a" / "cut", path.read_bytes()[:-20])
+    dicom(values, PatientID="").rename(tmp_path / "a" / "blank")
+    put(tmp_path / "a" / "words.dcm", "words")
+    with pytest.warns(UserWarning, match="no 'PatientID' is given"):
+        assert read_images(tmp_path, groups="PatientID").groups == (None, "P 17", None)
 
 
 def test_the_missing_extra_is_named(dicom, monkeypatch):
     path = dicom(np.asarray(scene()), "RGB", 8)
     monkeypatch.setitem(sys.modules, "pydicom", None)
-    with pytest.raises(UnreadableImageError, match=r"IM0001.*pip install '.\[dicom\]'"):
+    with pytest.raises(WhytreeError, match=r"IM0001.*pip install '.\[dicom\]'"):
         prepare_image(path)
 
 

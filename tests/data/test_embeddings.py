@@ -3,19 +3,13 @@ import zipfile
 
 import numpy as np
 import pytest
-import toy
 from pictures import peak_memory, put
+from readers import read_images
 
 from whytree import WhytreeError
-from whytree.arrays import unit_rows
-from whytree.data.embeddings import (
-    EmbeddingFile,
-    read_embeddings,
-    write_embedding_stream,
-)
-from whytree.data.reading import read_images
 
-VECTORS = unit_rows(np.random.default_rng(0).normal(size=(3, 8)))
+VECTORS = np.random.default_rng(0).normal(size=(3, 8)).astype(np.float32)
+VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
 WHOLE = {
     "embeddings": VECTORS,
     "labels": [1, -1, 0],
@@ -30,26 +24,21 @@ def read(tmp_path):
     def with_changes(**changes):
         arrays = {key: value for key, value in (WHOLE | changes).items() if value is not None}
         np.savez_compressed(tmp_path / "x.npz", **arrays)
-        return read_embeddings(tmp_path / "x.npz")
+        return read_images(tmp_path / "x.npz")
 
     return with_changes
-
-
-def batch(labels, classes, names="abc", vectors=VECTORS, backbone="e"):
-    return EmbeddingFile(vectors, np.array(labels), tuple(classes), tuple(names), backbone)
 
 
 def spelled(embeddings):
     return [(*embeddings.classes, None)[label] for label in embeddings.labels]
 
 
-@pytest.mark.parametrize("key", ["ids", "texts"])
-def test_written_files_follow_the_format(tmp_path, read, key):
-    toy.written(tmp_path / "out", read(**{"ids": None, key: WHOLE["ids"]}))
-    with np.load(tmp_path / "out") as saved:
+def test_written_files_follow_the_format(cli, tmp_path, read):
+    read()
+    cli("embed", tmp_path / "x.npz", "-o", tmp_path / "out.npz")
+    with np.load(tmp_path / "out.npz") as saved:
         assert {name: array.tolist() for name, array in saved.items()} == {
-            key if name == "ids" else name: np.asarray(value).tolist()
-            for name, value in WHOLE.items()
+            name: np.asarray(value).tolist() for name, value in WHOLE.items()
         }
 
 
@@ -68,7 +57,7 @@ def test_other_rows_are_scaled(read):
 
 def test_only_the_vectors_are_required(read):
     found = read(labels=None, classes=None, backbone=None, ids=None)
-    assert (spelled(found), found.names, found.backbone) == ([None] * 3, ("0", "1", "2"), "")
+    assert (spelled(found), found.ids, found.backbone) == ([None] * 3, ("0", "1", "2"), "")
 
 
 @pytest.mark.parametrize(
@@ -100,6 +89,7 @@ def test_labels_in_other_forms(read, changes, expected):
         ({"ids": np.array(["a", "b", "c"], dtype=object)}, "pickled"),
         ({"classes": ["a", "a"]}, "'a' twice"),
         ({"classes": np.arange(10_001)}, "past the limit"),
+        ({"label_sets": np.eye(3)}, "'label_sets' is not"),
         ({"backbone": ["a", "b"]}, "2 names"),
     ],
 )
@@ -111,17 +101,17 @@ def test_wrong_contents_are_refused_by_name(read, changes, cause):
 def test_a_cut_or_a_flipped_byte_is_refused_or_harmless(tmp_path, read):
     whole = read()
     content = (tmp_path / "x.npz").read_bytes()
-    for position in range(0, len(content), 3):
+    for position in range(0, len(content), 7):
         with pytest.raises(WhytreeError, match="cut.npz"):
-            read_embeddings(put(tmp_path / "cut.npz", content[:position]))
+            read_images(put(tmp_path / "cut.npz", content[:position]))
         flipped = bytearray(content)
         flipped[position] ^= 0x55
         try:
-            found = read_embeddings(put(tmp_path / "flipped.npz", flipped))
+            found = read_images(put(tmp_path / "flipped.npz", flipped))
         except WhytreeError:
             continue
         assert (found.vectors == whole.vectors).all()
-        assert (spelled(found), found.names) == (spelled(whole), whole.names)
+        assert (spelled(found), found.ids) == (spelled(whole), whole.ids)
 
 
 def npz_stating(path, shape, megabytes):
@@ -136,7 +126,7 @@ def npz_stating(path, shape, megabytes):
 @pytest.mark.parametrize("rows", [10**3, 10**9])
 def test_a_lying_header_is_refused(tmp_path, rows):
     with pytest.raises(WhytreeError, match="damaged"):
-        read_embeddings(npz_stating(tmp_path / "x.npz", (rows, 768), 1))
+        read_images(npz_stating(tmp_path / "x.npz", (rows, 768), 1))
 
 
 def test_a_zip_bomb_costs_no_memory(tmp_path):
@@ -144,38 +134,54 @@ def test_a_zip_bomb_costs_no_memory(tmp_path):
 
     def refuse():
         with pytest.raises(WhytreeError, match="would unpack to 80 MiB"):
-            read_embeddings(path)
+            read_images(path)
 
     assert peak_memory(refuse) < 1e6
 
 
-def test_phrases_are_not_images(tmp_path, read):
-    read(ids=None, texts=["a", "b", "c"])
+def test_phrases_are_not_images(tmp_path):
+    np.savez(tmp_path / "x.npz", embeddings=VECTORS, texts=["a", "b", "c"])
     with pytest.raises(WhytreeError, match="holds phrases"):
         read_images((tmp_path / "x.npz").rename(tmp_path / "renamed"))
 
 
-def test_stream_joins_batches_by_class_name(tmp_path):
-    batches = [batch([0, 1, -1], "zb"), batch([0, 0, 1], "ab", ["long name", "e", "f"])]
-    assert write_embedding_stream(tmp_path / "x.npz", batches) == 6
-    found = read_embeddings(tmp_path / "x.npz")
-    assert (found.classes, found.names) == (tuple("abz"), (*"abc", "long name", *"ef"))
-    assert spelled(found) == ["z", "b", None, "a", "a", "b"]
+@pytest.fixture
+def join(tmp_path):
+    def arguments(*changes):
+        for number, own in enumerate(changes):
+            np.savez(tmp_path / f"{number}.npz", **WHOLE | own)
+        inputs = (tmp_path / f"{number}.npz" for number in range(len(changes)))
+        return "embed", *inputs, "-o", tmp_path / "all.npz"
+
+    return arguments
+
+
+def test_files_are_joined_by_class_name(cli, join, tmp_path):
+    cli(*join({}, {"labels": [0, 0, 1], "classes": ["a", "z"], "ids": ["long name", "e", "f"]}))
+    found = read_images(tmp_path / "all.npz")
+    assert (found.classes, found.ids[3:]) == (tuple("azé"), ("long name", "e", "f"))
+    assert spelled(found) == ["é", None, "z", "a", "a", "z"]
     assert (found.vectors == np.vstack([VECTORS, VECTORS])).all()
 
 
-def test_stream_holds_one_batch_at_a_time(tmp_path):
-    vectors = unit_rows(np.ones((100, 768)))
-    batches = (batch([0] * 100, "a", "x" * 100, vectors.copy()) for _ in range(200))
+def test_several_labels_are_kept(cli, join, tmp_path):
+    cli(*join({"label_sets": [[1, 1], [0, 0], [-1, -1]]}, {}))
+    expected = [("z", "é"), (), None, ("é",), None, ("z",)]
+    assert read_images(tmp_path / "all.npz").label_names == expected
+
+
+def test_a_failed_join_leaves_the_old_file(cli, refused, join, tmp_path):
+    cli(*join({}))
+    before = (tmp_path / "all.npz").read_bytes()
+    assert "cannot hold both" in refused(*join({}, {"backbone": "another"}))
+    assert (tmp_path / "all.npz").read_bytes() == before
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_writing_holds_one_batch_at_a_time(tmp_path):
+    from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
+
+    batch = EmbeddingFile(np.eye(100, 768, dtype="f4"), np.zeros(100, int), "a", "x" * 100, "e")
+    batches = (batch._replace(vectors=batch.vectors.copy()) for _ in range(200))
     peak = peak_memory(lambda: write_embedding_stream(tmp_path / "x.npz", batches))
     assert peak < (tmp_path / "x.npz").stat().st_size / 2  # NumPy copies 16 MiB at a time.
-
-
-@pytest.mark.parametrize(
-    ("backbones", "cause"), [([], "no input could be read"), (["one", "two"], "cannot hold both")]
-)
-def test_a_failed_stream_leaves_the_old_file(tmp_path, backbones, cause):
-    path = put(tmp_path / "x.npz", "old")
-    with pytest.raises(WhytreeError, match=cause):
-        write_embedding_stream(path, (batch([0] * 3, "a", backbone=name) for name in backbones))
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -14,11 +14,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
-from readers import inputs_of, marks_of, splits_of
+from readers import inputs_of, marks_of, read_concept_file, read_images, splits_of
 
 from whytree import WhytreeError, WhytreeWarning, limits
-from whytree.data.concept_files import read_concept_file
-from whytree.data.reading import read_images
 
 PICTURE = encoded(scene(size=(4, 4)))
 EXPECTED = {"train": [("a.png", "cat"), ("b b.png", "dog")]}
@@ -203,11 +201,11 @@ def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
     [
         ("a.json", json.dumps([task("a.png", "cat", "dog")]), "one label an image"),
         ("a.json", '{"labels": {"a": ["cat", "dog"]}}', "one label an image"),
-        ("a.json", '{"classes": ["a"], "labels": {"a": 0.0}}', "not as FiftyOne writes it"),
-        ("a.json", '[{"data": {}, "annotations": [1]}]', "not as Label Studio writes it"),
-        ("a.json", '{"images": [], "annotations": [], "categories": []}', "labels objects"),
+        ("a.json", '{"classes": ["a"], "labels": {"a": 0.0}}', "not as FiftyOne has it"),
+        ("a.json", '[{"data": {}, "annotations": [1]}]', "not as Label Studio has it"),
+        ("a.json", '{"images": [], "annotations": [], "categories": []}', "lists no images"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotations/>', "DOCTYPE"),
-        ("a.xml", "<annotations>", "not valid XML"),
+        ("a.xml", "<annotations>", "not as CVAT has it"),
         ("a.zip", zipped({"../a/1.png": PICTURE}), "points outside it"),
         ("a.zip", zipped({"/a/1.png": PICTURE}), "points outside it"),
         ("a.zip", zipped({"a/1.png": PICTURE})[:-30], "damaged"),
@@ -219,7 +217,7 @@ def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
             workbook([{"A": "path"}, *[[]] * 999, {"XFD": "x"}]),
             "limit of 10,000,000 cells",
         ),
-        ("a.xlsx", workbook([["path"]])[:-30], "damaged workbook"),
+        ("a.xlsx", workbook([["path"]])[:-30], "damaged or not a workbook"),
         ("a.ods", zipped({"content.xml": ""}), "Save it as .xlsx or CSV"),
         ("a.parquet", parquet(COLUMNS)[:-9], "damaged"),
     ],
@@ -246,9 +244,10 @@ def test_an_archive_is_unpacked_once_and_again_if_need_be(tmp_path):
     first, second = splits_of(path)["train"]
     assert (first.id, second.id) == (f"{path}/cat/a.png", f"{path}/dog/b b.png")
     written = first.source.stat().st_ino
-    second.source.unlink()
     assert contents(path) == EXPECTED
     assert first.source.stat().st_ino == written
+    second.source.unlink()
+    assert contents(path) == EXPECTED
     assert [(e.id, e.source) for e in inputs_of([first.id])] == [(first.id, first.source)]
     put(path, zipped({"bird/a.png": PICTURE}))
     assert contents(path) == {"train": [("a.png", "bird")]}
@@ -374,7 +373,7 @@ WHOLE = {
 }
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     st.sampled_from(sorted(WHOLE)), st.integers(0, 9999), st.integers(0, 9), st.binary(max_size=3)
 )

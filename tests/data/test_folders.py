@@ -4,11 +4,9 @@ import unicodedata
 
 import pytest
 from pictures import plant, put
-from readers import inputs_of, splits_of
+from readers import inputs_of, read_images, read_inputs, splits_of
 
 from whytree import WhytreeError, WhytreeWarning, limits
-from whytree.data.finding import walking
-from whytree.data.reading import read_images, read_inputs
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -47,11 +45,13 @@ def test_unreadable_images_are_examples_and_other_media_are_named(tmp_path):
 def test_order_ignores_unicode_form_and_listing_order(tmp_path, monkeypatch):
     paths = ["f/f.png", "f/é.png", "é/f.png", "é/é.png"]
     plant(tmp_path, *(unicodedata.normalize("NFD", path) for path in paths))
-    scan = walking._scan
+    walk = os.walk
     for step in (1, -1):
-        monkeypatch.setattr(
-            walking, "_scan", lambda *a, step=step, **k: [names[::step] for names in scan(*a, **k)]
-        )
+
+        def listing(*arguments, step=step, **options):
+            return ((at, a[::step], b[::step]) for at, a, b in walk(*arguments, **options))
+
+        monkeypatch.setattr(os, "walk", listing)
         examples = splits_of(tmp_path)["train"]
         assert [unicodedata.normalize("NFC", e.id) for e in examples] == [
             str(tmp_path / path) for path in paths

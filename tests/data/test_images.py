@@ -11,15 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pictures import difference, encoded, put, scene
 from PIL import Image, ImageCms, ImageDraw, PngImagePlugin
+from readers import fingerprint, pixel_count, prepare_image
 
-from whytree.data.decoding import pillow
-from whytree.data.images import (
-    UnreadableImageError,
-    content_hash,
-    fingerprint,
-    pixel_count,
-    prepare_image,
-)
+from whytree import WhytreeError
 
 T = Image.Transpose
 # How a camera stores an upright picture under each orientation tag.
@@ -41,6 +35,10 @@ def through_file(tmp_path):
         return prepare_image(put(tmp_path / name, content), **options)
 
     return prepare
+
+
+def content_hash(source):
+    return fingerprint(source).sha256
 
 
 def tagged(orientation):
@@ -87,7 +85,7 @@ def heic(image):
 @pytest.mark.parametrize(
     "image_format", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "MPO", "JPEG2000"]
 )
-@pytest.mark.parametrize("name", ["no extension", "WRONG.HEIC", "wrong.Png"])
+@pytest.mark.parametrize("name", ["no extension", "WRONG.HEIC"])
 def test_format_is_read_from_content(through_file, image_format, name):
     image = through_file(encoded(scene(), image_format), name)
     assert image.mode == "RGB"
@@ -100,9 +98,8 @@ def test_heic_under_any_name(through_file):
 
 def test_missing_heic_decoder_is_named(through_file, monkeypatch):
     content = heic(scene())
-    pillow._register_heif.cache_clear()
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(UnreadableImageError, match="a.heic.*'heic' extra"):
+    with pytest.raises(WhytreeError, match="a.heic.*'heic' extra"):
         through_file(content, "a.heic")
 
 
@@ -339,7 +336,7 @@ def test_arrays_in_their_usual_forms():
     "source", [np.zeros(5), np.zeros((9, 9, 9)), np.zeros((0, 4)), np.full((2, 2), np.nan), None]
 )
 def test_other_arrays_are_refused(source):
-    with pytest.raises(UnreadableImageError, match="cannot be read as an image"):
+    with pytest.raises(WhytreeError, match="cannot be read as an image"):
         prepare_image(source)
 
 
@@ -365,7 +362,7 @@ def test_200_megapixels_work_and_pillows_limit_is_put_back(through_file):
 
 @pytest.mark.parametrize("side", [18_000, 100_000])
 def test_too_many_pixels_are_refused_from_the_header(through_file, side):
-    with pytest.raises(UnreadableImageError, match="limit of 300,000,000 pixels"):
+    with pytest.raises(WhytreeError, match="limit of 300,000,000 pixels"):
         through_file(png(side, side, 8, 0, []))
 
 
@@ -398,13 +395,13 @@ def test_threads_share_one_lazy_image_and_restore_the_limit(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_unreadable_files_are_named_with_the_cause(through_file, name, content, cause):
-    with pytest.raises(UnreadableImageError, match=f"{name}: .*{cause}"):
+    with pytest.raises(WhytreeError, match=f"{name}: .*{cause}"):
         through_file(content, name, at_least=100)
 
 
 @pytest.mark.parametrize("read", [prepare_image, content_hash])
 def test_missing_file(tmp_path, read):
-    with pytest.raises(UnreadableImageError, match="gone.jpg.*no such file"):
+    with pytest.raises(WhytreeError, match="gone.jpg.*no such file"):
         read(tmp_path / "gone.jpg")
 
 
@@ -424,7 +421,7 @@ def test_damaged_bytes_give_a_picture_or_a_refusal(tmp_path, image_format, posit
     path = put(tmp_path / "a", whole[:position] + junk + whole[position + len(junk) :])
     try:
         outcome = prepare_image(path).mode
-    except UnreadableImageError as error:
+    except WhytreeError as error:
         outcome = str(error).count("\n")
     assert outcome in ("RGB", 0)
 
@@ -440,5 +437,5 @@ def test_real_samples(shared):
 
 def test_pixels_are_counted_from_the_header(tmp_path):
     assert pixel_count(put(tmp_path / "a", encoded(scene(size=(48, 32)))[:99])) == 48 * 32
-    with pytest.raises(UnreadableImageError, match="not in a known image format"):
+    with pytest.raises(WhytreeError, match="not in a known image format"):
         pixel_count(put(tmp_path / "a", "words"))

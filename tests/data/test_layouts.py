@@ -8,12 +8,10 @@ import struct
 import numpy as np
 import pytest
 from pictures import plant, put
-from readers import inputs_of, marks_of, splits_of
+from readers import inputs_of, marks_of, prepare_image, read_images, splits_of
 from scipy.io import savemat
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.data.images import prepare_image
-from whytree.data.reading import read_images
 from whytree.research.layouts.cub import phrase
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)

@@ -7,25 +7,19 @@ import warnings
 import zipfile
 
 import numpy as np
-import openpyxl
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
-from readers import splits_of
+from readers import csv_writer, labels_of, prepare_image, read_images, splits_of
 
 from whytree import WhytreeError
-from whytree.data.decoding.depth import own_levels
-from whytree.data.finding.archives import unpack_zip
-from whytree.data.finding.locating import locate
-from whytree.data.labels.cells import labels_in
-from whytree.data.parsing.workbooks import _filled_cells
 
-NAMES = st.lists(st.text("ab é-,", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
+NAMES = st.lists(st.text("ab é-", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
 
 
 @given(NAMES.filter(bool))
-def test_labels_are_found_however_a_program_prints_them(names):
+def test_labels_are_found_however_a_program_prints_them(tmp_path, names):
     for cell in (
         json.dumps(names),
         json.dumps({"choices": names}),
@@ -33,17 +27,9 @@ def test_labels_are_found_however_a_program_prints_them(names):
         str(tuple(names)),
         str(np.array(names)),
     ):
-        assert labels_in(cell) == tuple(names)
-
-
-@given(st.sets(st.tuples(st.integers(1, 3000), st.integers(1, 16384)), max_size=5))
-def test_a_sheet_is_measured_as_it_was_written(places):
-    book = openpyxl.Workbook()
-    for row, column in places:
-        book.active.cell(row, column, '<c r="A9999">')
-    book.save(stream := io.BytesIO())
-    xml = zipfile.ZipFile(stream).read("xl/worksheets/sheet1.xml")
-    assert {(row, column) for row, column, _ in _filled_cells(xml)} == places
+        csv_writer(text := io.StringIO()).writerow(["a.png", cell])
+        path = put(plant(tmp_path, "a.png") / "a.csv", "path,label\n" + text.getvalue())
+        assert labels_of(path, multilabel=True) == {"a.png": tuple(sorted(names))}
 
 
 @example(["a", "a/a"])
@@ -55,7 +41,7 @@ def test_an_archive_writes_only_into_its_own_folder(tmp_path_factory, monkeypatc
         for name in set(names):
             archive.writestr(name, "x")
     try:
-        unpack_zip(home / "a.zip")
+        read_images(home / "a.zip")
     except WhytreeError as error:
         assert "WHYTREE_CACHE" not in str(error)  # noqa: PT017
     written = [path for path in home.rglob("*") if path.is_file() and path != home / "a.zip"]
@@ -75,7 +61,7 @@ def zip_of(folder, name, encoding):
 @pytest.mark.parametrize(("name", "encoding"), [("猫", "utf-8"), ("Größe", "cp850")])
 def test_an_archives_names_are_read(tmp_path, monkeypatch, name, encoding):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
-    assert (unpack_zip(zip_of(tmp_path, name, encoding)) / name).is_dir()
+    assert name in read_images(zip_of(tmp_path, name, encoding)).classes
 
 
 @pytest.mark.parametrize(
@@ -103,15 +89,16 @@ def test_moved_images_are_found_each_in_its_own_class(tmp_path_factory, files, o
     folder = tmp_path_factory.mktemp("moved")
     paths = sorted(map("/".join, files))
     plant(folder / "new", *paths)
-    found = locate(folder / "a.csv", [old_place + path for path in paths])
-    assert found == [folder / "new" / path for path in paths]
+    table = put(folder / "a.csv", "\n".join(f"{old_place}{path},{path[:3]}" for path in paths))
+    assert read_images(table).sources == tuple(folder / "new" / path for path in paths)
 
 
 @given(st.integers(0, 99), st.sampled_from([255, 1023, 4095, 16383]), st.integers(1, 3))
 def test_a_few_hot_pixels_change_no_other_pixel(seed, white, count):
     values = np.random.default_rng(seed).integers(0, white + 1, 400).astype(np.uint16)
     spoiled = np.concatenate([np.uint16([65535] * count), values])
-    assert own_levels(spoiled) == own_levels(values)
+    with_them, without = (np.asarray(prepare_image(one[None])) for one in (spoiled, values))
+    assert (with_them[:, count:] == without).all()
 
 
 BATCH = pickle.dumps({"data": np.zeros((1, 3072), np.uint8), "fine_labels": [0]}, 2)

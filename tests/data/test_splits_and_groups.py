@@ -6,10 +6,9 @@ import numpy as np
 import pydicom
 import pytest
 from pictures import encoded, plant, put, shape
-from readers import splits_of
+from readers import read_images, splits_of
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.data.reading import read_images
 
 TEST_NAMES = ["holdout", "test_ood", "evaluation", "Test 2", "test_dev"]
 
@@ -141,7 +140,7 @@ def test_numbered_splits_are_refused(refused, tmp_path):
 
 def test_groups_come_from_the_labels_or_from_a_table_beside_class_folders(tmp_path, caplog):
     plant(tmp_path, "cat/a.png", "cat/b.png", "dog/c.png", "dog/d.png")
-    rows = "image_id,lesion_id,patient_id,dx\na,7,1,x\nb,7,1,x\nc,8,2,y\nd,,2,y"
+    rows = "image_id,lesion_id,patient_id,dx\na,7,1,x\nb,7,1.0,x\nc,8,2,y\nd,,2,y"
     for path in (tmp_path, put(tmp_path / "metadata.csv", rows)):
         caplog.clear()
         with caplog.at_level("INFO", "whytree"):

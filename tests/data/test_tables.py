@@ -7,11 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import plant, put
-from readers import inputs_of, splits_of
+from readers import csv_writer, inputs_of, read_images, splits_of
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.data.reading import read_images
-from whytree.data.tables import csv_writer, read_table
 
 IMAGES = ("img/a 1.jpg", "img/b.jpg", "img/é.png")
 EXPECTED = [("img/b.jpg", "007"), ("img/a 1.jpg", "NA"), ("img/é.png", "no")]
@@ -132,13 +130,9 @@ def test_a_table_that_contradicts_the_class_folders_stops_the_fit(tmp_path):
 @pytest.mark.parametrize(
     ("name", "encoding"), [("kočka", "cp1250"), ("crème", "cp1252"), ("кот", "cp1251")]
 )
-def test_the_folders_settle_a_tables_code_page(tmp_path, name, encoding):
-    table = put(tmp_path / "a.csv", f"path,label\n1.jpg,{name}".encode(encoding))
-    plant(tmp_path, "photos/1.jpg")
-    with pytest.raises(WhytreeError, match="a.csv .*code page.*CSV UTF-8"):
-        read_images(table)
-    (tmp_path / "photos").rename(tmp_path / name)
-    assert read_images(table).classes == (name,)
+def test_a_code_page_that_leaves_a_doubt_is_refused(labels_in, name, encoding):
+    with pytest.raises(WhytreeError, match="labels.csv .*code page.*CSV UTF-8"):
+        labels_in(f"path,label\nimg/b.jpg,{name}".encode(encoding))
 
 
 def test_split_column(labels_in):
@@ -200,7 +194,7 @@ def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
         ("img/b.jpg,4,cat", "3 columns have no names"),
         (CLEAN + "img/b.jpg,big;small", "line 5: .*one label an image"),
         ("path,patient_id\nimg/b.jpg,7", "no column is named 'label'"),
-        ("a,b\nc,d", "no column holds image paths"),
+        ("a,b\nc,d", "lists no images"),
         ("path,label\n", "lists no images"),
         ("\n,,\n", "is empty"),
     ],
@@ -240,8 +234,9 @@ def test_a_carriage_return_stays_inside_its_cell(tmp_path, name):
     text = written([("id", "label"), (name, "cat")])
     _, (cell, _) = csv.reader(io.StringIO(text, newline=""))
     assert cell == (f"'{name}" if name[0] == "\r" else name)
-    (row,) = read_table(put(tmp_path / "a.csv", text), ["id"]).rows
-    assert row.cells == (name, "cat")
+    put(tmp_path / name)
+    (found,) = read_images(put(tmp_path / "a.csv", text)).examples()
+    assert (found.source.name, found.label) == (name, "cat")
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
@@ -249,5 +244,6 @@ def test_our_csv_holds_no_formula_and_reads_back(tmp_path, rows):
     text = written([("id", "label"), *rows])
     for cell in (cell for row in csv.reader(io.StringIO(text, newline="")) for cell in row):
         assert cell[0] not in "=+-@" or np.isfinite(float(cell))
-    table = read_table(put(tmp_path / "a.csv", text), ["id", "label"])
-    assert [row.cells for row in table.body()] == rows
+    rows = [("a.png", "x", row[1]) for row in rows[:1]]
+    path = put(plant(tmp_path, "a.png") / "a.csv", written([("path", "label", "plant"), *rows]))
+    assert read_images(path, groups="plant", need_labels=False).groups == (rows[0][2],)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pictures
 import pytest
+from readers import editing, read_images
 from sklearn.model_selection import cross_validate
 from tiny_encoders import tiny_siglip
 
@@ -191,3 +192,25 @@ def test_a_fit_replaces_no_marks_or_edits_unasked(cli, refused, original):
 def test_a_read_only_file_is_not_replaced(refused):
     Path("m.whytree").chmod(0o444)
     assert "read-only" in refused(*REFIT)
+
+
+def test_a_model_keeps_places_checks_and_corrected_labels(cli, refused):
+    rows = "photos/disc/0.png,yes @ 35 36 @ 20 20 50 50 (check),\nphotos/disc/3.png,,yes\n"
+    Path("more.csv").write_text("image,red paint,label: Square\n" + rows)
+    assert "correct the labels of 1 image" in cli(*REFIT, "--marks", "more.csv").err
+    assert taught() <= {"red paint"}
+    Path("more.csv").write_text("image,red paint\nphotos/disc/1.png,yes @ 97 3\n")
+    assert "more.csv, line 2: 'red paint'" in refused(*REFIT, "--marks", "more.csv")
+
+    Path("more.csv").unlink()
+    assert "correct the labels of 1 image" in cli(*REFIT).err
+    with editing("again.csv", embedded(cli)) as sheet:
+        sheet.adopt(whytree.load("m.whytree")._model.marks)
+    written = pd.read_csv("again.csv", index_col=0)
+    assert written["red paint"]["photos/disc/0.png"] == "yes @ 35 36 @ 20 20 50 50 (check)"
+    assert written["label: Square"]["photos/disc/3.png"] == "yes"
+
+
+def embedded(cli):
+    cli("embed", "photos", "-o", "all.npz", "--backbone", whytree.load("m.whytree").backbone)
+    return read_images("all.npz")

@@ -12,11 +12,9 @@ import toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import put
+from readers import editing, marks_in, record
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.marks.matching import match
-from whytree.marks.table import read_marks
-from whytree.marks.writing import Mark, editing
 
 NAMES = ("photos/ash/1.png", "photos/birch/1.png", "photos/cedar/2.png", "photos/oak/3.png")
 HASHES = tuple(letter * 64 for letter in "abcd")
@@ -38,17 +36,13 @@ def images(tmp_path, monkeypatch):
     return image_set(NAMES)
 
 
+def rename(path, images, name):
+    with editing(path, images) as sheet:
+        sheet.rename("moss", name)
+
+
 def read(content, images, path="marks.csv"):
     return marks_in(put(Path(path), content), images)
-
-
-def marks_in(path, images, **options):
-    return match(read_marks(path, missing_ok=True), images, **options).on(images)
-
-
-def record(path, images, *marks):
-    with editing(path, images) as sheet:
-        sheet.record(Mark(*mark) for mark in marks)
 
 
 @pytest.mark.parametrize(
@@ -108,8 +102,7 @@ def test_an_answer_goes_into_the_row_that_its_image_has_and_all_else_is_kept(ima
     before = 'My marks\r\nnote;image;moss\r\n"café; two\nlines";3.png;X\r\n;2.png;0,5\r\n'
     path = put(Path("marks.csv"), before.encode("utf-16"))
     record(path, images, (3, "Moss", "no", True), (3, "=bark", "?", True), (0, "moss", "no"))
-    with editing(path, images) as sheet:
-        sheet.rename("moss", "lichen")
+    rename(path, images, "lichen")
     assert path.read_bytes().startswith(codecs.BOM_UTF8)
     assert path.read_text("utf-8-sig").splitlines() == [
         "My marks",
@@ -132,16 +125,16 @@ def test_a_table_without_marks_takes_them(images, content):
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("a.xlsx", lambda sheet: sheet.record([Mark(3, "moss", "no")]), "Save it as CSV"),
-        ("a.csv", lambda sheet: sheet.record([Mark(3, "note", "no")]), "is 'blurred'"),
-        ("a.csv", lambda sheet: sheet.rename("moss", "Note"), "already has a column"),
+        ("a.xlsx", lambda path, images: record(path, images, (3, "moss", "no")), "Save it as CSV"),
+        ("a.csv", lambda path, images: record(path, images, (3, "note", "no")), "is 'blurred'"),
+        ("a.csv", lambda path, images: rename(path, images, "Note"), "already has a column"),
     ],
 )
 def test_a_refusal_changes_nothing(images, name, change, cause):
     content = "image,moss,note\n3.png,yes,blurred\n"
     path = put(Path(name), content)
-    with pytest.raises(WhytreeError, match=f"{name}.*{cause}"), editing(path, images) as sheet:
-        change(sheet)
+    with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
+        change(path, images)
     assert path.read_text() == content
 
 

@@ -1,53 +1,44 @@
 """Read candidate concepts from text, tables, JSON or YAML, each with its class if it has one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from whytree import limits
-from whytree.data.documents import DOCUMENT_SUFFIXES, parse_document, parse_literal, read_document
+from whytree.data import phrase_lists
+from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
 from whytree.data.examples import composed, tidy
 from whytree.data.formats import suffix_of
-from whytree.data.parsing.concept_tables import (
-    CONCEPT_COLUMNS,
-    HEADINGS,
-    JSON_START,
-    concepts_in_table,
-)
-from whytree.data.parsing.phrases import (
-    clean,
-    doubt_about,
-    split_lines,
-    without_emphasis,
-)
-from whytree.data.parsing.questions import (
-    QUESTION_COLUMNS,
-    questions_in_document,
-    questions_in_table,
-)
-from whytree.data.parsing.typed_lists import Concept, IsClass, concepts_in_text, split_or_keep
+from whytree.data.phrase_lists import Concept, split_lines, split_or_keep
 from whytree.data.question import Question
-from whytree.data.tables import (
-    CLASS_COLUMNS,
-    TABLE_SUFFIXES,
-    Table,
-    column_key,
-    parse_table,
-    read_table,
-)
+from whytree.data.question_files import QUESTION_COLUMNS, questions_in_document, questions_in_table
+from whytree.data.tables import CLASS_COLUMNS, TABLE_SUFFIXES, Table, column_key, read_table
 from whytree.data.text import read_text, without_list_marker
 from whytree.errors import WhytreeError, note
 from whytree.files import PathLike
 from whytree.names import match_key
 
-_COLUMNS = (*CONCEPT_COLUMNS, *CLASS_COLUMNS, *QUESTION_COLUMNS)
-# In a mapping from class to phrases, these keys hold phrases that belong to no class.
 ANY_CLASS = ("", "*", "concepts", "phrases")
-_ASSIGNMENT = re.compile(r"\A\w+ *= *(?=[\[{])")
-_FENCED = re.compile(r"^```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
-_YAML_QUESTIONS = re.compile(r"^questions:.*\banswers:", re.MULTILINE | re.DOTALL)
-_MARKDOWN_RULE = re.compile(r"^ *\|?( *:?-{3,}:? *\|)+( *:?-{3,}:?)? *$", re.MULTILINE)
+"""In a mapping from class to phrases, these keys hold phrases that belong to no class."""
+
+_HEADINGS = ("concept", "concepts", "phrase", "phrases")
+_PHRASE_COLUMNS = (*_HEADINGS, "attribute", "attributes", "text", "feature", "description")
+_COLUMNS = (*_PHRASE_COLUMNS, *CLASS_COLUMNS, *QUESTION_COLUMNS)
+_EMPTY_CELL = re.compile(r"[-\u2013\u2014]|#(N/A|REF!|VALUE!|NAME\?)|```\w*")
+_DITTO = ('"', "''", "\u3003", "\u201d", "ditto")
+# Read line by line, these would give phrases that nobody meant.
+_OTHER_FORMATS = {
+    "JSON. Give it the ending .json, with nothing around it": r'^[\[ ]*\{\s*"|^\["[^\]\n]*$',
+    "YAML. Give it the ending .yaml": r"^questions:\s*\n(?s:.*)\banswers:",
+    "a Markdown table. Save it as CSV": r"^ *\|?( *:?-{3,}:? *\|)+( *:?-{3,}:?)? *$",
+}
+# Why a phrase that is left after all cleaning may not be what its author meant.
+_DOUBTS = {
+    "several phrases": re.compile(r",\s.*,\s|[;|\t\u2022]|\s/\s.*\s/\s|\s2[.)]\s"),
+    "a name or an explanation beside a phrase": re.compile(r":\s|\s[-\u2013\u2014=]\s"),
+    "markup or code": re.compile(r"[\[\]{}\\]|\*\*|~~|</?\w+>|<!--"),
+}
 
 
 def read_concept_file(path: PathLike, classes: Sequence[str] = ()) -> list[Concept]:
@@ -55,19 +46,27 @@ def read_concept_file(path: PathLike, classes: Sequence[str] = ()) -> list[Conce
 
     Given the data's `classes`, a heading in a text file that is none of them is only a heading.
     """
-    path = Path(path)
-    content = _content(path)
-    _check_count(_rough_count(content), path)  # Before the slow work on each phrase.
-    questions = _take_questions(content, path)
+    path, keys = Path(path), set(map(match_key, classes))
+    content, questions = _content(path)
+
+    def is_class(name: str) -> bool:
+        return bool(keys) and match_key(name) in keys
+
     if isinstance(content, Table):
-        only_questions = questions and content.column(CONCEPT_COLUMNS) is None
-        found = [] if only_questions else concepts_in_table(content, _class_test(classes))
+        only_questions = questions and content.column(_PHRASE_COLUMNS) is None
+        cells = [] if only_questions else _cells(content, is_class)
+        lines = [(line, owner) for cell, owner in cells for line in split_lines(cell)]
+        found = split_or_keep([one for one in lines if not _EMPTY_CELL.fullmatch(one[0])], path)
     elif isinstance(content, str):
-        found = _from_text(content, path, classes)
+        found = phrase_lists.concepts_in_text(content, path, is_class)
+        headings = {heading for _, heading in found if heading}
+        # With no classes to go by, a lone heading is a title.
+        kept = set(filter(is_class, headings)) if classes or len(headings) < 2 else headings
+        found = [(phrase, heading if heading in kept else None) for phrase, heading in found]
     else:
         found = list(_from_document(content, path, None))
     concepts = [(tidy(phrase), name and composed(name)) for phrase, name in found if tidy(phrase)]
-    _mention_doubts(concepts, path)
+    _mention_a_doubt(concepts, path)
     concepts += [(answer, None) for question in questions for answer in question.answers]
     if not concepts:
         raise WhytreeError(f"{path} holds no concepts. Write one phrase on each line.")
@@ -77,98 +76,47 @@ def read_concept_file(path: PathLike, classes: Sequence[str] = ()) -> list[Conce
 
 def read_questions(path: PathLike) -> list[Question]:
     """Return the file's questions, of which a plain list has none."""
-    return _take_questions(_content(Path(path)), Path(path))
+    return _content(Path(path))[1]
 
 
-def _rough_count(content: Any) -> int:
-    if isinstance(content, str):
-        return sum(1 for _ in re.finditer(r"^[^\w#\n]*\w", content, re.MULTILINE))
-    if isinstance(content, dict):
-        return sum(len(value) for value in content.values() if isinstance(value, list))
-    if isinstance(content, Table):
-        return len(content.rows)
-    return len(content) if isinstance(content, list) else 0
+def _content(path: Path) -> tuple[Any, list[Question]]:
+    """Return a table, a document's lists and mappings, or text; and the questions in it."""
+    if suffix_of(path) in DOCUMENT_SUFFIXES:
+        content = read_document(path)
+        for key in content if isinstance(content, dict) else []:
+            if column_key(key) == "questions" and not _holds_phrases(content[key]):
+                return content, questions_in_document(content.pop(key), path)
+        return content, []
+    if suffix_of(path) not in TABLE_SUFFIXES:
+        text = read_text(path, most_lines=limits.MAX_CONCEPT_FILE_LINES)
+        _check_count(len(re.findall(r"(?m)^[^\w#\n]*\w", text)), path)  # Before the slow work.
+        _refuse_other_formats(text, path)
+        first = next((line for line in text.split("\n") if line.strip()[:1] not in ("", "#")), "")
+        header = {column_key(cell) for cell in re.split("[\t,;|]", first)}
+        if len(header) == 1 and header <= {*_HEADINGS}:
+            return ("\n" + text).replace(f"\n{first}", "", 1), []
+        if len(header) == 1 or not header <= set(map(column_key, _COLUMNS)) - {""}:
+            return text, []
+    table = read_table(path, _COLUMNS, most_lines=limits.MAX_CONCEPT_FILE_LINES)
+    _check_count(len(table.rows), path)
+    return table, questions_in_table(table)
+
+
+def _refuse_other_formats(text: str, path: Path) -> None:
+    for advice, sign in _OTHER_FORMATS.items():
+        if re.search(sign, text, re.MULTILINE):
+            raise WhytreeError(f"{path} looks like {advice}.")
 
 
 def _check_count(count: int, path: Path) -> None:
     if count > limits.MAX_CONCEPTS:
-        raise WhytreeError(
-            f"{path} holds {count:,} concepts, past the limit of {limits.MAX_CONCEPTS:,}. "
-            "Use fewer."
-        )
+        raise WhytreeError(f"{path} is past the limit of {limits.MAX_CONCEPTS:,} concepts.")
 
 
-def _content(path: Path) -> Any:
-    """Return a table, a document's lists and mappings, or text, whatever the file is named."""
-    if suffix_of(path) in DOCUMENT_SUFFIXES:
-        return read_document(path)
-    if suffix_of(path) in TABLE_SUFFIXES:
-        return read_table(path, _COLUMNS, most_lines=limits.MAX_CONCEPT_FILE_LINES)
-    text = read_text(path, most_lines=limits.MAX_CONCEPT_FILE_LINES)
-    if len(blocks := _FENCED.findall(text)) == 1 and len(blocks[0]) > len(text) / 4:
-        text = blocks[0]  # What surrounds it is a chat's talk.
-    if (literal := parse_literal(_ASSIGNMENT.sub("", text.strip()))) is not None:
-        return literal
-    if JSON_START.match(text) or _YAML_QUESTIONS.search(text):
-        suffix = ".json" if JSON_START.match(text) else ".yaml"
-        return parse_document(text, path, suffix)
-    if _MARKDOWN_RULE.search(text):
-        rows = (
-            line.strip().strip("|")
-            for line in _MARKDOWN_RULE.sub("", text).split("\n")
-            if "|" in line
-        )
-        return parse_table("sep=|\n" + "\n".join(rows), path, _COLUMNS)
-    first = next((line for line in text.split("\n") if line.strip()[:1] not in ("", "#")), "")
-    heading = {column_key(cell) for cell in re.split("[\t,;|]", first)}
-    if heading & {*CONCEPT_COLUMNS, "answer"} and heading <= set(map(column_key, _COLUMNS)):
-        if len(heading) > 1:  # A spreadsheet's "Text (Tab delimited)".
-            return parse_table(text, path, _COLUMNS)
-        if heading <= set(HEADINGS):
-            return ("\n" + text).replace(f"\n{first}", "", 1)
-    return text
-
-
-def _take_questions(content: Any, path: Path) -> list[Question]:
-    """Return the questions, and remove them from a document."""
-    if isinstance(content, Table):
-        return questions_in_table(content) if len(content.header.cells) > 1 else []
-    for key in content if isinstance(content, dict) else []:
-        if column_key(key) == "questions" and not _holds_phrases(content[key]):
-            return questions_in_document(content.pop(key), path)
-    return []
-
-
-def _holds_phrases(content: Any) -> bool:
-    """Tell a class that is named "questions" from the questions."""
-    if not isinstance(content, list):
-        return not isinstance(content, dict)
-    return all(
-        "answers" not in entry and _field(entry, CONCEPT_COLUMNS)
-        if isinstance(entry, dict)
-        else not isinstance(entry, list)
-        for entry in content
-    )
-
-
-def _class_test(classes: Sequence[str]) -> IsClass:
-    keys = set(map(match_key, classes))
-    return lambda name: bool(keys) and match_key(name) in keys
-
-
-def _from_text(text: str, path: Path, classes: Sequence[str]) -> list[Concept]:
-    is_class = _class_test(classes)
-    found = concepts_in_text(text, path, is_class)
-    headings = {heading for _, heading in found if heading}
-    # With no classes to go by, a lone heading is a title.
-    kept = set(filter(is_class, headings)) if classes or len(headings) < 2 else headings
-    return [(phrase, heading if heading in kept else None) for phrase, heading in found]
-
-
-def _mention_doubts(concepts: Sequence[Concept], path: Path) -> None:
-    """Point out a phrase that was kept whole, though it does not look like one."""
+def _mention_a_doubt(concepts: Sequence[Concept], path: Path) -> None:
     for phrase, _ in concepts:
-        if doubt := doubt_about(phrase):
+        start = re.sub(r"\([^()]*\)", "", phrase[:300])
+        if doubt := next((doubt for doubt, sign in _DOUBTS.items() if sign.search(start)), None):
             note(
                 f"{path}: {phrase[:80]!r} is one phrase, though it looks like {doubt}. "
                 "If that is wrong, give each bare phrase a line of its own."
@@ -176,13 +124,55 @@ def _mention_doubts(concepts: Sequence[Concept], path: Path) -> None:
             return
 
 
+def _cells(table: Table, is_class: Callable[[str], bool]) -> list[Concept]:
+    """The phrases are in a column, across each class's row, or under each class."""
+    header, rows = table.header, [*table.titles, table.header, *table.rows]
+    # Down a plain list, "text" or "target" is a phrase, not the header under a title.
+    headed = table.named and (not table.titles or column_key(header.get(0)) in _HEADINGS)
+    if not headed and (len(rows) == 1 or all(sum(map(bool, row.cells)) == 1 for row in rows)):
+        cells = [cell for row in rows for cell in row.cells if cell]
+        _refuse_other_formats("\n".join(cells), table.path)
+        if len(cells) > 1 and phrase_lists.is_title(cells[0]):
+            note(f"{table.path}: not taken as a concept, for it looks like a title: {cells.pop(0)}")
+        return [(cell, None) for cell in cells]
+    stems = [column_key(cell).rstrip("0123456789") for cell in header.cells]  # `concept 2` too.
+    if name := next((name for name in _PHRASE_COLUMNS if name in stems), None):
+        columns = [column for column, stem in enumerate(stems) if stem == name]
+        owned = zip(table.body(), _owners(table, columns[0]), strict=True)
+        return [(row.get(column), owner) for row, owner in owned for column in columns]
+    if all(map(is_class, header.cells)):
+        return [pair for row in table.body() for pair in zip(row.cells, header.cells, strict=False)]
+    if all(is_class(row.get(0)) for row in rows):
+        return [(cell, row.get(0)) for row in rows for cell in row.cells[1:]]
+    raise table.error(header, "no column is named 'concept'. Name it so, and any classes' 'class'.")
+
+
+def _owners(table: Table, phrases: int) -> list[str | None]:
+    """Return each row's class. Merged cells are saved with the class in their first row only."""
+    column, rows = table.column(CLASS_COLUMNS), list(table.body())
+    names = ["" if row.get(column) in _DITTO else row.get(column) for row in rows]
+    gaps = [rows[at] for at in range(1, len(rows)) if names[at - 1] and not names[at]]
+    once_each = gaps and names[0] and len({*names} - {""}) == sum(map(bool, names))
+    if once_each and len(gaps) >= (1 if (column or 0) < phrases else 2):
+        raise table.error(
+            gaps[0], "it may be of the class above, or of none. Write its class, or *."
+        )
+    return [None if name in ("", "*") else name for name in names]
+
+
+def _holds_phrases(content: Any) -> bool:
+    """Tell a class that is named "questions" from the questions."""
+    return all(
+        isinstance(entry, str | None) or ("answers" not in entry and _field(entry, _PHRASE_COLUMNS))
+        for entry in (content if isinstance(content, list) else [content])
+    )
+
+
 def _from_document(content: Any, path: Path, name: str | None) -> Iterator[Concept]:
     if isinstance(content, str):  # Where a list should be, as YAML with no dashes gives.
-        lines = split_lines(content)
-        yield from split_or_keep([(line, name) for line in lines], path, split=len(lines) == 1)
+        yield from split_or_keep([(line, name) for line in split_lines(content)], path)
     elif isinstance(content, list):
-        for entry in content:
-            yield from _from_entry(entry, path, name)
+        yield from (concept for entry in content for concept in _from_entry(entry, path, name))
     elif isinstance(content, dict):
         if name is not None:
             raise WhytreeError(
@@ -196,24 +186,19 @@ def _from_document(content: Any, path: Path, name: str | None) -> Iterator[Conce
 
 def _from_entry(entry: Any, path: Path, name: str | None) -> Iterator[Concept]:
     """Read an item of a list: a phrase, a record with a concept and a class, or a class's list."""
-    if isinstance(entry, list):
+    if isinstance(entry, str | None):
+        for line in map(without_list_marker, (entry or "").splitlines()):
+            is_quoted = line.startswith("\u201c")  # To YAML, curly quotes are letters.
+            yield (phrase_lists.clean if is_quoted else phrase_lists.without_emphasis)(line), name
+    elif isinstance(entry, list):
         raise WhytreeError(f"{path} holds a list within a list. Give each class one flat list.")
-    if isinstance(entry, str):
-        phrases = split_lines(entry) if "\n" in entry.strip() else [without_list_marker(entry)]
-        for phrase in phrases:  # To YAML, curly quotes are letters.
-            yield clean(phrase) if phrase.startswith("\u201c") else without_emphasis(phrase), name
-    elif entry is None:
-        return
-    elif field := _field(entry, CONCEPT_COLUMNS):
-        owner = entry.get(_field(entry, CLASS_COLUMNS))
-        owner = owner[0] if isinstance(owner, list) and len(owner) == 1 else owner
-        if not isinstance(owner, str | None):
-            raise WhytreeError(f"{path}: an entry has several classes or none. Give it one.")
+    elif field := _field(entry, _PHRASE_COLUMNS):
+        if not isinstance(owner := entry.get(_field(entry, CLASS_COLUMNS)) or "", str):
+            raise WhytreeError(f"{path}: an entry's class is a list. Give it one name.")
         # Under "concept" text is one phrase, and under "concepts" it may list several.
         is_one = isinstance(entry[field], str) and not field.endswith("s")
-        yield from _from_document(
-            [entry[field]] if is_one else entry[field], path, (owner or "").strip() or name
-        )
+        phrases = [entry[field]] if is_one else entry[field]
+        yield from _from_document(phrases, path, owner.strip() or name)
     elif all(isinstance(value, list) for value in entry.values()):
         yield from _from_document(entry, path, name)
     else:
@@ -223,7 +208,7 @@ def _from_entry(entry: Any, path: Path, name: str | None) -> Iterator[Concept]:
         )
 
 
-def _field(record: dict[str, Any], names: Sequence[str]) -> str | None:
-    """Return the record's key for the first of these column names that it has."""
-    keys = {column_key(key): key for key in record}
+def _field(record: Any, names: Sequence[str]) -> str | None:
+    """Return a record's key for the first of these column names that it has."""
+    keys = {column_key(key): key for key in record} if isinstance(record, dict) else {}
     return next((keys[name] for name in map(column_key, names) if name in keys), None)

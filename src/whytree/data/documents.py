@@ -1,12 +1,11 @@
 """Read JSON, JSON Lines and YAML, refusing what is too deep, too large or says a key twice."""
 
-import ast
 import json
 import re
-import warnings
 from collections import Counter
-from contextlib import suppress
 from typing import Any
+
+import yaml
 
 from whytree import limits
 from whytree.data.formats import suffix_of
@@ -14,12 +13,14 @@ from whytree.data.text import read_text
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 
-_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".manifest")
-DOCUMENT_SUFFIXES = (".json", *_JSON_LINES_SUFFIXES, ".yaml", ".yml")
-_LONGEST_PYTHON = 1_000_000
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".manifest")
+DOCUMENT_SUFFIXES = (*_JSON_SUFFIXES, ".yaml", ".yml")
 _VISIBLE = re.compile(r"\S")
-# Text from a web page or a word processor has no-break spaces, which YAML takes for letters.
-_PASTED_SPACE = re.compile("^[- \u00a0]+|:\u00a0", re.MULTILINE)
+_TAG = "tag:yaml.org,2002:"
+# YAML 1.1 reads 1e-3 as text and 010 as eight; nobody who writes a setting means either.
+_WHOLE = re.compile(r"[-+]?\d+(_\d+)*")
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WRAPPED_FROM = 72
 
 
 def read_document(path: PathLike, *, typed: bool = False) -> Any:
@@ -28,123 +29,136 @@ def read_document(path: PathLike, *, typed: bool = False) -> Any:
     Keys are always text, and so are other scalars unless `typed`: `no`, `007` and `1.0` come
     back as written. A null value is None.
     """
-    return parse_document(read_text(path), path, suffix_of(path), typed=typed)
-
-
-def parse_document(text: str, path: PathLike, suffix: str, *, typed: bool = False) -> Any:
-    """Read the text of the file at `path`, in the format that `suffix` names."""
     try:
-        if suffix != ".json" and suffix not in _JSON_LINES_SUFFIXES:
-            return _parse_yaml(text, path, typed)
-        values = _parse_json(text, path, typed)
+        if suffix_of(path) not in _JSON_SUFFIXES:
+            return _Yaml(read_text(path), path, typed).content()
+        values = _json_values(read_text(path), path, typed)
     except RecursionError:
         raise WhytreeError(
             f"{path} nests deeper than the limit of {limits.MAX_NESTING} levels. Flatten it."
         ) from None
-    except WhytreeError:
-        raise
-    except ValueError:
-        raise WhytreeError(f"{path} holds a number with too many digits. Shorten it.") from None
-    if not values:
-        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
-    whole = len(values) == 1 and (suffix == ".json" or isinstance(values[0], list))
-    return values[0] if whole else values
-
-
-def parse_literal(text: str) -> Any:
-    """Return the list or mapping that text spells in JSON or in Python, or else None."""
-    if text[:1] + text[-1:] not in ("[]", "{}"):
-        return None
-    with suppress(ValueError, RecursionError):
-        (content,) = _parse_json(text, "", typed=False)
-        return content
-    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        with warnings.catch_warnings(action="ignore"):
-            as_json = json.dumps(ast.literal_eval(text[:_LONGEST_PYTHON]))
-        return _parse_json(as_json, "", typed=False)[0]
-    return None
-
-
-def _parse_yaml(text: str, path: PathLike, typed: bool) -> Any:
-    import yaml
-
-    from whytree.data.parsing.yaml_documents import Loader
-
-    text = _PASTED_SPACE.sub(lambda found: found[0].replace("\u00a0", " "), text)
-    try:
-        loaded = yaml.load_all(text, lambda text: Loader(text, typed=typed))  # type: ignore[arg-type]
-        documents = [document for document in loaded if document is not None]
-    except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):  # Newer parsers look ahead and notice first.
-            raise RecursionError from None
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        cause = error.note or (
-            f"not valid YAML ({error.problem}). Indent with spaces, start each item with '- ', "
-            "and put text that holds punctuation or a backslash in single quotes."
-        )
-        raise WhytreeError(f"{path}{line}: {cause}") from None
-    except yaml.YAMLError:
-        raise WhytreeError(f"{path} holds a control character. Remove it.") from None
-    if len(documents) > 1:
-        raise WhytreeError(f"{path} holds {len(documents)} YAML documents. Join them into one.")
-    _check_expansion(documents, path)
-    return documents[0] if documents else None
-
-
-def _check_expansion(level: list[Any], path: PathLike) -> None:
-    """Measure a document as its reader will walk it, with every alias followed."""
-    size = 0
-    for _ in range(limits.MAX_NESTING + 1):
-        size += sum(len(text) // 100 for text in level if isinstance(text, str))
-        level = [value for value in level if isinstance(value, list | dict)]
-        if not level and size <= limits.MAX_YAML_VALUES:
-            return
-        if (size := size + sum(map(len, level))) > limits.MAX_YAML_VALUES:
-            raise WhytreeError(
-                f"{path} expands to more than the limit of {limits.MAX_YAML_VALUES:,} values. "
-                "Use fewer aliases, or save it as JSON."
-            )
-        level = [item for one in level for item in (one if isinstance(one, list) else one.values())]
-    raise RecursionError
-
-
-def _parse_json(text: str, path: PathLike, typed: bool) -> list[Any]:
-    """Parse one JSON value after another, which reads JSON and JSON Lines alike."""
-
-    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(mapping := dict(pairs)) < len(pairs):
-            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise WhytreeError(f"{path}: the key {key!r} appears twice. Merge or rename one.")
-        return mapping
-
-    number = None if typed else str
-    decoder = json.JSONDecoder(
-        object_pairs_hook=unique_keys,
-        parse_int=number,
-        parse_float=number,
-        # pandas writes a missing value as NaN.
-        parse_constant=None if typed else lambda name: None if name == "NaN" else name,
-    )
-    values, position = [], 0
-    try:
-        while start := _VISIBLE.search(text, position):
-            value, position = decoder.raw_decode(text, start.start())
-            values.append(_checked(value, typed, depth=0))
     except json.JSONDecodeError as error:
         raise WhytreeError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
             "Use straight double quotes, double each backslash, and remove comments and any "
             "comma after a last item."
         ) from None
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        raise WhytreeError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
+            f"({problem or 'a control character'}). Indent with spaces, start each item with "
+            "'- ', and put text that holds punctuation or a backslash in single quotes."
+        ) from None
+    if not values:
+        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
+    whole = len(values) == 1 and (suffix_of(path) == ".json" or isinstance(values[0], list))
+    return values[0] if whole else values
+
+
+def _json_values(text: str, path: PathLike, typed: bool) -> list[Any]:
+    """Parse one value after another, which reads JSON and JSON Lines alike."""
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            raise WhytreeError(f"{path}: the key {key!r} appears twice. Merge or rename one.")
+        return found
+
+    def checked(value: Any, depth: int) -> Any:
+        if depth > limits.MAX_NESTING:
+            raise RecursionError
+        if isinstance(value, list):
+            return [checked(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {key: checked(item, depth + 1) for key, item in value.items()}
+        if typed or isinstance(value, str | None):
+            return value
+        return json.dumps(value) if value == value else None  # pandas writes a gap as NaN.
+
+    number = _number if typed else str
+    decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_int=number, parse_float=number)
+    values, position = [], 0
+    while start := _VISIBLE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
+        values.append(checked(value, 1))
     return values
 
 
-def _checked(value: Any, typed: bool, depth: int) -> Any:
-    """Enforce the nesting limit, and spell out booleans unless `typed`."""
-    if not isinstance(value, dict | list):
-        return json.dumps(value) if isinstance(value, bool) and not typed else value
-    if depth >= limits.MAX_NESTING:
-        raise RecursionError
-    if isinstance(value, list):
-        return [_checked(item, typed, depth + 1) for item in value]
-    return {key: _checked(item, typed, depth + 1) for key, item in value.items()}
+def _number(text: str) -> Any:
+    if len(text) < 100 and _WHOLE.fullmatch(text):
+        return int(text)
+    return float(text) if _DECIMAL.fullmatch(text) else text
+
+
+class _Yaml(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """PyYAML parses. Its constructors are not used, as they would turn `no` into False."""
+
+    def __init__(self, text: str, path: PathLike, typed: bool) -> None:
+        # Pasted text has no-break spaces, which YAML takes for letters.
+        self._text = re.sub(r"(?m)^[- \xa0]+|:\xa0", lambda at: at[0].replace("\xa0", " "), text)
+        self._path, self._typed, self._depth, self._size = path, typed, 0, 0
+        super().__init__(self._text)
+
+    def content(self) -> Any:
+        found = [self._value(self.get_node()) for _ in iter(self.check_node, False)]
+        if len(found := [one for one in found if one is not None]) > 1:
+            raise WhytreeError(f"{self._path} holds {len(found)} YAML documents. Join them.")
+        return found[0] if found else None
+
+    def descend_resolver(self, *_: object) -> None:
+        """The compiled parser recurses without a bound of its own."""
+        self._depth += 1
+        if self._depth > limits.MAX_NESTING:
+            raise RecursionError
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
+
+    def _value(self, node: Any, in_list: bool = False) -> Any:
+        self._size += 1 + len(node.value) // 100  # Each alias counts in full.
+        if self._size > limits.MAX_YAML_VALUES:
+            raise self._error(node, f"expands to more than {limits.MAX_YAML_VALUES:,} values")
+        if not node.tag.startswith(_TAG) or node.tag.startswith(_TAG + "python"):
+            raise self._error(node, f"the tag {node.tag} is not read. Remove it, or add quotes")
+        if isinstance(node, yaml.ScalarNode):
+            is_name = in_list and node.value.isalpha() and not self._typed
+            return None if node.tag == _TAG + "null" and not is_name else self._scalar(node)
+        self.descend_resolver()
+        is_list = isinstance(node, yaml.SequenceNode)
+        value = [self._value(item, True) for item in node.value] if is_list else self._mapping(node)
+        self.ascend_resolver()
+        return value
+
+    def _mapping(self, node: Any) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key.value, str):
+                raise self._error(key, "a key must be plain text. Put it in quotes")
+            if key.value in own:
+                raise self._error(key, f"the key {key.value!r} appears twice. Merge or rename one")
+            own[key.value] = self._value(value)
+        parents = own.pop("<<", [])
+        for parent in parents if isinstance(parents, list) else [parents]:
+            if not isinstance(parent, dict):
+                raise self._error(node, "<< needs a mapping. Give it one")
+            own = parent | own
+        return own
+
+    def _scalar(self, node: Any) -> Any:
+        text, start, end = node.value, node.start_mark, node.end_mark
+        if node.style and (self._typed or node.style != ">"):
+            return text
+        if self._typed:
+            is_bool = node.tag == _TAG + "bool"
+            return self.bool_values.get(text.lower(), text) if is_bool else _number(text)
+        # Short lines were typed as a list; a program wraps only long ones.
+        typed_as = self._text[start.index - start.column : end.index].strip("\n")
+        if any(len(line) < _WRAPPED_FROM for line in typed_as.split("\n")[bool(node.style) : -1]):
+            raise self._error(node, "lines without a dash are joined, so start each item with '- '")
+        if re.match(r" #\d", self._text[end.index : end.index + 3]):
+            raise self._error(node, f"the # would leave only {text!r}. Put the text in quotes")
+        return text
+
+    def _error(self, node: Any, problem: str) -> WhytreeError:
+        return WhytreeError(f"{self._path}, line {node.start_mark.line + 1}: {problem}.")

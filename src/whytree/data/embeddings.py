@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,6 +18,7 @@ from whytree import limits
 from whytree.arrays import Floats, Ints
 from whytree.data.examples import Label
 from whytree.data.groups import NO_GROUPS, grouped, with_groups
+from whytree.data.guards import check_unpacked_size, refusing_damage
 from whytree.data.image_set import ImageSet
 from whytree.data.preparation import Range
 from whytree.data.splits import splits_named
@@ -26,8 +27,6 @@ from whytree.files import PathLike, replacing
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
-# Real vectors hardly compress, so only a small archive may swell by more than this.
-_MOST_EXPANSION = 100
 _SMALL_BYTES = 64 << 20
 # Rounding a unit vector to bfloat16 changes its length by less than this.
 _LENGTH_TOLERANCE = 5e-3
@@ -65,7 +64,7 @@ class EmbeddingFile(NamedTuple):
         return self.label_sets or [self.classes[at] if at >= 0 else None for at in self.labels]
 
 
-class _WrongArrayError(ValueError):
+class _WrongArrayError(WhytreeError):
     """The file is whole, but an array in it is not what its name says."""
 
 
@@ -196,44 +195,30 @@ def _origin(batch: EmbeddingFile) -> str:
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Arrays]:
     """Yield the file's arrays, each read when asked for, and refuse any fault in one line."""
-    try:
-        with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
-            _check_index(arrays.zip, path)
+    with (
+        refusing_damage(path, "an .npz file"),
+        open(path, "rb") as stream,
+        np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays,
+    ):
+        members = (archive := cast("zipfile.ZipFile", arrays.zip)).infolist()
+        # The index has no checksum, and damage to it would make an optional array seem absent.
+        for member in members:
+            archive.open(member).close()  # Compares the name with the member's own header.
+            if member.comment or member.compress_type > zipfile.ZIP_DEFLATED:
+                raise ValueError("NumPy writes no such index")
+        size, packed = sum(member.file_size for member in members), Path(path).stat().st_size
+        check_unpacked_size(path, size, packed, _SMALL_BYTES, limits.MAX_ARRAY_BYTES)
+        try:
             yield arrays
-    except WhytreeError:
-        raise
-    except _WrongArrayError as error:
-        advice = "Correct the file, or make it with `whytree embed`"
-        raise WhytreeError(f"{path}: {error}. {advice}.") from None
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise WhytreeError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except Warning:  # A program may have asked for warnings to be raised.
-        raise
-    except Exception as error:  # Damage raises nearly any kind, in NumPy, zipfile or zlib.
-        detail = " ".join(str(error).split())[:100]
-        if "allow_pickle" in detail:
+        except _WrongArrayError as error:
+            raise WhytreeError(f"{path}: {error}. Correct it, or use `whytree embed`.") from None
+        except ValueError as error:
+            if "allow_pickle" not in str(error):
+                raise
+            advice = "Save text as numpy.array(values, dtype=str)"
             raise WhytreeError(
-                f"{path}: holds pickled objects, which could run code. "
-                "Save text as numpy.array(values, dtype=str)."
+                f"{path}: holds pickled objects, which are unsafe. {advice}."
             ) from None
-        raise WhytreeError(
-            f"{path} is damaged or not an .npz file ({detail}). Copy or make it again."
-        ) from None
-
-
-def _check_index(archive: Any, path: PathLike) -> None:
-    """The index has no checksum, and damage to it would make an optional array seem absent."""
-    for member in archive.infolist():
-        archive.open(member).close()  # Compares the name with the member's own header.
-        if member.comment or member.compress_type > zipfile.ZIP_DEFLATED:
-            raise ValueError("NumPy writes no such index")
-    size, packed = sum(member.file_size for member in archive.infolist()), Path(path).stat().st_size
-    allowed = min(max(_SMALL_BYTES, _MOST_EXPANSION * packed), limits.MAX_ARRAY_BYTES)
-    if size > allowed:
-        raise WhytreeError(
-            f"{path} would unpack to {size >> 20:,} MiB, past the limit of {allowed >> 20:,} MiB "
-            "for a file of its size. Split it, or make it again."
-        )
 
 
 def _vectors(arrays: Arrays, path: PathLike) -> Floats:

@@ -37,7 +37,7 @@ def with_groups(
     known = column_key(asked or fitted_with or "")
     usual = [kind + end for kind in (*_KINDS, "group") for end in ("id", "no", "number", "")]
     for key in filter(None, [known] if asked else [known, *usual]):
-        groups = tuple(group or None for group in columns[names[key]]()) if key in names else ()
+        groups = tuple(map(_group, columns[names[key]]())) if key in names else ()
         # Anonymised files may share one id, and a column `plant` may name a few species.
         least = 1 if key == known else 2 if GROUP_IDS.fullmatch(key) else 3 * len(images.classes)
         if len(set(groups) - {None}) >= max(least, 1):
@@ -47,6 +47,11 @@ def with_groups(
             f"{images.origin}: no image has a value in the column {asked!r}. Check its paths."
         )
     return images
+
+
+def _group(cell: str | None) -> str | None:
+    """pandas writes 11 as 11.0 in a column that has gaps."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell or "") or None
 
 
 def grouped(

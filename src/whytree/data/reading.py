@@ -8,7 +8,7 @@ from pathlib import Path
 
 from whytree import limits
 from whytree.data.embeddings import is_embedding_file, read_image_embeddings
-from whytree.data.examples import Example, counted, example_at
+from whytree.data.examples import Example, counted, example_at, printable
 from whytree.data.finding.given import Given
 from whytree.data.finding.walking import is_litter, sort_key
 from whytree.data.formats import is_image_file, suffix_of
@@ -16,10 +16,9 @@ from whytree.data.groups import NO_GROUPS, with_groups
 from whytree.data.image_set import ImageSet
 from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, read_listing
 from whytree.data.labels.several import settled
-from whytree.data.layouts import listed as tables
-from whytree.data.layouts.contents import Contents, columns_of, unlisted
-from whytree.data.layouts.folders import EXPECTED_LAYOUT, read_tree
-from whytree.data.layouts.published import published_layouts
+from whytree.data.layouts.contents import Contents, columns_of, published_layouts, unlisted
+from whytree.data.layouts.folders import EXPECTED_LAYOUT
+from whytree.data.layouts.listed import read_folder
 from whytree.data.splits import SPLITS, split_named, split_of_row, splits_named
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
@@ -45,19 +44,16 @@ def read_images(
     if is_embedding_file(given.path):
         images = read_image_embeddings(given.path, groups, fitted_with)
     else:
-        with given.opened() as place:
-            contents = _contents(place.path, labelled=True)
-            examples = [place.named(one) for one in contents.examples]
-            examples = settled(examples, given.name, multilabel=multilabel)
-            if any(one.label is not None for one in examples):
-                examples = _labelled(examples, given.name)
-            elif need_labels:
-                raise _no_labels(place.path, contents)
-            if contents.is_listed:  # As their folders would be, so that sorting changes nothing.
-                examples.sort(key=lambda one: (one.label or (), sort_key(one.id)))
-            images = ImageSet.of_examples(examples, path, contents.taxonomy)
-            columns = columns_of(examples, contents.listings)
-            images = with_groups(images, columns, groups, fitted_with)
+        contents = _contents(given, labelled=True)
+        examples = settled(contents.examples, given.name, multilabel=multilabel)
+        if any(one.label is not None for one in examples):
+            examples = _labelled(examples, given.name)
+        elif need_labels:
+            raise WhytreeError(given.renamed(_no_labels(given.path, contents)))
+        if contents.is_listed:  # As their folders would be, so that sorting changes nothing.
+            examples.sort(key=lambda one: (one.label or (), sort_key(one.id)))
+        images = ImageSet.of_examples(examples, path, contents.taxonomy)
+        images = with_groups(images, columns_of(examples, contents.listings), groups, fitted_with)
         _check_classes(images, training)
     _check_splits(images, training)
     return images
@@ -92,7 +88,11 @@ def read_inputs(
             continue
         examples, listings = list[Example](), list[Listing]()
         for given in run:
-            found = _input(given, labelled=labelled)
+            if given.path.is_dir() or suffix_of(given.path) in LISTING_SUFFIXES:
+                found = _contents(given, labelled=labelled)
+            else:  # `photos/*` brings Thumbs.db along. Other files are named later, as unreadable.
+                one = Example(printable(str(given.name)), given.path)
+                found = Contents([] if is_litter(given.path.name) else [one])
             named = splits(given, [one.split for one in found.examples])
             examples += [replace(e, split=s) for e, s in zip(found.examples, named, strict=True)]
             listings += found.listings
@@ -102,46 +102,40 @@ def read_inputs(
         yield with_groups(images, columns_of(examples, listings), groups, None)
 
 
-def _input(given: Given, *, labelled: bool) -> Contents:
-    with given.opened() as place:
-        if place.path.is_dir() or suffix_of(place.path) in LISTING_SUFFIXES:
-            contents = _contents(place.path, labelled=labelled)
-        else:  # `photos/*` brings Thumbs.db along. Other files are named later, as unreadable.
-            contents = Contents([] if is_litter(place.path.name) else [example_at(place.path)])
-    return contents._replace(examples=[place.named(one) for one in contents.examples])
-
-
-def _contents(path: Path, *, labelled: bool) -> Contents:
+def _contents(given: Given, *, labelled: bool) -> Contents:
     """Every image at the path. Unless `labelled`, no file of labels is needed or believed."""
-    if is_image_file(path) and not path.is_dir():
-        return Contents([example_at(path)])
-    if not path.is_dir():
-        listing = read_listing(path)
-        examples = listing.examples(labelled=labelled)
-        if others := unlisted(examples, path):
-            note(f"{path}: does not list {counted(others)} beside those that it does.")
-        return Contents(examples, listings=[listing], is_listed=True)
-    if known := published_layouts().read_known_layout(path):
-        return known._replace(examples=known.examples + unlisted(known.examples))
-    tree = read_tree(path)
-    return tables.read_folder(tree) if labelled else Contents(tree.examples())
+    path = given.path
+    with given.in_messages():
+        if path.is_dir():
+            known: Contents | None = published_layouts().read_known_layout(path)
+            found = known or read_folder(path, labelled=labelled)
+            found.examples.extend(unlisted(known.examples) if known else ())
+        elif is_image_file(path):
+            found = Contents([example_at(path)])
+        elif listing := read_listing(path):
+            found = Contents(listing.examples(labelled=labelled), None, [listing], is_listed=True)
+            if others := unlisted(found.examples, path):
+                note(f"{given.name}: does not list {counted(others)} beside those that it does.")
+        else:
+            raise WhytreeError(f"{path}: lists no images. Give it the columns path and label.")
+    if given.archive:
+        found.examples[:] = (
+            replace(one, id=given.renamed(one.id), row=given.renamed(one.row))
+            for one in found.examples
+        )
+    return found
 
 
-def _no_labels(path: Path, contents: Contents) -> WhytreeError:
+def _no_labels(path: Path, contents: Contents) -> str:
     if not contents.is_listed:
         cause = "its images are in no class folder" if path.is_dir() else "is one image, not DATA"
-        return WhytreeError(f"{path}: {cause}. {EXPECTED_LAYOUT}")
+        return f"{path}: {cause}. {EXPECTED_LAYOUT}"
     if contents.listings[0].labels is not None:
-        return WhytreeError(
-            f"{path}: no image has a label. Give each whole image one; boxes and outlines do not "
-            "count."
-        )
-    table = contents.listings[0].table
-    return table.error(
-        table.header,
-        f"no column is named 'label', among {listed([*map(repr, table.header.cells)], 8)}. Give "
-        "the classes a column of that name, or give each class a column with 1 for its images and "
-        "0 for the rest.",
+        return f"{path}: no image has a label. Give each one, or export boxes in COCO's format."
+    names = listed([*map(repr, contents.listings[0].table.header.cells)], 8)
+    return (
+        f"{path}: no column is named 'label', among {names}. Give the classes a column of that "
+        "name, or give each class a column with 1 for its images and 0 for the rest."
     )
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from whytree import limits
+from whytree.data.binary_tables import read_parquet, read_sheets
 from whytree.data.formats import first_bytes
-from whytree.data.parsing import parquet, workbooks
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
@@ -107,18 +107,12 @@ def read_table(
     path: PathLike, expected: Collection[str] = (), *, most_lines: int = limits.MAX_LINES
 ) -> Table:
     """Read a table, finding its separator and header; `expected` column names help with both."""
-    path = Path(path)
-    start = first_bytes(path)
+    path, start, keys = Path(path), first_bytes(path), set(map(column_key, expected))
     if start.startswith(b"PK\x03\x04"):
-        return _from_sheets(path, workbooks.read_sheets(path), expected)
+        return _from_sheets(path, read_sheets(path), keys)
     if start.startswith(b"PAR1"):
-        return _from_sheets(path, {"": parquet.read_rows(path)}, expected)
-    return parse_table(read_text(path, most_lines=most_lines, keep_line_ends=True), path, expected)
-
-
-def parse_table(text: str, path: Path, expected: Collection[str] = ()) -> Table:
-    """Read a table from the text of the file at `path`."""
-    keys = {column_key(name) for name in expected}
+        return _from_sheets(path, {"": read_parquet(path)}, keys)
+    text = read_text(path, most_lines=most_lines, keep_line_ends=True)
     if hint := _SEPARATOR_HINT.match(text):
         text, separator = text[hint.end() :], hint[1]
     else:
@@ -138,11 +132,8 @@ def parse_table(text: str, path: Path, expected: Collection[str] = ()) -> Table:
     return replace(_table(path, rows, keys), separator=separator)
 
 
-def _from_sheets(
-    path: Path, sheets: dict[str, list[list[str]]], expected: Collection[str]
-) -> Table:
+def _from_sheets(path: Path, sheets: dict[str, list[list[str]]], keys: set[str]) -> Table:
     """Read the sheet that has the most expected names."""
-    keys = {column_key(name) for name in expected}
     filled = {
         name: rows for name, cells in sheets.items() if (rows := list(_rows(enumerate(cells, 1))))
     }
@@ -220,30 +211,23 @@ def _unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
-def guard(cell: object) -> object:
+def _guard(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if cell is None or isinstance(cell, int | float):
-        return cell
-    text = str(cell)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    text = "" if cell is None else str(cell)
+    is_number = isinstance(cell, int | float) or _NUMBER.fullmatch(text)
+    return f"'{text}" if _FORMULA.match(text) and not is_number else text
 
 
-class CsvWriter:
-    """Writes rows in which text that a spreadsheet would run as a formula gets a leading `'`.
+class CsvWriter(NamedTuple):
+    """Writes rows that hold no formula. `read_table` takes the apostrophes off again."""
 
-    Numbers stay numbers, and `read_table` takes the apostrophe off again.
-    """
-
-    def __init__(self, stream: TextIO, separator: str) -> None:
-        self._stream, self._separator = stream, separator
+    stream: TextIO
+    separator: str = ","
 
     def writerow(self, row: Iterable[object]) -> None:
-        """Write one row."""
         # Python quotes a carriage return only if it is part of the line's end, as by default.
-        csv.writer(line := io.StringIO(), delimiter=self._separator).writerow(map(guard, row))
-        self._stream.write(line.getvalue().removesuffix("\r\n") + "\n")
+        csv.writer(line := io.StringIO(), delimiter=self.separator).writerow(map(_guard, row))
+        self.stream.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
-def csv_writer(stream: TextIO, separator: str = ",") -> CsvWriter:
-    """Return a formula-safe writer of rows."""
-    return CsvWriter(stream, separator)
+csv_writer = CsvWriter

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from whytree.data.documents import read_document
 from whytree.data.examples import Taxonomy
 from whytree.data.formats import suffix_of
-from whytree.data.parsing.phrases import split_lines
+from whytree.data.phrase_lists import split_lines
 from whytree.data.reading import read_images
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_editable
@@ -41,8 +43,6 @@ def read_taxonomy(path: PathLike) -> Taxonomy:
 
 def write_taxonomy(path: PathLike, taxonomy: Taxonomy) -> None:
     """Write JSON if the file is named so, and YAML otherwise."""
-    import yaml
-
     content = _document(taxonomy)
     if suffix_of(path) == ".json":
         text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"

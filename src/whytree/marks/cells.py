@@ -2,7 +2,9 @@
 
 import functools
 import re
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -49,17 +51,11 @@ class Cell(NamedTuple):
 
 def read_cell(text: str, where: str, concept: str) -> Cell:
     """Read a share or a mark, and refuse anything else."""
-    cell = as_cell(text)
-    if cell is None and "@" in text:
-        raise WhytreeError(
-            f"{where}: {concept!r} is {text!r}. Write a place in pixels, as 'yes @ X Y' or as "
-            "'yes @ LEFT TOP RIGHT BOTTOM'."
-        )
-    if cell is None:
-        raise WhytreeError(
-            f"{where}: {concept!r} is {text!r}. "
-            "Write yes, no or ?, a number from 0 to 1, or a percentage."
-        )
+    if (cell := as_cell(text)) is None:
+        advice = "Write yes, no or ?, a number from 0 to 1, or a percentage"
+        if "@" in text:
+            advice = "Write whole pixels, as in 'yes @ X Y' or 'yes @ LEFT TOP RIGHT BOTTOM'"
+        raise WhytreeError(f"{where}: {concept!r} is {text!r}. {advice}.")
     return cell
 
 
@@ -91,10 +87,26 @@ def _value(said: str) -> float:
 
 
 def _place(written: str) -> Place:
-    numbers = [
-        round(min(max(float(n), -_FARTHEST), _FARTHEST)) for n in re.split(r",?\s+", written)
-    ]
-    left, top, right, bottom = numbers * 2 if len(numbers) == 2 else numbers
-    if left > right or top > bottom:
-        raise ValueError(written)
-    return left, top, right, bottom
+    """A comma parts two numbers, or is a decimal comma. It is refused if both would fit."""
+    written = written.strip("()[] ")
+    readings = set()
+    for texts in (re.split(r"[,;]?\s+|;", written), re.split(r"[,;\s]+", written)):
+        with suppress(ValueError):
+            readings.add(as_place([float(text.replace(",", ".")) for text in texts]))
+    (place,) = readings
+    return place
+
+
+def as_place(numbers: Sequence[float]) -> Place:
+    """From a point or a box in pixels. Shares of the picture's sides raise a ValueError."""
+    left, top, right, bottom = [*numbers] * 2 if len(numbers) == 2 else numbers
+    are_shares = max(numbers) <= 1 and any(0 < number < 1 for number in numbers)
+    if are_shares or left > right or top > bottom or not all(abs(n) < _FARTHEST for n in numbers):
+        raise ValueError(numbers)
+    return round(left), round(top), round(right), round(bottom)
+
+
+def text_of(places: Any) -> str:
+    """The cell for a point or a box from Python, or for a list of them. An empty list is no."""
+    places = [places] if len(places) and np.ndim(places[0]) == 0 else places
+    return " @ ".join(["yes", *(" ".join(map(str, p)) for p in places)]) if len(places) else "no"

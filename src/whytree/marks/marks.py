@@ -1,8 +1,9 @@
 """Answers to the question "is this concept visible in this image?"."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import chain, compress
 from operator import ne
 from typing import TYPE_CHECKING, Self
 
@@ -89,7 +90,9 @@ class Marks:
     @property
     def is_label(self) -> Bools:
         """Which columns correct labels."""
-        return np.array([folded(name).startswith(LABEL_KEY) for name in self.concepts], dtype=bool)
+        return np.array(
+            [folded(c).startswith(LABEL_KEY.strip()) for c in self.concepts], dtype=bool
+        )
 
     def cell(self, row: int, column: int) -> Cell:
         own = self.places[(self.places[:, :2] == (row, column)).all(axis=1), 2:].tolist()
@@ -105,7 +108,7 @@ class Marks:
             return images
         names, own = images.label_names, self.of_keys(images.keys)
         for row, column in np.argwhere(own.known & own.is_label).tolist():
-            label = own.concepts[column][len(LABEL_KEY) :].strip()
+            label = own.concepts[column].partition(":")[2].strip()
             is_yes, had = own.values[row, column] >= PRESENT_FROM, names[row]
             (found,) = match_names([label], images.classes)
             label = label if found < 0 else images.classes[found]
@@ -222,9 +225,12 @@ class Marks:
         one_more = (0, 1 - axis), (0, axis)
         values = np.pad(self.values, one_more, constant_values=np.nan).take(found_at, axis)
         flags = {f: np.pad(getattr(self, f), one_more).take(found_at, axis) for f in _FLAGS}
-        at, new = np.nonzero(self.places[:, axis, None] == found_at)
-        places = self.places[at]
-        places[:, axis] = new
+        goes_to = defaultdict(list)
+        for new, old in enumerate(found_at.tolist() if len(self.places) else ()):
+            goes_to[old].append(new)
+        moves = [goes_to[old] for old in self.places[:, axis].tolist()]
+        places = self.places.repeat([*map(len, moves)] or 0, axis=0)
+        places[:, axis] = [*chain(*moves)]
         return type(self)(concepts, values, keys=keys, places=places, **flags)
 
     def _places_in(self, cells: Bools) -> Ints:

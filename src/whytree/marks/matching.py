@@ -21,6 +21,9 @@ from whytree.marks.marks import CLASS_KEY, Marks
 from whytree.marks.table import MarkedRow, MarksTable
 from whytree.names import folded, listed, match_names
 
+_sizes: dict[str, tuple[int, int]] = {}
+"""Each upright picture's size by its content, as the app matches its table after every answer."""
+
 
 def match(table: MarksTable, images: ImageSet, *, may_miss: bool = False) -> Marks:
     """The table's marks by content key. With `may_miss`, it need not name any of these images.
@@ -38,6 +41,11 @@ def match(table: MarksTable, images: ImageSet, *, may_miss: bool = False) -> Mar
         if lacking := [name for name in lacking if name in images.classes_present]:
             warn(f"{table.path}: has no row for {listed(lacking, 6)}.")
         keys = [CLASS_KEY + _normal(row.name) for row in table.rows]
+        if pointing := [row for row in table.rows if any(cell.places for _, cell in row.cells)]:
+            raise WhytreeError(
+                f"{table.path}, {pointing[0].place}: {pointing[0].name!r} is a class, and a place "
+                "is in one image. Start each row with an image's path."
+            )
         marks = _joined(table, keys).with_blanks_absent()
         return replace(marks, by_class=marks.known)
     if table.rows and not found and not may_miss:
@@ -165,7 +173,8 @@ def _joined(table: MarksTable, keys: Sequence[str | None]) -> Marks:
                 chosen[at] = cell, row
             elif cell.authority == other.authority:
                 places = tuple(dict.fromkeys(other.places + cell.places))
-                chosen[at] = other._replace(places=places), its_row
+                is_check = other.checked or cell.checked
+                chosen[at] = other._replace(places=places, checked=is_check), its_row
     values = np.full((len(row_of), len(spelling)), np.nan, dtype=np.float32)
     by_model, unsure, checked = np.zeros((3, *values.shape), dtype=bool)
     for at, (cell, _) in chosen.items():
@@ -180,11 +189,18 @@ def _check_places(table: MarksTable, keys: Sequence[str | None], images: ImageSe
     source_of = dict(zip(images.keys, images.sources or (), strict=False))
     for row, key in zip(table.rows, keys, strict=True):
         pointing = [(index, cell) for index, cell in row.cells if cell.places]
-        if not (pointing and key in source_of):
+        if not (pointing and key and key in source_of):
             continue
-        width, height = size = prepare(source_of[key], FIRST, 1)[1]
+        if key not in _sizes:
+            _sizes[key] = prepare(source_of[key], FIRST, at_least=1).size
+        width, height = size = _sizes[key]
+        if all(row.size) and row.size != size:
+            raise WhytreeError(
+                f"{table.path}, {row.place}: was marked at {row.size[0]} by {row.size[1]}, but "
+                f"is {width} by {height} when upright. Mark the same pictures that are fitted."
+            )
         for index, cell in pointing:
-            if np.min(cell.places) < 0 or (np.array(cell.places) > 2 * size).any():
+            if any(min(box) < 0 or box[2] > width or box[3] > height for box in cell.places):
                 raise WhytreeError(
                     f"{table.path}, {row.place}: {table.concepts[index]!r} is '{cell}', which is "
                     f"outside {row.name} ({width} by {height}). Count pixels from its top left."

@@ -1,24 +1,29 @@
 """Reading a table of marks: a row for each image or class, and a column for each concept."""
 
 import os
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
+from whytree.data.finding.locating import UPLOAD_PREFIX, as_path
 from whytree.data.formats import suffix_of
+from whytree.data.labels.coco import is_coco, read_coco
 from whytree.data.labels.columns import PATH_COLUMNS
-from whytree.data.layouts.published import published_layouts
+from whytree.data.layouts.contents import published_layouts
 from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
-from whytree.data.text import is_blank
 from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
-from whytree.marks.cells import Cell, as_cell, read_cell
+from whytree.marks.cells import Cell, as_cell, read_cell, text_of
 from whytree.names import listed
 
 HASH_COLUMN = "sha256"
 KEY_COLUMNS = (*PATH_COLUMNS, *CLASS_COLUMNS)
+_SLACK = 3
 
 
 class MarkedRow(NamedTuple):
@@ -29,6 +34,8 @@ class MarkedRow(NamedTuple):
     place: str
     """Where the row stands, such as "line 3"."""
     sha256: str = ""
+    size: tuple[int, int] = (0, 0)
+    """The picture's width and height, if the tool that gave the places says what it saw."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +67,16 @@ def read_marks(path: PathLike, *, missing_ok: bool = False) -> MarksTable:
     if is_new(path) and (missing_ok or path.exists()):
         return MarksTable(path)
     if suffix_of(path) in DOCUMENT_SUFFIXES:
-        return _from_document(read_document(path), path)
+        content = read_document(path)
+        return (_from_coco if is_coco(content) else _from_document)(content, path)
     return from_table(read_cells(path))
 
 
 def is_new(path: Path) -> bool:
     """Whether a table is still to be written."""
-    return not os.path.lexists(path) or is_blank(path)
+    if os.path.isfile(path) and os.access(path, os.R_OK) and path.stat().st_size < 100_000:
+        return not path.read_bytes().strip(b" \t\r\n,;\0\xef\xbb\xbf\xff\xfe")
+    return not os.path.lexists(path)
 
 
 def read_cells(path: Path) -> Table:
@@ -144,6 +154,30 @@ def _from_document(content: Any, path: Path) -> MarksTable:
         texts = [(columns.setdefault(c, len(columns)), str(text or "")) for c, text in own.items()]
         rows.append(MarkedRow(name, _cells(texts, [*columns], f"{path}, {name!r}"), repr(name)))
     return MarksTable(path, [*columns], rows)
+
+
+def _from_coco(content: Any, path: Path) -> MarksTable:
+    """Each category is a concept. What nobody pointed at stays unknown."""
+    columns: dict[str, int] = {}
+    rows = []
+    for image in (one for one in read_coco(content, path) if one.objects):
+        name, place = image.file, f"image {image.file!r}"
+        if not os.path.isfile(path.parent / name):  # Label Studio names its own copy.
+            folder, file = posixpath.split(as_path(name).removeprefix("images/"))
+            name = UPLOAD_PREFIX.sub("", file) if UPLOAD_PREFIX.match(file) else f"{folder}/{file}"
+        sides = np.array(image.size * 2)
+        texts = []
+        for concept, places in image.objects.items():
+            # A box that was dragged to the edge may end a little beyond it.
+            inside = (np.clip(one, 0, sides[: len(one)]) for one in places)
+            pairs = zip(inside, places, strict=True)
+            kept = [new if np.allclose(new, old, 0, _SLACK) else old for new, old in pairs]
+            texts.append(
+                (columns.setdefault(concept, len(columns)), text_of(kept) if kept else "y")
+            )
+        cells = _cells(texts, [*columns], f"{path}, {place}")
+        rows.append(MarkedRow(name.removeprefix("/"), cells, place, size=image.size))
+    return MarksTable(path, [*columns], rows, may_name_classes=False)
 
 
 def _cells(

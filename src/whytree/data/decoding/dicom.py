@@ -9,10 +9,10 @@ from PIL import Image
 
 from whytree.data.decoding.depth import UNSTATED, FindLevels, Scale, own_levels, to_eight_bits
 from whytree.data.decoding.guards import check_size
-from whytree.data.decoding.lossless import plugin_for
 from whytree.data.decoding.pillow import Survey
 from whytree.errors import missing_extra
 
+_JPEG_LOSSLESS = ("1.2.840.10008.1.2.4.57", "1.2.840.10008.1.2.4.70")
 # Files of several frames keep these tags in sequences, for all the frames or for each.
 _FRAME_GROUPS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
 _VALUE_GROUPS = ("PixelValueTransformationSequence", "FrameVOILUTSequence")
@@ -30,9 +30,9 @@ def decode(stream: IO[bytes], find: FindLevels) -> Image.Image:
         )
     check_size(dataset.Columns, dataset.Rows)
     try:
-        plugin = plugin_for(dataset.file_meta.TransferSyntaxUID)
-        values = pixel_array(dataset, index=0, decoding_plugin=plugin)
-    except RuntimeError:
+        is_lossless = dataset.file_meta.TransferSyntaxUID in _JPEG_LOSSLESS
+        values = _lossless(dataset) if is_lossless else pixel_array(dataset, index=0)
+    except (RuntimeError, ImportError):
         raise ValueError(
             f"its {dataset.file_meta.TransferSyntaxUID.name} is damaged, or has no decoder here; "
             "export it uncompressed"
@@ -70,6 +70,22 @@ def _read(stream: IO[bytes], with_pixels: bool) -> Any:
         syntax = "ImplicitVRLittleEndian" if implicit else explicit
         dataset.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
     return dataset
+
+
+def _lossless(dataset: Any) -> NDArray[Any]:
+    """Of pydicom's own two decoders, one is under the GPL, and one aborts on a damaged file."""
+    from imagecodecs import jpeg8_decode
+    from pydicom.encaps import get_frame
+    from pydicom.pixels.processing import convert_color_space
+
+    frame = get_frame(dataset.PixelData, 0, number_of_frames=dataset.get("NumberOfFrames") or 1)
+    space = "RGB" if dataset.SamplesPerPixel == 3 else "GRAYSCALE"  # So nothing is converted.
+    kind = f"{'i' if dataset.PixelRepresentation else 'u'}{dataset.BitsAllocated // 8}"
+    spare = dataset.BitsAllocated - dataset.BitsStored
+    values = jpeg8_decode(frame, colorspace=space, outcolorspace=space).astype(kind)
+    if dataset.PhotometricInterpretation.startswith("YBR"):
+        return convert_color_space(values, "YBR_FULL", "RGB")
+    return np.asarray(values << spare >> spare)
 
 
 def _grey(stored: NDArray[Any], dataset: Any) -> tuple[NDArray[Any], Scale]:

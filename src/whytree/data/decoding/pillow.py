@@ -105,10 +105,10 @@ def _open(stream: IO[bytes], image_format: str | None, page: int = 0) -> ImageFi
     return image
 
 
-@functools.cache
 def _register_heif() -> None:
     try:
         import pillow_heif
     except ImportError:
         raise missing_extra("HEIC", "heic") from None
-    pillow_heif.register_heif_opener()
+    if "HEIF" not in Image.OPEN:
+        pillow_heif.register_heif_opener()

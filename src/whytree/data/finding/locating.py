@@ -4,11 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
 from whytree.data.finding.walking import search_images
-from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
+from whytree.data.formats import IMAGE_SUFFIXES
 from whytree.data.splits import split_named
 from whytree.errors import note
 from whytree.names import folded
@@ -20,7 +22,7 @@ _ADDRESS = re.compile(
 )
 _ELSEWHERE = re.compile(r"[/\\~]|\w+:|\.\.")
 # Label Studio puts this before the name of each file that is uploaded to it.
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
 def locate(table: Path, written: Sequence[str]) -> list[Path]:
@@ -30,10 +32,21 @@ def locate(table: Path, written: Sequence[str]) -> list[Path]:
     sample = written[:: max(1, len(written) // _SAMPLE)]
     # One base for all rows: mixing bases could pick a namesake from the wrong folder.
     bases = [folder, folder / table.stem, folder / "images", Path(), folder / "data", above]
-    finder = _Finder()
-    hits = [sum(finder.find(base, path) is not None for path in sample) for base in bases]
+    bases += [above / "images"] * (folder.name == "annotations")
+    listing = cache(_names_in)
+
+    def find(base: Path, path: str) -> Path | None:
+        """Backslashes, a name's case and Unicode form, and a missing extension do not matter."""
+        if os.path.isfile(base / path):
+            return base / path
+        file = base / path.replace("\\", "/")
+        names = listing(file.parent).get(folded(file.name), [])
+        names = [name for name in names if file.name in (name, Path(name).stem)] or names
+        return file.with_name(names[0]) if len(names) == 1 else None
+
+    hits = [sum(find(base, path) is not None for path in sample) for base in bases]
     base = folder if 2 * hits[0] >= len(sample) else bases[hits.index(max(hits))]
-    found = {path: file for path in written if (file := finder.find(base, path))}
+    found = {path: file for path in written if (file := find(base, path))}
     if 2 * len(found) < len(set(written)):
         by_ending = _by_ending(written, search_images(folder))
         if len(by_ending) > len(found):
@@ -51,40 +64,15 @@ def as_path(written: str) -> str:
     return unquote(match[1] or match[2] or "") if match else written
 
 
-class _Finder:
-    """Resolves paths despite backslashes, letter case, Unicode form or a missing extension."""
-
-    def __init__(self) -> None:
-        self._listings: dict[Path, dict[str, list[str]]] = {}
-
-    def find(self, base: Path, written: str) -> Path | None:
-        if os.path.isfile(base / written):
-            return base / written
-        found = base
-        for part in Path(written.replace("\\", "/")).parts:
-            if os.path.exists(found / part):
-                found /= part
-                continue
-            candidates = self._listing(found).get(folded(part), [])
-            candidates = [name for name in candidates if Path(name).stem == part] or candidates
-            if len(candidates) != 1:
-                return None
-            found /= candidates[0]
-        return found if os.path.isfile(found) else None
-
-    def _listing(self, folder: Path) -> dict[str, list[str]]:
-        if folder not in self._listings:
-            names = defaultdict(list)
-            readable = os.path.isdir(folder) and os.access(folder, os.R_OK)
-            for name in os.listdir(folder) if readable else []:
-                names[folded(name)].append(name)
-                if suffix_of(name) in IMAGE_SUFFIXES:
-                    stem = folded(os.path.splitext(name)[0])
-                    # A spreadsheet drops the zeros in front of a number.
-                    for key in {stem, stem.lstrip("0") if stem.isdigit() else stem}:
-                        names[key].append(name)
-            self._listings[folder] = names
-        return self._listings[folder]
+def _names_in(folder: Path) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = defaultdict(list)
+    with suppress(OSError, ValueError):
+        for name in os.listdir(folder):
+            stem, suffix = os.path.splitext(folded(name))
+            # A spreadsheet drops the zeros in front of a number.
+            for key in {stem + suffix, stem, stem.lstrip("0") if stem.isdigit() else stem}:
+                names[key] += [name] * (suffix in IMAGE_SUFFIXES)
+    return names
 
 
 def _by_ending(written: Iterable[str], files: Iterable[str]) -> dict[str, str]:
@@ -99,7 +87,7 @@ def _by_ending(written: Iterable[str], files: Iterable[str]) -> dict[str, str]:
     known = {place for _, *folders in paths.values() for place in enumerate(folders)}
     claims = defaultdict(list)
     for path, (name, *folders) in paths.items():
-        namesakes = by_name.get(name) or by_name.get(_UPLOAD_PREFIX.sub("", name), [])
+        namesakes = by_name.get(name) or by_name.get(UPLOAD_PREFIX.sub("", name), [])
         moved = bool(_ELSEWHERE.match(path))
         fits = [(_fit(folders, theirs, moved, known), file) for file, theirs in namesakes]
         if best := _sole_best(fits):

@@ -4,18 +4,11 @@ import os
 import re
 import unicodedata
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 from whytree import limits
-from whytree.data.formats import (
-    IMAGE_SUFFIXES,
-    first_bytes,
-    format_by_content,
-    is_image_file,
-    suffix_of,
-)
+from whytree.data.formats import IMAGE_SUFFIXES, is_image_file, suffix_of
 from whytree.errors import WhytreeError, warn
 
 _LITTER = re.compile(
@@ -24,20 +17,7 @@ _LITTER = re.compile(
     r"|lost\+found|(eh)?Thumbs\.db|desktop\.ini|DICOMDIR",
     re.IGNORECASE | re.DOTALL,
 )
-_NO_PICTURES = (".xlsx", ".xlsm", ".parquet", ".npz", ".whytree", ".onnx", ".db", ".cache")
-_NOT_TEXT = re.compile(rb"%PDF|(?!\xff\xfe|\xfe\xff).*[\0-\x08]", re.DOTALL)
 _MOST_FILES_SEARCHED = 1_000_000
-
-
-@dataclass(frozen=True)
-class Folder:
-    """A folder somewhere under a root."""
-
-    parts: tuple[str, ...]
-    """Its path below the root."""
-    has_images: bool
-    other_files: tuple[str, ...]
-    """Those that are neither images, nor text, nor tables: videos and archives, for example."""
 
 
 def is_litter(name: str) -> bool:
@@ -45,108 +25,25 @@ def is_litter(name: str) -> bool:
     return bool(_LITTER.fullmatch(name))
 
 
-def sort_key(name: str) -> str:
+def sort_key(name: str) -> tuple[str, str]:
     """Order names the same way whether or not their accents are stored apart."""
-    return unicodedata.normalize("NFC", name)
+    return unicodedata.normalize("NFC", name), name
+
+
+def scan(folder: Path) -> tuple[list[str], list[str]]:
+    """Return the names of the subfolders and of the files."""
+    _, folders, files = next(os.walk(folder, onerror=_refuse))
+    for names in (folders, files):
+        names[:] = sorted((name for name in names if not is_litter(name)), key=sort_key)
+    return folders, files
 
 
 def subfolders(folder: Path) -> list[Path]:
-    """Return the folders directly inside this one."""
-    return [folder / name for name in _sorted(_scan(folder)[0])]
+    return [folder / name for name in scan(folder)[0]]
 
 
 def image_names(folder: Path) -> list[str]:
-    """Return the names of the images directly inside a folder."""
-    return [name for name in file_names(folder) if is_image_file(os.path.join(folder, name))]
-
-
-def file_names(folder: Path) -> list[str]:
-    """Return the names of the files directly inside a folder."""
-    return _sorted(_scan(folder)[1])
-
-
-def search_images(root: Path) -> Iterator[str]:
-    """Yield the relative paths of the files that are named like images, passing over any fault."""
-    seen = 0
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = sorted(name for name in subfolders if not is_litter(name))
-        relative = os.path.relpath(folder, root)
-        for name in names:
-            if suffix_of(name) in IMAGE_SUFFIXES and not is_litter(name):
-                yield os.path.join(relative, name)
-        if (seen := seen + 1 + len(names)) > _MOST_FILES_SEARCHED:
-            return
-
-
-def walk(root: Path) -> list[Folder]:
-    """Return the root and every folder under it, parents first, without listing their images.
-
-    Each is visited once. Links wait until last, so that a folder keeps its real name.
-    """
-    found: list[Folder] = []
-    seen: dict[str, Path] = {}
-    waiting: deque[tuple[str, ...]] = deque([()])
-    while waiting:
-        parts = waiting.popleft()
-        path = root.joinpath(*parts)
-        if len(parts) > limits.MAX_TREE_DEPTH:
-            raise WhytreeError(
-                f"{root}: folders nest deeper than {limits.MAX_TREE_DEPTH} levels. Flatten them."
-            )
-        real = os.path.realpath(path)
-        if parts and path.is_symlink() and _leads_up(Path(real), path, root):
-            warn(f"{path}: ignored, as it links back to a folder that holds it.")
-        elif real in seen:
-            warn(f"{path}: ignored, as it is the same folder as {seen[real]}.")
-        else:
-            seen[real] = path
-            folders, files = _scan(path)
-            found.append(_survey(path, parts, files))
-            for name in _sorted(folders):
-                (waiting.append if (path / name).is_symlink() else waiting.appendleft)(
-                    (*parts, name)
-                )
-    return sorted(found, key=lambda folder: [(sort_key(name), name) for name in folder.parts])
-
-
-def _leads_up(target: Path, link: Path, root: Path) -> bool:
-    return any(start.resolve().is_relative_to(target) for start in (root, link.parent))
-
-
-def _sorted(names: Iterable[str]) -> list[str]:
-    return sorted(sorted(names), key=sort_key)
-
-
-def _survey(folder: Path, parts: tuple[str, ...], files: list[str]) -> Folder:
-    unsure = [name for name in files if suffix_of(name) not in IMAGE_SUFFIXES]
-    has_images, others = len(unsure) < len(files), []
-    for name in _sorted(unsure):
-        start = first_bytes(folder / name)
-        if format_by_content(start):
-            has_images = True
-        elif not start and not os.path.exists(folder / name):
-            warn(f"{folder / name}: ignored, as the link leads nowhere.")
-        elif _NOT_TEXT.match(start) and suffix_of(name) not in _NO_PICTURES:
-            others.append(name)
-    return Folder(parts, has_images, tuple(others))
-
-
-def _scan(folder: Path) -> tuple[list[str], list[str]]:
-    """Return the names of the subfolders and of the files."""
-    folders: list[str] = []
-    files: list[str] = []
-    try:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if not is_litter(entry.name):
-                    # `DirEntry.is_dir` raises on a link to itself.
-                    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-                    (folders if is_folder else files).append(entry.name)
-    except OSError as error:
-        raise WhytreeError(
-            f"{folder}: cannot be listed ({error.strerror}). Make it readable, or move it away."
-        ) from None
-    return folders, files
+    return [name for name in scan(folder)[1] if is_image_file(os.path.join(folder, name))]
 
 
 def candidate_roots(folder: Path, most: int = 3) -> list[Path]:
@@ -155,3 +52,48 @@ def candidate_roots(folder: Path, most: int = 3) -> list[Path]:
     while len(roots) < most and len(inner := subfolders(roots[-1])) == 1:
         roots += inner
     return roots
+
+
+def search_images(root: Path) -> Iterator[str]:
+    """Yield the relative paths of the files that are named like images, passing over any fault."""
+    seen = 0
+    for folder, inner, names in os.walk(root):
+        inner[:] = sorted(name for name in inner if not is_litter(name))
+        relative = os.path.relpath(folder, root)
+        for name in names:
+            if suffix_of(name) in IMAGE_SUFFIXES and not is_litter(name):
+                yield os.path.join(relative, name)
+        if (seen := seen + 1 + len(names)) > _MOST_FILES_SEARCHED:
+            return
+
+
+def walk(root: Path) -> dict[tuple[str, ...], list[str]]:
+    """Return the files of every folder, by its path below the root, with parents first.
+
+    Each is visited once. Links wait until last, so that a folder keeps its real name.
+    """
+    found: dict[tuple[str, ...], list[str]] = {}
+    seen: dict[str, Path] = {}
+    waiting: deque[tuple[str, ...]] = deque([()])
+    while waiting:
+        path = root.joinpath(*(parts := waiting.popleft()))
+        if len(parts) > limits.MAX_TREE_DEPTH:
+            raise WhytreeError(
+                f"{root}: folders nest over {limits.MAX_TREE_DEPTH} deep. Flatten it."
+            )
+        real, is_link = os.path.realpath(path), parts and path.is_symlink()
+        if is_link and any(one.resolve().is_relative_to(real) for one in (root, path.parent)):
+            warn(f"{path}: ignored, as it links back to a folder that holds it.")
+        elif seen.setdefault(real, path) != path:
+            warn(f"{path}: ignored, as it is the same folder as {seen[real]}.")
+        else:
+            folders, found[parts] = scan(path)
+            for name in folders:
+                waiting.insert(len(waiting) if (path / name).is_symlink() else 0, (*parts, name))
+    return {parts: found[parts] for parts in sorted(found, key=lambda one: [*map(sort_key, one)])}
+
+
+def _refuse(error: OSError) -> None:
+    raise WhytreeError(
+        f"{error.filename}: cannot be listed ({error.strerror}). Make it readable, or move it away."
+    )

@@ -1,12 +1,12 @@
 """Find the labels in a table of images: in one column, or in a column for each class."""
 
 import functools
+import json
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
 
 from whytree.data.groups import GROUP_IDS
-from whytree.data.labels import label_studio
-from whytree.data.labels.cells import Names, labels_in
 from whytree.data.splits import split_named
 from whytree.data.tables import CLASS_COLUMNS, SPLIT_COLUMNS, Row, Table, column_key
 
@@ -16,15 +16,26 @@ PATH_COLUMNS = (
 )
 COLUMNS = (*PATH_COLUMNS, *CLASS_COLUMNS, *SPLIT_COLUMNS)
 ROBOFLOW_TABLE = "_classes.csv"
+UNKNOWN = "#N/A"
+
+Names: TypeAlias = tuple[str, ...] | None
+"""A row's labels: none, one or several. None if nobody has labelled the image."""
 
 _LABEL_COLUMNS = (
     *CLASS_COLUMNS,
     *("choice", "fine label", "ground truth", "ground truth label", "diagnosis", "dx"),
-    *("tags", "finding labels"),
+    "finding labels",
 )
 _NEVER_A_CLASS = re.compile(
     f"|id|unnamed0|split|subset|partition|fold|is(valid|train|test).*|{GROUP_IDS.pattern}"
 )
+_OF_LABEL_STUDIO = re.compile(
+    "annotationid|annotator|createdat|updatedat|leadtime|agreement|history"
+)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
+_QUOTED = r"""'([^']*)'|"([^"]*)\""""
+# As Python prints a list, a tuple or a set, and NumPy an array.
+_PRINTED = re.compile(rf"[\[({{](?:\s*+(?:{_QUOTED})\s*+,?)+\s*[\])}}]")
 _ONE = frozenset({"true", "yes", "y", "x", "\u2713", "\u2714"})
 _ZERO = frozenset({"false", "no", "n", "-", ""})
 # What `pandas.get_dummies` puts before each class.
@@ -46,7 +57,10 @@ def find_labels(table: Table, paths: int) -> Labels | None:
     possible = [c for c, key in enumerate(keys) if c != paths and not _NEVER_A_CLASS.fullmatch(key)]
     others = [c for c in possible if keys[c] not in map(column_key, PATH_COLUMNS)]
     flags = [c for c in possible if None not in map(_flag, table.values(c))]
-    column = label_studio.answer_column(table, others)
+    column = None
+    if "annotationid" in keys:  # Label Studio's answers, and not its tasks' own data.
+        answers = [c for c in others if not _OF_LABEL_STUDIO.fullmatch(keys[c])]
+        column = answers[0] if len(answers) == 1 else table.column(["choice"])
     column = table.column(_LABEL_COLUMNS) if column is None else column
     # A class may itself be called "target" or "label".
     is_a_class = column in flags and len(flags) > 2 and _one_in_each_row(table.rows, flags)
@@ -76,6 +90,32 @@ def find_splits(table: Table, labels: Labels | None) -> list[str] | None:
     return None
 
 
+def labels_in(cell: str) -> list[str] | None:
+    """Return the labels that a cell plainly lists."""
+    cell = cell.replace("\u00a0", " ")
+    if _SPREADSHEET_ERROR.fullmatch(cell):
+        return None
+    if cell[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return _names(json.loads(cell, parse_int=str, parse_float=str))
+    if _PRINTED.fullmatch(cell):
+        return [single or double for single, double in re.findall(_QUOTED, cell)]
+    if re.fullmatch(r"\[[^\[\]]*,[^\[\]]*\]|\[?\d+(\s+\d+)+\]?", cell):
+        return cell.strip("[]").split("," if "," in cell else None)
+    return re.split("[|;\n]", cell)
+
+
+def _names(content: Any) -> list[str]:
+    """Return the labels in a list, or in what a labelling tool wraps them in."""
+    if isinstance(content, list):
+        return [name for entry in content for name in _names(entry)]
+    if not isinstance(content, dict):
+        return [] if content is None else [str(content)]
+    if isinstance(paths := content.get("taxonomy"), list):
+        return _names([path[-1:] if isinstance(path, list) else path for path in paths])
+    return _names([content.get(key) for key in ("choices", "label", "labels", "classifications")])
+
+
 def _in_columns(table: Table, columns: list[int]) -> list[Names]:
     found = {cell: labels_in(cell) for column in columns for cell in set(table.values(column))}
     annotation = table.column(["annotation id"])  # Label Studio exports its open tasks too.
@@ -83,8 +123,8 @@ def _in_columns(table: Table, columns: list[int]) -> list[Names]:
     def of_row(row: Row) -> Names:
         cells = [found[row.get(column)] for column in columns]
         is_open = cells[0] is None or (annotation is not None and not row.get(annotation))
-        names = tuple(dict.fromkeys(name for own in cells for name in own or ()))
-        return names or (None if is_open else ())
+        names = (name.strip() for own in cells for name in own or ())
+        return tuple(dict.fromkeys(filter(None, names))) or (None if is_open else ())
 
     return list(map(of_row, table.rows))
 

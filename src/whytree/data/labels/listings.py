@@ -1,31 +1,30 @@
 """Read a file that lists images, in any format, as a table with a column of paths."""
 
+import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
+from whytree.data.binary_tables import cell_text
+from whytree.data.documents import DOCUMENT_SUFFIXES
 from whytree.data.examples import Example, composed, example_at, printable
 from whytree.data.finding.locating import as_path, locate
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
-from whytree.data.labels import cloud, cvat, fiftyone, label_studio
-from whytree.data.labels.cells import Names
-from whytree.data.labels.columns import COLUMNS, PATH_COLUMNS, Labels, find_labels, find_splits
-from whytree.data.labels.records import plain_records, table_of_records
+from whytree.data.labels import columns
+from whytree.data.labels.exports import Record, read_records, vertex_split
 from whytree.data.splits import split_named, split_of_row
-from whytree.data.tables import TABLE_SUFFIXES, Row, Table, read_table
+from whytree.data.tables import TABLE_SUFFIXES, Row, Table, column_key, read_table
+from whytree.data.text import read_text
 from whytree.errors import WhytreeError, note
 from whytree.names import listed
 
 LISTING_SUFFIXES = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt", ".xml")
+CVAT_CLASSES = "synsets.txt"
 
+_MOST_KEYS = 1_000
 _PATH_THEN_LABEL = re.compile(r"(.+?\.\w{3,4}) +(.+)")
-_ADVICE = "Start the file with the header 'path,label'."
-
-
-class NoImagesError(WhytreeError):
-    """A file is sound, but is not a list of images."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Listing:
     table: Table
     paths: int
     """The column that holds the paths."""
+    labels: columns.Labels | None
     split: str = ""
     """The split that the file's folder or its name gives."""
 
@@ -42,10 +42,6 @@ class Listing:
     def files(self) -> list[Path]:
         """Each row's file, or where it should be. There are none if not one is found."""
         return locate(self.table.path, self.table.values(self.paths))
-
-    @cached_property
-    def labels(self) -> Labels | None:
-        return find_labels(self.table, self.paths)
 
     def examples(self, *, labelled: bool) -> list[Example]:
         """Return the images in the table's own order."""
@@ -61,9 +57,9 @@ class Listing:
             return list(map(example_at, self.files))
         cells = self.labels.cells if self.labels else [None] * len(table.rows)
         if self.labels and len(table.header.cells) > 2:
-            columns = listed([repr(table.header.get(column)) for column in self.labels.columns], 8)
-            note(f"{table.path}: the labels are those under {columns}.")
-        splits = find_splits(table, self.labels) or [""] * len(cells)
+            names = listed([repr(table.header.get(column)) for column in self.labels.columns], 8)
+            note(f"{table.path}: the labels are those under {names}.")
+        splits = columns.find_splits(table, self.labels) or [""] * len(cells)
         if not (self.split or any(splits)):
             splits = _splits_by_folder(self.files, cells)
         annotator = table.column(["annotator"])
@@ -80,20 +76,22 @@ class Listing:
         ]
 
 
-def read_listing(path: Path, split: str = "") -> Listing:
-    """Read a table, a document or a labelling tool's export. No image is looked for yet."""
-    table = _read(path)
+def read_listing(path: Path, split: str = "") -> Listing | None:
+    """Read a table, a document or a tool's export; None if it is sound, but lists no images."""
+    if suffix_of(path) in (*DOCUMENT_SUFFIXES, ".xml"):
+        table = _table_of(read_records(path), path)
+    else:
+        table = _with_header(read_table(path, columns.COLUMNS))
     table = replace(table, rows=[row for row in table.body() if any(row.cells)])
-    if not table.rows:
-        raise NoImagesError(f"{path}: lists no images. Add a row for each.")
-    paths = _path_column(table)
+    if not table.rows or (paths := _path_column(table)) is None:
+        return None
     for row in table.rows:
         if not row.get(paths):
             raise table.error(row, "the image's path is missing. Fill it in, or remove the row.")
-    return Listing(table, paths, split)
+    return Listing(table, paths, columns.find_labels(table, paths), split)
 
 
-def _splits_by_folder(files: list[Path], labels: list[Names]) -> list[str]:
+def _splits_by_folder(files: list[Path], labels: Sequence[columns.Names]) -> list[str]:
     """A folder beside `train/` is a split too, unless `train/` is the folder of one class."""
     folders = [file.parent.parts for file in files]
     levels = enumerate(zip(*folders, strict=False))
@@ -107,21 +105,16 @@ def _splits_by_folder(files: list[Path], labels: list[Names]) -> list[str]:
     return [""] * len(files)
 
 
-def _read(path: Path) -> Table:
-    if suffix_of(path) == ".xml":
-        return table_of_records(path, cvat.xml_records(path))
-    if suffix_of(path) not in DOCUMENT_SUFFIXES:
-        return cvat.with_class_names(_with_header(read_table(path, COLUMNS)))
-    content = read_document(path)
-    try:
-        for tool in (label_studio, fiftyone, cvat, cloud):
-            if tool.matches(content):
-                return table_of_records(path, tool.records(content, path))
-    except WhytreeError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise WhytreeError(f"{path}: is not as {tool.NAME} writes it. Export it again.") from None
-    return table_of_records(path, plain_records(content, path))
+def _table_of(records: list[Record], path: Path) -> Table:
+    names = {column_key(name): name for record in records for name in record}
+    if len(names) > _MOST_KEYS:
+        raise WhytreeError(f"{path}: its entries differ. Give each a 'path' and a 'label'.")
+    rows = []
+    for number, record in enumerate(records, start=1):
+        cells = {column_key(name): cell_text(value) for name, value in record.items()}
+        cells |= {"label": columns.UNKNOWN} if record.get("label", "") is None else {}
+        rows.append(Row(number, tuple(cells.get(key, "") for key in names)))
+    return Table(path, [], Row(1, tuple(names.values())), rows, named=True, unit="entry")
 
 
 def _with_header(table: Table) -> Table:
@@ -133,9 +126,12 @@ def _with_header(table: Table) -> Table:
     if first is None or first > len(table.titles):
         return table
     rows = rows[first:]
-    if vertex := cloud.vertex_rows(rows):
-        header = Row(rows[0].line, ("split", "path", "label"))
-        return replace(table, titles=[], header=header, rows=vertex)
+    if all(any(cell.startswith("gs://") for cell in row.cells[:2]) for row in rows):
+        rows = _from_vertex(rows) or rows
+    elif (classes := table.path.with_name(CVAT_CLASSES)).is_file():
+        name = {str(at): line for at, line in enumerate(read_text(classes).strip().split("\n"))}
+        lists = (json.dumps([name.get(n, n) for n in row.get(1).split()]) for row in rows)
+        rows = [Row(row.line, (row.get(0), own)) for row, own in zip(rows, lists, strict=True)]
     names = ["label"] * max(len(row.cells) for row in rows)
     image = _image_cell(rows[0]) or 0
     if image == 1 and len(names) > 2 and all(split_named(row.get(0)) for row in rows):
@@ -143,10 +139,19 @@ def _with_header(table: Table) -> Table:
     if names.count("label") > 2:
         raise table.error(
             max(rows, key=lambda row: len(row.cells)),
-            f"{len(names)} columns have no names. {_ADVICE}",
+            f"{len(names)} columns have no names. Start the file with a header: 'path,label'.",
         )
     names[image] = "path"
     return replace(table, titles=[], header=Row(rows[0].line, tuple(names)), rows=rows)
+
+
+def _from_vertex(rows: list[Row]) -> list[Row]:
+    """Read Vertex AI's `[SPLIT,]PATH[,LABEL...]`."""
+    found = []
+    for row in rows:
+        use, path, *labels = ("", *row.cells) if row.get(0).startswith("gs://") else row.cells
+        found.append(Row(row.line, (vertex_split(use), path, json.dumps(labels))))
+    return found if all(split_named(row.get(0)) for row in found) else []
 
 
 def _split_at_space(row: Row) -> Row:
@@ -162,14 +167,10 @@ def _image_cell(row: Row) -> int | None:
     return next(named, None)
 
 
-def _path_column(table: Table) -> int:
+def _path_column(table: Table) -> int | None:
     """Prefer a column by name, unless it holds only ids and another holds file names."""
     if table.path.stem == "metadata" and "file_name" in table.header.cells:  # Hugging Face's.
         return table.header.cells.index("file_name")
-    named, first = table.column(PATH_COLUMNS), table.rows[0]
-    if named is not None and (suffix_of(first.get(named)) or _image_cell(first) is None):
-        return named
-    by_content = _image_cell(first)
-    if by_content is None:
-        raise NoImagesError(f"{table.path}: no column holds image paths. {_ADVICE}")
-    return by_content
+    named, first = table.column(columns.PATH_COLUMNS), table.rows[0]
+    is_path = named is not None and (suffix_of(first.get(named)) or _image_cell(first) is None)
+    return named if is_path else _image_cell(first)

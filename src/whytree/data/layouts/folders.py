@@ -1,16 +1,18 @@
 """Work out from a folder's shape which subfolders are splits, groups and classes."""
 
+import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from whytree.data.examples import Example, Taxonomy, composed, example_at, nest, printable
-from whytree.data.finding.walking import Folder, image_names, walk
-from whytree.data.formats import ARCHIVE_SUFFIXES, suffix_of
+from whytree.data.examples import composed, example_at, nest, printable
+from whytree.data.finding.walking import walk
+from whytree.data.formats import ARCHIVE_SUFFIXES, first_bytes, is_image_file, suffix_of
+from whytree.data.layouts.contents import Contents
 from whytree.data.splits import split_named
-from whytree.errors import WhytreeError, note, warn
+from whytree.errors import WhytreeError, warn
 from whytree.names import listed
 
 Parts: TypeAlias = tuple[str, ...]
@@ -23,76 +25,56 @@ EXPECTED_LAYOUT = (
 _PACKAGING = frozenset({"images", "image", "img", "imgs", "photos", "pictures", "jpg", "data"})
 # Where CVAT and FiftyOne export the images that have no label.
 _UNLABELLED = ("no_label", "_unlabeled")
+_NO_PICTURES = (".xlsx", ".xlsm", ".parquet", ".npz", ".whytree", ".onnx", ".db", ".cache")
+_NOT_TEXT = re.compile(rb"%PDF|(?!\xff\xfe|\xfe\xff).*[\0-\x08]", re.DOTALL)
 
 
-class Place(NamedTuple):
-    """A folder that holds images, and what they are examples of."""
-
-    parts: Parts
-    split: str
-    label: str | None
-
-
-@dataclass(frozen=True)
-class ImageTree:
-    """The folders of images under a root."""
-
-    root: Path
-    places: list[Place]
-    taxonomy: Taxonomy | None
-    doubts: list[str]
-    """What to warn about if the labels are going to be used."""
-
-    def examples(self) -> list[Example]:
-        """Return every image, with the class and the split that its folders give it."""
-        folders = ((self.root.joinpath(*place.parts), place) for place in self.places)
-        return [
-            example_at(folder / name, place.label, place.split)
-            for folder, place in folders
-            for name in image_names(folder)
-        ]
-
-    def report(self) -> None:
-        """Tell the user of everything that was not plainly a folder per class."""
-        for doubt in self.doubts:
-            warn(doubt)
-        if self.taxonomy is not None:
-            classes = listed(sorted({place.label for place in self.places if place.label}))
-            note(
-                f"{self.root}: the classes are the innermost folders: {classes}. "
-                "The setting hierarchy.taxonomy=folders makes their nesting the tree."
-            )
-
-
-def read_tree(root: Path) -> ImageTree:
-    """Find the splits and classes under `root`. No image is opened, and none is listed yet."""
-    folders = walk(root)
-    filled = [folder.parts for folder in folders if folder.has_images]
-    _mention_other_files(root, folders, has_images=bool(filled))
+def read_tree(root: Path) -> tuple[Contents, list[str]]:
+    """Return the images as their folders label them, and what to warn of if those labels count."""
+    files = walk(root)
+    images = {
+        parts: own
+        for parts, names in files.items()
+        if (own := list(filter(is_image_file, map(root.joinpath(*parts).joinpath, names))))
+    }
+    _mention_other_files(root, files, {file for own in images.values() for file in own})
     unlabelled = {*_UNLABELLED, *(["Unlabeled"] if any(root.glob("README.roboflow.*")) else [])}
     located = {
         parts: (split, () if unlabelled.intersection(path) else path)
-        for parts, (split, path) in _locate(filled).items()
+        for parts, (split, path) in _locate(list(images)).items()
     }
     owners = _class_folders({path for _, path in located.values() if path})
-    names = _name_classes(sorted(set(owners.values())))
-    places = [
-        Place(parts, split, names[owners[path]] if path else None)
+    # A class is named after its folder, with its parents too where two folders share a name.
+    classes = sorted(set(owners.values()))
+    uses = Counter(path[-1] for path in classes)
+    names = {path: path[-1] if uses[path[-1]] == 1 else "/".join(path) for path in classes}
+    examples = [
+        example_at(file, names[owners[path]] if path else None, split)
         for parts, (split, path) in located.items()
+        for file in images[parts]
     ]
-    doubts = [*_empty_folders(root, folders, places), *_unclear_folders(root, owners, names)]
-    return ImageTree(root, places, _taxonomy(names), doubts)
+    on_the_way = {parts[:end] for parts in images for end in range(len(parts) + 1)}
+    groups = on_the_way - {parts for parts, (_, path) in located.items() if path}
+    empty = [parts for parts in files if parts not in on_the_way and parts[:-1] in groups]
+    doubts = [f"{root.joinpath(*parts)}: holds no images, so it is left out." for parts in empty]
+    is_nested = any(len(path) > 1 for path in classes)
+    taxonomy = nest((*path[:-1], name) for path, name in names.items()) if is_nested else None
+    return Contents(examples, taxonomy), [*doubts, *_unclear_folders(root, owners, names)]
 
 
-def _mention_other_files(root: Path, folders: Sequence[Folder], *, has_images: bool) -> None:
+def _mention_other_files(root: Path, files: Mapping[Parts, list[str]], images: set[Path]) -> None:
     """Name the files that may hold pictures but are no images, and refuse a folder with none."""
-    others = [
-        printable(str(root.joinpath(*folder.parts, name)))
-        for folder in folders
-        for name in folder.other_files
-        if folder.parts or len(folders) == 1 or _is_still_packed(name, folders)
-    ]
-    if not has_images:
+    others = []
+    for parts, names in files.items():
+        for file in sorted({*map(root.joinpath(*parts).joinpath, names)} - images):
+            # Papers and the download lie beside class folders, but an archive may be a class.
+            is_unpacked = (file.name.partition(".")[0],) in files
+            is_packed = suffix_of(file) in ARCHIVE_SUFFIXES and not is_unpacked
+            if not os.path.exists(file):
+                warn(f"{file}: ignored, as the link leads nowhere.")
+            elif (parts or len(files) == 1 or is_packed) and suffix_of(file) not in _NO_PICTURES:
+                others += [printable(str(file))] * bool(_NOT_TEXT.match(first_bytes(file)))
+    if not images:
         archives = [name for name in others if suffix_of(name) in ARCHIVE_SUFFIXES]
         advice = f"Convert {listed(others)} to PNG or JPEG." if others else EXPECTED_LAYOUT
         advice = f"Unpack {listed(archives)} first." if archives else advice
@@ -100,12 +82,6 @@ def _mention_other_files(root: Path, folders: Sequence[Folder], *, has_images: b
     if others:
         count = "1 file is" if len(others) == 1 else f"{len(others):,} files are"
         warn(f"{count} left out for being in no known image format: {listed(others)}.")
-
-
-def _is_still_packed(name: str, folders: Sequence[Folder]) -> bool:
-    """Papers and the download itself lie beside class folders, but an archive may be a class."""
-    unpacked = {folder.parts[0] for folder in folders if folder.parts}
-    return suffix_of(name) in ARCHIVE_SUFFIXES and name.partition(".")[0] not in unpacked
 
 
 def _locate(filled: Sequence[Parts]) -> dict[Parts, tuple[str, Parts]]:
@@ -189,29 +165,6 @@ def _class_folders(paths: set[Parts]) -> dict[Parts, Parts]:
         while under[owner[:-1]] == 1 and owner[-1].casefold() in _PACKAGING:
             owners[path] = owner = owner[:-1]
     return owners
-
-
-def _name_classes(paths: Sequence[Parts]) -> dict[Parts, str]:
-    """Name a class after its folder, with its parents too where two folders share a name."""
-    uses = Counter(path[-1] for path in paths)
-    return {path: path[-1] if uses[path[-1]] == 1 else "/".join(path) for path in paths}
-
-
-def _taxonomy(names: dict[Parts, str]) -> Taxonomy | None:
-    if all(len(path) == 1 for path in names):
-        return None
-    return nest((*path[:-1], name) for path, name in names.items())
-
-
-def _empty_folders(root: Path, folders: Sequence[Folder], places: Sequence[Place]) -> list[str]:
-    on_the_way = {place.parts[:end] for place in places for end in range(len(place.parts) + 1)}
-    classes = {place.parts for place in places if place.label is not None}
-    groups = on_the_way - classes
-    return [
-        f"{root.joinpath(*folder.parts)}: holds no images, so it is left out."
-        for folder in folders
-        if folder.parts not in on_the_way and folder.parts[:-1] in groups
-    ]
 
 
 def _unclear_folders(
