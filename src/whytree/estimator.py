@@ -142,8 +142,9 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
 
         Where an image may have several labels, `y` is a matrix of 0 and 1 with a column for each.
         `marks` teaches concepts: a table, as a path or a data frame, or for each concept a True,
-        False or None for each image. `groups` names each image's patient, plant or batch, or the
-        column that does. `start_from` is a model whose settings, marks, edits and names are kept.
+        False or None for each image, or else a point `(x, y)`, a box or a list of those. `groups`
+        names each image's patient, plant or batch, or the column that does. `start_from` is a
+        model whose settings, marks, edits and names are kept.
         """
         previous = load(start_from) if isinstance(start_from, str | os.PathLike) else start_from
         if previous is not None:

@@ -20,7 +20,7 @@ from whytree.data.examples import Label
 from whytree.data.image_set import NO_LABEL, ImageSet
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError
-from whytree.marks.cells import as_cell
+from whytree.marks.cells import as_cell, text_of
 from whytree.marks.table import HASH_COLUMN, KEY_COLUMNS, MarksTable, from_table, read_marks
 from whytree.model.sources import Source
 from whytree.names import listed
@@ -110,19 +110,17 @@ def as_marks(marks: Any, ids: Sequence[str] | None) -> MarksTable | None:
         return marks and read_marks(marks)
     if not hasattr(marks, "items"):
         raise WhytreeError("`marks` takes a table's path, a data frame or a dictionary of columns.")
-    columns = [(str(name), [*map(_text, cells)]) for name, cells in marks.items()]
+    columns = [(str(name), [*map(_cell, cells)]) for name, cells in marks.items()]
     names = {*map(column_key, (*KEY_COLUMNS, HASH_COLUMN))}
-    is_named = any(
-        column_key(name) in names and None in map(as_cell, cells) for name, cells in columns
-    )
+    is_named = any(column_key(name) in names and _are_names(cells) for name, cells in columns)
     index = list(getattr(marks, "index", ()))
     if not is_named and ids is None and index and isinstance(index[0], str):
         columns, is_named = [("image", index), *columns], True
-    if not is_named and ids is None and columns and None in map(as_cell, columns[0][1]):
+    if not is_named and ids is None and columns and _are_names(columns[0][1]):
         is_named = True  # As in a file, the first column names the rows whatever it is called.
     if not is_named:
         for name, cells in columns:
-            if ids is None or len(cells) != len(ids) or None in map(as_cell, cells):
+            if ids is None or len(cells) != len(ids) or _are_names(cells):
                 raise WhytreeError(
                     f"`marks` needs True, False or None under {name!r} for all {len(ids or cells)} "
                     "images that X lists, or else a column `image` with their paths."
@@ -164,6 +162,15 @@ def phrase_source(phrases: Phrases) -> Source:
     if not _are_vectors(phrases):
         return source_of((text, owner) for owner in lists for text in lists[owner])
     return source_of(((text, None) for text in lists), vectors=unit_rows(list(lists.values())))
+
+
+def _cell(value: Any) -> str:
+    """A point, a box or a list of them is a yes with those places."""
+    return text_of(value) if isinstance(value, tuple | list | np.ndarray) else _text(value)
+
+
+def _are_names(cells: Iterable[str]) -> bool:
+    return any(as_cell(cell.partition("@")[0]) is None for cell in cells)
 
 
 def _text(value: Any) -> str:
