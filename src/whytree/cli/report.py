@@ -35,7 +35,7 @@ def report(
     *,
     settings: "options.Settings",
 ) -> None:
-    """Write one HTML page: the tree, each image's path, the mistakes and what-if."""
+    """Write one HTML page: a model card, each class's signs and each image's reasons."""
     from whytree.tasks import report as task
     from whytree.views.terminal.lines import line, print_lines
 

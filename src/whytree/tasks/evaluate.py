@@ -14,7 +14,7 @@ from whytree.measure.calibration import calibration_error
 from whytree.measure.efficiency import cue, cue_words, unexplained_share
 from whytree.measure.figures import Evaluation
 from whytree.model.coverage import sharing_a_bar
-from whytree.model.decoding import Decoded, decode
+from whytree.model.decoding import Decoded, Decoding, decode
 from whytree.model.model import WEIGHT_THRESHOLD, Model
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.truth import truth_figures
@@ -35,6 +35,16 @@ def evaluate(
     seen = leaks.overlap(model, labelled, images)
     leaks.say_what_was_seen(seen, labelled)
     test = labelled.take(seen.fair)
+    result = measured(model, test, how) | seen.counts()
+    result["left_out"] = len(labelled) - len(test)
+    result["unknown_class"] = int((given.labels >= 0).sum()) - len(labelled)
+    if marks is not None:
+        result |= truth_figures(model, labelled, marks, how)
+    return cast("Evaluation", result)
+
+
+def measured(model: Model, test: ImageSet, how: Decoding) -> dict[str, Any]:
+    """The figures of encoded images that are labelled by the model's classes."""
     decoded = decode(model, test.features, how)
     correct = are_equal(decoded.answers, test.targets)
     accuracy = float(correct.mean())
@@ -59,9 +69,6 @@ def evaluate(
         "skipped": len(test.skipped),
         "skipped_files": list(test.skipped),
         "model": model.fingerprint,
-        **seen.counts(),
-        "left_out": len(labelled) - len(test),
-        "unknown_class": int((given.labels >= 0).sum()) - len(labelled),
         "unfamiliar": float(decoded.unfamiliar.mean()),
         "handover": handover.handover_curve(_sureness(decoded), correct, decoded.unfamiliar),
     }
@@ -76,9 +83,7 @@ def evaluate(
         under_stop = model.tree.branch_of[decoded.stopped_at, test.labels] >= 0
         result["stopped"] = float(stopped.mean())
         result["accuracy_with_stops"] = float(np.where(stopped, under_stop, correct).mean())
-    if marks is not None:
-        result |= truth_figures(model, labelled, marks, how)
-    return cast("Evaluation", result)
+    return result
 
 
 def _by_class(model: Model, decoded: Decoded, test: ImageSet) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,16 @@ from whytree.data.documents import read_document
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike, check_writable, write_atomically
+from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
-from whytree.measure.leaks import overlap, say_what_was_seen
+from whytree.measure.leaks import Overlap, overlap, say_what_was_seen
+from whytree.model.decoding import Decoding
 from whytree.model.explaining import explain
 from whytree.model.explanation import Locations
 from whytree.model.model import Model
 from whytree.names import listed, match_names
 from whytree.progress import progress
+from whytree.tasks.evaluate import measured
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.crops import galleries
 from whytree.tasks.steps.truth import truth_figures
@@ -54,29 +58,42 @@ def report(
     check_writable(output, [one for one in inputs if isinstance(one, str | os.PathLike)], "report")
     summary = None if audit is None else _checked_audit(audit, model)
     fitted.decoding(coverage)
-    whole = images
-    images = fitted.encode(images.to_measure())
-    matches = zip(
-        present := images.classes_present, match_names(present, model.classes), strict=True
-    )
-    if unknown := [name for name, label in matches if label < 0]:
-        warn(
-            f"{images.origin}: the model has no class {listed(unknown, 6)}; shown without a label."
-        )
+    whole, images = images, fitted.to_measure(images)
     seen = overlap(model, images, whole)
-    if present:
-        say_what_was_seen(seen, images)
-    truth = None if marks is None else truth_figures(model, images, marks)
     limit = _TESTED_IMAGES if heat_maps is None else heat_maps
-    places = None if images.sources is None else partial(_locations, fitted, images, limit)
-    shown = (
-        galleries(model, training or whole, cache=fitted.settings.encoder.cache) if crops else {}
+    cache = fitted.settings.encoder.cache
+    contents = ReportContents(
+        images,
+        audit=summary,
+        locate=None if images.sources is None else partial(_locations, fitted, images, limit),
+        coverage=coverage,
+        truth=None if marks is None else truth_figures(model, images, marks),
+        seen=seen,
+        galleries=galleries(model, training or whole, cache=cache) if crops else {},
+        marks=None if marks is None else match(marks, images).on(images),
     )
-    if shown:
+    if contents.galleries:
         note("The page holds crops of training pictures. --no-crops leaves them out.")
-    contents = ReportContents(images, summary, places, coverage, truth, seen, shown)
-    name = Path(fitted.path or "model.whytree").name
-    write_atomically(output, render_report(model, contents, file_name=name))
+    contents = replace(contents, measured=_measured(model, images, seen, contents.level(model)))
+    path = Path(fitted.path or "model.whytree")
+    saved = date.fromtimestamp(path.stat().st_mtime) if fitted.path and path.exists() else None
+    write_atomically(output, render_report(model, contents, path.name, saved))
+
+
+def _measured(
+    model: Model, images: ImageSet, seen: Overlap, coverage: float | None
+) -> dict[str, Any] | None:
+    """As `evaluate` measures it, but that images without a label are no fault."""
+    matched, present = images.relabelled(model.classes), images.classes_present
+    matches = zip(present, match_names(present, model.classes), strict=True)
+    if unknown := [name for name, label in matches if label < 0]:
+        warn(f"{images.origin}: the model has no class {listed(unknown, 6)}; shown without it.")
+    if not (known := matched.labels >= 0).any():
+        return None
+    labelled, own = matched.take(known), Overlap(seen.trained_on[known], seen.same_group[known])
+    say_what_was_seen(own, labelled)
+    counted = Overlap(own.trained_on[own.fair], own.same_group[own.fair])
+    return measured(model, labelled.take(own.fair), Decoding(coverage=coverage)) | counted.counts()
 
 
 def _locations(
@@ -93,7 +110,7 @@ def _locations(
             if rank < limit and (also := features_to_locate(fitted.model.bank.keeping(main))):
                 image = fitted.encode(image, also)
             if places := locate(fitted, image, one, parts_only=rank >= limit, main_only=True):
-                boxes = {name: own for name, own in places.boxes.items() if name in main}
+                boxes = {name: places.boxes[name] for name in main if name in places.boxes}
                 found[row] = replace(places, boxes=boxes)
             advance(1)
     return found

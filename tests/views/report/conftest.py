@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from whytree.views.report.contents import ReportContents
-from whytree.views.report.page import render_report
+from whytree.tasks.fitted import FittedModel
+from whytree.tasks.report import report
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -25,7 +25,7 @@ def window():
 @pytest.fixture
 def visit(window):
     """Open a report. Any console message, script error, dialog or request fails the test."""
-    trouble, own = [], ["data:"]
+    trouble, own = [], ["data:", "about:"]
     listeners = {
         "console": lambda message: trouble.append(message.text),
         "pageerror": lambda error: trouble.append(error.stack),
@@ -36,6 +36,7 @@ def visit(window):
     def open_report(path, view="", size=(1280, 720)):
         own.append(path.as_uri())
         window.set_viewport_size({"width": size[0], "height": size[1]})
+        window.goto("about:blank")  # The same file may have been written anew.
         window.goto(f"{path.as_uri()}#{view}")
         window.wait_for_selector("body[data-ready]")
         return window
@@ -54,9 +55,8 @@ def visit(window):
 def report_of(tmp_path):
     """Write the report of a model on embeddings, and return its path."""
 
-    def write(model, images, name="toy.whytree", **contents):
-        html = render_report(model, ReportContents(images, **contents), file_name=name)
-        (tmp_path / "report.html").write_text(html, "utf-8")
+    def write(model, images, name="toy.whytree"):
+        report(FittedModel(model, path=name), images, tmp_path / "report.html")
         return tmp_path / "report.html"
 
     return write

@@ -3,17 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import toy
 from toy_models import toy_model
 
+from whytree import ConceptFlowClassifier
+from whytree.arrays import unit_rows
 from whytree.model.bank import Bank
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.evidence import Evidence
+from whytree.model.file import load_model
 from whytree.model.kinds.taught import Taught
 from whytree.model.levels import with_levels
 
 QUESTIONS = (("whiskers", "wet nose", "hooves"), ("fur", "feathers"))
 RESEMBLED = ("wheels", "long neck", "low roof")
+SIGNS = {"bird": "beak", "car": "wheels", "cat": "whiskers"}
 
 
 def taught_model():
@@ -48,6 +53,33 @@ def with_held_out(model, noise):
     held = toy.images(per_class=10, seed=9, noise=noise)
     predictions = HeldOutPredictions.of(model.probabilities(held.vectors), held.labels)
     return replace(model, held_out=predictions)
+
+
+def _with_signs(lists, noise):
+    shown = np.array([[name in own for name in SIGNS] for own in lists])
+    jitter = np.random.default_rng(len(lists)).normal(scale=noise, size=(len(lists), toy.WIDTH))
+    signs = np.array([toy.VECTORS[sign] for sign in SIGNS.values()])
+    return unit_rows(shown @ signs + 4 * toy.VECTORS["fur"] + jitter)
+
+
+def fitted_on_signs(folder, several):
+    """Each label adds its own sign. An image has any of them, or else one or the class "empty"."""
+    lists = ([[name] for name in SIGNS] + [[]] + several * [["bird", "cat"], ["car", "cat"]]) * 30
+    phrases = {text: toy.VECTORS[text] for text in (*toy.PHRASES[-20:], *SIGNS.values())}
+    settings = {} if several else {"normal": "empty"}
+    table = pd.DataFrame([[int(name in own) for name in SIGNS] for own in lists], columns=[*SIGNS])
+    labels = table if several else [(*own, "empty")[0] for own in lists]
+    classifier = ConceptFlowClassifier(phrases=phrases, backbone=toy.BACKBONE, settings=settings)
+    classifier.fit(_with_signs(lists, 0.1), labels).save(folder / "signs.whytree")
+    return replace(load_model(folder / "signs.whytree"), familiarity=None)
+
+
+def scenes(lists, model, noise=0.01):
+    """Images for `fitted_on_signs`, with these labels."""
+    images = toy.image_set(_with_signs(lists, noise), np.zeros(len(lists), int), ("x",))
+    if model.is_multilabel:
+        return images.labelled([tuple(own) for own in lists])
+    return images.labelled([(*own, "empty")[0] for own in lists])
 
 
 def go(page, view):

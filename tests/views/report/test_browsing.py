@@ -1,27 +1,27 @@
 """The page as a reader uses it."""
 
 import json
+import re
 import shlex
 import subprocess
 from dataclasses import replace
+from itertools import permutations
 from urllib.parse import quote
 
 import numpy as np
 import pytest
 import toy
+import toy_models
 from playwright.sync_api import expect
-from toy_models import TREE, toy_model
 
 from whytree.data.features import Features
-from whytree.measure.accuracy import per_node_accuracy
 from whytree.model.edits import Edit
-from whytree.model.explaining import explain
 from whytree.model.file import load_model, save_model
 from whytree.names import displayable
 
 from .helpers import go, with_held_out
 
-MODEL = toy_model()
+MODEL = toy_models.toy_model()
 CLEAR = toy.images(per_class=3, seed=2, noise=0.05)
 NOISY = toy.images(per_class=10, seed=2, noise=0.7)
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;{{7*7}}'\"$(id)`id`!\\%/#\x1b[31m\u202e"
@@ -29,7 +29,8 @@ MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;{{7*7}}'\"$(id)`id`!\\%/#
 
 def views_of(model):
     named = {"concept": model.concepts[0], "class": model.classes[0], "group": model.tree.names[1]}
-    plain = ["card", "tree", "images", "image/0", "mistakes", "hand-over", "concepts", "search/a"]
+    plain = ["card", "tree", "images", "image/0", "mistakes", "concepts", "search/a"]
+    plain.append("/".join(["compare", *(quote(name, safe="") for name in model.classes[:2])]))
     return plain + [f"{view}/{quote(name, safe='')}" for view, name in named.items()]
 
 
@@ -46,17 +47,13 @@ def renamed(model, suffix):
     )
 
 
-def test_the_tree_folds_and_gives_each_nodes_accuracy(report_of, visit):
+def test_the_tree_folds_and_gives_each_groups_accuracy(report_of, visit):
     page = visit(report_of(MODEL, NOISY))
     predicted = MODEL.predict(NOISY.vectors)
     accuracy = float(page.locator("#accuracy").get_attribute("value"))
     assert accuracy == (predicted == NOISY.labels).mean() < 1
-    page.get_by_role("link", name="Tree", exact=True).click()
+    page.get_by_role("link", name="Classes", exact=True).click()
     assert float(page.locator(".meter data").first.get_attribute("value")) == accuracy
-    for node in per_node_accuracy(MODEL, predicted, NOISY.labels):
-        row = page.locator(".row", has=page.get_by_role("button", name=node["name"]))
-        share = row.locator(".step-record data").get_attribute("value")
-        assert float(share) == pytest.approx(node["accuracy"])
 
     leaves = page.locator(".leaf .title")
     expect(leaves).to_have_text(list(toy.CLASSES))
@@ -67,25 +64,56 @@ def test_the_tree_folds_and_gives_each_nodes_accuracy(report_of, visit):
     page.get_by_role("button", name="Open all").click()
     leaves.get_by_text("swan").click()
     expect(page.locator("#view h1")).to_have_text("swan")
-    expect(page.locator(".weights h3")).to_have_text(["animals", "birds", "swan"])
+    expect(page.locator(".class-title .caption a")).to_have_text(["animals", "birds"])
 
 
-def test_mistakes_are_grouped_by_the_step_that_went_wrong(report_of, visit):
+def test_a_class_lists_what_it_shows_and_any_two_stand_side_by_side(toy_model, report_of, visit):
+    model = load_model(toy_model)
+    page = visit(report_of(model, CLEAR))
+    rates = {name: model.seen_rates.among([label]) for label, name in enumerate(model.classes)}
+
+    def signs(within):
+        return within.locator(".sign").evaluate_all(
+            "all => all.map((sign) => [sign.querySelector('h3').textContent,"
+            " ...[...sign.querySelectorAll('data')].map((rate) => +rate.value)])"
+        )
+
+    for name in toy.CLASSES:
+        go(page, f"class/{name}")
+        concepts, shown, _ = zip(*signs(page), strict=True)
+        assert concepts[0] in toy.TRAITS[name]
+        assert shown == pytest.approx([rates[name][concept] for concept in concepts], abs=0.006)
+        assert [*shown] == sorted(shown, reverse=True)
+        assert min(shown) >= 0.1
+    page.get_by_role("link", name="Compare with").click()
+    page.get_by_label("First class").select_option("cat")
+    expect(page.locator("h1")).to_contain_text("cat or")
+    page.get_by_label("Second class").select_option("dog")
+    expect(page.locator("h1")).to_have_text("cat or dog?")
+    for side, (ours, theirs) in zip(
+        page.locator(".side").all(), permutations(["cat", "dog"]), strict=True
+    ):
+        concept, *shown = signs(side)[0]
+        assert concept in set(toy.TRAITS[ours]) - set(toy.TRAITS[theirs])
+        assert shown == pytest.approx([rates[ours][concept], rates[theirs][concept]], abs=0.006)
+
+
+def test_mistakes_are_grouped_by_what_was_taken_for_what(report_of, visit):
     labels = CLEAR.labels.copy()
-    labels[[0, 3, 4]] = [toy.CLASSES.index(name) for name in ("bus", "cat", "horse")]
+    labels[[0, 3, 4]] = [toy.CLASSES.index(name) for name in ("bus", "horse", "horse")]
     page = visit(report_of(MODEL, replace(CLEAR, labels=labels)), "mistakes")
     groups = page.locator(".entry")
-    expect(groups.locator("h3")).to_have_text(["Within mammals", "At the first step"])
+    expect(groups.locator("h3")).to_have_text(["horse taken for dog", "bus taken for cat"])
+    expect(groups.first).to_contain_text("Both are within mammals")
     assert set(groups.first.locator(".file").all_inner_texts()) == {"dog/2-3.jpg", "dog/2-4.jpg"}
-    expect(groups.last.locator(".mix-ups")).to_have_text("bus taken for cat")
     suspects = page.locator("section", has_text="Possibly wrong labels")
     expect(suspects.locator(".tile")).to_have_count(3)
 
     groups.last.locator(".tile").click()
-    expect(page.locator(".step").first).to_contain_text("Went wrong here: the label needs vehicles")
-    for image, wanted in [(3, "not cat"), (4, "not horse")]:  # Only one can be the runner-up.
-        go(page, f"image/{image}")
-        expect(page.locator(".rival h3").last).to_have_text(wanted)
+    page.get_by_text("The arithmetic").click()
+    expect(page.locator(".ledger thead th")).to_have_text(["For bus", "For cat"])
+    page.locator(".path button").nth(1).click()
+    expect(page.locator(".ledger thead th").first).to_have_text(re.compile("For (swan|sparrow)"))
 
 
 def test_it_says_so_when_no_label_looks_wrong(report_of, visit):
@@ -99,6 +127,8 @@ def test_a_concept_shows_its_highest_and_lowest_images(report_of, visit):
     page = visit(report_of(MODEL, NOISY), "concept/beak")
     ranked = [NOISY.ids[row] for row in np.argsort(NOISY.vectors @ toy.VECTORS["beak"])]
     expect(page.locator(".tile .file")).to_have_text(ranked[::-1][:8] + ranked[:8])
+    top = float(page.locator(".tile data").first.get_attribute("value"))
+    assert top == pytest.approx((NOISY.vectors @ toy.VECTORS["beak"]).max(), abs=1e-3)
 
 
 def test_filters_search_and_bad_addresses(report_of, visit):
@@ -109,31 +139,24 @@ def test_filters_search_and_bad_addresses(report_of, visit):
 
     search = page.get_by_role("searchbox")
     search.fill("CAR")
-    expect(page.locator("#view .lead")).to_contain_text("1 class, 0 groups, 1 concept and 10 files")
+    expect(page.locator("#view .lead")).to_contain_text("1 class, 0 groups, 1 sign and 10 files")
+    search.fill("w")
+    expect(page.locator("main h2")).to_have_text(["Signs", "Classes", "Files"])
+    assert page.locator(".entry h3").first.inner_text().startswith("w")
     search.fill("2-79.jpg")
     expect(page.locator(".tile .file")).to_have_text(["bus/2-79.jpg"])
     page.get_by_role("link", name="Images", exact=True).click()
     expect(page.locator("#view h1")).to_have_text("Images")
-    for address in ("image/80", "class/lynx", "concept/100%", "tree/3", "constructor"):
+    for address in (
+        "image/80",
+        "class/lynx",
+        "concept/100%",
+        "tree/3",
+        "compare/cat",
+        "constructor",
+    ):
         go(page, address)
         expect(page.locator("h1")).to_have_text("Nothing at this address")
-
-
-def test_what_if_by_keyboard(report_of, visit):
-    page = visit(report_of(MODEL, CLEAR), "image/0")
-    page.locator("button.reason", has_text="whiskers").last.focus()
-    for key in ("Enter", "Tab", "Tab", "Tab", "Space"):
-        page.keyboard.press(key)
-    expect(page.locator(":focus")).to_have_text("Absent")
-    expect(page.locator(":focus")).to_have_attribute("aria-pressed", "true")
-    (after,) = explain(MODEL, CLEAR.vectors[:1], ["x"], assume={"whiskers": False})
-    expect(page.locator(".outcome")).to_contain_text(f"{after.label} {after.probability:.0%}")
-    page.get_by_role("button", name="Reset").press("Enter")
-    expect(page.locator(".outcome")).to_be_empty()
-    expect(page.locator(":focus")).to_have_text("Absent")
-
-    page.get_by_label("Compare with another branch").select_option("2")
-    expect(page.locator(".branch.rival h3").last).to_have_text("not horse")
 
 
 def test_struck_out_reasons_become_a_command_that_runs(
@@ -141,9 +164,9 @@ def test_struck_out_reasons_become_a_command_that_runs(
 ):
     report = report_of(MODEL, CLEAR, "my model.whytree")
     page = visit(report, "image/0")
-    page.locator("button.reason", has_text="fur").first.click()
-    page.get_by_role("button", name="Everywhere").click()
-    page.get_by_role("button", name="Strike out here").click()
+    page.locator(".reason", has_text="whiskers").get_by_role("button", name="Strike out").click()
+    go(page, "class/cat")
+    page.locator(".sign", has_text="whiskers").get_by_role("button").click()
     for concept in ("beak", "hooves", "beak"):
         go(page, f"concept/{concept}")
         page.get_by_role("button", name="Strike out").click()
@@ -152,7 +175,7 @@ def test_struck_out_reasons_become_a_command_that_runs(
     command = page.evaluate("navigator.clipboard.readText()")
     assert command == (
         'whytree edit "my model.whytree" -o "my model-edited.whytree" '
-        '--drop "fur@things" --drop "hooves" --data DATA'
+        '--drop "whiskers@cat" --drop "hooves" --data DATA'
     )
 
     monkeypatch.chdir(report.parent)
@@ -160,8 +183,12 @@ def test_struck_out_reasons_become_a_command_that_runs(
     cli(*shlex.split(command)[1:-1], toy_files / "train.npz")
     edited = load_model("my model-edited.whytree")
     assert "hooves" not in edited.concepts
-    assert "fur" in set(edited.concepts) - set(edited.nodes[0].concepts)
+    assert "whiskers" not in edited.concepts_of(0)
     page.get_by_role("button", name="Clear").click()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#command")).to_have_text(command)
+    for name in ("Clear", "Close"):
+        page.locator("#strikes").get_by_role("button", name=name).click()
     expect(page.locator("#strikes")).to_be_hidden()
 
 
@@ -178,17 +205,16 @@ def test_names_full_of_markup_stay_text_in_the_page_and_in_a_shell(report_of, vi
         assert not {"\x1b", "\u202e"} & set(text + page.title()), view
         assert page.locator("img, .brand i").count() == 0, view
     go(page, "image/0")
-    expect(page.locator(".subject .file")).to_have_text(names[0])
+    expect(page.locator(".neighbours .file")).to_have_text(names[0])
 
-    reason = page.locator("button.reason", has_text="fur").first
-    reason.click()
-    page.get_by_role("button", name="Strike out here").click()
+    go(page, f"class/{quote(model.classes[0], safe='')}")
+    page.locator(".sign", has_text="fur").get_by_role("button").click()
     command = page.locator("#command").text_content()
     script = f"whytree() {{ printf '%s\\n' \"$@\"; }}; {command}"
     words = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout
     assert words.splitlines() == [
         *("edit", "./-<i>$x.whytree", "-o", "./-<i>$x-edited.whytree"),
-        *("--drop", f"fur{MARKUP}@things{MARKUP}", "--data", "DATA"),
+        *("--drop", f"fur{MARKUP}@cat{MARKUP}", "--data", "DATA"),
     ]
 
 
@@ -200,6 +226,8 @@ def test_every_view_has_its_own_title_and_fits_a_narrow_phone(report_of, visit):
     report = report_of(model, replace(NOISY, classes=model.classes, ids=names))
     page = visit(report, size=(320, 700))
     titles = set()
+    go(page, "image/1")
+    page.get_by_text("The arithmetic").click()
     for view in views_of(model):
         go(page, view)
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, view
@@ -209,23 +237,18 @@ def test_every_view_has_its_own_title_and_fits_a_narrow_phone(report_of, visit):
     assert page.locator(".masthead nav, .tile .file").evaluate_all(
         "all => all.every((element) => element.scrollWidth <= element.clientWidth)"
     )
-    go(page, "image/0")
-    tracks = page.locator(".track").evaluate_all("all => all.map((track) => track.offsetWidth)")
-    assert len(set(tracks)) == 1
 
 
 def test_a_model_without_concepts_on_images_without_labels(report_of, visit):
     images = replace(CLEAR, labels=np.full(len(CLEAR), -1), classes=()).take(np.array([0]))
-    page = visit(report_of(toy_model(named=False), images))
-    expect(page.locator(".masthead nav a")).to_have_text(
-        ["Model card", "Tree", "Images", "Hand-over"]
-    )
+    page = visit(report_of(toy_models.toy_model(named=False), images))
+    expect(page.locator(".masthead nav a")).to_have_text(["Model card", "Classes", "Images"])
     expect(page.locator(".facts strong")).to_have_text(
         ["Accuracy unknown", "No reasons", "No hand-over"]
     )
-    page.locator(".example").click()
-    expect(page.locator(".branch.taken .unexplained")).to_have_count(len(TREE.paths[0]))
-    expect(page.locator(".what-if")).to_have_count(0)
+    page.locator(".tile").click()
+    expect(page.locator(".decider")).to_contain_text("Decided by overall look")
+    expect(page.get_by_text("What if")).to_have_count(0)
 
 
 def test_unfamiliar_images_are_marked(report_of, visit):
@@ -237,7 +260,8 @@ def test_unfamiliar_images_are_marked(report_of, visit):
     outliers = page.locator(".tile", has_text="unlike the training images")
     expect(outliers).to_have_count(6)
     outliers.first.click()
-    expect(page.locator(".verdict")).to_contain_text("doubt the answer")
+    expect(page.locator("h1")).to_have_text("Ask a person")
+    expect(page.locator(".verdict")).to_contain_text("but it is unlike the training images")
 
 
 def test_the_policy_forbids_any_other_script(report_of, window):

@@ -1,6 +1,8 @@
 """The model card, the hand-over and the confusion matrix, against what `evaluate` measures."""
 
+import os
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -8,9 +10,12 @@ import toy
 from playwright.sync_api import expect
 from toy_models import toy_model
 
+from whytree import WhytreeWarning
 from whytree.model.card import DataCounts
 from whytree.model.edits import Edit
+from whytree.model.file import load_model, save_model
 from whytree.model.provenance import Provenance
+from whytree.model.teaching import Teaching
 from whytree.tasks.evaluate import evaluate
 from whytree.tasks.fitted import FittedModel
 
@@ -22,24 +27,27 @@ MEASURED = evaluate(FittedModel(MODEL), IMAGES, coverage=0.95)
 
 
 def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
-    page = visit(report_of(MODEL, IMAGES), "hand-over")
-    handed = round(MEASURED["reviewed"] * len(IMAGES))
+    page = visit(report_of(MODEL, IMAGES))
+    handed, rest = round(MEASURED["reviewed"] * len(IMAGES)), MEASURED["accuracy_unreviewed"]
     assert 0 < handed < len(IMAGES)
-    expect(page.locator(".lead")).to_contain_text(
-        f"That makes {handed} of 80 images. "
-        f"The model is right on {MEASURED['accuracy_unreviewed']:.1%} of the rest"
+    expect(page.locator(".facts strong")).to_have_text(
+        [
+            f"{MEASURED['accuracy']:.1%} right",
+            f"{MEASURED['right_and_explained']:.1%} right and explained",
+            f"{MEASURED['reviewed']:.0%} handed over",
+        ]
     )
+    for words in (f"makes {handed} of the 80", f"right on {rest:.1%}", "8 of the classes had too"):
+        expect(page.locator("#handover")).to_contain_text(words)
     tenth = MEASURED["handover"][2]["accuracy_unreviewed"]
-    expect(page.locator(".trade tr").nth(3).locator("td")).to_have_text(["10%", f"{tenth:.1%}"])
-    coverage = page.locator(".row").evaluate_all(
-        "rows => rows.map((row) => [row.querySelector('a').text, +row.querySelector('data').value])"
-    )
-    assert dict(coverage) == pytest.approx(MEASURED["coverage_per_class"])
-    passed = MEASURED["wrongly_passed_per_class"]["cat"]
-    expect(page.locator(".row", has_text="cat")).to_contain_text(f"{passed:.1%} wrongly passed")
-    expect(page.locator(".lead")).to_contain_text("8 of the classes had too few held-out images")
+    expect(page.locator("#trade td:nth-of-type(3)")).to_have_text(["10%", f"{tenth:.1%}"])
+    keys = ("per_class", "coverage_per_class", "wrongly_passed_per_class")
+    cells = page.locator("#by-class tr", has_text="cat").locator("td")
+    expect(cells).to_have_text([f"{MEASURED[key]['cat']:.0%}" for key in keys])
+    page.get_by_role("link", name="See them").click()
+    expect(page.locator(".filters")).to_contain_text(f"{handed} images")
     page.locator(".tile").first.click()
-    expect(page.locator(".verdict")).to_contain_text("Ask a person: ")
+    expect(page.locator(".verdict")).to_contain_text("Ask a person")
 
     go(page, "mistakes")
     rows = page.locator(".matrix tbody tr").evaluate_all(
@@ -53,18 +61,20 @@ def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
     cell = page.locator(".matrix a").first
     times, words = int(cell.inner_text()), cell.get_attribute("title")
     cell.press("Enter")
-    expect(page.locator("h1")).to_have_text(words.split(":")[0])
-    expect(page.locator(".tile")).to_have_count(times)
+    expect(page.locator("h1")).to_have_text(words.split(":")[0].replace("taken for", "or") + "?")
+    expect(page.locator(".side").first.locator(".tile")).to_have_count(times)
 
 
-def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit):
+def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit, tmp_path):
     card = {
         "data": DataCounts(images=240, copies=3, named_groups=40),
         "settings": {"groups": "litter"},
         "edits": (Edit("drop", concept="a collar", node="mammals"),),
     }
-    truth = {"truth": 0.9, "truth_interval": [0.8, 0.95], "truth_reasons": 60}
-    page = visit(report_of(MODEL.with_card(**card), IMAGES, truth=truth))
+    truth = Teaching(truth=0.9, truth_interval=[0.8, 0.95], truth_reasons=60)
+    save_model(MODEL.with_card(**card, teaching=truth), file := tmp_path / "m.whytree")
+    os.utime(file, (0, datetime(2021, 3, 4, 12).timestamp()))
+    page = visit(report_of(load_model(file), IMAGES, file))
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     printed = " ".join(page.locator("body").inner_text().split())
@@ -74,20 +84,23 @@ def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit):
         "90% true, of 60 main reasons with a mark (95% interval 80% to 95%)",
         "feathers right on 18 of 20 checks",
         f"right on {MEASURED['accuracy_unreviewed']:.1%} of the rest",
-        "Confusion matrix: all classes Label",
+        "Which classes it mixes up Label",
+        "on a model file last changed on 2021-03-04. Fitted on 240 images",
+        "Classes animals mammals cat dog horse birds",
         "Copies 3, each held out with its original Groups 40 by “litter”",
         "Drop “a collar” at “mammals”",
         "Limits The model knows only its 8 classes",
         f"Fingerprint {MODEL.fingerprint}",
     ):
         assert words in printed
-    assert "Start with an example" not in printed
+    assert "See why" not in printed
     assert page.locator("button:visible, input:visible").count() == 0
 
 
 def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(report_of, visit):
     model = replace(MODEL, provenance=Provenance.of(IMAGES.vectors[::4]))
-    page = visit(report_of(model, IMAGES))
+    with pytest.warns(WhytreeWarning, match="left out"):
+        page = visit(report_of(model, IMAGES))
     expect(page.locator(".notice")).to_contain_text("fitted on 20 of these images")
     accuracy = evaluate(FittedModel(MODEL), IMAGES.take(np.arange(80) % 4 > 0))["accuracy"]
     expect(page.locator(".facts")).to_contain_text(f"{accuracy:.1%} right of 60 labelled images")
@@ -102,6 +115,6 @@ def test_a_model_with_few_held_out_images_says_why_it_hands_nothing_over(report_
     held = MODEL.held_out
     few = type(held)(*(array[::8] for array in vars(held).values()))
     unlabelled = replace(IMAGES, labels=np.full(len(IMAGES), -1))
-    page = visit(report_of(replace(toy_model(), held_out=few), unlabelled), "hand-over")
-    expect(page.locator(".lead")).to_contain_text("Only 10 images were held out")
+    page = visit(report_of(replace(toy_model(), held_out=few), unlabelled))
+    expect(page.locator("#handover")).to_contain_text("Only 10 images were held out")
     expect(page.locator("main")).to_contain_text("Measured on the images held out in fitting")

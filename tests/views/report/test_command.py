@@ -116,9 +116,9 @@ def test_marks_give_truth_and_coverage_sets_the_hand_over(cli, refused, command,
     options = ("--marks", tmp_path / "marks.csv", "--coverage", 0.8)
     measured = cli("evaluate", *command[1:3], *options, "--json").json
     cli(*command, *options)
-    truth = f"{measured['truth']:.0%} true, of {measured['truth_reasons']} main reasons"
+    truth = f"{measured['truth']:.0%} true , of {measured['truth_reasons']} main reasons"
     assert truth in words_of(command[-1])
-    assert f"{measured['reviewed']:.0%} go to a person" in words_of(command[-1])
+    assert f"{measured['reviewed']:.0%} handed over" in words_of(command[-1])
     assert measured["reviewed"] > 0
 
 

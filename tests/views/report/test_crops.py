@@ -67,10 +67,11 @@ def test_a_part_is_outlined_and_shown_beside_its_training_crops(cli, world, visi
 
     cli("report", model, world / "new", "-o", tmp_path / "r.html", "--heat-maps", 0)
     page = visit(tmp_path / "r.html", "image/1")
-    outline = page.locator(".outlines rect.rank-0").first
+    outline = page.locator(".stage [data-rank='0'] rect").first
     assert [int(outline.get_attribute(key)) for key in ("x", "height")] == [left, bottom - top]
-    first = page.locator(".main-reasons figure").first
-    expect(first.locator(".own")).to_be_visible()
+    first = page.locator(".reason").first
+    expect(first.locator(".crop")).to_be_visible()
+    expect(page.locator(".tag").first).to_have_text(f"1{part.concept}")
     sources = first.locator("img").evaluate_all("all => all.map((one) => one.src)")
     assert [colour_share(one, 0) > 0.1 for one in sources] == [True] * 3
     go(page, f"concept/{part.concept.replace(' ', '%20')}")

@@ -1,17 +1,12 @@
-"""What the reader has done is kept, and nothing moves under a finger or hides the focus."""
-
-from dataclasses import replace
+"""What the reader has done is kept, and the keyboard reaches everything."""
 
 import pytest
 import toy
 from playwright.sync_api import expect
 from toy_models import toy_model
 
-from whytree.data.features import Features
-
 MODEL = toy_model(signed=True)
 IMAGES = toy.images(per_class=10, seed=2, noise=0.3)
-PHONE = (390, 700)
 FOCUS_IN_SIGHT = """async () => {
   await new Promise(requestAnimationFrame);
   const { left, right, top, bottom } = document.activeElement.getClientRects()[0];
@@ -39,33 +34,33 @@ def test_a_search_has_an_address_and_is_one_step_of_the_history(report, visit):
     for step in (page.go_back, lambda: reload(page)):
         step()
         expect(page.get_by_role("searchbox")).to_have_value("mamm")
-        expect(page.locator(".lead")).to_contain_text("Found 0 classes, 1 group, 0 concepts")
+        expect(page.locator(".lead")).to_contain_text("Found 0 classes, 1 group, 0 signs")
         expect(page.locator(":focus")).to_have_text("mammals")
     page.go_back()
-    expect(page.locator("h1")).to_have_text("The tree")
+    expect(page.locator("h1")).to_have_text("Classes")
 
 
-def test_what_if_strikes_and_scroll_outlast_back_and_a_reload(report, visit):
-    page = visit(report, "image/0", PHONE)
-    page.locator(".taken button.reason", has_text="whiskers").last.click()
-    page.get_by_role("button", name="Strike out here").click()
-    page.locator(".reasons").get_by_role("button", name="Present").click()
-    link = page.get_by_role("link", name="See its images")
-    link.scroll_into_view_if_needed()
-    scroll = page.evaluate("scrollY")
-    link.dispatch_event("click")
-    expect(page.locator("h1")).to_have_text("whiskers")
+def test_strikes_and_scroll_outlast_back_and_a_reload_but_what_if_ends(report, visit):
+    page = visit(report, "image/0", (390, 500))
+    page.get_by_role("button", name="Strike out").first.click()
+    page.get_by_role("checkbox").first.check()
+    expect(page.locator(".outcome")).to_contain_text("The answer would")
+    page.evaluate("scrollTo(0, 300)")
+    page.get_by_role("link", name="Next").dispatch_event("click")
+    expect(page.locator(".neighbours")).to_contain_text("2 of 80")
     for step in (page.go_back, lambda: reload(page)):
+        assert page.locator("input:checked").count() == 0
         step()
-        expect(page.locator(".outcome")).to_contain_text("With 1 concept switched")
-        expect(page.locator("#command")).to_contain_text("whiskers@mammals")
-        assert page.evaluate("scrollY") == scroll > 0
+        expect(page.locator(".neighbours")).to_contain_text("1 of 80")
+        expect(page.locator(".outcome")).to_be_empty()
+        expect(page.locator("#command")).to_contain_text("--drop")
+        assert page.evaluate("scrollY") == 300
 
 
 def test_a_list_keeps_its_filter_and_length(report, visit):
     page = visit(report, "images")
     page.get_by_label("Order").select_option("Least sure first")
-    page.get_by_role("button", name="Show more (32 left)").click()
+    page.get_by_role("button", name="Show more (40 left)").click()
     last = page.locator(".tile").last.get_attribute("href")
     page.locator(".tile").last.click()
     reload(page)
@@ -76,36 +71,24 @@ def test_a_list_keeps_its_filter_and_length(report, visit):
     expect(page.locator(":focus")).to_have_attribute("href", last)
 
 
-@pytest.mark.parametrize("where", [".switches", ".reasons"])
-def test_a_second_tap_on_the_same_spot_takes_the_first_back(where, report_of, visit):
-    # Half a cat and half a car: without its fur the image takes a path that is one step shorter.
-    blend = replace(IMAGES, encoded=Features((IMAGES.vectors + IMAGES.vectors[50]) / 2))
-    page = visit(report_of(MODEL, blend.take(slice(0, 1))), "image/0", PHONE)
-    page.locator(".taken button.reason", has_text="fur").last.click()
-    page.get_by_label("Another concept").select_option("fur")
-    page.get_by_role("button", name="Add").click()
-    absent = page.locator(where).get_by_label("What if fur were").get_by_text("Absent")
-    absent.evaluate("(button) => button.scrollIntoView({ block: 'end' })")
-    box = absent.bounding_box()
-    for steps, pressed in [(2, 1), (3, 0)]:
-        page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        expect(page.locator(".step")).to_have_count(steps)
-        expect(page.locator(".switches [aria-pressed=true]")).to_have_count(pressed)
-        assert page.locator(":focus").bounding_box() == pytest.approx(box, abs=1)
+def test_the_keyboard_skips_what_is_long(report, visit):
+    page = visit(report, "images")
+    page.get_by_role("link", name="Skip to the content").press("Enter")
+    expect(page.locator("h1")).to_be_focused()
+    page.get_by_role("button", name="Skip these images").press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_contain_text("Show more")
 
 
-def test_the_keyboards_focus_stays_in_sight(report, visit):
+def test_the_keyboard_works_an_answer_and_its_focus_stays_in_sight(report, visit):
     page = visit(report, "image/0", (390, 500))
-    page.locator("button.rest").first.press("Enter")
-    expect(page.locator("button.reason:not(.rest):focus")).to_have_count(1)
-    for key in ("Enter", "Tab", "Tab", "Space", "Tab", "Tab", "Space"):
-        page.keyboard.press(key)
-    expect(page.locator(".outcome")).to_be_visible()
+    page.get_by_role("button", name="Strike out").first.press("Enter")
     expect(page.locator("#strikes")).to_be_visible()
-    for _ in range(12):
+    while not page.locator(".arithmetic select:focus").count():
         assert page.evaluate(FOCUS_IN_SIGHT)
+        if page.locator(":is(input, summary):focus").count():
+            page.keyboard.press("Space")
         page.keyboard.press("Tab")
-    for name in ("Reset", "Clear"):
-        page.get_by_role("button", name=name).press("Enter")
-        expect(page.locator("main button:focus, main a:focus, main select:focus")).to_have_count(1)
-        assert page.evaluate(FOCUS_IN_SIGHT)
+    expect(page.locator(".outcome")).to_contain_text("The answer would")
+    page.get_by_role("button", name="Clear").press("Enter")
+    expect(page.locator(":focus")).to_have_text("Undo")

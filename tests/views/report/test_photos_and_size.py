@@ -78,7 +78,7 @@ def test_photos_get_pictures(studio, report_on, visit):
     assert "private-place" not in report.read_text("utf-8")
     page = visit(report)
     expect(page.locator("#sample")).to_contain_text("Unreadable files skipped: 1")
-    page.get_by_role("link", name="Tree", exact=True).click()
+    page.get_by_role("link", name="Classes", exact=True).click()
     expect(page.locator(".leaf .portrait img")).to_have_count(2)
     page.get_by_role("link", name="Images", exact=True).click()
     expect(page.locator(".tile img")).to_have_count(6)
@@ -130,15 +130,16 @@ def large_case(images):
 
 
 def test_a_full_page_keeps_the_surest_mistakes_and_counts_every_image(monkeypatch):
-    monkeypatch.setattr(offline, "DATA_BYTES", 700_000)
+    monkeypatch.setattr(offline, "DATA_BYTES", 800_000)
     model, images = large_case(2000)
     contents = ReportContents(replace(images, sources=(noise(0, 64),) * len(images)))
     data = page_data(model, contents)
-    assert 600_000 < len(json.dumps(data)) < 700_000
-    assert data["figures"]["headline"]["accuracy"] == 0.99
-    surest = 100 * np.argsort(-answers_for(model, contents).confidence[::100])[:5]
-    assert {images.ids[row] for row in surest} <= set(data["images"]["names"])
-    assert sum(image is not None for image in data["typical"]) == len(set(images.labels))
+    assert 650_000 < len(json.dumps(data)) < 800_000
+    assert (data["figures"]["images"], data["figures"]["mistakes"]) == (2000, 20)
+    mistakes = [one for one in answers_for(model, contents) if one["wrong"]]
+    surest = sorted(mistakes, key=lambda one: -one["confidence"])[:5]
+    assert all(one in data["images"] for one in surest)
+    assert sum(map(bool, data["typical"])) == len(set(images.labels))
 
 
 def test_over_ten_thousand_images_of_100_classes(report_of, visit):
@@ -150,7 +151,7 @@ def test_over_ten_thousand_images_of_100_classes(report_of, visit):
     page.get_by_role("button", name="Open all").click()
     expect(page.locator(".leaf")).to_have_count(100)
     go(page, "images")
-    expect(page.locator(".tile")).to_have_count(48)
+    expect(page.locator(".tile")).to_have_count(40)
     go(page, "mistakes")
     page.get_by_label("Classes").select_option("group 3")
     expect(page.locator(".matrix tbody th")).to_have_text([f"class {n}" for n in range(20, 30)])

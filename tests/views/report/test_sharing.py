@@ -22,7 +22,7 @@ Object.assign(host, {
   picture: (image) => `/picture/${image}`,
   details: async (image) => JSON.parse(await get(`/details/${image}`)),
   reasonActions: (reason) =>
-    button(`no ${!reason.group}`, "Not there", () => (window.denied = reason)),
+    button(`no ${reason.concept}`, "Not there", () => (window.denied = reason)),
 });
 window.reload = async () => load(await get("/data"));
 window.refresh = refresh;
@@ -50,17 +50,15 @@ def test_the_views_follow_a_model_that_changes(window):
 
     page.route("**/*", serve)  # Every request is answered here, so none reaches a socket.
     page.goto("http://localhost/#image/0")
-    expect(page.locator(".photo img")).to_have_js_property("naturalWidth", 40)
-    page.locator(".taken button.reason", has_text="whiskers").last.click()
-    denial = page.locator(".flow").get_by_role("button", name="Not there")
+    expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 40)
+    denial = page.locator(".reason", has_text="whiskers").get_by_role("button", name="Not there")
     denial.click()
-    about = {"concept": "whiskers", "group": "mammals", "image": 0, "present": True, "cited": True}
-    assert page.evaluate("denied") == about
+    assert page.evaluate("denied") == {"concept": "whiskers", "image": 0, "box": None}
 
     model = toy_model(signed=True)
     model = replace(model, tree=model.tree.named([name.upper() for name in model.tree.names]))
     page.evaluate("reload().then(refresh)")
     (expected,) = explain(model, IMAGES.vectors[:1], ["x"])
-    expect(page.locator(".taken h3")).to_have_text([step.branch for step in expected.path])
+    expect(page.locator(".path b span")).to_have_text([step.branch for step in expected.path])
     expect(denial).to_be_focused()
     page.unroute("**/*")

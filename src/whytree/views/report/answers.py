@@ -1,139 +1,111 @@
-"""The images that a report is about, with the model's answer for each."""
+"""The model's answer for each image that a page is about."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whytree.arrays import Bools, Floats, Ints
-from whytree.data.features import Features
-from whytree.data.images import ImageSource
-from whytree.errors import WhytreeError
-from whytree.measure.leaks import Overlap, overlap
-from whytree.model.coverage import ClassSets, checked
+from whytree.arrays import Targets
+from whytree.marks.marks import PRESENT_FROM, Marks
+from whytree.measure.leaks import overlap
 from whytree.model.decoding import Decoded, Decoding, decode
-from whytree.model.model import Model
+from whytree.model.explaining import explain
+from whytree.model.model import Assumptions, Model
+from whytree.names import listed
 from whytree.views.report.contents import ReportContents
 
-USUAL_COVERAGE = 0.95
-_ROWS_AT_A_TIME = 2048
+ROWS_AT_A_TIME = 2048
 
 
-@dataclass(frozen=True, eq=False)
-class Answers:
-    """One row an image."""
+class Answer(TypedDict):
+    """One image, as the scripts read it. Classes and concepts go by their numbers."""
 
-    features: Features
-    names: Sequence[str]
-    labels: Ints
-    """An index into the model's classes, or -1."""
-    predicted: Ints
-    confidence: Floats
-    explained: Bools
-    unfamiliar: Bools
-    overlap: Ints
+    name: str
+    labels: list[int]
+    """Empty if it has no label that the model knows."""
+    answers: list[int]
+    wrong: bool
+    confidence: float
+    explained: bool
+    unfamiliar: bool
+    overlap: int
     """1 where the model was trained on the image or a near copy, 2 where on its group, else 0."""
-    measured: Bools
-    """The images that `evaluate` counts: those with a label that are new to the model."""
-    unknown_classes: Counter[str]
-    """The images of each class that the model lacks."""
-    coverage: float | None
-    sets: ClassSets | None
-    """Both are None for a model that cannot give class sets."""
-    handed_over: dict[int, str]
-    """For each row that a person should look at, why, in a few words."""
-    sources: Sequence[ImageSource] | None
-    """None for an embedding file, which has no pictures."""
-    skipped: int
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    @cached_property
-    def labelled(self) -> Bools:
-        return self.labels >= 0
-
-    @cached_property
-    def wrong(self) -> Bools:
-        return np.asarray(self.labelled & (self.labels != self.predicted))
-
-    @cached_property
-    def classes(self) -> Ints:
-        """Each image's label or, for want of one, the model's answer."""
-        return np.where(self.labelled, self.labels, self.predicted)
+    handedOver: str | None
+    """Why a person should look at it, in a few words."""
+    marks: dict[int, bool]
+    """Whether each of its reasons that has a mark is really there."""
 
 
-def answers_for(model: Model, contents: ReportContents) -> Answers:
+def answers_for(model: Model, contents: ReportContents, assume: Assumptions = None) -> list[Answer]:
     images = contents.images.relabelled(model.classes)
     seen = contents.seen or overlap(model, replace(images, sources=None))
-    measured = images.labels >= 0
-    unknown = Counter(filter(None, contents.images.take(~measured).label_names))
-    if measured.any():
-        rows = np.flatnonzero(measured)
-        measured[rows] = Overlap(seen.trained_on[rows], seen.same_group[rows]).fair
-    how = Decoding(coverage=contents.coverage or _usual_coverage(model))
-    batches = [_answered(model, decode(model, one, how)) for one in in_batches(images.features)]
-    columns = {name: np.concatenate([one[name] for one in batches]) for name in batches[0]}
-    sets = ClassSets(columns["members"], columns["review"]) if how.coverage else None
-    return Answers(
-        features=images.features,
-        names=short_names(images.ids),
-        labels=images.labels,
-        predicted=columns["predicted"],
-        confidence=columns["confidence"],
-        explained=columns["explained"],
-        unfamiliar=columns["unfamiliar"],
-        overlap=seen.trained_on + 2 * seen.same_group,
-        measured=measured,
-        unknown_classes=unknown,
-        coverage=how.coverage,
-        sets=sets,
-        handed_over={row: why for row, why in enumerate(columns["why"]) if why},
-        sources=images.sources,
-        skipped=len(images.skipped),
-    )
+    how, names = Decoding(coverage=contents.level(model)), short_names(images.ids)
+    marks = {} if contents.marks is None else _marked_reasons(model, contents, contents.marks)
+    found: list[Answer] = []
+    for batch in images.batches(ROWS_AT_A_TIME):
+        decoded = decode(model, batch.features, how, assume)
+        for at, row in enumerate(range(len(found), len(found) + len(batch))):
+            labels, answers = _classes(batch.targets, at), _classes(decoded.answers, at)
+            answer = Answer(
+                name=names[row],
+                labels=labels,
+                answers=answers,
+                wrong=labels not in ([], answers),
+                confidence=round(float(decoded.confidence[at]), 4),
+                explained=bool(decoded.explained[at]),
+                unfamiliar=bool(decoded.unfamiliar[at]),
+                overlap=int(seen.trained_on[row] + 2 * seen.same_group[row]),
+                handedOver=_doubt(model, decoded, at, answers),
+                marks=marks.get(row, {}),
+            )
+            found.append(answer)
+    return found
 
 
-def in_batches(features: Features) -> Iterator[Features]:
-    for start in range(0, len(features), _ROWS_AT_A_TIME):
-        yield features.take(slice(start, start + _ROWS_AT_A_TIME))
+def classes_of(answer: Answer) -> list[int]:
+    """An image's labels or, for want of any, the model's answers."""
+    return answer["labels"] or answer["answers"]
 
 
-def _usual_coverage(model: Model) -> float | None:
-    try:
-        checked(model.held_out, USUAL_COVERAGE)
-    except WhytreeError:
+def _classes(targets: Targets, row: int) -> list[int]:
+    found = np.flatnonzero(targets[row]) if targets.ndim == 2 else [targets[row]]
+    return [int(label) for label in found if label >= 0]
+
+
+def _doubt(model: Model, decoded: Decoded, row: int, answers: list[int]) -> str | None:
+    if decoded.sets is None or not decoded.sets.review[row]:
         return None
-    return USUAL_COVERAGE
+    if decoded.unfamiliar[row]:
+        return "it is unlike the training images"
+    found, given = decoded.handover(model, row), {model.classes[label] for label in answers}
+    others = [name for name in found["set"] if name not in given]
+    if model.is_multilabel and others:
+        return f"it may also show {listed(others, 5)}"
+    if set(found["set"]) != given:
+        return "it may be " * bool(found["set"]) + str(found["set_name"])
+    if decoded.explained[row]:
+        return "a label is not sure enough"
+    return "a sign is seen" if answers == [model.normal] else "what is seen does not settle it"
 
 
-def _answered(model: Model, decoded: Decoded) -> dict[str, NDArray[Any]]:
-    """What the report keeps of a batch, which is not the probability of every class."""
-    why = np.full(len(decoded.labels), "", dtype=object)
-    columns = {
-        "predicted": decoded.labels,
-        "confidence": decoded.confidence,
-        "explained": decoded.explained,
-        "unfamiliar": decoded.unfamiliar,
-        "why": why,
-    }
-    if decoded.sets is None:
-        return columns
-    for row in np.flatnonzero(decoded.sets.review).tolist():
-        found = decoded.handover(model, row)
-        if decoded.unfamiliar[row]:
-            why[row] = "unlike the training images"
-        elif found["set"] == (model.classes[decoded.labels[row]],):
-            why[row] = "no reason is seen"
-        else:
-            why[row] = "may be " * (len(found["set"]) == 1) + found["set_name"]
-    return columns | {"members": decoded.sets.members, "review": decoded.sets.review}
+def _marked_reasons(
+    model: Model, contents: ReportContents, marks: Marks
+) -> dict[int, dict[int, bool]]:
+    """A mark on a whole class says nothing of one picture."""
+    marks = marks.only(~marks.by_class).of_concepts(model.concepts)
+    rows = np.flatnonzero(marks.known.any(axis=1))
+    if not len(rows):
+        return {}
+    marked, found = contents.images.take(rows), {}
+    for row, one in zip(rows.tolist(), explain(model, marked.features, marked.ids), strict=True):
+        cited = {reason.concept for step in one.steps() for reason in step.reasons if reason.cited}
+        values = {c: marks.values[row, c] for c in sorted(map(model.concepts.index, cited))}
+        found[row] = {c: bool(v >= PRESENT_FROM) for c, v in values.items() if not np.isnan(v)}
+    return found
 
 
 def short_names(ids: Sequence[str]) -> list[str]:

@@ -4,10 +4,7 @@ import base64
 import json
 from importlib.resources import files
 
-_STYLES = (
-    *("base", "frame", "tiles", "tree", "path", "reasons", "whatif", "concepts", "figures"),
-    *("card", "print"),
-)
+_STYLES = ("base", "frame", "tiles", "tree", "answer", "guide", "figures", "card", "print")
 
 
 def styles() -> str:

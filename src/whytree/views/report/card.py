@@ -1,8 +1,12 @@
 """The model card: how a model was made, in rows of text that name no place on its owner's disk."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
+from whytree.data.examples import Label
+from whytree.data.image_set import ImageSet
+from whytree.measure.handover import handover_curve
 from whytree.model.edits import Edit
 from whytree.model.model import Model
 from whytree.model.places import hide_places, public_name
@@ -27,22 +31,7 @@ def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
     }
 
 
-def reason_facts(model: Model, contents: ReportContents) -> dict[str, Any]:
-    """How many concepts there are of each basis, each one's checks, and measured truth."""
-    parts = {concept: model.bank.block_of[concept] for concept in model.concepts}
-    marked = (contents.truth or {}).get("truth_by_concept", {})
-    return {
-        "bases": Counter(part.basis for part in parts.values()),
-        "checked": [
-            (concept, part.evidence(concept), marked.get(concept))
-            for concept, part in parts.items()
-            if part.basis == "taught" or concept in marked
-        ],
-        "truths": _truths(model, contents),
-    }
-
-
-def _truths(model: Model, contents: ReportContents) -> list[dict[str, Any]]:
+def truths(model: Model, contents: ReportContents) -> dict[str, Any]:
     """Each measurement of truth that there is, the one closest to this page's images first."""
     audit = contents.audit  # Given no marks, it repeats the fit's own figure.
     measured = {
@@ -50,12 +39,20 @@ def _truths(model: Model, contents: ReportContents) -> list[dict[str, Any]]:
         "In the audit": audit.model_dump() if audit and audit.truth_rows != "held_out" else None,
         "Held out in fitting": vars(model.card.teaching or Teaching()),
     }
-    keys = ("truth", "truth_interval", "truth_reasons", "truth_rows", "truth_by_model")
-    return [
-        {"where": where, **{key: figures.get(key) for key in keys}}
-        for where, figures in measured.items()
-        if figures and figures.get("truth") is not None
-    ]
+    return {where: one for where, one in measured.items() if one and one.get("truth") is not None}
+
+
+def unknown_classes(model: Model, images: ImageSet) -> Sequence[tuple[Label, int]]:
+    """The classes that the model lacks, each with its number of images."""
+    strangers = images.take(images.relabelled(model.classes).labels < 0)
+    return Counter(name for name in strangers.label_names if name).most_common()
+
+
+def held_out_curve(model: Model) -> list[dict[str, float]] | None:
+    """What handing over would buy, for a report whose own images cannot show it."""
+    if (held := model.held_out) is None or model.is_multilabel:
+        return None
+    return handover_curve(held.confidence, held.labels == held.predicted)
 
 
 def _data_rows(model: Model) -> list[tuple[str, str]]:
@@ -64,7 +61,6 @@ def _data_rows(model: Model) -> list[tuple[str, str]]:
     ends = sorted({min(counts), max(counts)}) if counts else []
     return [
         ("Images", _text(data.images)),
-        ("Classes", _text(len(model.classes))),
         ("Images per class", " to ".join(map(_text, ends))),
         ("Unreadable files skipped", _text(data.skipped or None)),
         ("Copies", _copies(data.copies)),
@@ -110,7 +106,6 @@ def _model_rows(model: Model) -> list[tuple[str, str]]:
         ("Method", model.method),
         ("Image encoder", public_name(model.encoder.name)),
         ("Encoder revision", (model.encoder.revision or "")[:12]),
-        ("Decisions in the tree", _text(len(model.nodes))),
         ("Concepts", f"{len(model.concepts):,} in all, {model.nec:.1f} a class"),
         ("Candidate phrases", _text(candidates or None)),
         ("Their source", _text(sources)),

@@ -7,10 +7,16 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BaseModel, Field
 
 from whytree.data.image_set import ImageSet
+from whytree.errors import WhytreeError
+from whytree.marks.marks import Marks
 from whytree.measure.leaks import Overlap
 from whytree.measure.verdict import Grade, TruthGrade
+from whytree.model.coverage import checked
 from whytree.model.explanation import Locations
+from whytree.model.model import Model
 from whytree.views.report.pictures import Galleries
+
+USUAL_COVERAGE = 0.95
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -40,6 +46,11 @@ class AuditSummary(BaseModel):
     truth_reasons: int | None = None
     truth_by_model: int | None = None
     truth_rows: str | None = None
+    truth_of_class_table: Share | None = None
+    seen_where_there: Share | None = None
+    seen_where_missing: Share | None = None
+    seen_when_covered: Share | None = None
+    seen_when_covered_elsewhere: Share | None = None
     truth_grade: TruthGrade = "unchecked"
 
 
@@ -52,9 +63,20 @@ class ReportContents:
     audit: AuditSummary | None = None
     locate: Locate | None = None
     coverage: float | None = None
-    """Of the class sets. None stands for the usual level, if the model can give it."""
     truth: Mapping[str, Any] | None = None
     """How marks on these images judge the main reasons, under the keys of `evaluate --json`."""
     seen: Overlap | None = None
     """Which images the model was trained on. Without this, their vectors alone decide."""
     galleries: Galleries | None = None
+    marks: Marks | None = None
+    """A row for each image."""
+    measured: Mapping[str, Any] | None = None
+    """What `evaluate --json` gives at that `level`, if any image has a label."""
+
+    def level(self, model: Model) -> float | None:
+        """The coverage of the class sets: as asked, or else the usual if the model can give it."""
+        try:
+            checked(model.held_out, self.coverage or USUAL_COVERAGE)
+        except WhytreeError:
+            return None
+        return self.coverage or USUAL_COVERAGE

@@ -1,23 +1,25 @@
 """What the scripts read: the data of all views, and of one image, as JSON."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from whytree.data.features import Features
 from whytree.data.image_set import ImageSet
-from whytree.model.explaining import explain
+from whytree.marks.marks import Marks
 from whytree.model.explanation import CLOSE_CALL, MAIN_REASONS, Locations
 from whytree.model.kinds.base import SEEN_ABOVE
-from whytree.model.model import Model
+from whytree.model.model import Assumptions, Model
 from whytree.views.report import packing, sampling
-from whytree.views.report.answers import Answers, answers_for
+from whytree.views.report.answers import Answer, answers_for
 from whytree.views.report.contents import ReportContents
-from whytree.views.report.figures import figures
 from whytree.views.report.pictures import Galleries, webp_address
 
-EXTREMES_SHOWN = 8
 _MOST_CROPS = 1000  # About 4 MB.
+_SURE = 0.8
+"""A mistake made with at least this probability may be a wrong label."""
 
 
 def views_data(
@@ -25,20 +27,24 @@ def views_data(
 ) -> dict[str, Any]:
     """For a page whose server gives it each image's picture and `image_data` when it asks.
 
-    Images are numbered by their rows. Without any, only the tree and `image_data` can be shown.
+    Images are numbered by their rows. Without any, only classes and `image_data` can be shown.
     """
-    if contents is None:
-        limits = {"closeCall": CLOSE_CALL, "seenAbove": SEEN_ABOVE, "mainReasons": MAIN_REASONS}
-        each = max(_MOST_CROPS // len(galleries or [None]), 1)
-        crops = {
+    each = max(_MOST_CROPS // len(galleries or [None]), 1)
+    data = {
+        "model": packing.model_data(model),
+        "galleries": {
             model.concepts.index(part): list(map(webp_address, own[:each]))
             for part, own in (galleries or {}).items()
-        }
-        return {"model": packing.model_data(model), "galleries": crops, **limits}
+        },
+        "closeCall": CLOSE_CALL,
+        "seenAbove": SEEN_ABOVE,
+        "mainReasons": MAIN_REASONS,
+    }
+    if contents is None:
+        return data
     answers = answers_for(model, contents)
-    return summary_data(model, answers, galleries) | listed_images(
-        model, answers, range(len(answers))
-    )
+    listed = listed_images(model, answers, contents.images.features)
+    return data | listed | {"figures": figures(model, answers)}
 
 
 def image_data(
@@ -47,52 +53,57 @@ def image_data(
     row: int,
     locations: Locations | None = None,
     coverage: float | None = None,
+    marks: Marks | None = None,
+    assume: Assumptions = None,
 ) -> dict[str, Any]:
     """All that the explanation of one image needs beside `views_data`. It may be a new image."""
-    answers = answers_for(model, ReportContents(images.take(np.array([row])), coverage=coverage))
+    rows = np.array([row])
+    contents = ReportContents(
+        images.take(rows), coverage=coverage, marks=marks.take(rows) if marks else None
+    )
     return {
+        **answers_for(model, contents, assume)[0],
         "model": model.fingerprint,
-        "name": answers.names[0],
-        "label": int(answers.labels[0]),
-        "unfamiliar": bool(answers.unfamiliar[0]),
-        "overlap": int(answers.overlap[0]),
-        "handedOver": answers.handed_over.get(0),
-        "scores": packing.score_table(model, answers.features)[0].tolist(),
+        "scores": packing.score_table(model, contents.images.features, assume)[0].tolist(),
         "locations": packing.locations_data(model, locations),
     }
 
 
-def summary_data(model: Model, answers: Answers, galleries: Galleries | None) -> dict[str, Any]:
-    """The model, and the figures that count every image."""
-    return views_data(model, galleries=galleries) | {"figures": figures(model, answers)}
-
-
-def listed_images(model: Model, answers: Answers, rows: Sequence[int]) -> dict[str, Any]:
-    """What lists and tiles show of these rows, which are numbered afresh."""
-    rows = list(rows)
-    place = {row: number for number, row in enumerate(rows)}
-    typical = sampling.typical_rows(answers, len(model.classes))
-    extremes = sampling.extremes(model, answers, rows, EXTREMES_SHOWN)
+def listed_images(model: Model, answers: Sequence[Answer], features: Features) -> dict[str, Any]:
+    """The images on show, and which of them stand for each class and each concept."""
     return {
-        "images": {
-            "names": [answers.names[row] for row in rows],
-            "labels": packing.packed(answers.labels[rows], np.int16),
-            "predicted": packing.packed(answers.predicted[rows], np.int16),
-            "confidence": packing.packed(answers.confidence[rows], np.float32),
-            "explained": packing.packed(answers.explained[rows], np.uint8),
-            "unfamiliar": packing.packed(answers.unfamiliar[rows], np.uint8),
-            "overlap": packing.packed(answers.overlap[rows], np.uint8),
-            "extremes": packing.packed(extremes, np.uint32),
-        },
-        "handedOver": {place[row]: why for row, why in answers.handed_over.items() if row in place},
-        "typical": [place.get(typical.get(label, -1)) for label in range(len(model.classes))],
-        "examples": [
-            {"image": place[row], "reasons": _main_reasons(model, answers, row)}
-            for row in sampling.example_rows(model, typical, len(answers))
-        ],
+        "images": answers,
+        "typical": sampling.typical_rows(model, answers, features),
+        "pictured": sampling.pictured(model, answers, features),
     }
 
 
-def _main_reasons(model: Model, answers: Answers, row: int) -> list[dict[str, Any]]:
-    (one,) = explain(model, answers.features.take(slice(row, row + 1)), [answers.names[row]])
-    return [{"concept": reason.concept, "seen": reason.seen} for reason in one.main_reasons()]
+def figures(model: Model, answers: Sequence[Answer]) -> dict[str, Any]:
+    """Counts over every image, whether or not the page has room for it."""
+
+    def by_class(lists: Iterable[Iterable[int]]) -> list[int]:
+        counts = Counter(label for labels in lists for label in labels)
+        return [counts[label] for label in range(len(model.classes))]
+
+    labelled = [one for one in answers if one["labels"]]
+    # Labels that do not exclude each other are not taken for each other.
+    single = [] if model.is_multilabel else labelled
+    pairs = [(one["labels"][0], one["answers"][0]) for one in single]
+    return {
+        "images": len(answers),
+        "labelled": len(labelled),
+        "mistakes": sum(one["wrong"] for one in answers),
+        "sure": _SURE,
+        "sureMistakes": sum(one["wrong"] and one["confidence"] >= _SURE for one in single),
+        "unfamiliar": sum(one["unfamiliar"] for one in answers),
+        "notExplained": sum(not one["explained"] for one in answers),
+        "handedOver": sum(one["handedOver"] is not None for one in answers),
+        "trainedOn": sum(one["overlap"] == 1 for one in answers),
+        "sameGroup": sum(one["overlap"] == 2 for one in answers),
+        "perClass": {
+            "labelled": by_class(one["labels"] for one in labelled),
+            "right": by_class({*one["labels"]} & {*one["answers"]} for one in labelled),
+            "answered": by_class(one["answers"] for one in answers),
+        },
+        "mixUps": [[*pair, n] for pair, n in Counter(pairs).most_common() if pair[0] != pair[1]],
+    }

@@ -1,6 +1,7 @@
 """The data of a page that has no server, cut to a size that can be sent by mail."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,13 @@ from whytree.errors import note
 from whytree.model.model import Model
 from whytree.progress import progress
 from whytree.views.report import packing, pictures, sampling
-from whytree.views.report.answers import Answers, answers_for
+from whytree.views.report.answers import Answer, answers_for
 from whytree.views.report.contents import ReportContents
-from whytree.views.report.data import EXTREMES_SHOWN, listed_images, summary_data
+from whytree.views.report.data import figures, listed_images, views_data
 
 DATA_BYTES = 14_000_000
-_MOST_IMAGES = 10_000
-_FEWEST_IMAGES = 24
-_BASE64_GROWTH = 4 / 3
-_SMALL_FIELDS_BYTES = 32
-"""An image's label, answer, probability and punctuation."""
+_MOST_IMAGES, _FEWEST_IMAGES = 10_000, 24
+_BYTES_PER_SCORE, _BYTES_PER_RANGE = 2 * 4 / 3, 8 * 4 / 3  # In base64.
 _BOXES_BYTES = 300
 """A few boxes for each of three reasons."""
 
@@ -27,38 +25,39 @@ _BOXES_BYTES = 300
 def page_data(model: Model, contents: ReportContents) -> dict[str, Any]:
     """`data.views_data` for the images that fit, with their pictures, scores and boxes."""
     answers = answers_for(model, contents)
-    data = summary_data(model, answers, contents.galleries)
-    columns = packing.score_table(model, answers.features.take(slice(1))).shape[1]
-    row_bytes = columns * packing.BYTES_PER_SCORE * _BASE64_GROWTH + _SMALL_FIELDS_BYTES
-    row_bytes += _BOXES_BYTES if contents.locate else 0
-    # Each concept's extremes and each column's range take four bytes a number.
-    by_concept = 2 * 4 * (len(model.concepts) * EXTREMES_SHOWN + columns) * _BASE64_GROWTH
-    room = DATA_BYTES - len(json.dumps(data)) - by_concept
-    thumbnails = _fill(room, row_bytes, model, answers)
+    data = views_data(model, galleries=contents.galleries) | {"figures": figures(model, answers)}
+    data["checked"] = (contents.truth or {}).get("truth_by_concept", {})
+    room = DATA_BYTES - len(json.dumps(data)) - len(model.concepts) * sampling.BYTES_PER_CONCEPT
+    room -= sum(map(len, data["model"]["signs"])) * sampling.BYTES_PER_SIGN
+    thumbnails = _fill(room, model, contents, answers)
     rows = sorted(thumbnails)
     if len(rows) < len(answers):
         note(f"The page shows {len(rows):,} of the {len(answers):,} images; its figures count all.")
     found = contents.locate(list(thumbnails)) if contents.locate else {}
+    features = contents.images.features.take(np.array(rows))
     return {
         **data,
-        **listed_images(model, answers, rows),
-        "scores": packing.quantised(
-            packing.score_table(model, answers.features.take(np.array(rows)))
-        ),
-        "pictures": None if answers.sources is None else [thumbnails[row] for row in rows],
+        **listed_images(model, [answers[row] for row in rows], features),
+        "scores": packing.quantised(packing.score_table(model, features)),
+        "pictures": contents.images.sources and [thumbnails[row] for row in rows],
         "locations": [packing.locations_data(model, found.get(row)) for row in rows],
     }
 
 
-def _fill(room: float, row_bytes: float, model: Model, answers: Answers) -> dict[int, str]:
+def _fill(
+    room: float, model: Model, contents: ReportContents, answers: Sequence[Answer]
+) -> dict[int, str]:
     """Take rows, each with its thumbnail if there are pictures, until the room is used up."""
+    features, sources = contents.images.features, contents.images.sources
+    columns = packing.score_table(model, features.take(slice(1))).shape[1]
+    room -= columns * _BYTES_PER_RANGE
+    row_bytes = columns * _BYTES_PER_SCORE + _BOXES_BYTES * bool(contents.locate)
     side, how = pictures.thumbnail_side(len(answers)), model.encoder.preparation
     taken: dict[int, str] = {}
     with progress("Adding images to the page", None) as advance:
-        for row in sampling.in_order_of_interest(model, answers):
-            picture = pictures.thumbnail(answers.sources[row], side, how) if answers.sources else ""
-            words = answers.names[row] + answers.handed_over.get(row, "")
-            room -= row_bytes + len(picture) + len(htmlsafe_json_dumps(words))
+        for row in sampling.in_order_of_interest(model, answers, features):
+            picture = pictures.thumbnail(sources[row], side, how) if sources else ""
+            room -= row_bytes + len(picture) + len(htmlsafe_json_dumps(answers[row]))
             if len(taken) == _MOST_IMAGES or (room < 0 and len(taken) >= _FEWEST_IMAGES):
                 break
             taken[row] = picture

@@ -2,31 +2,50 @@
 
 import base64
 import hashlib
-from functools import cache
+from datetime import date
+from functools import cache, partial
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from whytree import __version__
 from whytree.measure.verdict import TRUTH_TITLES
+from whytree.model.coverage import sharing_a_bar
 from whytree.model.model import Model
+from whytree.model.summary import as_taxonomy
 from whytree.names import displayable
-from whytree.views.report import assets
-from whytree.views.report.card import card_rows, reason_facts
+from whytree.views.report import assets, card
 from whytree.views.report.contents import ReportContents
 from whytree.views.report.offline import page_data
 from whytree.views.terminal.lines import percent
 
+BESIDE_TRUTH = {
+    "truth_of_class_table": "Truth of naming each class's usual signs, without looking",
+    "seen_where_there": "A usual sign is seen where it is there",
+    "seen_where_missing": "It is seen where it is missing",
+}
 
-def render_report(model: Model, contents: ReportContents, *, file_name: str) -> str:
-    """The whole page. `file_name` is the model's, for the title and the `edit` command."""
+
+def render_report(
+    model: Model, contents: ReportContents, file_name: str, saved: date | None = None
+) -> str:
+    """The whole page. The model's `file_name` is for the title and the `edit` command."""
+    level = contents.level(model)
     return _template().render(
         model=model,
-        audit=contents.audit,
-        truth_titles=TRUTH_TITLES,
-        card=card_rows(model),
-        held_out=model.card.held_out,
-        reasons=reason_facts(model, contents),
+        contents=contents,
+        level=level,
         data=page_data(model, contents) | {"modelFile": file_name},
+        rows=card.card_rows(model),
+        truths=card.truths(model, contents),
+        held_out_curve=card.held_out_curve(model),
+        unknown=card.unknown_classes(model, contents.images),
+        shared_bar=sharing_a_bar(model.held_out, level, model.labels) if level else [],
+        taxonomy=as_taxonomy(model),
+        today=date.today(),
+        saved=saved,
+        truth_titles=TRUTH_TITLES,
+        beside_truth=BESIDE_TRUTH,
         style=assets.styles(),
         import_map=assets.import_map(),
         version=__version__,
@@ -44,6 +63,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "thousands": "{:,}".format, "digest": _digest}
+    environment.filters["slug"] = partial(quote, safe="", errors="replace")
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html")
 

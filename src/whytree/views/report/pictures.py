@@ -15,15 +15,19 @@ from whytree.model.kinds.parts import Box
 Galleries: TypeAlias = Mapping[str, list[bytes]]
 """For each part, crops of the training pictures that show it, in WebP."""
 
+_PIXELS_IN_A_PAGE = 70_000_000  # About 8 MB of photos.
+
 
 def thumbnail_side(images: int) -> int:
     """The more images there are, the smaller each must be."""
-    return 400 if images <= 400 else 256 if images <= 1500 else 160
+    return int(np.clip((_PIXELS_IN_A_PAGE / images) ** 0.5, 160, 800))
 
 
 def thumbnail(source: ImageSource, side: int, preparation: Preparation = CURRENT) -> str:
+    """With at most the area of a square of that side, so that a strip keeps its detail."""
     image = prepare_image(source, preparation, at_least=side)
-    image.thumbnail((side, side), Image.Resampling.LANCZOS)
+    longer = min(round(side * (max(image.size) / min(image.size)) ** 0.5), 4 * side)
+    image.thumbnail((longer, longer), Image.Resampling.LANCZOS)
     stream = io.BytesIO()
     image.save(stream, "WEBP", quality=72, method=2)
     return webp_address(stream.getvalue())

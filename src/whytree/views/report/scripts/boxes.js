@@ -1,46 +1,86 @@
-// Where reasons are: outlines on the picture, and its crops beside those of training pictures.
+// Where reasons are: outlines and labels on a picture, and crops of it.
 
 import { data } from "./data.js";
 import { el } from "./dom.js";
 
-const CROPS_BESIDE = 3;
-const CHIP = 0.085; // As a share of the picture's longer side.
-
-export const CROPS_NOTICE = "Crops without a frame are pieces of the model’s training pictures.";
+const COLOURS = 4;
+const LABEL_GAP = 3;
 
 const frame = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
+export const colourOf = (rank) => ({ "data-colour": rank % COLOURS, "data-rank": rank });
 
-/** Lies over a picture that is fitted into the same frame. `boxes` has a list for each reason. */
-export function outlines([width, height], boxes) {
-  const chip = CHIP * Math.max(width, height);
-  const frames = (own, rank) =>
-    own.map((box) => [el("rect.halo", frame(box)), el(`rect.rank-${rank}`, frame(box))]);
-  // Each reason has its own corner, as two may share a box.
-  const label = ([box], rank) => {
-    if (!box) return null;
-    const inside = (at, length) => Math.min(Math.max(at, chip / 2), length - chip / 2);
-    const [x, y] = [inside(box[2 * (rank % 2)], width), inside(box[rank < 2 ? 1 : 3], height)];
-    return [
-      el(`circle.rank-${rank}`, { cx: x, cy: y, r: chip / 2 }),
-      el("text", { x, y, "font-size": 0.7 * chip }, `${rank + 1}`),
-    ];
-  };
+/** Lies over a picture that is fitted into the same frame. Each mark is `{ boxes, rank }`. */
+export function outlines([width, height], marks) {
+  const rectangles = (box) => [el("rect.halo", frame(box)), el("rect", frame(box))];
+  const group = ({ boxes, rank, isWeak }) =>
+    el(isWeak ? "g.weak" : "g", colourOf(rank), boxes.map(rectangles));
   const canvas = { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true };
-  return el("svg.outlines", canvas, boxes.map(frames), boxes.map(label));
+  return el("svg.outlines", canvas, marks.map(group).reverse());
+}
+
+const shared = (a, b) =>
+  Math.max(Math.min(a.x + a.width, b.x + b.width) - Math.max(a.x, b.x), 0) *
+  Math.max(Math.min(a.y + a.height, b.y + b.height) - Math.max(a.y, b.y), 0);
+
+/** Put each label against its first box, where it hides no other label and least of any box. */
+function placeLabels(stage, [fullWidth], marks) {
+  const room = { x: 0, y: 0, width: stage.clientWidth, height: stage.clientHeight };
+  const boxes = marks.map(({ boxes: [box] }) =>
+    frame(box.map((v) => (v * room.width) / fullWidth)),
+  );
+  const placed = [];
+  stage.querySelectorAll(".tag").forEach((tag, index) => {
+    const [box, width, height] = [boxes[index], tag.offsetWidth, tag.offsetHeight + LABEL_GAP];
+    const [top, bottom] = [box.y, box.y + box.height + LABEL_GAP];
+    const spots = [top - height, bottom, top, bottom - height, top + height].flatMap((y) =>
+      [box.x, box.x + box.width - width].map((x) => {
+        return { x: Math.max(Math.min(x, room.width - width), 0), y, width, height };
+      }),
+    );
+    const cost = (spot) =>
+      placed.reduce((total, other) => total + 50 * shared(spot, other), 0) +
+      boxes.reduce((total, one) => total + (shared(spot, one) * 5000) / shared(one, one), 0) +
+      (width * height - shared(spot, room)) / 2;
+    const spot = spots.reduce((least, one) => (cost(one) < cost(least) ? one : least));
+    placed.push(spot);
+    tag.style.translate = `${spot.x}px ${spot.y}px`;
+  });
+}
+
+/** A picture, as large as fits. Each mark is `{ boxes, rank, label }`, in a picture of `size`. */
+export function photo(src, alt, size, marks = []) {
+  const placed = marks.filter(({ boxes }) => boxes?.length > 0);
+  const tag = ({ rank, label }) =>
+    el(
+      "span.tag",
+      { ...colourOf(rank), "aria-hidden": true },
+      el("b", `${rank + 1}`),
+      el("span", label),
+    );
+  const img = el("img", { src, alt, onload: () => shape(img.naturalWidth, img.naturalHeight) });
+  const stage = el("div.stage", img, size && outlines(size, placed), placed.map(tag));
+  const figure = el("figure.photo", stage);
+  function shape(width, height) {
+    figure.style.setProperty("--aspect", width / height);
+    figure.classList.toggle("strip", width > 2.2 * height);
+  }
+  if (size) {
+    shape(...size);
+    new ResizeObserver(() => placeLabels(stage, size, placed)).observe(stage);
+  }
+  return figure;
+}
+
+/** One box of a picture, magnified. */
+export function crop(src, [width, height], box) {
+  const viewBox = Object.values(frame(box)).join(" ");
+  const image = el("image", { href: src, width, height, preserveAspectRatio: "none" });
+  // The inner frame cuts the picture to the box, and the outer one fits that into a square.
+  const inner = el("svg", { viewBox, ...frame(box) }, image);
+  return el("svg.crop", { viewBox, "aria-hidden": true }, inner);
 }
 
 export const trainingCrops = (concept, count) =>
   (data.galleries[concept] ?? [])
     .slice(0, count)
-    .map((src) => el("img", { src, alt: "The same part in a training picture" }));
-
-/** This picture's crop at a reason's first box and, for a part, some from training pictures. */
-export function crops(concept, src, [width, height], box) {
-  if (!box) return el("div.crops", {}, trainingCrops(concept, CROPS_BESIDE));
-  const viewBox = Object.values(frame(box)).join(" ");
-  const image = el("image", { href: src, width, height, preserveAspectRatio: "none" });
-  // The inner frame cuts the picture to the box, and the outer one fits that into a square.
-  const inner = el("svg", { viewBox, ...frame(box) }, image);
-  const own = el("svg.own", { viewBox, role: "img", "aria-label": "In this picture" }, inner);
-  return el("div.crops", {}, own, trainingCrops(concept, CROPS_BESIDE));
-}
+    .map((src) => el("img", { src, alt: "The same sign in a training picture" }));

@@ -1,62 +1,43 @@
 // The parts of the model card that are drawn from the page's data. The templates hold the rest.
 
-import { matrix, matrixFrame, matrixScopes } from "./confusion.js";
-import { figures } from "./data.js";
-import { descending, el, fill, range, shareText, thousands } from "./dom.js";
-import { examples } from "./gallery.js";
-import { handoverInWords, trade } from "./handover.js";
-import { classLink } from "./parts.js";
+import { confusionMatrix } from "./confusion.js";
+import { classNames, data, host, images, model } from "./data.js";
+import { between, byId, chance, DOT, el, fill, range } from "./dom.js";
+import { reasonsFor } from "./explaining.js";
+import { hasPlaces } from "./gallery.js";
+import { classify } from "./model.js";
+import { aside, tiles } from "./parts.js";
 
-/** A folded table is opened for printing. */
-const fold = (title, content) => el("details", {}, el("summary", {}, title), content);
+const EXAMPLES = 4;
 
-function classTable() {
-  const [{ labelled, right }, { sets }] = [figures.headline, figures.handover];
-  const share = (label, part) => el("td", {}, labelled[label] > 0 ? shareText(part) : "untested");
-  const row = (label) =>
-    el(
-      "tr",
-      {},
-      el("th", { scope: "row" }, classLink(label)),
-      el("td", {}, thousands(labelled[label])),
-      share(label, right[label] / labelled[label]),
-      sets && share(label, sets.coverage_per_class[label]),
-      sets && share(label, sets.wrongly_passed_per_class[label]),
+/** Typical images of classes that lie far apart, those with places first, and their reasons. */
+function examples() {
+  const typical = [...new Set(data.typical.flatMap((own) => own.slice(0, 1)))];
+  const placed = typical.filter(hasPlaces);
+  const pool = placed.length >= EXAMPLES ? placed : typical;
+  const count = Math.min(EXAMPLES, pool.length);
+  const spread = range(count).map((at) => pool[Math.floor(((at + 0.5) * pool.length) / count)]);
+  function caption(image) {
+    const [{ answers, confidence, explained }, answer] = [
+      images[image],
+      classify(host.details(image).scores),
+    ];
+    const reasons = reasonsFor(answer, answer.answers[0]).slice(0, data.mainReasons);
+    const words = between(
+      reasons.map(({ concept }) => model.concepts[concept]),
+      DOT,
     );
-  const faults = (label) => (labelled[label] > 0 ? 1 - right[label] / labelled[label] : Infinity);
-  const weakest = descending(range(labelled.length), faults);
-  const titles = ["Images", "Right", ...(sets ? ["Coverage", "Wrongly passed"] : [])];
-  const head = el(
-    "tr",
-    {},
-    el("th.words", {}, "Class"),
-    titles.map((title) => el("th", {}, title)),
-  );
-  return [
-    el("table.figures", {}, el("thead", {}, head), el("tbody", {}, weakest.map(row))),
-    sets &&
-      el(
-        "p.remark",
-        {},
-        "Coverage is how often the hand-over’s set of classes holds the true one. " +
-          "An image is wrongly passed if its answer is wrong and no person is asked.",
-      ),
-  ];
+    const why = !explained ? "not explained" : words.length > 0 ? words : "no sign is seen";
+    return [el("span", el("b", classNames(answers)), " ", chance(confidence)), aside(why)];
+  }
+  return tiles("examples", spread, EXAMPLES, caption);
 }
 
-/** Fill the card's slots, which the templates mark with `data-part`. */
+/** Fill the card's slots. Its folded tables are opened for printing. */
 export function completeCard(card) {
-  const [scope, classes] = matrixScopes()[0];
-  const parts = {
-    examples: examples(),
-    classes: figures.labelled > 0 && fold("Accuracy by class, weakest first", classTable()),
-    confusion:
-      figures.mistakes > 0 &&
-      fold(`Confusion matrix: ${scope.toLowerCase()}`, matrixFrame(matrix(classes))),
-    handover: [el("p", {}, handoverInWords(figures.handover)), trade(figures.handover)],
-  };
-  for (const slot of card.querySelectorAll("[data-part]")) fill(slot, parts[slot.dataset.part]);
-  card.querySelector("#print").addEventListener("click", () => print());
+  fill(byId("examples"), examples());
+  byId("confusion")?.append(el("div", confusionMatrix()));
+  byId("print").addEventListener("click", () => print());
   let opened = [];
   addEventListener("beforeprint", () => {
     opened = [...card.querySelectorAll("details:not([open])")];

@@ -1,60 +1,208 @@
-// One class: what the model looks for on the way to it, and its images.
+// A class as a field guide's entry, and two classes side by side.
 
-import { allImages, classOf, figures, images, isWrong, mistakes, model, paths } from "./data.js";
-import { counted, descending, el, highest, shareText, thousands } from "./dom.js";
-import { usualConcepts, weightsOf } from "./model.js";
-import { bar, branchLink, heading, paged, section, tiles } from "./parts.js";
-import { barAndValue } from "./reasons.js";
-import { weightedConcept } from "./tree.js";
+import {
+  allImages,
+  classesOf,
+  data,
+  figures,
+  host,
+  images,
+  mistakes,
+  model,
+  paths,
+  seenRate,
+} from "./data.js";
+import { between, counted, descending, el, highest, range, shareText, thousands } from "./dom.js";
+import {
+  actions,
+  bar,
+  classLink,
+  compareAddress,
+  conceptLink,
+  examplesOf,
+  glimpses,
+  groupLink,
+  heading,
+  heldHere,
+  paged,
+  section,
+  tiles,
+} from "./parts.js";
 
-function weightList({ node, branch }, label, largest) {
-  const weights = usualConcepts({ node, branch }, [label]);
-  const rate = (seen) => [
-    el("span.track", {}, bar(seen)),
-    el("data.signed", { value: seen }, shareText(seen)),
-  ];
-  const item = (entry) =>
-    el(
-      "li.reason",
-      {},
-      el("span.label", {}, weightedConcept(entry, node)),
-      entry.seen === null ? barAndValue(entry.weight, { largest }) : rate(entry.seen),
-    );
+const SIGNS_AT_FIRST = 6;
+const PICTURES_PER_SIGN = 4;
+/** A sign tells two classes apart if it is seen this much more often in one of them. */
+const TELLING = 0.15;
+
+const othersThan = (label) => range(model.classes.length).filter((other) => other !== label);
+
+function rateRow(words, rate) {
+  return el("div.rate", el("span", words), bar(rate), el("data", { value: rate }, shareText(rate)));
+}
+
+/** How the marks judge a concept where it is given as a reason. */
+export function checkedLine(concept) {
+  const { truth, reasons } = data.checked?.[model.concepts[concept]] ?? {};
+  const words = `Marks confirm it in ${thousands(Math.round(truth * reasons))} of ${reasons} answers.`;
+  return reasons > 0 && el(truth < 0.5 ? "p.remark.wrong" : "p.remark", truth < 0.5 && "✕ ", words);
+}
+
+/** A sign of `label`, with how often it is seen there and in the `others`. */
+function signItem(concept, label, others, controls) {
+  const elsewhere = others.length === 1 ? model.classes[others[0]] : "other classes";
   return el(
-    "li.branch",
-    {},
-    el("header", {}, el("h3", {}, branchLink({ node, branch }))),
-    paged(`weights ${node}`, el("ul.reasons"), weights, item, 8),
-    model.nodes[node].hasUnexplained && el("p.total", {}, "The overall look counts here too."),
+    "li.sign",
+    el("div.crops", examplesOf(concept, PICTURES_PER_SIGN, { label })),
+    el("h3", conceptLink(concept, label)),
+    model.seenPercent && [
+      rateRow(model.classes[label], seenRate(concept, [label])),
+      rateRow(elsewhere, seenRate(concept, others)),
+    ],
+    checkedLine(concept),
+    actions(controls),
   );
 }
 
-function classRecord(label) {
+const signList = (key, signs, draw) => paged(key, el("ul.signs"), signs, draw, SIGNS_AT_FIRST);
+const typicalPictures = (label) => el("div.crops.typical", glimpses(data.typical[label]));
+
+function signsSection(label) {
+  if (model.concepts.length === 0) return null;
+  if (label === model.normal) {
+    const item = (other) => signItem(model.signs[other][0], other, [label]);
+    const signed = othersThan(label).filter((other) => model.signs[other].length > 0);
+    const remark =
+      "It has no sign of its own. It is the answer when signs like these are not seen.";
+    return section("How to know it", remark, signList("signs", signed, item));
+  }
+  const item = (concept) => {
+    const controls = host.conceptActions(model.concepts[concept], model.classes[label]);
+    return signItem(concept, label, othersThan(label), controls);
+  };
+  const order = model.seenPercent
+    ? "Its signs, with the share of training pictures in which the model sees each."
+    : "Its signs, the weightiest first. This model does not record how often each is seen.";
+  const remark =
+    model.signs[label].length > 0
+      ? order
+      : ["The model knows no sign of it. ", model.unfound[label]];
+  return section("How to know it", remark, signList("signs", model.signs[label], item));
+}
+
+function record(label) {
   const { labelled, right, answered } = figures.perClass;
   if (labelled[label] === 0)
     return `The model gave this answer for ${counted(answered[label], "image")}.`;
   return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}.`;
 }
 
+const timesTaken = (label, answer) =>
+  figures.mixUps.find((one) => one[0] === label && one[1] === answer)?.[2] ?? 0;
+
+/** The class that it is most often mixed up with, or else the nearest in the tree. */
+function lookAlike(label) {
+  const near = (other) =>
+    paths[other].filter((step, at) => step.node === paths[label][at]?.node).length;
+  const nearest = descending(othersThan(label), near);
+  return descending(nearest, (other) => timesTaken(label, other) + timesTaken(other, label))[0];
+}
+
 export function classView(label) {
-  const weights = paths[label].flatMap(({ node, branch }) => weightsOf(node, branch));
-  const largest = highest(weights.map(({ weight }) => Math.abs(weight)));
-  const steps = el(
-    "ol.weights",
-    {},
-    paths[label].map((step) => weightList(step, label, largest)),
+  const own = allImages.filter((image) => classesOf(image).includes(label));
+  const intruders = mistakes.filter((i) => images[i].answers.includes(label) && !own.includes(i));
+  const groups = paths[label].slice(1).map(({ node }) => groupLink(node));
+  const other = lookAlike(label);
+  const compare = el(
+    "a.button",
+    { href: compareAddress(label, other) },
+    `Compare with ${model.classes[other]}`,
   );
-  const measure = model.seenRates
-    ? "How often each concept is seen in this class’s training images"
-    : "The weight of each concept";
-  const own = allImages.filter((image) => classOf(image) === label);
-  const intruders = mistakes.filter((image) => images.predicted[image] === label);
   return [
-    el("p.caption", {}, "Class"),
-    heading(model.classes[label], classRecord(label)),
-    weights.length > 0 && section("What the model looks for", `${measure}, step by step.`, steps),
-    own.length > 0 && section("Its images", null, tiles("own", descending(own, isWrong), 24)),
+    el(
+      "header.class-title",
+      el(
+        "div",
+        el("p.caption", groups.length > 0 ? between(groups, " › ") : "Class"),
+        heading(model.classes[label], record(label)),
+        actions(compare, host.classActions(model.classes[label])),
+      ),
+      typicalPictures(label),
+    ),
+    signsSection(label),
+    own.length > 0 &&
+      section(
+        "Its images",
+        null,
+        tiles(
+          "own",
+          descending(own, (i) => images[i].wrong),
+          10,
+        ),
+      ),
     intruders.length > 0 &&
-      section("Other images taken for it", null, tiles("others", intruders, 12)),
+      section("Other images taken for it", null, tiles("others", intruders, 10)),
+  ];
+}
+
+/** How much more often a concept is seen in one class, or whether it is a sign of that alone. */
+function edge(concept, label, other) {
+  if (model.seenPercent) return seenRate(concept, [label]) - seenRate(concept, [other]);
+  return model.signs[label].includes(concept) - model.signs[other].includes(concept);
+}
+
+function side(pair, at) {
+  const [label, other] = [pair[at], pair[1 - at]];
+  const choose = ({ target }) =>
+    (location.hash = compareAddress(...pair.with(at, target.selectedIndex)));
+  const name = at === 0 ? "First class" : "Second class";
+  const options = model.classes.map((one) => el("option", one));
+  const menu = el("select", { "aria-label": name, "data-key": name, onchange: choose }, options);
+  menu.selectedIndex = label;
+  const telling = model.signs[label].filter((concept) => edge(concept, label, other) >= TELLING);
+  const signs = descending(telling, (concept) => edge(concept, label, other));
+  const none =
+    label === model.normal
+      ? "It has no sign of its own."
+      : "None of its signs tells it from the other.";
+  const taken = mistakes.filter(
+    (i) => images[i].labels[0] === label && images[i].answers[0] === other,
+  );
+  const times = timesTaken(label, other);
+  return el(
+    "div.side",
+    el("div", menu, typicalPictures(label)),
+    section(
+      ["Points to ", classLink(label)],
+      signs.length === 0 && none,
+      signList(`side ${at}`, signs, (concept) => signItem(concept, label, [other])),
+    ),
+    times > 0 &&
+      section(
+        `Taken for ${model.classes[other]}`,
+        `${thousands(times)} of its ${counted(figures.perClass.labelled[label], "image")}.${heldHere(taken.length, times)}`,
+        tiles(`taken ${at}`, taken, 6, undefined, { controls: host.tileActions }),
+      ),
+  );
+}
+
+export function compareView(pair) {
+  const isShared = (concept) =>
+    highest([edge(concept, ...pair), edge(concept, ...pair.toReversed())]) < TELLING;
+  const isCommon = (concept) => (seenRate(concept, pair) ?? 1) >= TELLING;
+  const shared = [...new Set(pair.flatMap((label) => model.signs[label]))]
+    .filter(isShared)
+    .filter(isCommon);
+  const names = between(
+    shared.map((concept) => conceptLink(concept)),
+    ", ",
+  );
+  return [
+    heading(
+      pair.map((label) => model.classes[label]).join(" or ") + "?",
+      "The signs that tell them apart",
+      model.seenPercent ? ", with the share of training pictures in which each is seen." : ".",
+      shared.length > 0 && [" These are no help, as both show them: ", names, "."],
+    ),
+    el("div.sides", side(pair, 0), side(pair, 1)),
   ];
 }

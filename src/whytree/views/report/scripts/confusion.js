@@ -1,8 +1,8 @@
-// The confusion matrix, a few classes at a time, and the images behind each of its cells.
+// The confusion matrix, a few classes at a time.
 
-import { allNodes, figures, images, mistakes, model } from "./data.js";
+import { allNodes, figures, model } from "./data.js";
 import { counted, el, fill, sum, thousands } from "./dom.js";
-import { chooser, chosen, classLink, heading, heldHere, section, tiles } from "./parts.js";
+import { chooser, chosen, compareAddress, skippable } from "./parts.js";
 
 const MATRIX_CLASSES = 14;
 const MOST_CLASSES_IN_ONE_MATRIX = 200;
@@ -21,7 +21,7 @@ const classesInTreeOrder = (node = 0) =>
   );
 
 /** The sets of classes that the matrix can show, by their titles. Alike classes stay together. */
-export function matrixScopes() {
+function matrixScopes() {
   const all = classesInTreeOrder();
   if (all.length <= MATRIX_CLASSES) return [["All classes", all]];
   const mixed = [...new Set(figures.mixUps.flatMap(([label, answer]) => [label, answer]))];
@@ -33,7 +33,7 @@ export function matrixScopes() {
   ].filter(([, classes]) => classes.length <= MOST_CLASSES_IN_ONE_MATRIX);
 }
 
-export function matrix(classes) {
+function matrix(classes) {
   const [counts, { labelled }] = [confusionCounts(), figures.perClass];
   const hasOthers = classes.length < model.classes.length;
   const cell = (label, answer) => {
@@ -43,51 +43,33 @@ export function matrix(classes) {
     if (answer === label) return el("td.hit", shade, thousands(times));
     const [ours, theirs] = [model.classes[label], model.classes[answer]];
     const words = `${ours} taken for ${theirs}: ${counted(times, "image")}`;
-    const link = { href: `#mix-up/${label}-${answer}`, title: words, "aria-label": words };
+    const link = { href: compareAddress(label, answer), title: words, "aria-label": words };
     return el("td.miss", shade, el("a", link, thousands(times)));
   };
   const row = (label) => {
     const others = labelled[label] - sum(classes.map((answer) => counts[label].get(answer) ?? 0));
     return el(
       "tr",
-      {},
       el("th", { scope: "row" }, model.classes[label]),
       classes.map((answer) => cell(label, answer)),
-      hasOthers && el("td", {}, others > 0 && thousands(others)),
+      hasOthers && el("td", others > 0 && thousands(others)),
     );
   };
   const titles = [...classes.map((label) => model.classes[label]), hasOthers && "any other class"];
-  const columns = titles.filter(Boolean).map((t) => el("th", { scope: "col" }, el("span", {}, t)));
-  const head = el("thead", {}, el("tr", {}, el("td", {}, "Label ↓ Answer →"), columns));
-  return el("table.matrix", {}, head, el("tbody", {}, classes.map(row)));
+  const columns = titles.filter(Boolean).map((t) => el("th", { scope: "col" }, el("span", t)));
+  const head = el("thead", el("tr", el("td", "Label ↓ Answer →"), columns));
+  return el("table.matrix", head, el("tbody", classes.map(row)));
 }
 
-/** It scrolls, so the keyboard must be able to reach it. */
-export const matrixFrame = (content) =>
-  el("div.matrix-frame", { tabindex: 0, role: "group", "aria-label": "Confusion matrix" }, content);
-
-export function confusionSection() {
+export function confusionMatrix() {
   const scopes = matrixScopes();
   const titles = scopes.map(([title]) => title);
-  const frame = matrixFrame();
+  // It scrolls, so the keyboard must be able to reach it.
+  const frame = el("div.matrix-frame", { tabindex: 0, role: "group", "aria-label": "Confusions" });
   const draw = () => fill(frame, matrix(scopes[chosen("Classes", titles)][1]));
   draw();
-  return section(
-    "Confusion matrix",
-    "Each row is a label, and each column an answer. Select a mistake to see its images.",
-    scopes.length > 1 && el("div.filters", {}, chooser("Classes", titles, draw)),
-    frame,
-  );
-}
-
-export const findMixUp = (text) => figures.mixUps.find(([label, answer]) => text === `${label}-${answer}`);
-
-export function mixUpView([label, answer, times]) {
-  const held = mistakes.filter((i) => images.labels[i] === label && images.predicted[i] === answer);
-  const title = [classLink(label), " taken for ", classLink(answer)];
-  const count = `${thousands(times)} of its ${counted(figures.perClass.labelled[label], "image")}.`;
   return [
-    heading(title, count, heldHere(held.length, times)),
-    el("section", {}, tiles("images", held, 48)),
+    scopes.length > 1 && el("div.filters", chooser("Classes", titles, draw)),
+    skippable("Skip the table", frame),
   ];
 }

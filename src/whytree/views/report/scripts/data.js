@@ -1,32 +1,29 @@
 // The data on show, and what the page that shows it provides. `data.py` writes the data.
 
-import { descending, range } from "./dom.js";
+import { descending, range, sum } from "./dom.js";
 
 /**
- * The report and the web app each fill this in. An image is its row in the data; concepts and
- * groups are given by name. Each `...Actions` returns the controls to put beside its subject.
+ * The report and the web app each fill this in. An image is its row in the data; concepts,
+ * classes and groups go by name. Each `...Actions` returns the controls to put beside its subject.
  */
 export const host = {
   /** The address of a picture, `large` or for a tile. Null if there are no pictures. */
   picture: null, // (image, large) => address
   /** What `data.image_data` gives for an image, or a promise of it. */
   details: null, // (image) => details
-  /** `image` is null for an upload, and `group` for a main reason, which sums several steps. */
-  reasonActions: () => null, // ({ concept, group, image, present, cited })
-  conceptActions: () => null, // (concept)
+  reasonActions: () => null, // ({ concept, image, box }); `image` is null for an upload
+  answerActions: () => null, // (subject)
+  pictureTools: () => null, // (stage, subject); `stage` is exactly the picture's rectangle
+  tileActions: () => null, // (image), among the mistakes
+  conceptActions: () => null, // (concept, className); a class is given in its own entry
+  classActions: () => null, // (className)
   groupActions: () => null, // (group)
-  isStruck: () => false, // (concept, group); a group of null means everywhere
+  isStruck: () => false, // (concept, className); a class of null means everywhere
   /** What follows each view's name in the window's title. */
   title: "whytree",
 };
 
-const TYPED_ARRAYS = {
-  float32: Float32Array,
-  int16: Int16Array,
-  uint32: Uint32Array,
-  uint16: Uint16Array,
-  uint8: Uint8Array,
-};
+const TYPED_ARRAYS = { float32: Float32Array, uint16: Uint16Array, uint8: Uint8Array };
 
 async function inflated({ dtype, base64 }) {
   const text = atob(base64);
@@ -64,20 +61,20 @@ export async function load(json) {
     ),
   );
   allNodes = range(model.nodes.length);
-  allImages = range(images?.names.length ?? 0);
-  mistakes = descending(allImages.filter(isWrong), (image) => images.confidence[image]);
+  allImages = range(images?.length ?? 0);
+  const wrong = allImages.filter((image) => images[image].wrong);
+  mistakes = descending(wrong, (image) => images[image].confidence);
 }
 
-export const isWrong = (image) =>
-  images.labels[image] >= 0 && images.labels[image] !== images.predicted[image];
-export const classOf = (image) =>
-  images.labels[image] >= 0 ? images.labels[image] : images.predicted[image];
+/** An image's labels or, for want of any, the model's answers. */
+export const classesOf = (image) =>
+  images[image].labels.length > 0 ? images[image].labels : images[image].answers;
 export const classesAt = (node) => model.nodes[node].branches.flatMap(({ classes }) => classes);
 export const groupNames = () => model.nodes.map(({ name }) => name);
+export const classNames = (classes) => classes.map((label) => model.classes[label]).join(", ");
 
-/** The images that score highest on a concept and those that score lowest. */
-export function extremesOf(concept) {
-  const count = images.extremes.length / model.concepts.length / 2;
-  const both = [...images.extremes.subarray(2 * concept * count, 2 * (concept + 1) * count)];
-  return { highest: both.slice(0, count), lowest: both.slice(count) };
+/** The share of these classes' training images that show a concept. Null if it is not known. */
+export function seenRate(concept, classes) {
+  const percentIn = (label) => model.seenPercent[label * model.concepts.length + concept];
+  return model.seenPercent && sum(classes.map(percentIn)) / classes.length / 100;
 }

@@ -1,6 +1,6 @@
 // Building elements and wording numbers. Text only ever enters the page as a text node.
 
-const SVG_TAGS = ["svg", "path", "circle", "text", "rect", "image"];
+const SVG_TAGS = ["svg", "g", "path", "circle", "text", "rect", "image"];
 const TEXT_ATTRIBUTES = ["title", "alt", "aria-label"];
 
 /** Control characters, and those that change the direction of the text after them. */
@@ -14,8 +14,9 @@ export function displayable(text) {
   });
 }
 
-/** An element from "tag.class.class", attributes (`onclick` adds a listener) and children. */
-export function el(selector, attributes = {}, ...children) {
+/** An element from "tag.class.class", any attributes (`onclick` adds a listener) and children. */
+export function el(selector, ...children) {
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
   const [tag, ...classes] = selector.split(".");
   const element = SVG_TAGS.includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)

@@ -2,7 +2,7 @@
 
 import { data, model, paths } from "./data.js";
 import { descending, highest, range, sum } from "./dom.js";
-import { pathTo, weightsOf } from "./model.js";
+import { best, parting, softmax, weightsOf } from "./model.js";
 
 const isPhrase = (concept) => model.bases[concept] === "phrase";
 
@@ -21,27 +21,22 @@ function chanceOf(score) {
 }
 
 /** A branch's concepts in an image that `classify` has scored. Only `cited` ones are reasons. */
-export function reasonsOf({ nodes, scoreOf }, node, branch) {
+function reasonsOf({ nodes, scoreOf }, node, branch) {
   return weightsOf(node, branch).map(({ concept, row, weight }) => {
     const score = nodes[node].scores[row];
     const seen = isPhrase(concept) ? null : chanceOf(score);
     const present = seen === null || model.gated ? score > 0 : isSeen(concept, score, scoreOf);
     const contribution = score * weight;
-    return {
-      concept,
-      weight,
-      contribution,
-      seen,
-      present,
-      cited: present && weight > 0 && contribution > 0,
-    };
+    const cited = present && weight > 0 && contribution > 0;
+    return { concept, weight, contribution, seen, present, cited };
   });
 }
 
-const reasonsAlong = (answer, path) => path.flatMap((s) => reasonsOf(answer, s.node, s.branch));
+export const reasonsAlong = (answer, path) =>
+  path.flatMap(({ node, branch }) => reasonsOf(answer, node, branch));
 
 /** Each concept once, with its contributions added up, and as it is where it counts most. */
-export function byConcept(reasons) {
+function byConcept(reasons) {
   const groups = Map.groupBy(reasons, ({ concept }) => concept).values();
   const totals = [...groups].map((group) => ({
     ...descending(group, ({ contribution }) => Math.abs(contribution))[0],
@@ -50,49 +45,68 @@ export function byConcept(reasons) {
   return descending(totals, ({ contribution }) => contribution);
 }
 
-/** The cited concepts that contribute most along the path. */
-export function mainReasons(answer) {
-  const reasons = reasonsAlong(answer, answer.steps);
+/** The concepts that are there and speak for a class, those that contribute most first. */
+export function reasonsFor(answer, label) {
+  const reasons = reasonsAlong(answer, paths[label]);
   const cited = new Map(reasons.filter((one) => one.cited).map((one) => [one.concept, one]));
   return byConcept(reasons)
     .filter(({ concept, contribution }) => cited.has(concept) && contribution > 0)
-    .slice(0, data.mainReasons)
     .map(({ concept, contribution }) => ({ ...cited.get(concept), contribution }));
 }
 
-/** Whether the answer is `explained`, and for each step whether it `cites` and is `decidedBy`. */
-export function deciders(answer) {
-  const cites = answer.steps.map((step) => reasonsAlong(answer, [step]).some((one) => one.cited));
-  const hasReason = cites.includes(true);
-  const steps = answer.steps.map(({ node, branch, reasonsFavour }, depth) => {
-    const byLook = model.nodes[node].hasUnexplained && (reasonsFavour !== branch || !hasReason);
-    const decidedBy = byLook ? "look" : cites.includes(true, depth) ? "reasons" : "bias";
-    return { node, branch, decidedBy, cites: cites[depth] };
+const cites = (answer, path) => reasonsAlong(answer, path).some(({ cited }) => cited);
+export const areSame = (ours, theirs) => `${ours.toSorted()}` === `${theirs.toSorted()}`;
+
+/** The classes other than the answers, the likeliest first. */
+export function rivalsOf({ answers, classScores }) {
+  const others = range(classScores.length).filter((label) => !answers.includes(label));
+  return descending(others, (label) => classScores[label]);
+}
+
+/** The answers that have no reason. That of the normal class is that nothing else has one. */
+export const withoutReason = (answer) =>
+  answer.answers.filter((label) =>
+    label === model.normal
+      ? paths.some((path) => cites(answer, path))
+      : !cites(answer, paths[label]),
+  );
+
+export const isExplained = (answer) =>
+  withoutReason(answer).length === 0 && areSame(answer.answers, answer.alone);
+
+/** The steps to one answer: each branch's probability, the runner-up, and what decided. */
+export function stepsTo(answer, label) {
+  const lacksReason = label !== model.normal && !cites(answer, paths[label]);
+  return paths[label].map(({ node, branch }, depth) => {
+    const { branches, hasUnexplained } = model.nodes[node];
+    const under = (scores) => branches.map(({ classes }) => classes.map((c) => scores[c]));
+    // In a summed model, a branch's probability is its classes' share of the node's.
+    const pooled = (own) => highest(own) - Math.log(highest(softmax(own)));
+    const probabilities = softmax(
+      model.routed ? answer.nodes[node].branchScores : under(answer.classScores).map(pooled),
+    );
+    const runnerUp = best(probabilities.with(branch, -1));
+    const byLook = best(under(answer.reasonsScores).map(highest)) !== branch || lacksReason;
+    const hasReason = cites(answer, paths[label].slice(depth));
+    const decidedBy = hasUnexplained && byLook ? "look" : hasReason ? "reasons" : "bias";
+    return { node, branch, probabilities, runnerUp, decidedBy };
   });
-  return { hasReason, explained: hasReason && answer.reasonsAgree, steps };
 }
 
-/**
- * Where a step takes a branch with a lower score: how the answer still beats the best class down
- * the favoured branch. `margin` is the later `reasons`, plus `rest`, less `behind`.
- */
-export function overruling(answer, { node, branch, branchScores }) {
-  const { label, classScores } = answer;
-  const favoured = branchScores.indexOf(highest(branchScores));
-  const behind = branchScores[favoured] - branchScores[branch];
-  if (behind === 0) return null;
-  const [rival] = descending(model.nodes[node].branches[favoured].classes, (c) => classScores[c]);
-  const later = (c) => reasonsAlong(answer, paths[c].slice(pathTo(node).length + 1));
-  const against = later(rival).map((one) => ({ ...one, contribution: -one.contribution }));
-  // A routed step is normalised within its node, so its later reasons do not add up across nodes.
-  const reasons = model.routed ? [] : byConcept([...later(label), ...against]);
-  const margin = classScores[label] - classScores[rival];
-  const rest = margin + behind - sum(reasons.map(({ contribution }) => contribution));
-  return { favoured, rival, behind, margin, rest, reasons };
-}
-
-/** A step's other branches, the most probable first. */
-export function rivalsAt({ probabilities, branch }) {
-  const others = range(probabilities.length).filter((other) => other !== branch);
-  return descending(others, (other) => probabilities[other]);
+/** One class against another. The `lead` is the `reasons`, `look`, `start` and `later` added up. */
+export function contest(answer, label, other) {
+  const depth = paths[label].indexOf(parting(label, other));
+  // A routed step is normalised within its node, so only the parting itself adds up.
+  const end = model.routed ? depth + 1 : undefined;
+  const [ours, theirs] = [label, other].map((c) => paths[c].slice(depth, end));
+  const edge = (term) => sum(ours.map(term)) - sum(theirs.map(term));
+  const against = (one) => ({ ...one, contribution: -one.contribution });
+  const both = [...reasonsAlong(answer, ours), ...reasonsAlong(answer, theirs).map(against)];
+  const reasons = byConcept(both).filter(({ contribution }) => contribution !== 0);
+  const look = edge(({ node, branch }) => answer.nodes[node].unexplained[branch]);
+  const bias = edge(({ node, branch }) => model.nodes[node].bias[branch]);
+  const start = bias + model.classBias[label] - model.classBias[other];
+  const lead = answer.classScores[label] - answer.classScores[other];
+  const later = lead - look - start - sum(reasons.map(({ contribution }) => contribution));
+  return { reasons, look, start, later, lead };
 }

@@ -1,24 +1,25 @@
-// All the images in the page, with filters, and a few examples to start from.
+// All the images in the page, with filters.
 
-import { allImages, classOf, data, figures, host, images, isWrong, model } from "./data.js";
-import { between, chance, counted, descending, DOT, el, fill, thousands } from "./dom.js";
-import { memory } from "./memory.js";
-import { chooser, chosen, heading, heldHere, picture, tiles } from "./parts.js";
+import { allImages, classesOf, data, figures, images, model } from "./data.js";
+import { counted, descending, el, fill, thousands } from "./dom.js";
+import { place } from "./memory.js";
+import { chooser, chosen, heading, heldHere, isRefuted, tiles } from "./parts.js";
 
-const hasPlaces = (image) =>
+export const hasPlaces = (image) =>
   Object.values(data.locations?.[image]?.boxes ?? {}).some((boxes) => boxes.length > 0);
 
 /** The filters that pick out some of the images, but not all. */
 function selections() {
   const filters = Object.entries({
-    "Right answers": (image) => images.labels[image] === images.predicted[image],
-    Mistakes: isWrong,
-    "Not explained": (image) => !images.explained[image],
-    "Unlike the training images": (image) => images.unfamiliar[image],
-    "For a person": (image) => image in data.handedOver,
-    "Trained on": (image) => images.overlap[image] === 1,
-    "Trained on their group": (image) => images.overlap[image] === 2,
-    "New to the model": (image) => images.overlap[image] === 0,
+    "Right answers": (image) => images[image].labels.length > 0 && !images[image].wrong,
+    Mistakes: (image) => images[image].wrong,
+    "Not explained": (image) => !images[image].explained,
+    "With a reason that is not there": isRefuted,
+    "Unlike the training images": (image) => images[image].unfamiliar,
+    "For a person": (image) => images[image].handedOver,
+    "Trained on": (image) => images[image].overlap === 1,
+    "Trained on their group": (image) => images[image].overlap === 2,
+    "New to the model": (image) => images[image].overlap === 0,
     "With places": hasPlaces,
   });
   const useful = filters.filter(([, keep]) => allImages.some(keep) && !allImages.every(keep));
@@ -28,24 +29,26 @@ function selections() {
 function orders() {
   // Each image's place within its class, so that a first page can show every class.
   const seen = model.classes.map(() => 0);
-  const placeInClass = allImages.map((image) => seen[classOf(image)]++);
+  const placeInClass = allImages.map((image) => seen[classesOf(image)[0]]++);
   return {
     "A mix of classes": (image) => -placeInClass[image],
-    "Least sure first": (image) => -images.confidence[image],
-    "Most sure first": (image) => images.confidence[image],
+    "Least sure first": (image) => -images[image].confidence,
+    "Most sure first": (image) => images[image].confidence,
   };
 }
 
-export function galleryView() {
+export function galleryView(filter) {
+  place.choices ??= { Show: filter };
   const [count, results] = [el("p.remark", { role: "status" }), el("div")];
   const [filters, rankings, classes] = [selections(), orders(), ["Any class", ...model.classes]];
   const pick = (title, table) => Object.values(table)[chosen(title, Object.keys(table))];
   function draw() {
     const label = chosen("Class", classes) - 1;
-    const hasClass = (i) => label < 0 || [images.labels[i], images.predicted[i]].includes(label);
+    const hasClass = (i) =>
+      label < 0 || [...images[i].labels, ...images[i].answers].includes(label);
     const kept = allImages.filter(pick("Show", filters)).filter(hasClass);
     fill(count, counted(kept.length, "image"));
-    fill(results, tiles("images", descending(kept, pick("Order", rankings)), 48));
+    fill(results, tiles("images", descending(kept, pick("Order", rankings)), 40));
   }
   draw();
   const sampled = `The data has ${thousands(figures.images)}.`;
@@ -58,7 +61,6 @@ export function galleryView() {
     ),
     el(
       "div.filters",
-      {},
       chooser("Show", Object.keys(filters), draw),
       chooser("Class", classes, draw),
       chooser("Order", Object.keys(rankings), draw),
@@ -67,34 +69,3 @@ export function galleryView() {
     results,
   ];
 }
-
-function exampleCard({ image, reasons }) {
-  const answer = el("b", {}, model.classes[images.predicted[image]]);
-  const byBasis = Map.groupBy(reasons, ({ seen }) => (seen === null ? "Resembles: " : "Seen: "));
-  const lines = [...byBasis].map(([verb, own]) =>
-    el(
-      "span",
-      {},
-      verb,
-      between(
-        own.map(({ concept }) => el("span", {}, concept)),
-        DOT,
-      ),
-    ),
-  );
-  return el(
-    "a.example",
-    { href: `#image/${image}`, onclick: () => (memory.browsing = null) },
-    host.picture && picture(image, images.names[image]),
-    el(
-      "span.text",
-      {},
-      el("span.title", {}, answer, " ", chance(images.confidence[image])),
-      lines,
-      !images.explained[image] && el("i", {}, "Not explained by what is seen."),
-      el("span.follow", {}, hasPlaces(image) ? "See why, and where →" : "See why →"),
-    ),
-  );
-}
-
-export const examples = () => el("div.examples", {}, data.examples.map(exampleCard));

@@ -1,65 +1,108 @@
-// Mistakes: the confident ones, then all of them by the step at which they went wrong.
+// Mistakes: the confident ones, then all of them by what was taken for what.
 
-import { confusionSection } from "./confusion.js";
-import { allNodes, figures, host, images, mistakes } from "./data.js";
-import { counted, descending, el, percent, thousands } from "./dom.js";
+import { confusionMatrix } from "./confusion.js";
+import { figures, host, images, mistakes, model } from "./data.js";
+import { counted, descending, el, fill, percent, thousands } from "./dom.js";
 import { parting } from "./model.js";
-import { classLink, groupLink, heading, heldHere, paged, section, tiles } from "./parts.js";
+import {
+  chooser,
+  chosen,
+  classLink,
+  compareAddress,
+  groupLink,
+  heading,
+  heldHere,
+  paged,
+  section,
+  tiles,
+} from "./parts.js";
 
-const MIX_UPS_SHOWN = 4;
+const mistakeTiles = (key, list) => tiles(key, list, 10, undefined, { controls: host.tileActions });
 
-function suspectLabels() {
-  const sure = mistakes.filter((image) => images.confidence[image] >= figures.sure);
+function suspectLabels(shown) {
+  const sure = shown.filter((image) => images[image].confidence >= figures.sure);
   const doubt = `${percent(figures.sure)} sure of another class`;
   const remark =
     figures.sureMistakes === 0
       ? `No label looks wrong: the model is never ${doubt}.`
       : `The model is at least ${doubt} for ${counted(figures.sureMistakes, "image")}. Sometimes ` +
-        `it is the label that is mistaken.${heldHere(sure.length, figures.sureMistakes)}`;
-  return section("Possibly wrong labels", remark, tiles("suspects", sure, 12));
+        "it is the label that is mistaken.";
+  return section("Possibly wrong labels", remark, mistakeTiles("suspects", sure));
 }
 
-function mistakesAt(node, held) {
-  const { images: reached, mistakes: count } = figures.perNode[node];
-  const here = figures.mixUps.filter(([label, answer]) => parting(label, answer).node === node);
-  const mixUp = ([label, answer, times]) =>
-    el("li", {}, classLink(label), " taken for ", classLink(answer), times > 1 && ` ×${times}`);
-  const share = `${thousands(count)} of ${counted(reached, "image")} went wrong here.`;
-  return el(
-    "article.entry",
-    {},
-    el(
+/** The ways in which an image is wrong. Each of several labels can be missed, or wrongly given. */
+function faultsOf(image) {
+  const { labels, answers } = images[image];
+  if (!model.multilabel) return [[labels[0], answers[0]]];
+  const only = (ours, theirs) => ours.filter((c) => c !== model.normal && !theirs.includes(c));
+  const missed = only(labels, answers).map((label) => [label, null]);
+  return [...missed, ...only(answers, labels).map((answer) => [null, answer])];
+}
+
+function faultTitle([label, answer]) {
+  if (label === null) return el("h3", classLink(answer), " wrongly given");
+  if (answer === null) return el("h3", classLink(label), " missed");
+  const { node } = parting(label, answer);
+  return [
+    el("h3", classLink(label), " taken for ", classLink(answer)),
+    node > 0 && el("p.remark", "Both are within ", groupLink(node), "."),
+    el("p.remark", el("a", { href: compareAddress(label, answer) }, "Compare the two")),
+  ];
+}
+
+function byFault(shown) {
+  const all = shown.flatMap((image) => faultsOf(image).map((fault) => ({ image, fault })));
+  const groups = [...Map.groupBy(all, ({ fault }) => `${fault}`)];
+  const item = ([key, own]) => {
+    const header = el(
       "header",
-      {},
-      el("h3", {}, node === 0 ? "At the first step" : ["Within ", groupLink(node)]),
-      el("p.remark", {}, share, heldHere(held.length, count)),
-      el("ul.mix-ups", {}, here.slice(0, MIX_UPS_SHOWN).map(mixUp)),
-    ),
-    el("div", {}, tiles(`at ${node}`, held, host.picture ? 10 : 6)),
-  );
+      faultTitle(own[0].fault),
+      el("small", counted(own.length, "image")),
+    );
+    return el(
+      "article.entry",
+      header,
+      el(
+        "div",
+        mistakeTiles(
+          key,
+          own.map(({ image }) => image),
+        ),
+      ),
+    );
+  };
+  const commonest = descending(groups, ([, own]) => own.length);
+  const matrixRemark = "Select a cell to see the two side by side.";
+  return [
+    !model.multilabel && [
+      suspectLabels(shown),
+      section("Which classes it mixes up", matrixRemark, confusionMatrix()),
+    ],
+    section("The commonest first", null, paged("faults", el("div"), commonest, item, 8)),
+  ];
 }
 
 export function mistakesView() {
   if (figures.labelled === 0) return heading("Mistakes", "Without labels, none can be told.");
   const labelled = counted(figures.labelled, "labelled image");
   if (figures.mistakes === 0)
-    return heading("No mistakes", `Every answer matches, on ${labelled}. No label looks wrong.`);
-  const held = allNodes.map(() => []);
-  for (const image of mistakes) {
-    held[parting(images.labels[image], images.predicted[image]).node].push(image);
-  }
-  const countAt = (node) => figures.perNode[node].mistakes;
-  const nodes = descending(allNodes.filter(countAt), countAt);
-  const groups = paged("steps", el("div"), nodes, (node) => mistakesAt(node, held[node]), 8);
+    return heading("No mistakes", `Every answer matches, on ${labelled}.`);
+  const trainedOn = mistakes.filter((image) => images[image].overlap === 1);
+  const fresh = mistakes.filter((image) => images[image].overlap !== 1);
+  const lists = { "All mistakes": mistakes, "Trained on": trainedOn, "New to the model": fresh };
+  const [titles, body] = [Object.keys(lists), el("div")];
+  const isMixed = trainedOn.length > 0 && fresh.length > 0;
+  const shown = () => (isMixed ? lists[titles[chosen("Show", titles)]] : mistakes);
+  const draw = () => fill(body, byFault(shown()));
   return [
     heading(
       "Mistakes",
       `The answer differs from the label for ${thousands(figures.mistakes)} of ${labelled}.`,
+      heldHere(mistakes.length, figures.mistakes),
       figures.trainedOn > 0 &&
         ` The model was trained on ${thousands(figures.trainedOn)} of the images, so expect more on new ones.`,
     ),
-    suspectLabels(),
-    confusionSection(),
-    section("Where they went wrong", "The step with the most mistakes comes first.", groups),
+    isMixed && el("div.filters", chooser("Show", titles, draw)),
+    draw(),
   ];
 }

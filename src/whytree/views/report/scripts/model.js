@@ -3,7 +3,7 @@
 import { classesAt, model, paths } from "./data.js";
 import { descending, highest, range, sum } from "./dom.js";
 
-export function branchName(node, branch) {
+export function branchName({ node, branch }) {
   const { classes, node: below } = model.nodes[node].branches[branch];
   return below === null ? model.classes[classes[0]] : model.nodes[below].name;
 }
@@ -14,17 +14,6 @@ export function weightsOf(node, branch) {
   return concepts
     .map((concept, row) => ({ concept, row, weight: weights[branch * concepts.length + row] }))
     .filter(({ weight }) => weight !== 0);
-}
-
-/**
- * The same, the most often `seen` in these classes first. A model that does not record how often
- * has the heaviest first.
- */
-export function usualConcepts({ node, branch }, classes) {
-  const rate = (concept) => sum(classes.map((c) => model.seenRates[c][concept])) / classes.length;
-  const entries = descending(weightsOf(node, branch), ({ weight }) => weight);
-  const rated = entries.map((one) => ({ ...one, seen: model.seenRates && rate(one.concept) }));
-  return descending(rated, ({ seen }) => seen);
 }
 
 /** The steps from the root down to a node. */
@@ -45,8 +34,8 @@ function logSoftmax(scores) {
   return scores.map((score) => score - top - total);
 }
 
-const softmax = (scores) => logSoftmax(scores).map(Math.exp);
-const best = (scores) => scores.indexOf(highest(scores));
+export const softmax = (scores) => logSoftmax(scores).map(Math.exp);
+export const best = (scores) => scores.indexOf(highest(scores));
 
 /** From an image's row of `packing.score_table`. `assumed` maps a concept to true or false. */
 function scoredNodes(row, assumed) {
@@ -77,13 +66,18 @@ function branchGains(branchScores, beam) {
   return logSoftmax(branchScores).map((gain, branch) => (open.has(branch) ? gain : -Infinity));
 }
 
-/** In a summed model, a branch's probability is its classes' share of the node's. */
-function branchProbabilities(node, branchScores, classScores) {
-  if (model.routed) return softmax(branchScores);
-  const groups = model.nodes[node].branches.map(({ classes }) =>
-    classes.map((c) => classScores[c]),
-  );
-  return softmax(groups.map((scores) => scores[0] - logSoftmax(scores)[0]));
+/** Each of several labels has its own probability, and what they leave goes to having none. */
+function probabilitiesOf(classScores) {
+  if (!model.multilabel) return softmax(classScores);
+  const own = classScores.slice(0, -1).map((score) => 1 / (1 + Math.exp(-score)));
+  return [...own, own.reduce((none, chance) => none * (1 - chance), 1)];
+}
+
+/** The best class, or all the labels that are more likely than not, the likeliest first. */
+function answersOf(classScores) {
+  if (!model.multilabel) return [best(classScores)];
+  const found = range(classScores.length - 1).filter((label) => classScores[label] > 0);
+  return found.length > 0 ? descending(found, (label) => classScores[label]) : [model.normal];
 }
 
 /** To assume one answer to a question is to assume that its other answers do not hold. */
@@ -92,7 +86,7 @@ export function withRivalsAbsent(assumed) {
   return new Map([...rivals.map((rival) => [rival, false]), ...assumed]);
 }
 
-/** The answer for an image, the scores of every node, and the figures of each step on its way. */
+/** An image's `answers`, those that its reasons `alone` would give, and the scores behind both. */
 export function classify(row, assumed = new Map()) {
   const nodes = scoredNodes(row, withRivalsAbsent(assumed));
   const whole = nodes.map(({ branchScores }) => branchScores);
@@ -103,24 +97,19 @@ export function classify(row, assumed = new Map()) {
       (path, c) => model.classBias[c] + sum(path.map((s) => gains[s.node][s.branch])),
     );
   };
-  const [classScores, byReasons] = [scoresOf(whole), scoresOf(withoutLook)];
-  const decoded = model.beam ? scoresOf(whole, model.beam) : classScores;
-  const label = best(decoded);
-  const reasonsAgree = label === best(model.beam ? scoresOf(withoutLook, model.beam) : byReasons);
-  const steps = paths[label].map(({ node, branch }) => ({
-    node,
-    branch,
-    ...nodes[node],
-    probabilities: branchProbabilities(node, nodes[node].branchScores, classScores),
-    reasonsFavour: best(
-      model.nodes[node].branches.map(({ classes }) => highest(classes.map((c) => byReasons[c]))),
-    ),
-  }));
   // Each concept's score at the first node that reads it.
   const scoreOf = [];
   model.nodes.forEach(({ concepts }, node) =>
     concepts.forEach((concept, i) => (scoreOf[concept] ??= nodes[node].scores[i])),
   );
-  const probabilities = softmax(decoded);
-  return { label, probabilities, classScores, reasonsAgree, nodes, scoreOf, steps };
+  const decoded = scoresOf(whole, model.beam);
+  return {
+    answers: answersOf(decoded),
+    alone: answersOf(scoresOf(withoutLook, model.beam)),
+    probabilities: probabilitiesOf(decoded),
+    classScores: scoresOf(whole),
+    reasonsScores: scoresOf(withoutLook),
+    nodes,
+    scoreOf,
+  };
 }

@@ -1,161 +1,157 @@
-// One branch at one step: its reasons as bars, each of which opens into its actions.
+// What an answer rests on: its reasons beside their examples, the overall look, or what is missing.
 
-import { data, host, images, model } from "./data.js";
-import { button, chance, descending, el, highest, signed, sum, thousands } from "./dom.js";
-import { reasonsOf } from "./explaining.js";
-import { withRivalsAbsent } from "./model.js";
-import { bar, branchLink, portrait, slug, strikeMarks } from "./parts.js";
-import { assumptionSwitch } from "./whatif.js";
+import { colourOf, crop } from "./boxes.js";
+import { classNames, data, host, model, paths } from "./data.js";
+import { between, chance, DOT, el } from "./dom.js";
+import { areSame, reasonsAlong, reasonsFor, rivalsOf, withoutReason } from "./explaining.js";
+import { actions, classLink, conceptLink, examplesOf, glimpses } from "./parts.js";
 
-const REASONS_SHOWN = 4;
-const IN_FAVOUR_SHOWN = 3;
-const WORTH_A_MENTION = 0.2;
-const STILL_COUNTS_FROM = 0.1;
+const EXAMPLES = 3;
+const MISSING_SHOWN = 6;
 
-/** What goes before a concept's name, in the words of `views/wording.py`. */
-function qualifier({ present, seen, contribution }) {
-  if (present) return contribution < 0 ? "against: " : "";
-  if (seen !== null || model.gated) return "not seen: ";
-  return contribution > 0 ? "lack of " : "missing: ";
+const distinct = (reasons) =>
+  reasons.filter((one, at) => reasons.findIndex((o) => o.concept === one.concept) === at);
+
+/** What `decided`: the `reasons`, the `look`, or `neither`. The `words` say why. */
+export function decider(answer) {
+  const bare = withoutReason(answer);
+  if (!areSame(answer.answers, answer.alone) && bare.length === 0)
+    return { decided: "look", words: `The reasons alone would say ${classNames(answer.alone)}.` };
+  if (answer.answers[0] === model.normal) {
+    if (bare.length === 0)
+      return { decided: "reasons", words: "No sign of anything else is seen." };
+    const decided = areSame(answer.answers, answer.alone) ? "neither" : "look";
+    return { decided, words: "A sign of something else is seen, but does not prevail." };
+  }
+  if (bare.length === 0)
+    return { decided: "reasons", words: "What is seen gives this answer by itself." };
+  const hasLook = model.nodes.some(({ hasUnexplained }) => hasUnexplained);
+  return {
+    decided: hasLook ? "look" : "neither",
+    words: `No reason for ${classNames(bare)} is seen.`,
+  };
 }
 
-/** How a concept was found and checked or, if it is not seen, why it still has a bar. */
-export function grounds({ concept, present, seen }) {
-  const line = (...words) => el("small.grounds", {}, words);
-  const verb = seen === null ? "resembles" : ["seen ", chance(seen)];
-  const evidence = model.evidence[concept].replace(/^seen/, "as");
-  if (present) return line(verb, ", ", evidence);
-  if (seen > data.seenAbove) return line(chance(seen), " likely, but another answer is likelier");
-  return seen >= STILL_COUNTS_FROM && line("only ", chance(seen), " likely");
+/** Each answer's `main` and `lesser` reasons. For the normal class, those of its rivals. */
+export function groundsOf(answer, subject) {
+  const isNormal = answer.answers[0] === model.normal;
+  const ranks = new Map();
+  const located = (reason) => {
+    if (!ranks.has(reason.concept)) ranks.set(reason.concept, ranks.size);
+    const [boxes, mark] = [
+      subject.locations?.boxes[reason.concept],
+      subject.marks?.[reason.concept],
+    ];
+    return { ...reason, rank: ranks.get(reason.concept), boxes: subject.picture && boxes, mark };
+  };
+  return (isNormal ? rivalsOf(answer) : answer.answers)
+    .map((label) => [label, reasonsFor(answer, label)])
+    .filter(([, all]) => all.length > 0)
+    .slice(0, isNormal ? data.mainReasons : undefined)
+    .map(([label, all]) => {
+      const main = all.slice(0, data.mainReasons).map(located);
+      return { label, main, lesser: all.slice(main.length) };
+    });
 }
 
-const reasonKey = (card, { concept }) => `reason ${card} ${model.concepts[concept]}`;
+const strip = (caption, pictures) =>
+  pictures.length > 0 && el("figure", el("div.crops", pictures), el("figcaption", caption));
 
-/**
- * The concepts that a card lists before "more", and then the others.
- *
- * They are ranked on the image as it is, so that what-if moves none. On a rival's card, what is
- * not seen ranks by its weight, which is what the rival lost by it.
- */
-function rankedConcepts(step, branch, view) {
-  const reasons = reasonsOf(view.before, step.node, branch);
-  const isMissed = (one) =>
-    branch !== step.branch && (one.seen !== null || model.gated) && !one.present;
-  const size = (one) => Math.abs(isMissed(one) ? one.weight : one.contribution);
-  const cited = descending(
-    reasons.filter((one) => one.cited),
-    size,
-  );
-  const uncited = descending(
-    reasons.filter((one) => !one.cited),
-    size,
-  );
-  const least = WORTH_A_MENTION * highest(reasons.map(size));
-  const largest = descending(reasons, size).slice(0, REASONS_SHOWN);
-  const leads = (one, rank) =>
-    (one.cited && rank < IN_FAVOUR_SHOWN) || (largest.includes(one) && size(one) > least);
-  const ranked = [...cited, ...uncited];
-  const [leading, lesser] = [ranked.filter(leads), ranked.filter((one, at) => !leads(one, at))];
-  // "1 more" would take as much room as the one that it hides.
-  const lists = lesser.length === 1 ? [[...leading, ...lesser], []] : [leading, lesser];
-  return lists.map((list) => list.map(({ concept }) => concept));
+function exampleStrip(concept, options) {
+  const caption = data.galleries[concept]
+    ? "In training pictures"
+    : "Where it is seen most clearly";
+  return strip(caption, examplesOf(concept, EXAMPLES, options));
 }
 
-function reasonActions({ concept, present, cited }, node, view) {
-  const [name, group, { image }] = [model.concepts[concept], model.nodes[node].name, view.subject];
-  return el(
-    "div.actions",
-    {},
-    images && el("a", { href: `#concept/${slug(name)}` }, "See its images"),
-    assumptionSwitch(concept, view, "reason"),
-    el("div.actions", {}, host.reasonActions({ concept: name, group, image, present, cited })),
-  );
-}
-
-export function barAndValue(value, view) {
-  if (value === 0) return null;
-  return [el("span.track", {}, bar(value / view.largest, value < 0)), signed(value)];
-}
-
-/** A concept as it is in this image, or as the reader has assumed it to be, with its bar. */
-export function reasonRow(reason, node, view) {
-  const { concept, contribution } = reason;
-  const name = el("span.concept", strikeMarks(concept, node), model.concepts[concept]);
-  const assumption = withRivalsAbsent(view.assumed).get(concept);
-  const label =
-    assumption === undefined
-      ? [el("i", {}, qualifier(reason)), name]
-      : [name, " ", el("mark", {}, assumption ? "if present" : "if absent")];
-  const basis = assumption === undefined && grounds(reason);
-  return [el("span.label", {}, label), barAndValue(contribution, view), basis];
-}
-
-function reasonItem(reason, node, card, view) {
-  const key = reasonKey(card, reason);
-  const isSelected = view.state.selected === key;
-  const select = () => view.update({ selected: isSelected ? null : key });
-  return el(
-    "li",
-    {},
-    button(key, reasonRow(reason, node, view), select, {
-      class: reason.cited ? "reason cited" : "reason",
-      "aria-expanded": isSelected,
-    }),
-    isSelected && reasonActions(reason, node, view),
-  );
-}
-
-function reasonList(step, branch, view) {
-  const card = `${step.node}-${branch}`;
-  const now = new Map(reasonsOf(view.now, step.node, branch).map((one) => [one.concept, one]));
-  const [leading, lesser] = rankedConcepts(step, branch, view).map((concepts) =>
-    concepts.map((concept) => now.get(concept)),
-  );
-  const isUnfolded = (reason) =>
-    view.state.unfolded.includes(card) ||
-    view.assumed.has(reason.concept) ||
-    view.state.selected === reasonKey(card, reason);
-  const shown = [...leading, ...lesser.filter(isUnfolded)];
-  const others = lesser.filter((reason) => !isUnfolded(reason));
-  const unfold = () =>
-    view.update({ unfolded: [...view.state.unfolded, card] }, reasonKey(card, others[0]));
-  const amount = sum(others.map(({ contribution }) => contribution));
-  const rest = [
-    el("span.label", {}, `${thousands(others.length)} ${amount ? "more" : "not seen"}…`),
-    amount !== 0 && [el("span"), signed(amount)],
+function reasonItem({ concept, rank, boxes, seen, mark }, subject) {
+  const [box] = boxes ?? [];
+  const facts = [
+    seen === null ? "Resembles it" : ["Seen, ", chance(seen), " sure"],
+    boxes?.length > 1 && `in ${boxes.length} places`,
+    boxes?.length === 0 && "all over the picture",
+    subject.picture && !boxes && "its place was not looked for",
+    model.evidence[concept].replace(/^seen/, "as"),
   ];
+  const own = box ? [crop(subject.picture, subject.locations.size, box)] : [];
+  const about = { concept: model.concepts[concept], image: subject.image, box };
   return el(
-    "ul.reasons",
-    {},
-    shown.map((reason) => reasonItem(reason, step.node, card, view)),
-    others.length > 0 &&
-      el("li", {}, button(`rest-${card}`, rest, unfold, { class: "reason rest" })),
+    `li.reason${box ? ".placed" : ""}${mark === false ? ".refuted" : ""}`,
+    colourOf(rank),
+    el("h3", el("span.chip", `${rank + 1}`), conceptLink(concept)),
+    actions(host.reasonActions(about)),
+    mark === false && el("p.wrong", "✕ The marks say that this is not there."),
+    mark === true && el("p", "✓ The marks confirm it."),
+    el("p.remark", between(facts.filter(Boolean), DOT)),
+    el("div.evidence", strip("Here", own), exampleStrip(concept, { except: subject.image })),
   );
 }
 
-export function branchCard(step, branch, view, { notes, menu }) {
-  const { classes } = model.nodes[step.node].branches[branch];
-  const name = branchLink({ node: step.node, branch });
-  const { bias, hasUnexplained } = model.nodes[step.node];
-  const look = el("span.unexplained", {}, ", overall look ", signed(step.unexplained[branch]));
+function lesserLine(lesser, { marks }) {
+  const name = ({ concept }) => [
+    conceptLink(concept),
+    marks?.[concept] === false && el("span.wrong", " (✕ not there)"),
+  ];
+  const names = between(lesser.slice(0, MISSING_SHOWN).map(name), DOT);
+  const more = lesser.length > MISSING_SHOWN && ` and ${lesser.length - MISSING_SHOWN} more`;
+  return lesser.length > 0 && el("p.remark.lesser", "Lesser reasons: ", names, more);
+}
+
+/** The overall look has no name, so all that can be shown of it is what else looks so. */
+function lookItem(label, { image }) {
+  const alike = (data.typical?.[label] ?? []).filter((other) => other !== image);
   return el(
-    branch === step.branch ? "div.branch.taken" : "div.branch.rival",
-    {},
-    el(
-      "header",
-      {},
-      portrait(classes),
-      el("h3", {}, branch !== step.branch && el("i", {}, "not "), el("span", {}, name)),
-      menu,
-      chance(step.probabilities[branch]),
-    ),
-    notes,
-    reasonList(step, branch, view),
-    el(
-      "p.total",
-      {},
-      el("span", {}, "Starting from ", signed(bias[branch]), hasUnexplained && look),
-      el("span.score", {}, "score ", signed(step.branchScores[branch])),
-    ),
+    "li.reason.look",
+    el("h3", el("span", "It looks like ", classLink(label), " as a whole")),
+    el("p.remark", "The model cannot point to why."),
+    el("div.evidence", strip("Typical pictures", glimpses(alike.slice(0, EXAMPLES)))),
+  );
+}
+
+/** The normal class's explanation: the first sign of each other class that the picture lacks. */
+function missingItems(answer, subject) {
+  const missing = rivalsOf(answer).flatMap((label) => {
+    const seen = reasonsAlong(answer, paths[label]).filter(({ present }) => present);
+    const concept = model.signs[label].find((sign) => !seen.some((one) => one.concept === sign));
+    return concept === undefined ? [] : [{ concept, label }];
+  });
+  return distinct(missing)
+    .slice(0, MISSING_SHOWN)
+    .map(({ concept, label }) =>
+      el(
+        "li.reason.missing",
+        el("h3", conceptLink(concept)),
+        el("p.remark", "A sign of ", classLink(label)),
+        el("div.evidence", exampleStrip(concept, { label, except: subject.image })),
+      ),
+    );
+}
+
+/** What decided comes first. */
+export function reasonsPanel(answer, grounds, subject) {
+  const list = (title, items) => items.length > 0 && [el("h2.caption", title), el("ul", items)];
+  const [{ decided }, isNormal] = [decider(answer), answer.answers[0] === model.normal];
+  const bare = withoutReason(answer);
+  const byLook = answer.answers.filter((c) => bare.includes(c) || !answer.alone.includes(c));
+  const title = (label) => {
+    if (isNormal) return ["Seen, and speaks for ", classLink(label)];
+    if (byLook.includes(label)) return ["Seen, but not enough for ", classLink(label)];
+    return model.multilabel ? ["Why ", classLink(label)] : "Why";
+  };
+  return el(
+    "div.reasons",
+    decided === "look" &&
+      list(
+        "What decided",
+        byLook.map((label) => lookItem(label, subject)),
+      ),
+    grounds.map(({ label, main, lesser }) => [
+      list(
+        title(label),
+        main.map((reason) => reasonItem(reason, subject)),
+      ),
+      lesserLine(lesser, subject),
+    ]),
+    isNormal && list("Looked for, and not seen", missingItems(answer, subject)),
   );
 }

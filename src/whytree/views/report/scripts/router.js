@@ -1,13 +1,11 @@
 // Routing. The address's fragment names the view, so that Back, a reload and links all work.
 
-import { classView } from "./classes.js";
+import { classView, compareView } from "./classes.js";
 import { conceptsView, conceptView } from "./concepts.js";
-import { findMixUp, mixUpView } from "./confusion.js";
 import { allImages, groupNames, host, model } from "./data.js";
 import { byId, displayable, el, fill } from "./dom.js";
-import { bookmarkOf, controlAt, removeRoom } from "./focus.js";
+import { bookmarkOf, controlAt } from "./focus.js";
 import { galleryView } from "./gallery.js";
-import { handoverView } from "./handover.js";
 import { imageView } from "./image.js";
 import { enterPlace, memory, place, saveMemory } from "./memory.js";
 import { mistakesView } from "./mistakes.js";
@@ -15,26 +13,32 @@ import { heading, slug } from "./parts.js";
 import { searchView } from "./search.js";
 import { groupView, treeView } from "./tree.js";
 
-/** A route's `find` turns the rest of the address into what `draw` takes, or into undefined. */
+/** A route's `find` turns the address's further pieces into what `draw` takes, or into undefined. */
 const byName = (names) => (text) => {
   const index = names().findIndex((name) => name.toWellFormed() === text);
   return index < 0 ? undefined : index;
 };
+
+const findClass = byName(() => model.classes);
+
+function findPair(...names) {
+  const [one, other] = names.map(findClass);
+  return one >= 0 && other >= 0 ? [one, other] : undefined;
+}
 
 /** Each has `draw`, which may be async, and may name the `tab` that it belongs under. */
 export const routes = new Map(
   Object.entries({
     tree: { draw: treeView },
     group: { draw: groupView, tab: "tree", find: byName(groupNames) },
-    class: { draw: classView, tab: "tree", find: byName(() => model.classes) },
-    images: { draw: galleryView },
+    class: { draw: classView, tab: "tree", find: findClass },
+    compare: { draw: compareView, tab: "tree", find: findPair },
+    images: { draw: galleryView, find: (filter = "") => filter },
     image: { draw: imageView, tab: "images", find: byName(() => allImages.map(String)) },
     mistakes: { draw: mistakesView },
-    "mix-up": { draw: mixUpView, tab: "mistakes", find: findMixUp },
-    "hand-over": { draw: handoverView },
     concepts: { draw: conceptsView },
     concept: { draw: conceptView, tab: "concepts", find: byName(() => model.concepts) },
-    search: { draw: searchView, find: (text) => text },
+    search: { draw: searchView, find: (text = "") => text },
   }),
 );
 
@@ -44,7 +48,7 @@ let visits = 0;
 
 function notFound() {
   const start = el("a", { href: `#${home}` }, "Go to the first page");
-  const address = el("span", {}, location.hash);
+  const address = el("span", location.hash);
   return heading("Nothing at this address", "There is no view called ", address, ". ", start);
 }
 
@@ -59,7 +63,7 @@ export function decoded(text) {
 function requestedRoute() {
   const [name, ...rest] = (location.hash.slice(1) || home).split("/");
   const route = routes.get(name);
-  const argument = route?.find?.(decoded(rest.join("/")));
+  const argument = route?.find?.(...rest.map(decoded));
   const exists = route && (route.find ? argument !== undefined : rest.join("") === "");
   return exists ? { tab: name, ...route, name, argument } : { draw: notFound };
 }
@@ -94,7 +98,6 @@ async function showRoute() {
     content = heading("This view could not be drawn", error.message);
   }
   if (visit !== visits) return;
-  removeRoom();
   fill(byId("view"), content);
   labelView(route);
   scrollTo(0, returning ? (place.scroll ?? 0) : 0);
@@ -126,6 +129,10 @@ export function startRouter(first) {
   addEventListener("pagehide", () => {
     leavePlace();
     saveMemory();
+  });
+  document.querySelector("a.skip")?.addEventListener("click", (event) => {
+    event.preventDefault(); // Its address would be taken for a view's.
+    byId("view").querySelector("h1")?.focus();
   });
   byId("search")?.addEventListener("input", followSearchBox);
   return showRoute();

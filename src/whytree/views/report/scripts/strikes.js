@@ -1,12 +1,14 @@
 // Reasons that the reader strikes out, and the `whytree edit` command that drops them.
 
-import { data, groupNames, model } from "./data.js";
+import { data, model } from "./data.js";
 import { button, byId, counted, displayable, el, fill, NOT_DISPLAYABLE } from "./dom.js";
-import { focusNearby, revealFocus } from "./focus.js";
+import { holdingStill } from "./focus.js";
 import { store, stored } from "./memory.js";
 
-/** Each is `{ concept, group }`, by name; a group of null means everywhere. */
+/** Each is `{ concept, group }`, by name. The group is a class, or null for everywhere. */
 let strikes = [];
+/** What Clear took away, until the next change. */
+let cleared = [];
 let strikesAreStored = true;
 
 const strikesKey = () => `whytree strikes ${model.fingerprint}`;
@@ -17,7 +19,7 @@ export const isStruck = (concept, group) => hasStrike(concept, null) || hasStrik
 
 export function restoreStrikes() {
   const fits = ({ concept, group }) =>
-    model.concepts.includes(concept) && (group === null || groupNames().includes(group));
+    model.concepts.includes(concept) && (group === null || model.classes.includes(group));
   strikes = (stored("localStorage", strikesKey()) ?? []).filter(fits);
   showStrikes();
 }
@@ -25,38 +27,28 @@ export function restoreStrikes() {
 // Another tab has struck something out, which this one must not overwrite.
 addEventListener("storage", ({ key }) => model && key === strikesKey() && restoreStrikes());
 
-function setStrikes(changed) {
-  strikes = changed;
+function setStrikes(changed, taken = []) {
+  [strikes, cleared] = [changed, taken];
   strikesAreStored = store("localStorage", strikesKey(), strikes);
   showStrikes();
 }
 
-/** A strike at one step replaces a strike everywhere, and the other way round. */
+/** A strike for one class replaces a strike everywhere, and the other way round. */
 function toggleStrike(concept, group) {
   const overlaps = (strike) =>
     strike.concept === concept && (group === null || [null, group].includes(strike.group));
   const others = strikes.filter((strike) => !overlaps(strike));
   setStrikes(hasStrike(concept, group) ? others : [...others, { concept, group }]);
-  revealFocus();
+  document.activeElement.scrollIntoView({ block: "nearest" }); // The tray may have covered it.
 }
 
-export function strikeButton(concept, group, label = "Strike out") {
+export function strikeButton(concept, group = null) {
+  const label = group === null ? "Strike out" : "Strike out for this class";
   return button(`strike ${concept}@${group}`, label, () => toggleStrike(concept, group), {
     "data-concept": concept,
     "data-group": group,
     "aria-pressed": hasStrike(concept, group),
   });
-}
-
-export function strikeButtons({ concept, group }) {
-  if (group === null) return null; // A main reason, which is struck out from its step below.
-  const number = model.concepts.indexOf(concept);
-  const steps = model.nodes.filter(({ concepts }) => concepts.includes(number));
-  if (steps.length === 1) return strikeButton(concept, null);
-  return [
-    strikeButton(concept, group, "Strike out here"),
-    strikeButton(concept, null, "Everywhere"),
-  ];
 }
 
 /** One word for a POSIX shell, whatever it holds. `printf` spells out what cannot be shown. */
@@ -96,9 +88,34 @@ async function copyCommand(event) {
   }
 }
 
-function clearStrikes() {
-  setStrikes([]);
-  focusNearby();
+function trayContent() {
+  const change =
+    (...to) =>
+    () =>
+      holdingStill(() => setStrikes(...to));
+  const status = (...words) => el("p", { role: "status" }, words);
+  if (strikes.length === 0)
+    return [
+      status(counted(cleared.length, "strike"), " cleared."),
+      el(
+        "div.actions",
+        button("clear", "Undo", change(cleared)),
+        button("end", "Close", change([])),
+      ),
+    ];
+  return [
+    status(
+      el("b", counted(strikes.length, "sign"), " struck out."),
+      " Run this to refit, with your training images in place of DATA.",
+      !strikesAreStored && " Copy it now: this browser will forget it on a reload.",
+    ),
+    el("pre", { id: "command", tabindex: 0 }, editCommand()),
+    el(
+      "div.actions",
+      button("copy", "Copy", copyCommand),
+      button("clear", "Clear", change([], strikes)),
+    ),
+  ];
 }
 
 function showStrikes() {
@@ -107,29 +124,7 @@ function showStrikes() {
     if (element.matches("button")) element.ariaPressed = hasStrike(concept, group);
     else element.dataset.struck = isStruck(concept, group);
   }
-  const tray = byId("strikes");
-  tray.hidden = strikes.length === 0;
-  const advice = " Run this to refit, with your training images in place of DATA.";
-  fill(
-    tray,
-    el(
-      "div.column",
-      {},
-      el(
-        "p",
-        { role: "status" },
-        el("b", {}, counted(strikes.length, "reason"), " struck out."),
-        advice,
-        !strikesAreStored && " Copy it now: this browser will forget it on a reload.",
-      ),
-      el("pre", { id: "command", tabindex: 0 }, editCommand()),
-      el(
-        "div.actions",
-        {},
-        button("copy", "Copy", copyCommand),
-        button("clear", "Clear", clearStrikes),
-      ),
-    ),
-  );
-  document.body.style.setProperty("--tray", `${tray.offsetHeight}px`);
+  const tray = fill(byId("strikes"), el("div.column", trayContent()));
+  tray.hidden = strikes.length + cleared.length === 0;
+  document.documentElement.style.setProperty("--tray", `${tray.offsetHeight}px`);
 }

@@ -1,23 +1,14 @@
-// The tree, with each branch's concepts and accuracy, and one group of it.
+// The classes as a tree, each with its first signs and its accuracy, and one group of them.
 
 import { trainingCrops } from "./boxes.js";
-import { allNodes, classesAt, data, figures, host, model, paths } from "./data.js";
-import { between, button, counted, DOT, el, fill, shareText, sum, thousands } from "./dom.js";
+import { allNodes, classesAt, figures, host, model, seenRate } from "./data.js";
+import { between, button, counted, el, fill, shareText, sum } from "./dom.js";
 import { place } from "./memory.js";
-import { pathTo, usualConcepts } from "./model.js";
-import {
-  classLink,
-  conceptLink,
-  groupLink,
-  heading,
-  meter,
-  portrait,
-  strikeMarks,
-} from "./parts.js";
+import { pathTo } from "./model.js";
+import { actions, classLink, conceptLink, groupLink, heading, meter, portrait } from "./parts.js";
 
 const ROWS_AT_FIRST = 40;
-const CONCEPTS_PER_BRANCH = 3;
-const CROPS_PER_PART = 2;
+const SIGNS_PER_ROW = 3;
 
 /** Whole levels of the tree, from a node down, for as long as their rows fit. */
 function openAtFirst(level, room = ROWS_AT_FIRST) {
@@ -27,16 +18,14 @@ function openAtFirst(level, room = ROWS_AT_FIRST) {
   return [...level, ...openAtFirst(below, room - branches.length)];
 }
 
-export function weightedConcept({ concept, weight }, node) {
-  const crops = el("span.crops", {}, trainingCrops(concept, CROPS_PER_PART));
-  return el("span", strikeMarks(concept, node), weight < 0 && "not ", conceptLink(concept), crops);
-}
-
-function looksFor({ node, branch }) {
-  const weights = usualConcepts({ node, branch }, model.nodes[node].branches[branch].classes);
-  const shown = weights.slice(0, CONCEPTS_PER_BRANCH).map((entry) => weightedConcept(entry, node));
-  if (weights.length > shown.length) shown.push(`${thousands(weights.length - shown.length)} more`);
-  return el("span.looks-for", {}, shown.length > 0 ? between(shown, DOT) : "no concepts");
+function firstSigns(signs, classes) {
+  const sign = (concept) => {
+    const rate = model.seenPercent && el("small", shareText(seenRate(concept, classes)));
+    return el("span", trainingCrops(concept, 1), conceptLink(concept), rate);
+  };
+  if (`${classes}` === `${model.normal}`)
+    return el("span.looks-for", "The answer when no sign is seen");
+  return el("span.looks-for", signs.slice(0, SIGNS_PER_ROW).map(sign));
 }
 
 /** Groups and classes are measured alike, so the top row is the model's accuracy. */
@@ -44,33 +33,21 @@ function classesMeter(classes) {
   if (!figures) return null;
   const total = (counts) => sum(classes.map((label) => counts[label]));
   const { right, labelled, answered } = figures.perClass;
-  if (figures.labelled > 0) return meter(total(right), total(labelled), "got the right class");
-  return el("span.meter", {}, el("small", {}, counted(total(answered), "image")));
+  if (figures.labelled > 0) return meter(total(right), total(labelled), "were recognised");
+  return el("span.meter", el("small", counted(total(answered), "image")));
 }
 
-function stepRecord(node) {
-  const { images: reached, mistakes: lost } = figures?.perNode[node] ?? {};
-  if (!reached || allNodes.length === 1) return null;
-  const share = (reached - lost) / reached;
-  const figure = el("data", { value: share }, shareText(share));
-  const whole = `Of ${counted(reached, "image")} rightly sent here, `;
-  return el("span.step-record", {}, whole, figure, " take the right branch next");
-}
-
-function treeRow(classes, title, ...details) {
-  const text = el("span.text", {}, el("span.title", {}, title), details);
-  return el("div.row", {}, portrait(classes), text, classesMeter(classes));
+function treeRow(classes, title, signs) {
+  const text = el("span.text", el("span.title", title), firstSigns(signs, classes));
+  return el("div.row", portrait(classes), text, classesMeter(classes));
 }
 
 export const leafItem = (label) =>
-  el("li.leaf", {}, treeRow([label], classLink(label), looksFor(paths[label].at(-1))));
+  el("li.leaf", treeRow([label], classLink(label), model.signs[label]));
 
 export function groupRow(node, title) {
-  const classes = classesAt(node);
-  const size = el("small", {}, counted(classes.length, "class", "classes"));
-  const actions = host.groupActions(model.nodes[node].name);
-  const concepts = node > 0 && looksFor(pathTo(node).at(-1));
-  return treeRow(classes, [title, " ", size, actions], concepts, stepRecord(node));
+  const { name, signs } = model.nodes[node];
+  return treeRow(classesAt(node), [title, " ", host.groupActions(name)], signs);
 }
 
 function nodeItem(node, open) {
@@ -81,7 +58,7 @@ function nodeItem(node, open) {
     place.open = [...open];
     draw();
   };
-  const toggle = button(`node-${node}`, el("span", {}, name), fold, { class: "fold" });
+  const toggle = button(`node-${node}`, el("span", name), fold, { class: "fold" });
   const item = ({ classes, node: below }) =>
     below === null ? leafItem(classes[0]) : nodeItem(below, open);
   function draw() {
@@ -89,41 +66,36 @@ function nodeItem(node, open) {
     fill(list, open.has(node) && branches.map(item));
   }
   draw();
-  return el("li.group", {}, groupRow(node, toggle), list);
+  return el("li.group", groupRow(node, toggle), list);
 }
 
 function treePanel(top = 0) {
-  const tree = el("ul.tree", {}, nodeItem(top, new Set(place.open ?? openAtFirst([top]))));
+  const tree = el("ul.tree", nodeItem(top, new Set(place.open ?? openAtFirst([top]))));
   const opening = (nodes) => () => fill(tree, nodeItem(top, new Set((place.open = nodes))));
   const controls = model.nodes[top].branches.some(({ node }) => node !== null) && [
     button("open-all", "Open all", opening(allNodes)),
     button("close-all", "Close all", opening([top])),
   ];
-  const measure = figures?.labelled > 0 ? "Images given the right class" : "Images sent this way";
-  const head = el(
-    "div.tree-head",
-    {},
-    el("div.actions", {}, controls),
-    figures && el("span.caption", {}, measure),
-  );
-  return el("div.tree-panel", {}, head, tree);
+  const measure = figures?.labelled > 0 ? "Recognised" : "Images given it";
+  const head = el("div.tree-head", actions(controls), figures && el("span.caption", measure));
+  return el("div.tree-panel", head, tree);
 }
 
 export function treeView() {
-  const which = model.seenRates ? "most often seen in it" : "that it weighs most";
-  const lead = [
-    "An image takes one branch at each step.",
-    model.concepts.length > 0 && ` Under each are the concepts ${which}.`,
-    model.nodes[0].hasUnexplained && " The overall look chooses where they leave it open.",
-    Object.keys(data.galleries).length > 0 && " A part’s crops are pieces of training pictures.",
+  const which = model.seenPercent
+    ? "seen most often in its training pictures"
+    : "that it weighs most";
+  const signs = model.concepts.length > 0 && `Under each are the signs ${which}. `;
+  return [
+    heading("Classes", signs, "Open one for its entry, or to compare it with another."),
+    treePanel(),
   ];
-  return [heading("The tree", lead), treePanel()];
 }
 
 export function groupView(node) {
   const above = pathTo(node).map((step) => groupLink(step.node));
   return [
-    el("p.caption", {}, "Group"),
+    el("p.caption", "Group"),
     heading(model.nodes[node].name, node > 0 ? ["Within ", between(above, " › ")] : "All classes."),
     treePanel(node),
   ];

@@ -1,101 +1,84 @@
-// What-if: the switches that set a concept to present or absent, and what comes of them.
+// What-if: switches for the signs that could change this answer. They end with the view.
 
-import { model } from "./data.js";
-import { button, chance, counted, descending, el, fill, range } from "./dom.js";
-import { byConcept, deciders, reasonsOf, rivalsAt } from "./explaining.js";
-import { classify, weightsOf } from "./model.js";
+import { classNames, model } from "./data.js";
+import { between, chance, chanceText, descending, el, fill, highest } from "./dom.js";
+import { areSame, isExplained, reasonsFor, rivalsOf } from "./explaining.js";
+import { classify } from "./model.js";
+import { section } from "./parts.js";
 
-const SWITCHES_OFFERED = 3;
+const SWITCHES = 6;
+const TRIED = { reasons: 8, rivals: 4, signs: 4 };
+/** A switch matters if it changes the answer, whether it is explained, or its chance by this. */
+const MATTERS = 0.05;
 
-/** Pressing the side that is already on takes the assumption back. */
-export function assumptionSwitch(concept, view, where) {
-  const name = model.concepts[concept];
-  const side = (label, isPresent) => {
-    const isOn = view.assumed.get(concept) === isPresent;
-    const press = () => {
-      const others = view.state.assumed.filter(([other]) => other !== name);
-      const assumed = isOn ? others : [...others, [name, isPresent]];
-      // The switch may take its own step off the path. The panel's switch then stands in for it.
-      view.update({ assumed, tried: withTried(view, concept) }, `panel ${name} ${label}`);
-    };
-    return button(`${where} ${name} ${label}`, label, press, { "aria-pressed": isOn });
-  };
-  const group = { role: "group", "aria-label": `What if ${name} were` };
-  return el("span.switch", group, side("Present", true), side("Absent", false));
-}
-
-const withTried = ({ state }, concept) => [
-  ...new Set([...(state.tried ?? []), model.concepts[concept]]),
-];
-
-/** Of the main concepts on either side of each step, those whose switch would matter most. */
-export function pivotalConcepts(row, answer) {
-  const { label, steps } = answer;
-  const trials = steps.flatMap((step) => {
-    const ours = byConcept(reasonsOf(answer, step.node, step.branch));
-    const theirs = descending(weightsOf(step.node, rivalsAt(step)[0]), ({ weight }) => weight);
-    return [
-      ...ours.slice(0, SWITCHES_OFFERED).map(({ concept, weight }) => [concept, weight < 0]),
-      ...theirs.slice(0, SWITCHES_OFFERED).map(({ concept, weight }) => [concept, weight > 0]),
-    ];
-  });
-  const left = new Map(trials.map((t) => [t, classify(row, new Map([t])).probabilities[label]]));
-  const telling = trials.filter((trial) => left.get(trial) !== answer.probabilities[label]);
-  const ranked = descending(telling, (trial) => -left.get(trial)).map(([concept]) => concept);
-  return [...new Set(ranked)].slice(0, SWITCHES_OFFERED);
-}
-
-export function conceptPicker(view) {
-  const choose = el("select", { "aria-label": "Another concept", "data-key": "picker" });
-  const alphabetical = range(model.concepts.length).sort((a, b) =>
-    model.concepts[a].localeCompare(model.concepts[b]),
+/** Each is its words and what it assumes: a reason gone, or a rival's sign there or gone. */
+function trials(answer) {
+  const seenFor = (label) => reasonsFor(answer, label).map(({ concept }) => concept);
+  const rivals = rivalsOf(answer).slice(0, TRIED.rivals);
+  const own = [...new Set(answer.answers.flatMap(seenFor))];
+  const seen = new Set([...own, ...rivals.flatMap(seenFor)]);
+  const gone = new Set(
+    [answer.answers, rivals].flat().flatMap((c) => seenFor(c).slice(0, TRIED.reasons)),
   );
-  const options = alphabetical.map((c) => el("option", { value: c }, model.concepts[c]));
-  fill(choose, el("option", { value: "" }, "Another concept…"), options);
-  const addChosen = () => {
-    if (choose.value) view.update({ tried: withTried(view, Number(choose.value)) });
-    choose.value = "";
-  };
-  return el("div.picker", {}, choose, button("add", "Add", addChosen));
-}
-
-export function whatIfSwitches(view) {
-  const tried = (view.state.tried ?? []).map((name) => model.concepts.indexOf(name));
-  return [...new Set([...view.pivotal, ...tried.filter((concept) => concept >= 0)])].map(
-    (concept) =>
-      el(
-        "li",
-        {},
-        el("span", {}, model.concepts[concept]),
-        assumptionSwitch(concept, view, "panel"),
-      ),
-  );
-}
-
-export function whatIfOutcome(view) {
-  const { now, before } = view;
-  if (view.assumed.size === 0) return null;
-  const answer = ({ label, probabilities }) => [
-    el("b", {}, model.classes[label]),
-    " ",
-    chance(probabilities[label]),
-  ];
-  const outcome =
-    now.label === before.label
-      ? ["the answer is still ", answer(now), ", from ", chance(before.probabilities[now.label])]
-      : ["the answer changes from ", answer(before), " to ", answer(now)];
-  const isLost = deciders(before).explained && !deciders(now).explained;
-  const end = isLost ? ". It is no longer explained." : ".";
+  const there = new Set(rivals.flatMap((label) => model.signs[label].slice(0, TRIED.signs)));
+  const one = (is) => (c) => [`${is ? "With" : "Without"} “${model.concepts[c]}”`, [[c, is]]];
   return [
-    el("span", {}, `With ${counted(view.assumed.size, "concept")} switched, `, outcome, end),
-    button("reset", "Reset", () => view.update({ assumed: [] })),
+    ...[...gone].map(one(false)),
+    ...[...there].filter((concept) => !seen.has(concept)).map(one(true)),
+    ...(own.length > 1 ? [["Without any of its reasons", own.map((c) => [c, false])]] : []),
   ];
 }
 
-/** The outcome floats at the foot of the window, unless it would cover the control just used. */
-export function keepClear(outcome) {
-  outcome.classList.remove("above");
-  const [bar, control] = [outcome, document.activeElement].map((e) => e.getBoundingClientRect());
-  const covers = control.bottom > bar.top && control.right > bar.left && control.left < bar.right;
-  outcome.classList.toggle("above", bar.height > 0 && covers);
+function effect(before, after) {
+  const moves = before.answers.map((c) =>
+    Math.abs(before.probabilities[c] - after.probabilities[c]),
+  );
+  const changes = [
+    !areSame(before.answers, after.answers),
+    isExplained(before) !== isExplained(after),
+  ];
+  return 2 * changes[0] + MATTERS * changes[1] + highest(moves);
+}
+
+function outcomeOf(before, after) {
+  const named = (label) => [el("b", model.classes[label]), " ", chance(after.probabilities[label])];
+  const verb = areSame(before.answers, after.answers) ? "would still be " : "would change to ";
+  const grounds = isExplained(after) ? ", decided by the reasons." : ", and not explained.";
+  return ["The answer ", verb, between(after.answers.map(named), ", "), grounds];
+}
+
+/** `onchange(answer, assumed)` is told what comes of the switches that are on. */
+export function whatIf(before, scores, onchange) {
+  if (model.concepts.length === 0) return null;
+  const tried = trials(before).map(([words, changes]) => {
+    const after = classify(scores, new Map(changes));
+    return { words, changes, after, size: effect(before, after) };
+  });
+  const offered = descending(tried, ({ size }) => size).filter(({ size }) => size >= MATTERS);
+  if (offered.length === 0)
+    return section("What if…", "No one sign, there or gone, would change this answer.");
+  const [outcome, on] = [el("p.outcome", { role: "status" }), new Set()];
+  function toggle(changes) {
+    if (!on.delete(changes)) on.add(changes);
+    const assumed = new Map([...on].flat());
+    const after = classify(scores, assumed);
+    fill(outcome, on.size > 0 && outcomeOf(before, after));
+    onchange(after, assumed);
+  }
+  const item = ({ words, changes, after: { answers, probabilities } }) => {
+    const box = el("input", {
+      type: "checkbox",
+      autocomplete: "off",
+      onchange: () => toggle(changes),
+    });
+    const hint = `${classNames(answers)} ${answers.length === 1 ? chanceText(probabilities[answers[0]]) : ""}`;
+    return el("label", box, el("span", words), el("small", `→ ${hint}`));
+  };
+  const switches = el("div.switches", offered.slice(0, SWITCHES).map(item));
+  return section(
+    "What if…",
+    "These would make a difference. Tick several to try them together.",
+    switches,
+    outcome,
+  );
 }
