@@ -39,9 +39,13 @@ def test_the_main_job_runs(source, programs, tmp_path):
         programs / "pip", "install", "--constraint", ROOT / "constraints.txt", package, cwd=tmp_path
     )
 
-    assert "Test accuracy" in run(programs / "whytree", "demo", "-o", "out", cwd=tmp_path)
+    assert "Held-out accuracy" in run(programs / "whytree", "demo", "-o", "out", cwd=tmp_path)
     explained = run(
         programs / "whytree", "explain", "out/model.whytree", "out/sample/test/cat", cwd=tmp_path
     )
     assert ": cat (" in explained
     assert (tmp_path / "out" / "report.html").is_file()
+    run(programs / "whytree", "export", "out/model.whytree", "-o", "m.onnx", cwd=tmp_path)
+    assert (tmp_path / "m.onnx").is_file()
+    installed = run(programs / "pip", "list", "--format=freeze", cwd=tmp_path).split()
+    assert not {line.partition("==")[0] for line in installed} & {"torch", "transformers", "onnx"}

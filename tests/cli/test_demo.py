@@ -6,7 +6,7 @@ import pytest
 
 from whytree.cli import demo
 
-CLASSES = ("aeroplane", "car", "cat", "dog")
+CLASSES = ("aeroplane", "car", "cat")
 
 
 @pytest.fixture(scope="module")
@@ -42,10 +42,10 @@ def test_the_demo_does_the_whole_job_and_its_commands_can_be_repeated(
     output = outcome.out
 
     assert outcome.err.count("found the splits") == 1
-    assert "Test accuracy" in output
     assert "aeroplane" in Path("whytree-demo/report.html").read_text(encoding="utf-8")
     commands = commands_in(output)
-    assert [command[0] for command in commands] == ["fit", *["explain"] * 3, "report"]
+    assert [command[0] for command in commands] == ["fit", *["explain"] * 3, "evaluate", "report"]
+    assert cli(*commands[4]).out in output
     for command in commands[1:4]:
         explained = cli(*command).out
         assert explained in output
@@ -54,14 +54,16 @@ def test_the_demo_does_the_whole_job_and_its_commands_can_be_repeated(
 
 def test_the_demo_takes_the_users_own_folder(cli, few_drawings, tmp_path):
     results = tmp_path / "my results"
-    photos = shutil.copytree(few_drawings / "train", tmp_path / "photos")
+    photos = tmp_path / "photos"
+    for name in CLASSES[1:]:
+        shutil.copytree(few_drawings / "train" / name, photos / name)
     (photos / "unsorted").mkdir()
     outcome = cli("demo", "--images", photos, "-o", results)
 
     assert "Held-out accuracy" in outcome.out
     assert outcome.err.count("unsorted: holds no images") == 1
     assert sorted(file.name for file in results.iterdir()) == ["model.whytree", "report.html"]
-    assert cli("show", results / "model.whytree", "--json").json["classes"] == list(CLASSES)
+    assert cli("show", results / "model.whytree", "--json").json["classes"] == list(CLASSES[1:])
 
 
 def test_a_missing_folder_is_refused_before_anything_is_written(refused, tmp_path):

@@ -96,7 +96,7 @@ class TestDefaultEncoder:
     def test_phrases_are_cut_into_the_pieces_that_transformers_gives(self, encoder):
         odd = ["(wet) nose", "a - b", "café 5 µm", "猫 🐈", "?!", "very " * 99]
         phrases = [canonical(text) for text in (*sorted(shipped_texts())[::10], *odd)]
-        plain = transformers.AutoTokenizer.from_pretrained(encoder.checkpoint.folder)
+        plain = transformers.AutoTokenizer.from_pretrained(encoder.checkpoint.description)
         expected = plain(phrases, padding="max_length", max_length=64, truncation=True).input_ids
         assert np.array_equal(list(map(Tokenizer(encoder.checkpoint), phrases)), expected)
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,7 +48,9 @@ main(["embed", "-o", "out.npz", *sys.argv[1:]])
 """
 FIND_WEIGHTS = """
 from whytree.encode.checkpoint import find_checkpoint
-print(find_checkpoint(sys.argv[1], None).folder)
+checkpoint = find_checkpoint(sys.argv[1], None)
+checkpoint.weight("logit_scale")
+print(checkpoint.description)
 """
 
 
@@ -71,7 +74,16 @@ class Hub(BaseHTTPRequestHandler):
                 json.dumps({"id": "makers/tiny", "sha": COMMIT, "siblings": siblings}).encode()
             )
         else:
-            data = files[path.rpartition("/")[2]]
+            self.send_file(path.rpartition("/")[2])
+
+    def send_file(self, name):
+        if (data := self.server.files.get(name)) is None:
+            self.reply(b"", 404)
+        elif self.server.gives_ranges and (wanted := self.headers["Range"]):
+            first, last = map(int, wanted.removeprefix("bytes=").split("-"))
+            self.server.sent += last + 1 - first
+            self.reply(data[first : last + 1][: self.server.longest], 206)
+        else:
             self.reply(data, 200, {"ETag": digest(data), "X-Repo-Commit": COMMIT})
 
     do_HEAD = do_GET  # noqa: N815
@@ -94,7 +106,8 @@ def digest(data):
 @pytest.fixture
 def hub(checkpoints):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests = []
+        server.requests, server.sent = [], 0
+        server.gives_ranges, server.longest = True, None
         server.files = {path.name: path.read_bytes() for path in checkpoints["clip"].iterdir()}
         server.files |= {"pytorch_model.bin": b"a pickle", "modeling.py": b"remote code"}
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -144,6 +157,34 @@ def test_from_a_first_run_to_a_warm_one(run, hub, photos, tmp_path):
     done, seen = run(hub.server_port, first, second, *options)
     assert (done.returncode, seen) == (0, {"calls": [], "imported": []})
     assert hub.requests == []
+
+
+def test_each_network_is_downloaded_whole_and_only_when_it_is_needed(
+    run, hub, tiny, photos, tmp_path
+):
+    (tmp_path / "words.txt").write_text("red")
+    paths, size = photos(1), len(hub.files["model.safetensors"])
+    options = "--backbone", "makers/tiny", "--precision", "float32", "--no-cache"
+    hub.longest = size // 10
+    done, _ = run(hub.server_port, *paths, *options)
+    assert (done.returncode, "cut short" in done.stderr) == (2, True)
+
+    hub.longest = None
+    for arguments, expected in [
+        (paths, tiny(precision="float32").encode_images(paths)),
+        (["--texts", "words.txt"], tiny(precision="float32").encode_texts(["red"])),
+    ]:
+        hub.sent = 0
+        done, _ = run(hub.server_port, *arguments, *options)
+        assert 0.3 < hub.sent / size < 0.7, done.stderr
+        np.testing.assert_allclose(np.load(tmp_path / "out.npz")["embeddings"], expected, atol=1e-6)
+
+
+def test_a_hub_that_gives_no_ranges_gives_the_whole_file(run, hub):
+    hub.gives_ranges = False
+    done, _ = run(hub.server_port, "makers/tiny", program=FIND_WEIGHTS)
+    found = Path(done.stdout.splitlines()[0], "model.safetensors")
+    assert found.read_bytes() == hub.files["model.safetensors"]
 
 
 def test_a_hub_encoder_with_a_bin_file_alone_and_a_copy_of_it(run, hub, tiny, scenes, tmp_path):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 _EXPLAINED = 3
+_SHOTS = 6
+"""Of the drawings in each class. The rest would double the wait, and get no more answers right."""
 
 
 def demo(
@@ -26,20 +28,32 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
     ] = Path("whytree-demo"),
 ) -> None:
-    """Fit, evaluate, explain and write a report, on bundled drawings or on your own images."""
+    """Fit, explain, evaluate and write a report, on bundled drawings or on your own images."""
     from whytree.cli.fit import fit_and_print
     from whytree.files import check_writable
+    from whytree.tasks.evaluate import evaluate
     from whytree.tasks.report import report
+    from whytree.views.terminal.figures import evaluation_lines
+    from whytree.views.terminal.lines import line, print_lines
 
     model_file, report_file = output / "model.whytree", output / "report.html"
     check_writable(report_file, kind="report")
     data = images or _copy_sample(output / "sample")
 
     with saying_nothing_twice():
-        _announce("fit", data, "-o", model_file)
-        fitted, found = fit_and_print(data, model_file, settings_from())
+        if images:
+            _announce("fit", data, "-o", model_file)
+            fitted, found = fit_and_print(data, model_file, settings_from())
+        else:  # The test split is encoded only once there is something to read.
+            _announce("fit", data / "train", "--shots", _SHOTS, "-o", model_file)
+            settings = settings_from(flags={"shots": _SHOTS})
+            fitted, _ = fit_and_print(data / "train", model_file, settings)
+            found = fitted.read(data)
         print()
-        _explain_a_few(fitted, model_file, found)
+        _explain_a_few(fitted, model_file, found.to_measure())
+        if not images:
+            _announce("evaluate", model_file, data)
+            print_lines([*evaluation_lines(evaluate(fitted, found)), line()])
         _announce("report", model_file, data, "-o", report_file)
         report(fitted, found, report_file)
     print(f"Open {report_file} in a browser to explore the model.")
@@ -66,7 +80,6 @@ def _explain_a_few(fitted: "FittedModel", model_file: Path, images: "ImageSet") 
     from whytree.views.terminal.explanation import explanation_lines
     from whytree.views.terminal.lines import line, print_lines
 
-    images = fitted.encode(images.to_measure())
     # Images come class by class, so evenly spaced ones show different paths.
     rows = np.unique(np.linspace(0, len(images), _EXPLAINED + 2, dtype=int)[1:-1])
     for explanation in explain(fitted, [images.take(rows)]):
@@ -75,7 +88,7 @@ def _explain_a_few(fitted: "FittedModel", model_file: Path, images: "ImageSet") 
         print_lines([*explanation_lines(explanation), line()])
 
 
-def _announce(*arguments: str | Path) -> None:
+def _announce(*arguments: object) -> None:
     """Show the command that would do the next step alone."""
     from whytree.views.terminal.lines import line, print_lines
 

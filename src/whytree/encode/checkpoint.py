@@ -4,6 +4,8 @@ import hashlib
 import math
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -48,7 +50,7 @@ _CONTENT_SUFFIXES = {".json", ".safetensors", ".model", ".txt"}
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """An encoder's description. Its weights are looked for only when `folder` is read."""
+    """An encoder's description. Its weights are looked for only when one is read."""
 
     name: str
     revision: str
@@ -74,19 +76,27 @@ class Checkpoint:
         return "folder" if os.path.isabs(self.name) else self.name
 
     @cached_property
-    def folder(self) -> Path:
-        """Where all its files are, downloading them if need be."""
-        if os.path.isabs(self.name):
-            folder = Path(self.name)
-        else:
-            cached = hub.cached_snapshot(self.name, self.revision)
-            if cached and self._missing_from(cached) is None:
-                return cached
+    def description(self) -> Path:
+        """Where its configuration and tokenizer are, downloading them if need be."""
+        is_local = os.path.isabs(self.name)
+        folder = Path(self.name) if is_local else hub.cached_snapshot(self.name, self.revision)
+        if folder is None or not (is_local or self._has_tokenizer(folder)):
             folder = hub.download_description(self.name, self.revision)
-            hub.download_weights(self.name, self.revision)
-        if missing := self._missing_from(folder):
-            raise WhytreeError(f"{self.name}: has no {missing}. Choose a checkpoint that has.")
+        if not self._has_tokenizer(folder):
+            raise WhytreeError(f"{self.name}: has no tokenizer. Choose a checkpoint that has.")
         return folder
+
+    @cached_property
+    def folder(self) -> Path:
+        """The same folder, with all the weights."""
+        if not (os.path.isabs(self.name) or hub.weight_files(self.description)):
+            hub.download_weights(self.name, self.revision)
+        if not hub.weight_files(self.description):
+            raise WhytreeError(
+                f"{self.name}: has no weights ({hub.SAFETENSORS} or {hub.PICKLED}). "
+                "Choose a checkpoint that has."
+            )
+        return self.description
 
     @cached_property
     def logit_scale(self) -> float:
@@ -97,21 +107,27 @@ class Checkpoint:
 
     def config(self, side: Side) -> dict[str, Any]:
         """The configuration of one of its networks."""
-        return _side_config(_read_config(self.name, self.folder, ("config.json",)), side)
+        return _side_config(_read_config(self.name, self.description, ("config.json",)), side)
 
     def weight(self, name: str) -> NDArray[Any]:
         """In float32, by the name that CLIP would give it."""
-        if name not in self._weights:
+        side: Side = "texts" if name.startswith("text_") else "images"
+        if side not in self._weights:
+            files = self._files_of(side)
+            with self.reading():
+                self._weights[side] = read_weights(files, images_only=self.family == "images")
+        if name not in self._weights[side]:
             raise self.damaged(f"it lacks the weight {name}")
-        return as_float32(self._weights[name])
+        return as_float32(self._weights[side][name])
 
-    @cached_property
-    def _weights(self) -> dict[str, NDArray[Any]]:
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Damage shows as anything from OSError to a bare Exception, in any library's words."""
         try:
-            return read_weights(self.folder, images_only=self.family == "images")
+            yield
         except WhytreeError:
             raise
-        except Exception as error:  # Damage shows as anything from OSError to KeyError.
+        except Exception as error:
             raise self.damaged(first_line(error)) from error
 
     def damaged(self, cause: str) -> WhytreeError:
@@ -123,12 +139,21 @@ class Checkpoint:
         )
         return WhytreeError(f"{self.name}: this encoder cannot be loaded ({cause}). {advice}")
 
-    def _missing_from(self, folder: Path) -> str | None:
-        if not any(hub.has_weights(folder, file) for file in (hub.SAFETENSORS, hub.PICKLED)):
-            return f"weights ({hub.SAFETENSORS} or {hub.PICKLED})"
-        if self.family != "images" and not _first_of(_TOKENIZER_FILES, folder):
-            return "tokenizer"
-        return None
+    @cached_property
+    def _weights(self) -> dict[Side, dict[str, NDArray[Any]]]:
+        return {}
+
+    def _files_of(self, side: Side) -> list[Path]:
+        """A whole checkpoint comes first, so that downloading one mends a damaged side."""
+        alone = self.description / ".whytree" / f"{side}.safetensors"
+        has_sides = self.family != "images" and not os.path.isabs(self.name)
+        if not has_sides or hub.weight_files(self.description):
+            return hub.weight_files(self.folder)
+        is_there = alone.is_file() or hub.download_side(self.name, self.revision, side, alone)
+        return [alone] if is_there else hub.weight_files(self.folder)
+
+    def _has_tokenizer(self, folder: Path) -> bool:
+        return self.family == "images" or bool(_first_of(_TOKENIZER_FILES, folder))
 
 
 # Written out so that a model fitted on this encoder's embeddings needs no download.
@@ -168,7 +193,13 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
                 f"{name}: there is no such folder. An encoder is a checkpoint's folder, "
                 f"or a hub name such as {DEFAULT_BACKBONE}."
             )
-        return read_checkpoint(name, Path(name))
+        found = read_checkpoint(name, Path(name))
+        if revision not in (None, found.revision):
+            raise WhytreeError(
+                f"{name}: its content is not that of revision {revision}, so the encoder has "
+                "changed. Restore its files, or fit the model again."
+            )
+        return found
     folder = hub.cached_snapshot(name, revision)
     if folder is None or not _first_of(_PROCESSOR_FILES, folder):
         folder = hub.download_description(name, revision)
@@ -236,7 +267,7 @@ def _lengths(config: dict[str, Any]) -> tuple[int, int, int]:
 
 def _content_digest(folder: Path) -> str:
     digest = hashlib.sha256()
-    reads_pickles = not hub.has_weights(folder, hub.SAFETENSORS)
+    reads_pickles = not hub.weight_files(folder, hub.SAFETENSORS)
     try:
         for path in sorted(folder.iterdir()):
             is_read = path.suffix in _CONTENT_SUFFIXES or (reads_pickles and path.suffix == ".bin")

@@ -8,8 +8,8 @@ import numpy as np
 
 from whytree.data.features import EMBEDDING, REGIONS
 from whytree.data.image_set import ImageSet
-from whytree.data.images import UnreadableImageError, warn_about_partly_read
-from whytree.encode.encoder import Encoded, Encoder, Outcome
+from whytree.data.images import warn_about_partly_read
+from whytree.encode.encoder import Encoded, Encoder
 from whytree.encode.streams import with_progress
 from whytree.errors import WhytreeError, note, warn
 
@@ -54,56 +54,41 @@ def _encoded(
     ray_address: str | None,
     size: int,
 ) -> Iterator[ImageSet]:
-    # A lone picture has nothing to go on with, so its own fault is the error.
-    strict = strict or len(images) == 1
-    outcomes, skipped = _outcomes(encoder, images, needs, strict, ray_address), 0
+    names, sources = (EMBEDDING, *needs), images.sources or ()
+    if ray_address is None:
+        outcomes = encoder.stream_images(sources, names)
+    else:
+        from whytree.encode.cluster import stream_on_ray
+
+        outcomes = stream_on_ray(encoder, sources, names, ray_address)
+    outcomes = with_progress("Encoding images", outcomes, len(images))
+    skipped, partly_read = 0, []
     for batch in images.batches(size):
-        encoded = _with_features(encoder, batch, list(islice(outcomes, len(batch))), needs)
-        skipped += len(encoded.skipped)
-        if len(encoded):
-            yield encoded
+        is_read, encoded = np.zeros(len(batch), dtype=bool), []
+        for row, outcome in enumerate(islice(outcomes, len(batch))):
+            if isinstance(outcome, Encoded):
+                is_read[row] = True
+                encoded.append(outcome)
+                partly_read += [batch.ids[row]] * outcome.fingerprint.partly_read
+            elif strict or len(images) == 1:  # A lone picture has nothing to go on with.
+                raise outcome
+            else:
+                warn(f"{outcome} It was skipped.")
+        skipped += len(batch) - len(encoded)
+        if encoded:
+            yield replace(
+                batch.take(is_read),
+                encoded=encoder.features(encoded, names),
+                backbone=encoder.name,
+                levels=encoder.preparation.levels,
+                hashes=tuple(one.fingerprint.sha256 for one in encoded),
+                skipped=batch.take(~is_read).ids,
+            )
     next(outcomes, None)  # This ends the progress bar.
+    warn_about_partly_read(partly_read)
     if skipped == len(images):
         raise WhytreeError(
             f"{images.origin}: holds no image that can be read. Check the path and the files."
         )
     if skipped:
         note(f"{images.origin}: skipped {skipped:,} unreadable file(s). --strict stops instead.")
-
-
-def _outcomes(
-    encoder: Encoder, images: ImageSet, needs: Sequence[str], strict: bool, ray_address: str | None
-) -> Iterator[Outcome]:
-    names = (EMBEDDING, *needs)
-    if ray_address is None:
-        outcomes = encoder.stream_images(images.sources or (), names)
-    else:
-        from whytree.encode.cluster import stream_on_ray
-
-        outcomes = stream_on_ray(encoder, images.sources or (), names, ray_address)
-    outcomes = with_progress("Encoding images", outcomes, len(images))
-    partly_read = []
-    for name, outcome in zip(images.ids, outcomes, strict=True):
-        if isinstance(outcome, UnreadableImageError):
-            if strict:
-                raise outcome
-            warn(f"{outcome} It was skipped.")
-        elif outcome.fingerprint.partly_read:
-            partly_read.append(name)
-        yield outcome
-    warn_about_partly_read(partly_read)
-
-
-def _with_features(
-    encoder: Encoder, images: ImageSet, outcomes: Sequence[Outcome], needs: Sequence[str]
-) -> ImageSet:
-    is_read = np.array([isinstance(one, Encoded) for one in outcomes], dtype=bool)
-    encoded = [one for one in outcomes if isinstance(one, Encoded)]
-    return replace(
-        images.take(is_read),
-        encoded=encoder.features(encoded, (EMBEDDING, *needs)),
-        backbone=encoder.name,
-        levels=encoder.preparation.levels,
-        hashes=tuple(one.fingerprint.sha256 for one in encoded),
-        skipped=images.take(~is_read).ids,
-    )

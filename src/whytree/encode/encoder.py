@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
@@ -96,7 +96,7 @@ class Encoder:
         self.settings = settings or EncoderSettings()
         self.name = full_name(self.settings.backbone or DEFAULT_BACKBONE)
         self._towers: dict[tuple[str, ...], Tower] = {}
-        self._second_encoders: dict[tuple[str, str | None], Encoder] = {}
+        self._second_checkpoint = cache(find_checkpoint)
         self._loading = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -152,13 +152,7 @@ class Encoder:
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
-        wanted = self.settings.revision
-        checkpoint = find_checkpoint(self.name, wanted)
-        if os.path.isabs(self.name) and wanted not in (None, checkpoint.revision):
-            raise WhytreeError(
-                f"{self.name}: its content is not that of revision {wanted}, so the encoder has "
-                "changed. Restore its files, or fit the model again."
-            )
+        checkpoint = find_checkpoint(self.name, self.settings.revision)
         if self.resample not in FILTERS:
             return checkpoint
         preprocessing = replace(checkpoint.preprocessing, resample=str(self.resample))
@@ -218,9 +212,7 @@ class Encoder:
         tokens = None if name in TEXTS else tokens_of(name)
         if not (tokens and tokens.backbone):
             return self.checkpoint
-        second = Encoder(EncoderSettings(backbone=tokens.backbone, revision=tokens.revision))
-        key = tokens.backbone, tokens.revision
-        return self._second_encoders.setdefault(key, second).checkpoint
+        return self._second_checkpoint(full_name(tokens.backbone), tokens.revision)
 
     def preprocess(self, source: ImageSource, name: str = EMBEDDING) -> Floats:
         """The input of the network that gives a feature: float32, (3, height, width)."""
@@ -346,7 +338,7 @@ class Encoder:
         keys = {
             row: one.cache_key for row, one in enumerate(prints) if isinstance(one, Fingerprint)
         }
-        known = {name: cache.get(keys.values()) for name, cache in caches.items()}
+        known = {name: store.get(keys.values()) for name, store in caches.items()}
         groups, jobs = passes(caches), {}
         for row, key in keys.items():
             lacking = [some for some in groups if any(key not in known[name] for name in some)]
@@ -360,8 +352,8 @@ class Encoder:
                 ready = dict(islice(computed, together))
                 new = {keys[at]: one for at, one in ready.items() if isinstance(one, dict)}
                 fresh = {
-                    name: cache.keep({k: new[k][name] for k in new if k not in known[name]})
-                    for name, cache in caches.items()
+                    name: store.keep({k: new[k][name] for k in new if k not in known[name]})
+                    for name, store in caches.items()
                 }
             if isinstance(image, UnreadableImageError):
                 yield image

@@ -2,13 +2,20 @@
 
 import fnmatch
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from whytree.encode.libraries import first_line, import_hub
+from whytree.encode.streams import with_progress
+from whytree.encode.tower import Side
 from whytree.errors import WhytreeError, note
+from whytree.files import replacing
 
 _SMALL_FILES = ["*.json", "*.model", "merges.txt"]
 SAFETENSORS, PICKLED = "model.safetensors", "pytorch_model.bin"
+_PIECE = 10**6
+_OTHER_SIDE = {"images": ("text_",), "texts": ("vision_", "visual_")}
 
 
 def cached_snapshot(name: str, revision: str | None) -> Path | None:
@@ -29,32 +36,84 @@ def download_weights(name: str, revision: str) -> None:
     _download(name, revision, *formats)
 
 
-def shards(folder: Path, file: str) -> list[Path]:
-    """That file of weights, or the files that it was split into."""
-    if (folder / file).is_file():
-        return [folder / file]
-    index = json.loads((folder / f"{file}.index.json").read_bytes())
-    return [folder / Path(shard).name for shard in sorted(set(index["weight_map"].values()))]
+def download_side(name: str, revision: str, side: Side, path: Path) -> bool:
+    """Fetch one network's weights alone, unless the hub cannot give a part of one file of them.
+
+    Built-in words need no text network, which is over half of the default encoder.
+    """
+    with _asking_the_hub(name, revision):
+        try:
+            length = int.from_bytes(b"".join(_byte_range(name, revision, 0, 8)), "little")
+        except LookupError:
+            return False
+        note(f"Downloading the network for {side} of the encoder {name}. This happens once.")
+        header = json.loads(b"".join(_byte_range(name, revision, 8, 8 + length)))
+        header.pop("__metadata__", None)
+        kept = {key: one for key, one in header.items() if not key.startswith(_OTHER_SIDE[side])}
+        runs, size = list[tuple[int, int]](), 0
+        for one in sorted(kept.values(), key=lambda one: one["data_offsets"]):
+            start, end = (8 + length + at for at in one["data_offsets"])
+            runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, end))
+            one["data_offsets"] = size, (size := size + end - start)
+        text = json.dumps(kept).encode()
+        text += b" " * (-len(text) % 64)  # So that the weights can be mapped where they lie.
+        pieces = (piece for run in runs for piece in _byte_range(name, revision, *run))
+        count = sum(len(range(*run, _PIECE)) for run in runs)
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.write(len(text).to_bytes(8, "little") + text)
+            file.writelines(with_progress("Downloading megabytes", pieces, count))
+    return True
 
 
-def has_weights(folder: Path, file: str) -> bool:
-    """Whether the folder holds that file of weights, whole or in all its shards."""
-    try:
-        return all(path.is_file() for path in shards(folder, file))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return False
+def weight_files(folder: Path, *formats: str) -> list[Path]:
+    """The file of weights, or all its shards, in the first format that the folder has whole."""
+    for file in formats or (SAFETENSORS, PICKLED):
+        if (folder / file).is_file():
+            return [folder / file]
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            index = json.loads((folder / f"{file}.index.json").read_bytes())
+            shards = [folder / Path(one).name for one in sorted({*index["weight_map"].values()})]
+            if all(path.is_file() for path in shards):
+                return shards
+    return []
 
 
 def _download(name: str, revision: str | None, *choices: list[str]) -> Path:
     """Fetch the files that match the first choice of patterns that any file matches."""
     hub = import_hub()
-    try:
+    with _asking_the_hub(name, revision):
         # Asked first because `snapshot_download` hides a failure behind a half-filled cache.
         listed = hub.model_info(name, revision=revision, timeout=15).siblings or ()
         files = [file.rfilename for file in listed]
         offered = (some for some in choices if any(fnmatch.filter(files, one) for one in some))
         patterns = next(offered, choices[0])
         return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
+
+
+def _byte_range(name: str, revision: str, start: int, end: int) -> Iterator[bytes]:
+    hub = import_hub()
+    headers = hub.utils.build_hf_headers(headers={"Range": f"bytes={start}-{end - 1}"})
+    url, timeout = (
+        hub.hf_hub_url(name, SAFETENSORS, revision=revision),
+        hub.constants.HF_HUB_DOWNLOAD_TIMEOUT,
+    )
+    with hub.get_session().stream("GET", url, headers=headers, timeout=timeout) as response:
+        if response.status_code != 206:
+            raise LookupError(f"status {response.status_code}")
+        for piece in response.iter_bytes(_PIECE):
+            start += len(piece)
+            yield piece
+    if start != end:
+        raise EOFError("the download was cut short")
+
+
+@contextmanager
+def _asking_the_hub(name: str, revision: str | None) -> Iterator[None]:
+    hub = import_hub()
+    try:
+        yield
+    except WhytreeError:
+        raise
     except (hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError) as error:
         at = f" at revision {revision}" if revision else ""
         raise WhytreeError(

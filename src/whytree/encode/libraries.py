@@ -29,7 +29,7 @@ def import_nncf() -> Any:
 def import_hub() -> Any:
     """Return `huggingface_hub`, with its telemetry off."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    for part in ("constants", "errors"):  # The package is lazy, and does not load these itself.
+    for part in ("constants", "errors", "utils"):  # The package does not load these itself.
         importlib.import_module(f"huggingface_hub.{part}")
     return importlib.import_module("huggingface_hub")
 

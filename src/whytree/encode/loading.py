@@ -9,13 +9,12 @@ from whytree.encode.converted import stored_model
 from whytree.encode.engines import onnxruntime_tower, openvino_model, openvino_tower
 from whytree.encode.features import tokens_of
 from whytree.encode.graph import Graph, Style
-from whytree.encode.libraries import first_line, import_nncf, import_openvino
+from whytree.encode.libraries import import_nncf, import_openvino
 from whytree.encode.networks import ImageNetwork, text_network
 from whytree.encode.patches import PATCH_RECIPE
 from whytree.encode.quantisation import CALIBRATION_WITH_MERGING, quantise
 from whytree.encode.runtime import Runtime
 from whytree.encode.tower import Tower
-from whytree.errors import WhytreeError
 
 TEXTS = ("texts",)
 """Stands for the text network, among the names of the image network's features."""
@@ -31,7 +30,7 @@ def load_tower(
     may_leave_gpu: bool,
 ) -> Tower:
     """The network for one of the `passes`. `calibration` names the way to int8."""
-    try:
+    with checkpoint.reading():
         if runtime.precision == "int8":
             return _int8_tower(checkpoint, names, runtime, calibration)
         if runtime.engine == "torch":
@@ -45,10 +44,6 @@ def load_tower(
             checkpoint, names, "apart" if runtime.precision == "float32" else "standard"
         )
         return openvino_tower(openvino_model(graph), list(graph.outputs), runtime)
-    except WhytreeError:
-        raise
-    except Exception as error:  # Weights that do not fit their configuration.
-        raise checkpoint.damaged(first_line(error)) from error
 
 
 def build_graph(

@@ -11,7 +11,6 @@ import numpy as np
 
 from whytree.arrays import Ints
 from whytree.encode.checkpoint import Checkpoint
-from whytree.encode.libraries import first_line
 
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 # Between two letters or digits, but for an apostrophe or the comma in 1,000.
@@ -40,15 +39,13 @@ class Tokenizer:
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        folder = checkpoint.folder
+        folder = checkpoint.description
         self.length: int = checkpoint.config("texts")["max_position_embeddings"]
-        try:
+        with checkpoint.reading():
             if checkpoint.family == "clip":
                 self._ids, self._padding = _clip(folder), -1
             else:
                 self._ids, self._padding = _siglip(folder, checkpoint.drops_punctuation)
-        except Exception as error:  # `tokenizers` raises a bare Exception.
-            raise checkpoint.damaged(first_line(error)) from error
 
     def __call__(self, text: str) -> Ints:
         *start, end = self._ids(text)

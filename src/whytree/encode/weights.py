@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.encode import hub
 from whytree.encode.libraries import import_torch
 
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
@@ -30,12 +29,11 @@ _RENAMINGS = (
 )
 
 
-def read_weights(folder: Path, *, images_only: bool) -> dict[str, NDArray[Any]]:
+def read_weights(files: list[Path], *, images_only: bool) -> dict[str, NDArray[Any]]:
     """Safetensors are mapped, so that only the weights in use are ever read from the disk."""
-    is_safe = hub.has_weights(folder, hub.SAFETENSORS)
     weights = {}
-    for path in hub.shards(folder, hub.SAFETENSORS if is_safe else hub.PICKLED):
-        weights.update(_mapped(path) if is_safe else _unpickled(path))
+    for path in files:
+        weights.update(_mapped(path) if path.suffix == ".safetensors" else _unpickled(path))
     return {_renamed(name): one for name, one in weights.items()} if images_only else weights
 
 
