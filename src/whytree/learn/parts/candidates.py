@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.arrays import Bools, Floats, are_equal, class_means
+from whytree.errors import note
 from whytree.learn.detectors import DetectorCandidates, Preference
 from whytree.learn.parts.checking import Found
 from whytree.learn.parts.finding import search, settled
 from whytree.learn.parts.pointing import labels_shown, taught
-from whytree.learn.parts.sample import Labelled
+from whytree.learn.parts.sample import Labelled, part_feature
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
 from whytree.model.decoding import Decoding, decode
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
-from whytree.names import folded, match_names
+from whytree.names import folded, listed, match_names
 from whytree.settings import Settings
 
 _NO_PATCHES = "places need pictures, and the setting parts.enabled"
@@ -39,10 +40,6 @@ def part_columns(task: Task) -> Bools:
     return is_part | np.isin(range(len(marks.concepts)), marks.places[:, 1])
 
 
-def part_candidates(task: Task, words: Model, settings: Settings) -> list[DetectorCandidates]:
-    return offered_parts(task, words, settings)[0]
-
-
 def offered_parts(
     task: Task, words: Model, settings: Settings
 ) -> tuple[list[DetectorCandidates], dict[str, str]]:
@@ -52,20 +49,19 @@ def offered_parts(
     """
     marks = task.marks or Marks.none()
     columns = [marks.concepts[at] for at in np.flatnonzero(part_columns(task))]
-    lessons = {name: marks.of_concepts([name]) for name in columns}
+    marks, previous = marks or Marks.none(len(task.labels)), task.previous_parts
+    lessons = {name: marks.of_concepts([name]) for name in (*sorted(previous.rescaled), *columns)}
     pointed = [name for name in columns if len(lessons[name].places)]
-    if not (settings.parts.enabled and task.tokens):
+    if not (settings.parts.enabled and (feature := part_feature(task.named_features))):
         return [], dict.fromkeys(pointed, _NO_PATCHES)
-    grids = task.named_features[task.tokens]
+    grids = task.named_features[feature]
     data = Labelled.of(grids, task.present, groups=task.groups, keys=task.keys, seed=settings.seed)
     signs, causes = _found(task, data, _unexplained(task, words, settings), pointed)
     for name, own in lessons.items():
         start = signs.get(folded(name))
-        if not (name in pointed or (start and own.known.any())):
+        if not (name in pointed or (start and (own.known.any() or name in previous.rescaled))):
             continue
-        (label,) = match_names([name], task.classes)
-        classes = start.classes if start else labels_shown(task.present, own)
-        classes = np.arange(task.n_classes) == label if label >= 0 else classes
+        classes = start.classes if start else labels_shown(task.present, own, task.classes)
         found = _taught(task, data, own, classes, start)
         signs.pop(folded(name), None)
         if found.causes:
@@ -76,6 +72,9 @@ def offered_parts(
             signs[folded(name)] = _Sign(part, found.scores, classes)
             for label in np.flatnonzero(classes):
                 causes.pop(task.classes[label], None)
+    for cause in dict.fromkeys(causes.values()):
+        names = [repr(name) for name in causes if causes[name] == cause]
+        note(f"No part is cited for {listed(names)}: {cause}.")
     return _offers(list(signs.values()), task, words), causes
 
 
@@ -91,13 +90,13 @@ def _found(
     task: Task, data: Labelled, wanted: list[int], pointed: list[str]
 ) -> tuple[dict[str, _Sign], dict[str, str]]:
     """The parts that labels alone give, by folded name, and the causes by class."""
-    assert task.tokens
+    feature = part_feature(task.named_features)
     # A column with a class's name says what that class's sign is. The search is made for such a
     # class all the same, unless it is for no other, so that a click need not repeat it.
     left = set(wanted) - set(match_names(pointed, task.classes))
     searched, previous = tuple(wanted if left else ()), task.previous_parts
-    if (key := (task.keys, task.tokens, searched, data.seed)) not in task.searches:
-        task.searches[key] = search(data, searched, task.tokens, task.covered)
+    if (key := (task.keys, feature, searched, data.seed)) not in task.searches:
+        task.searches[key] = search(data, searched, feature, task.covered)
     found = task.searches[key]
     found = found.keeping(np.isin(found.labels, list(left)), "")
     found, each = settled(data, found, task.classes, previous), np.eye(task.n_classes, dtype=bool)
@@ -114,13 +113,13 @@ def _found(
 
 
 def _taught(task: Task, data: Labelled, marks: Marks, classes: Bools, start: _Sign | None) -> Found:
-    assert task.tokens
+    feature = part_feature(task.named_features)
     weights = start.part.weights[:, 0] if start else None
     given = marks.values, marks.places, classes, np.asarray(weights, float)
-    key = task.keys, task.tokens, data.seed, *(one.tobytes() for one in given)
+    key = task.keys, feature, data.seed, *(one.tobytes() for one in given)
     if key not in task.searches:
-        data = replace(data, present=data.present[:, classes].any(axis=1, keepdims=True))
-        task.searches[key] = taught(data, marks, weights, task.tokens, task.covered)
+        data = data.of_labels(classes[None])
+        task.searches[key] = taught(data, marks, weights, feature, task.covered)
     return task.searches[key]
 
 

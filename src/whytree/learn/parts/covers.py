@@ -15,13 +15,12 @@ from whytree.learn.parts.sample import Labelled
 from whytree.model.kinds.parts import COVER
 
 COVERED_PICTURES = 32
-_BOXES, _LONGEST_SIDE = 3, 1024
+_BOXES = 3
 
 
 def with_random_covers(picture: Image.Image, seed: int) -> Image.Image:
     """The boxes are grey, or of the picture's mean colour."""
     random, covered = np.random.default_rng(seed), picture.copy()
-    covered.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     colours = COVER, tuple(map(round, ImageStat.Stat(covered).mean))
     for _ in range(_BOXES):
         centre, reach = random.random(2), random.uniform(0.05, 0.35, 2)

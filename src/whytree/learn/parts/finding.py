@@ -14,6 +14,8 @@ from whytree.learn.parts.training import Detector, train
 
 LEAST_GROUPS = 10
 """With a label and without it. With fewer, chance alone would find parts."""
+CLICKS = 5
+"""So many turn a detector of the wrong thing into the right one, and more add little."""
 
 _STARTS = 6
 _LEAST_AUC = 0.85
@@ -21,7 +23,10 @@ _CHANCE_AUC = 0.6
 """What shuffled labels reach. The folds share their starts and each other's best patches."""
 _TWIN_RESPONSE = -0.25
 _BORDER_SHARE, _BORDER_CONTRAST = 0.75, 0.35
-_NO_SIGN = "no sign of it held up on held-out pictures"
+_NO_SIGN = (
+    f"no sign of it held up on held-out pictures. If it has one, click on that in {CLICKS} "
+    "pictures: run `whytree teach`, or give --marks with `yes @ X Y`"
+)
 
 
 def search(
@@ -31,7 +36,7 @@ def search(
     causes = too_few(data, LEAST_GROUPS)
     left_out = {at for at in range(data.present.shape[1]) if at in causes or at not in labels}
     detectors = []
-    for own in _searched(with_covered(data, covered), left_out):
+    for own in searched(with_covered(data, covered), left_out):
         detectors += (distinct := _distinct(own, data.background))
         if not distinct:
             causes[own[0].label] = _NO_SIGN
@@ -49,7 +54,7 @@ def settled(data: Labelled, found: Found, names: Sequence[str], previous: Previo
     return previous.naming(data, found.keeping(errors <= 2 * least + 0.02, _NO_SIGN), names)
 
 
-def _searched(data: Labelled, left_out: Container[int]) -> Iterator[list[Detector]]:
+def searched(data: Labelled, left_out: Container[int]) -> Iterator[list[Detector]]:
     """Each label's detectors, the best first."""
     for batch in data.batches([at for at in range(data.present.shape[1]) if at not in left_out]):
         rows = data.sample(batch)

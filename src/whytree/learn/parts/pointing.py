@@ -1,6 +1,6 @@
 """Parts that marks teach: a place starts one where a person pointed, and a no corrects one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from whytree.learn.parts.sample import FOLDS, Labelled, tokens_of
 from whytree.learn.parts.training import train
 from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.kinds.parts import Parts, Support
+from whytree.names import match_names
 
 _LEAST_AUC = 0.7
 _MOST_CORRECTIONS = 64
@@ -20,8 +21,10 @@ _NOT_BORNE_OUT = "held-out pictures do not bear it out. Point at it in more pict
 _STRAYED = "what sets its pictures apart is not where you pointed. Check the places"
 
 
-def labels_shown(present: Bools, marks: Marks) -> Bools:
-    """Which labels a concept is a sign of, going by the pictures in which it is marked."""
+def labels_shown(present: Bools, marks: Marks, classes: Sequence[str]) -> Bools:
+    """Which labels a concept is a sign of, going by its name or by the pictures that show it."""
+    if (label := match_names(marks.concepts, classes)[0]) >= 0:
+        return np.asarray(np.arange(len(classes)) == label)
     shown = present[marks.values[:, 0] >= PRESENT_FROM]
     if present.sum(axis=1).max() <= 1:
         return np.asarray(shown.any(axis=0))

@@ -28,23 +28,31 @@ class PreviousParts:
     """The names that the user gave."""
     taken: frozenset[str] = frozenset()
     """Every name that a part or an edit has, which no other part may get."""
+    rescaled: frozenset[str] = frozenset()
+    """Those with a name that were trained at another scale, and must be trained again."""
 
     @classmethod
     def of(cls, model: Model, feature: str) -> Self:
+        def layer(name: str) -> str:
+            return name.rpartition(":")[0]
+
         edits, blocks = model.card.edits, (*model.struck_parts, *model.bank.blocks)
         parts = {
             name: block.keeping(np.array([row]))
             for block in blocks
-            if isinstance(block, Parts) and block.feature == feature
+            # A detector means much the same at any scale of its layer.
+            if isinstance(block, Parts) and layer(block.feature) == layer(feature)
             for row, name in enumerate(block.names)
         }
         last = {edit.concept: edit.action for edit in in_latest_words(edits)}
         named = {latest_words(edit.concept, edits) for edit in edits if edit.reworded}
+        named &= {name for name, part in parts.items() if part.basis == "part"}
         return cls(
-            tuple(parts.values()),
+            tuple(replace(part, feature=feature) for part in parts.values()),
             frozenset(n for n in parts if last.get(n) == "drop" and n not in model.concepts),
-            frozenset(name for name in parts if name in named and parts[name].basis == "part"),
+            frozenset(named),
             frozenset(parts).union(edit.concept for edit in edits),
+            frozenset(name for name in named if parts[name].feature != feature),
         )
 
     def twins_of_struck(self, data: Labelled, found: Found) -> Bools:

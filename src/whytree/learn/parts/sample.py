@@ -1,13 +1,14 @@
 """The pictures that detectors are trained on: a bounded number, however many there are."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, unit_rows
+from whytree.data.features import TOKENS
 from whytree.data.grids import TokenGrids
 
 FOLDS = 4
@@ -62,6 +63,11 @@ class Labelled:
         keys = keys or [str(row) for row in range(len(grids))]
         return cls(grids, present, ~present, groups, keys, seed)
 
+    def of_labels(self, signs: Bools) -> Self:
+        """With a new label for each row of `signs`, which a picture has if it has one of those."""
+        present = self.present @ signs.T
+        return replace(self, present=present, absent=~present)
+
     def group_counts(self, label: int) -> tuple[int, int]:
         """How many groups have the label, and how many lack it."""
         present, absent = self.present[:, label], self.absent[:, label]
@@ -102,16 +108,19 @@ class Labelled:
         if left:
             yield left
 
-    def sample(self, labels: Sequence[int], first: Iterable[int] = ()) -> Ints:
-        """The rows of some pictures with each of these labels, and of some without."""
+    def sample(self, labels: Sequence[int], first: Iterable[int] = (), most: int = 0) -> Ints:
+        """The rows of some pictures with each of these labels, and of some without.
+
+        Those that were pointed at and the `first` are taken before others.
+        """
         # Covered copies come last and have no key. They are few, so all of them are wanted.
         copies = np.arange(len(self.keys), len(self.grids))
         rows = *self.pointed, *first, *copies, *self._random().permutation(len(self.keys))
         order = np.array(list(dict.fromkeys(rows)))
         present, absent = (known[order][:, labels] for known in (self.present, self.absent))
-        share = _PICTURES // max(len(labels), 2)
+        share = most or _PICTURES // max(len(labels), 2)
         chosen = (present & (present.cumsum(axis=0) <= share)).any(axis=1)
-        chosen |= (absent & (absent.cumsum(axis=0) <= _OTHERS)).any(axis=1)
+        chosen |= (absent & (absent.cumsum(axis=0) <= (most or _OTHERS))).any(axis=1)
         return np.asarray(order[chosen])
 
     def _look(self, label: int) -> Floats:
@@ -121,6 +130,12 @@ class Labelled:
 
     def _random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
+
+
+def part_feature(names: Iterable[str]) -> str:
+    """The tokens that parts are looked for in, if any: the last at a scale of their own."""
+    tokens = [name for name in names if name.startswith(TOKENS)]
+    return max(reversed(tokens), key=lambda name: ":scale=" in name, default="")
 
 
 def tokens_of(grid: Floats) -> Floats:

@@ -2,60 +2,167 @@
 
 import os
 from dataclasses import replace
-from itertools import count
+from functools import cache, partial
 
 import numpy as np
 
 from whytree.arrays import Ints
-from whytree.data.features import TOKENS, Features
-from whytree.data.grids import TokenGrids
+from whytree.data.features import Features
+from whytree.data.grids import Grid, TokenGrids
 from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare_image
 from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.encoder import Encoder
+from whytree.encode.tiles import Tokens
 from whytree.errors import WhytreeError, note, quietly, warn
+from whytree.learn.parts.checking import too_few
 from whytree.learn.parts.covers import COVERED_PICTURES, with_random_covers
-from whytree.learn.parts.finding import LEAST_GROUPS
-from whytree.names import listed
+from whytree.learn.parts.finding import CLICKS, LEAST_GROUPS
+from whytree.learn.parts.sample import Labelled, part_feature
+from whytree.learn.parts.scale import scale_by_trial, scale_for_boxes
+from whytree.learn.threads import one_thread_each
+from whytree.marks.marks import Marks
+from whytree.model.kinds.parts import Parts
+from whytree.model.model import Model
+from whytree.model.subject import COLOURS
+from whytree.settings import Settings
 
-_PART_LAYER, _PART_SIZE = 6, 224
+_LAYER, _SIZE = 6, 224
+_LONGEST_COVERED_SIDE = 1024
+_MOST_BYTES_HELD = 2**30
+
+
+class _Chosen(TokenGrids):
+    """The grids at the scale that was chosen for these pictures."""
+
+
+def tokens_for_parts(
+    images: ImageSet,
+    groups: Ints,
+    encoder: Encoder,
+    settings: Settings,
+    *,
+    normal: int | None,
+    marks: Marks | None,
+    previous: Model | None,
+) -> ImageSet:
+    """With the tokens in which to look for parts, at the scale at which they show.
+
+    The scale of a `previous` model stays, unless the setting or new places call for another.
+    """
+    if images.sources is None:
+        return images
+    marks, named = (marks or Marks.none()).on(images), dict(images.features.named)
+    classes = np.arange(len(images.classes))
+    present = images.labels[:, None] == classes if images.label_sets is None else images.label_sets
+    present = present & (classes != normal)
+    data = Labelled.of(TokenGrids([]), present, groups=groups, keys=images.keys, seed=settings.seed)
+    name = part_feature(named)
+    if len(too_few(data, LEAST_GROUPS)) == len(classes) and not (marks or name):
+        note(
+            f"Too few pictures to find a part of any class: that takes {LEAST_GROUPS} unrelated "
+            f"ones of the class, and {LEAST_GROUPS} of others."
+        )
+        return images
+    is_chosen = bool(name) and isinstance(named[name], _Chosen)
+    held = ((previous and previous.marks) or Marks.none()).on(images)
+    has_parts = previous and any(isinstance(block, Parts) for block in previous.bank.blocks)
+    stays = (is_chosen or has_parts) and _lessons(marks) <= _lessons(held)
+    try:
+        usual = _usual_tokens(encoder)
+        tokens = Tokens.named(name) if name else usual
+        if settings.parts.scale:
+            tokens = replace(usual, size=None, scale=settings.parts.scale)
+        elif not stays:
+            data = replace(data, grids=_grids(images, encoder, tokens))
+            tokens = _suited(images, data, marks, encoder, tokens)
+        if is_chosen and str(tokens) == name:
+            return images
+        chosen = _Chosen.joined([_grids(images, encoder, tokens)])
+    except WhytreeError as error:
+        warn(f"The fit goes on without {'a new scale for its ' * bool(name)}parts. {error}")
+        return images
+    if tokens.scale:
+        named.pop(str(tokens), None)
+    return replace(images, encoded=Features(images.vectors, named | {str(tokens): chosen}))
 
 
 def with_tokens(images: ImageSet, groups: Ints, encoder: Encoder) -> ImageSet:
-    """An encoder in a folder lends its own middle layer, so that it needs no network."""
+    return tokens_for_parts(
+        images, groups, encoder, Settings(), normal=None, marks=None, previous=None
+    )
+
+
+def with_subject_features(images: ImageSet, encoder: Encoder) -> ImageSet:
+    """With tokens of the usual size and their colours, which yes and no teach on."""
     if images.sources is None:
         return images
-    counts = np.bincount(np.unique(np.c_[images.labels, groups], axis=0)[:, 0])
-    if (is_few := np.minimum(counts, counts.sum() - counts) < LEAST_GROUPS).any():
-        few = "any class" if is_few.all() else listed(np.array(images.classes)[is_few].tolist())
-        note(
-            f"Too few pictures to find a part of {few}: that takes {LEAST_GROUPS} unrelated ones "
-            f"of the class, and {LEAST_GROUPS} of others."
-        )
-    if is_few.all():
-        return images
     try:
-        if os.path.isabs(encoder.name):
-            depth = encoder.checkpoint.config("images")["num_hidden_layers"]
-            name = encoder.token_name(max(depth // 2, 1), size=_PART_SIZE)
-        else:
-            name = encoder.token_name(_PART_LAYER, size=_PART_SIZE, backbone=SMALL_BACKBONE)
-        tokens = encoder.encode(images.sources, [name]).named
+        name = str(_usual_tokens(encoder))
+        patches = encoder.encode(images.sources, [name, COLOURS + name]).named
     except WhytreeError as error:
-        warn(f"The fit goes on without parts. {error}")
+        warn(f"The fit goes on without parts, and teaches on embeddings alone. {error}")
         return images
-    return replace(images, encoded=Features(images.vectors, {**images.features.named, **tokens}))
+    return replace(images, encoded=Features(images.vectors, {**patches, **images.features.named}))
 
 
 def covered_tokens(images: ImageSet, encoder: Encoder) -> dict[str, TokenGrids]:
     """Chosen by content, so that the order of the pictures makes no difference."""
-    name = next((name for name in images.features.named if name.startswith(TOKENS)), None)
-    if name is None or images.sources is None:
+    if not (name := part_feature(images.features.named)) or not (sources := images.sources):
         return {}
-    rows = np.argsort(images.keys)[:COVERED_PICTURES].tolist()
-    pictures = (
-        prepare_image(images.sources[row], encoder.preparation, at_least=_PART_SIZE) for row in rows
-    )
-    with quietly():
-        grids = encoder.encode(map(with_random_covers, pictures, count()), [name]).named[name]
-    return {images.keys[row]: grids[[at]] for at, row in enumerate(rows)}
+    covered, size = {}, Tokens.named(name).size
+    for seed, row in enumerate(np.argsort(images.keys)[:COVERED_PICTURES].tolist()):
+        picture = prepare_image(sources[row], encoder.preparation, at_least=size).copy()
+        if size:
+            picture.thumbnail((_LONGEST_COVERED_SIDE, _LONGEST_COVERED_SIDE))
+        with quietly():
+            copy = encoder.encode([with_random_covers(picture, seed)], [name])
+        covered[images.keys[row]] = copy.named[name]
+    return covered
+
+
+def _usual_tokens(encoder: Encoder) -> Tokens:
+    """An encoder in a folder lends its own middle layer, so that it needs no network."""
+    if not os.path.isabs(encoder.name):
+        return Tokens.named(encoder.token_name(_LAYER, size=_SIZE, backbone=SMALL_BACKBONE))
+    depth = encoder.checkpoint.config("images")["num_hidden_layers"]
+    return Tokens.named(encoder.token_name(max(depth // 2, 1), size=_SIZE))
+
+
+def _lessons(marks: Marks) -> set[tuple[str, bool]]:
+    """The scale is weighed again at a concept's first place, and once it has enough of them."""
+    counts = np.bincount(marks.places[:, 1], minlength=len(marks.concepts)).tolist()
+    return {(name, n >= CLICKS) for name, n in zip(marks.concepts, counts, strict=True) if n}
+
+
+def _suited(
+    images: ImageSet, data: Labelled, marks: Marks, encoder: Encoder, tokens: Tokens
+) -> Tokens:
+    def at(scale: float) -> Tokens:
+        return replace(tokens, size=None, scale=scale)
+
+    def encoded(rows: Ints, scale: float) -> TokenGrids:
+        note(f"Trying a scale of {scale:g} for parts, on {len(rows):,} pictures.")
+        return _grids(images.take(rows), encoder, at(scale))
+
+    side = float(np.median(np.sqrt(data.grids.sizes.prod(axis=1))))
+    now, why = tokens.scale or _SIZE / side, "the size of the boxes"
+    if (scale := scale_for_boxes(marks.places, now, side)) is None:
+        why = "held-out pictures"
+        with one_thread_each():
+            scale = scale_by_trial(data, images.classes, images.vectors, marks, encoded, now, side)
+    if scale == now:
+        return tokens
+    note(f"Parts are looked for at a scale of {scale:g}, going by {why}. --scale sets another.")
+    return at(scale)
+
+
+def _grids(images: ImageSet, encoder: Encoder, tokens: Tokens) -> TokenGrids:
+    """A search reads each grid dozens of times, so they stay in memory if they are few."""
+    name, named = str(tokens), images.features.named
+    grids = (named if name in named else encoder.encode(images.sources or (), [name]).named)[name]
+    areas = grids.sizes.prod(axis=1) if tokens.scale else np.ones(len(grids))
+    are_few = grids[0].nbytes * areas.sum() / areas[0] <= _MOST_BYTES_HELD
+    readers = (partial(grids.__getitem__, row) for row in range(len(grids)))
+    sizes = map(tuple, grids.sizes.tolist())
+    return TokenGrids(map(Grid, sizes, map(cache, readers) if are_few else readers))
