@@ -59,7 +59,7 @@ class Task:
 
     @property
     def tokens(self) -> str | None:
-        """The name of the feature in which to look for parts."""
+        """The name of the tokens that yes and no teach on. Parts may have a scale of their own."""
         return next((name for name in self.named_features if name.startswith(TOKENS)), None)
 
     @property

@@ -37,7 +37,8 @@ def part_columns(task: Task) -> Bools:
     marks = task.marks or Marks.none()
     found = {folded(one.names[0]) for one in task.previous_parts.parts if one.basis == "part"}
     is_part = np.array([folded(name) in found for name in marks.concepts], dtype=bool)
-    return is_part | np.isin(range(len(marks.concepts)), marks.places[:, 1])
+    is_part[marks.places[:, 1]] = True
+    return is_part
 
 
 def offered_parts(
@@ -73,8 +74,8 @@ def offered_parts(
             for label in np.flatnonzero(classes):
                 causes.pop(task.classes[label], None)
     for cause in dict.fromkeys(causes.values()):
-        names = [repr(name) for name in causes if causes[name] == cause]
-        note(f"No part is cited for {listed(names)}: {cause}.")
+        which = [repr(name) for name in causes if causes[name] == cause]
+        note(f"No part is cited for {listed(which)}: {cause}.")
     return _offers(list(signs.values()), task, words), causes
 
 

@@ -23,6 +23,7 @@ from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.errors import WhytreeError, warn
 from whytree.learn.hierarchy import build_tree, tree_from_taxonomy
 from whytree.learn.parts.previous import PreviousParts
+from whytree.learn.parts.sample import part_feature
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
@@ -60,8 +61,8 @@ def build_task(
     if recipe.reads("marks", settings):
         marks = data.marks and data.marks.on(data.images)
         task = replace(task, marks=marks, named_features=data.images.features.named)
-    if previous and task.tokens:
-        task = replace(task, previous_parts=PreviousParts.of(previous, task.tokens))
+    if previous and (feature := part_feature(task.named_features)):
+        task = replace(task, previous_parts=PreviousParts.of(previous, feature))
     if not recipe.reads("concepts", settings):
         return task
 

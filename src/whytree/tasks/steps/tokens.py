@@ -87,12 +87,6 @@ def tokens_for_parts(
     return replace(images, encoded=Features(images.vectors, named | {str(tokens): chosen}))
 
 
-def with_tokens(images: ImageSet, groups: Ints, encoder: Encoder) -> ImageSet:
-    return tokens_for_parts(
-        images, groups, encoder, Settings(), normal=None, marks=None, previous=None
-    )
-
-
 def with_subject_features(images: ImageSet, encoder: Encoder) -> ImageSet:
     """With tokens of the usual size and their colours, which yes and no teach on."""
     if images.sources is None:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.data.features import PATCHES, TOKENS
 from whytree.data.grids import TokenGrids
 from whytree.data.image_set import NO_LABEL, ImageSet
 from whytree.data.reading import read_inputs
@@ -30,7 +29,7 @@ from whytree.names import listed, match_names
 from whytree.settings import Settings
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.previous import new_class_names
-from whytree.tasks.steps.tokens import covered_tokens, with_tokens
+from whytree.tasks.steps.tokens import covered_tokens, tokens_for_parts, with_subject_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +81,31 @@ class TrainingSet:
             marks = given.replacing(held)
             is_ours = np.isin(marks.keys, self.images.keys + held.keys) | marks.is_class
             marks = marks.only(is_ours[:, None] | marks.is_label)
-        marked = replace(self, marks=marks.answered_rows() or None)
-        vars(marked).update({k: v for k, v in vars(self).items() if k == "familiarity"})
-        return marked
+        return self._with(marks=marks.answered_rows() or None)
+
+    def with_tokens(self, settings: Settings, previous: Model | None) -> Self:
+        """With the tokens in which to look for parts, at the scale that the marks now call for."""
+        if not (settings.parts.enabled and recipe_for(settings).reads("parts", settings)):
+            return self
+        images, normal = self.images, normal_class(self.images, settings)
+        images = tokens_for_parts(
+            images,
+            self.groups,
+            self.encoder,
+            settings,
+            normal=normal,
+            marks=self.marks,
+            previous=previous,
+        )
+        if images is self.images:
+            return self
+        return self._with(images=images, covered=covered_tokens(images, self.encoder))
+
+    def _with(self, **changes: Any) -> Self:
+        """`familiarity` is slow to work out, and neither marks nor tokens change it."""
+        changed = replace(self, **changes)
+        vars(changed).update({k: v for k, v in vars(self).items() if k == "familiarity"})
+        return changed
 
 
 def training_set(
@@ -115,9 +136,8 @@ def training_set(
     if settings.shots:
         images = _few_shots(images.split("train"), settings.shots, settings.seed)
     has_marks = has_marks or table is not None or bool(previous and previous.model.marks)
-    needs = [PATCHES] * (has_marks and recipe_for(settings).teaches_on_patches)
-    tokens = [n for n in previous.model.bank.needs if n.startswith(TOKENS)] if previous else []
-    needs += tokens
+    teaches = has_marks and recipe_for(settings).teaches_on_patches
+    needs = previous.model.bank.needs if previous else ()
     images = encode(encoder, images.split("train", "val"), needs, strict=settings.strict)
     with quietly():  # `with_marks` says what is amiss, and leaves out the other images' rows.
         marks = (previous.model.marks if previous else None) or Marks.none()
@@ -132,10 +152,11 @@ def training_set(
         groups, counts, provenance = examined(images)
     validation = unseen_validation(images.in_split("val"), groups)
     outliers = _outliers(images, encoder, settings, previous.model if previous else None)
-    if for_parts and not tokens and recipe_for(settings).reads("parts", settings):
-        images = with_tokens(images, groups, encoder) if settings.parts.enabled else images
-    data = TrainingSet(images, encoder, validation, groups, counts, provenance, outliers)
-    return replace(data, covered=covered_tokens(images, encoder))
+    if teaches:
+        images = with_subject_features(images, encoder)
+    data = TrainingSet(images, encoder, validation, groups, counts, provenance, outliers, marks)
+    data = data.with_tokens(settings, previous.model if previous else None) if for_parts else data
+    return replace(data, marks=None, covered=data.covered or covered_tokens(images, encoder))
 
 
 def refitting_set(fitted: FittedModel, images: ImageSet, *, has_marks: bool = False) -> TrainingSet:
