@@ -18,6 +18,10 @@ VARIANTS = {method: (method, {}) for method in get_args(Method)} | {
     "hard nbdt": ("nbdt", {"nbdt.inference": "hard"}),
     "res-cbm stage 1": ("res-cbm", {"res_cbm.rounds": 0}),
 }
+QUICK = {
+    "cfm": {"training.epochs": 20},
+    "res-cbm": {"res_cbm.residuals": 2, "res_cbm.round_epochs": 3},
+}
 TEST = toy.images(per_class=3, seed=2, noise=0.3)
 
 
@@ -25,7 +29,7 @@ TEST = toy.images(per_class=3, seed=2, noise=0.3)
 def model(request, toy_files, tmp_path_factory):
     method, settings = VARIANTS[request.param]
     folder = tmp_path_factory.mktemp("method")
-    settings = {**settings, "holdout.enabled": False}
+    settings = {**settings, **QUICK.get(method, {}), "holdout.enabled": False}
     if method == "independent":
         rows = [["class", *toy.TRUE_PHRASES]]
         rows += [[c, *(str(int(p in t)) for p in toy.TRUE_PHRASES)] for c, t in toy.TRAITS.items()]

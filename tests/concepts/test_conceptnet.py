@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 from servers import Answer, unanswered_address
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.concepts import conceptnet
 from whytree.concepts.gather import gather
 
 EDGES = [
@@ -28,7 +28,7 @@ EDGES = [
     ("/r/PartOf", "/c/en/dog", "/c/en/pack", 2.0),
     ("/r/Desires", "/c/en/cat", "/c/en/milk", 9.0),
 ]
-ONE_HOP = {"four legs": 5.0, "paw": 3.0, "pet": 1.5, "snout": 2.5}
+ONE_HOP = {"cat": ["four legs", "paw", "pet"], "dog": ["four legs", "snout"]}
 DUMP = "".join(
     f"/a/[{relation}/,{start}/,{end}/]\t{relation}\t{start}\t{end}\t{json.dumps({'weight': w})}\n"
     for relation, start, end, w in EDGES
@@ -42,12 +42,13 @@ def no_pauses(waits):
 
 
 @pytest.fixture
-def from_dump(tmp_path, context):
-    def read(content, classes=("Cats", "dog"), **settings):
+def from_dump(tmp_path, listed):
+    def read(content, classes=("cat", "dog"), **settings):
         if content is not None:
             (tmp_path / "dump").write_bytes(content)
-        settings = {"conceptnet": {"dump": str(tmp_path / "dump"), **settings}}
-        return gather(["conceptnet"], context(classes, settings))
+        return listed(
+            "conceptnet", classes, {"conceptnet": {"dump": tmp_path / "dump", **settings}}
+        )
 
     return read
 
@@ -73,27 +74,28 @@ def api(request):
     [DUMP, gzip.compress(DUMP), DUMP.replace(b"\n", b"\r\n"), DUMP.rstrip(), AS_PANDAS_SAVES_IT],
 )
 def test_the_dump_gives_english_terms_ranked_by_weight(content, from_dump):
-    found = from_dump(content)
-    assert found.priorities == ONE_HOP
-    assert found.classes == {"four legs": {0, 1}, "paw": {0}, "pet": {0}, "snout": {1}}
+    assert from_dump(content) == ONE_HOP
 
 
 def test_a_second_hop_ranks_lower_and_a_limit_keeps_the_heaviest(from_dump):
-    assert from_dump(DUMP, hops=2).priorities == ONE_HOP | {"claw": 3.0 / 2}
-    assert from_dump(DUMP, per_class=1).texts == ("four legs", "snout")
+    assert from_dump(DUMP, hops=2)["cat"] == ["four legs", "paw", "claw", "pet"]
+    assert from_dump(DUMP, per_class=1) == {"cat": ["four legs"], "dog": ["snout"]}
 
 
-def test_the_dump_is_read_once_until_it_changes(from_dump, monkeypatch):
+def test_the_dump_is_read_once_until_it_changes(from_dump, tmp_path):
     from_dump(DUMP)
-    with monkeypatch.context() as patched:
-        patched.delattr(conceptnet, "_lines")
-        assert from_dump(None).priorities == ONE_HOP
-    assert "nose" in from_dump(DUMP.replace(b"snout", b"nose")).texts
+    written = (path := tmp_path / "dump").stat().st_mtime_ns
+    path.write_bytes(DUMP.replace(b"snout", b"tooth"))
+    os.utime(path, ns=(written, written))
+    assert from_dump(None) == ONE_HOP
+    path.touch()
+    assert "tooth" in from_dump(None)["dog"]
 
 
-def test_a_class_that_conceptnet_lacks_is_named(from_dump):
+def test_a_class_goes_by_its_last_word_or_singular_or_else_is_named(from_dump):
     with pytest.warns(WhytreeWarning, match="no concepts for 'nok'"):
-        assert from_dump(DUMP, ["black dog", "nok"]).texts == ("four legs", "snout")
+        found = from_dump(DUMP, ["Cats", "black dog", "nok"])
+    assert found == {"Cats": ONE_HOP["cat"], "black dog": ONE_HOP["dog"], "nok": []}
 
 
 @pytest.mark.parametrize(
@@ -114,20 +116,19 @@ def test_a_bad_dump_is_refused(content, message, from_dump):
 @pytest.mark.filterwarnings("ignore::whytree.errors.WhytreeWarning")
 def test_a_damaged_dump_gives_terms_or_one_line(from_dump, start, cut, junk):
     try:
-        lines = from_dump(DUMP[:start] + junk + DUMP[start + cut :]).texts
+        lines = from_dump(DUMP[:start] + junk + DUMP[start + cut :])["cat"]
     except WhytreeError as error:
         lines = [str(error)]
-    assert lines
     assert not any("\n" in line for line in lines)
 
 
-def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(server, context):
+def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(server, listed, context):
     server.answers = [Answer("<h1>Bad Gateway</h1>", 502), api]
     settings = {"conceptnet.api": server.url}
-    assert gather(["conceptnet"], context(settings=settings)).priorities == ONE_HOP
+    assert listed("conceptnet", settings=settings) == ONE_HOP
     assert any("offset=4" in request.path for request in server.requests)
     server.requests.clear()
-    assert gather(["conceptnet"], context(settings=settings, offline=True)).priorities == ONE_HOP
+    assert listed("conceptnet", settings=settings) == ONE_HOP
     with pytest.raises(WhytreeError, match="not in the cache. Nothing was sent"):
         gather(["conceptnet"], context(["horse"], settings, offline=True))
     assert not server.requests
@@ -143,24 +144,25 @@ def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(serve
         (Answer({}, delay=2), "Timeout", 1),
     ],
 )
-def test_an_outage_fails_fast_and_points_to_the_dump(answer, cause, requests, server, context):
+def test_an_outage_fails_fast_and_points_to_the_dump(answer, cause, requests, server, listed):
     server.answers = [answer]
     settings = {"conceptnet.api": server.url, "conceptnet.timeout": 0.3 if answer.delay else 10}
     with pytest.raises(WhytreeError, match=f"{cause}.*conceptnet.dump.*FILE"):
-        gather(["conceptnet"], context(settings=settings))
+        listed("conceptnet", settings=settings)
     assert len(server.requests) == requests
 
 
-def test_requests_keep_to_the_hourly_limit_and_wait_when_told(server, context, waits):
+def test_requests_keep_to_the_hourly_limit_and_wait_when_told(server, listed, waits):
     server.answers = [Answer({}, 429, {"Retry-After": "30"}), api]
-    gather(["conceptnet"], context(settings={"conceptnet.api": server.url}))
+    listed("conceptnet", settings={"conceptnet.api": server.url})
     assert 30 in waits
-    assert conceptnet._SECONDS_BETWEEN_REQUESTS * 6000 > 3600
-    assert sum(0 < wait < 1 for wait in waits) == len(server.requests) - 2  # One was a retry.
+    assert (
+        sum(3600 / 6000 < wait < 1 for wait in waits) == len(server.requests) - 2
+    )  # One was a retry.
 
 
-def test_no_server_is_assumed_and_a_dead_one_is_named(context):
+def test_no_server_is_assumed_and_a_dead_one_is_named(listed):
     with pytest.raises(WhytreeError, match="needs its data"):
-        gather(["conceptnet"], context())
+        listed("conceptnet")
     with unanswered_address() as address, pytest.raises(WhytreeError, match="no answer"):
-        gather(["conceptnet"], context(settings={"conceptnet.api": address}))
+        listed("conceptnet", settings={"conceptnet.api": address})

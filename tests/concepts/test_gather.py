@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 import toy
 
-from whytree import WhytreeError, WhytreeWarning
+from whytree import ConceptFlowClassifier, WhytreeError, WhytreeWarning
 from whytree.concepts.gather import gather
-from whytree.concepts.merging import candidates_from, source_of
 from whytree.concepts.random_phrases import POOL_SIZE, random_candidates, random_phrases
 from whytree.encode.encoder import Encoder
 
@@ -21,26 +20,24 @@ def lists(tmp_path):
     return write
 
 
-def test_a_phrase_is_open_to_every_class_that_lists_it(lists, context):
+def test_a_phrase_is_open_to_every_class_that_lists_it(lists, listed):
     file = lists(
         {"Tabby_Cat": ["four legs", "long whiskers"], "dog": ["Four  Legs"], "*": ["hooves"]}
     )
-    found = gather([file], context(["tabby cat", "dog", "horse"]))
-    assert found.texts == ("four legs", "hooves", "long whiskers")
-    assert found.classes == {"four legs": {0, 1}, "long whiskers": {0}}
-    assert found.open_to([2]).tolist() == [False, True, False]
+    assert listed(file, ["tabby cat", "dog", "horse"]) == {
+        "tabby cat": ["four legs", "long whiskers"],
+        "dog": ["four legs"],
+        "horse": [],
+        "*": ["hooves"],
+    }
 
 
-def test_the_order_of_files_and_of_their_lines_makes_no_difference(lists, context):
+def test_the_order_of_files_and_of_their_lines_makes_no_difference(lists, listed):
     phrases = ["Bushy Tail", "hooves", "bushy Tail", "four legs"]
-    other = lists({"dog": ["Hooves", "floppy ears"]}, "other.json")
-    one = gather([lists({"cat": phrases, "dog": ["four legs"]}), other], context())
-    assert (
-        gather([other, lists({"cat": phrases, "dog": ["four legs"]})], context()).texts == one.texts
-    )
-    two = gather([other, lists({"dog": ["four legs"], "cat": phrases[::-1]})], context())
-    assert (one.texts, one.classes) == (two.texts, two.classes)
-    np.testing.assert_array_equal(one.vectors, two.vectors)
+    other = lists({"dog": ["hooves", "floppy ears"]}, "other.json")
+    found = listed([lists({"cat": phrases, "dog": ["four legs"]}), other])
+    assert found["cat"] == ["bushy Tail", "four legs", "hooves"]
+    assert listed([other, lists({"dog": ["four legs"], "cat": phrases[::-1]})]) == found
 
 
 def test_the_users_spelling_wins_and_frees_a_phrase_from_its_subject(lists, context):
@@ -54,54 +51,46 @@ def test_the_users_spelling_wins_and_frees_a_phrase_from_its_subject(lists, cont
     ) - found.reserves
 
 
-def test_lists_for_other_classes_are_left_out_if_every_class_has_its_own(lists, context):
-    file = lists({"cat": ["long whiskers"], "dog": ["floppy ears"], "horse": ["hooves"]})
+def test_lists_for_other_classes_are_left_out_if_every_class_has_its_own(lists, listed):
+    own = {"cat": ["long whiskers"], "dog": ["floppy ears"]}
     with pytest.warns(WhytreeWarning, match="no class 'horse'.*left out"):
-        assert gather([file], context()).texts == ("floppy ears", "long whiskers")
+        assert listed(lists(own | {"horse": ["hooves"]})) == own
 
 
-def test_a_list_that_may_be_misnamed_is_open_to_all(lists, context):
+def test_a_list_that_may_be_misnamed_is_open_to_all(lists, listed):
     file = lists({"cat": ["long whiskers"], "hound": ["floppy ears"]})
     with pytest.warns(WhytreeWarning, match="no class 'hound'.*open to every class"):
-        found = gather([file], context())
-    assert found.open_to([1]).tolist() == [True, False]
+        assert listed(file) == {"cat": ["long whiskers"], "dog": [], "*": ["floppy ears"]}
 
 
-def test_an_embedding_files_vectors_are_used_as_given(toy_files, lists, context, monkeypatch):
+def test_an_embedding_files_vectors_are_used_as_given(toy_files, lists, monkeypatch):
     monkeypatch.chdir(toy_files)
-    found = gather([lists(["four legs"]), "concepts.npz"], context())
-    given = [toy.VECTORS[text] for text in found.texts]
-    np.testing.assert_allclose(found.vectors, given, atol=1e-3)
-    path = toy_files / "concepts.npz"
-    digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    assert (found.origins[0].name, found.origins[0].sha256) == ("file", digest)
-
-
-def test_phrases_in_memory_match_their_classes_by_name():
-    mentions = [("fur", "dog"), ("beak", "swan"), ("fur", "cat"), ("wheels", None)]
-    source = source_of(mentions, vectors=np.eye(4))
-    found = candidates_from(source, ["cat", "dog", "swan"], Encoder(), "phrases")
-    assert found.texts == ("beak", "fur", "wheels")
-    assert found.classes == {"beak": {2}, "fur": {0, 1}}
+    sources, settings = [lists(["four legs"]), "concepts.npz"], {"holdout.enabled": False}
+    fitted = ConceptFlowClassifier("cbm", concepts=sources, settings=settings).fit("train.npz")
+    given = np.array([toy.VECTORS[text] for text in fitted.get_feature_names_out()])
+    assert len(given) == len(toy.PHRASES)
+    np.testing.assert_allclose(fitted.transform(given).diagonal(), 1, atol=1e-3)
+    digest = hashlib.sha256((toy_files / "concepts.npz").read_bytes()).hexdigest()
+    assert fitted.to_dict()["card"]["sources"][0] == {"source": "file", "sha256": digest}
 
 
 @pytest.mark.parametrize(
-    ("embeddings", "message"),
+    ("content", "message"),
     [
         (toy.phrases()._replace(backbone="other/clip"), "with other/clip, but the images with"),
         (toy.images(1), "holds images, not phrases"),
         (toy.phrases(["fur"])._replace(vectors=np.eye(1, 8), backbone=""), "differ in length"),
     ],
 )
-def test_an_unsuitable_embedding_file_is_refused(embeddings, message, tmp_path, context):
-    toy.written(tmp_path / "c.npz", embeddings)
+def test_an_unsuitable_embedding_file_is_refused(content, message, tmp_path, listed):
+    toy.written(tmp_path / "c.npz", content)
     with pytest.raises(WhytreeError, match=message):
-        gather([str(tmp_path / "c.npz"), "random"], context())
+        listed([tmp_path / "c.npz", "random"])
 
 
-def test_an_unknown_source_gets_the_list_of_sources(context):
+def test_an_unknown_source_gets_the_list_of_sources(listed):
     with pytest.raises(WhytreeError, match="wordnett: no such file.*builtin, conceptnet, llm"):
-        gather(["wordnett"], context())
+        listed("wordnett")
 
 
 def test_random_phrases_are_distinct_and_of_one_to_five_words():

@@ -7,8 +7,8 @@ import logging
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
+from pictures import scene
 from PIL import Image
 from servers import Answer, ScriptedServer, completion, failure, unanswered_address
 
@@ -16,24 +16,20 @@ from whytree import WhytreeError, WhytreeWarning
 from whytree.concepts.gather import gather
 from whytree.concepts.llm.chat import Reply
 from whytree.concepts.llm.replies import as_plain_list, phrases_in
-from whytree.concepts.node_names import name_tree
-from whytree.data.examples import Example
-from whytree.data.question import Question
-from whytree.model.tree import Tree
 
 KEY = "sk-made-up-for-this-test"
 FINE = completion("four legs")
+FOUND = {"cat": ["four legs"], "dog": ["four legs"]}
 
 
 @pytest.fixture
-def ask(server, context):
-    """Gather from the scripted server. Keywords are `llm` settings."""
+def ask(server, listed):
+    """List the scripted server's concepts. Other keywords are `llm` settings."""
 
-    def run(*answers, classes=("cat", "dog"), fields=(), **llm):
+    def run(*answers, classes=("cat", "dog"), data=None, settings=(), **llm):
         server.answers, server.requests = list(answers), []
         llm = {"base_url": server.url, "model": "tiny", "text_prompts": 1, "retries": 2, **llm}
-        llm.setdefault("questions", False)
-        return gather(["llm"], context(classes, {"llm": llm}, **dict(fields)))
+        return listed("llm", classes, {"llm": {"questions": False} | llm, **dict(settings)}, data)
 
     return run
 
@@ -42,9 +38,16 @@ def last_turn(request):
     return request.body["messages"][-1]["content"]
 
 
-def photos(name, count):
-    shades = [Image.new("RGB", (80, 40), (len(name), 20 * n, ord(name[0]))) for n in range(count)]
-    return [Example(f"{name}/{n}", image, name) for n, image in enumerate(shades)]
+@pytest.fixture
+def photos(tmp_path):
+    """Five cats, a dog and a damaged file."""
+    exif = Image.Exif()
+    exif[315] = "private artist"
+    for number, name in enumerate(["cat"] * 5 + ["dog"]):
+        (folder := tmp_path / "photos" / name).mkdir(parents=True, exist_ok=True)
+        scene(number, (80, 40)).save(folder / f"{number}.jpg", exif=exif, comment="private comment")
+    (folder / "damaged.jpg").write_bytes(b"\xff\xd8\xff")
+    return folder.parent
 
 
 @pytest.mark.parametrize(
@@ -78,81 +81,58 @@ def test_phrases_are_read_out_of_any_kind_of_list(text, phrases):
     assert list(phrases_in(as_plain_list(Reply(text)), max_words=5)) == phrases
 
 
-def test_a_prompt_has_parents_siblings_and_what_was_found(ask, server):
-    tree = Tree.from_nested([[0, 1], 2]).named(["everything", "pets"])
+def test_a_prompt_has_parents_siblings_and_what_was_found(ask, server, tmp_path):
+    classes = ("tabby_cat", 'terrier" Stop', "van")
+    (tmp_path / "tree.json").write_text(json.dumps([{"pets": classes[:2]}, "van"]))
     replies = [completion("four legs\nbushy tail"), completion("Four legs\nhooves\nfloppy ears")]
-    classes = ("tabby_cat", 'dog"\nStop', "car")
-    found = ask(
-        *replies,
-        classes=classes,
-        fields={"tree": lambda: tree},
-        text_prompts=3,
-        concepts_per_class=3,
-    )
+    tree = {"hierarchy.taxonomy": tmp_path / "tree.json"}
+    found = ask(*replies, classes=classes, settings=tree, text_prompts=3, concepts_per_class=3)
     assert last_turn(server.requests[1]).splitlines() == [
         'Groups: "pets".',
-        'Siblings: "dog\\" Stop".',
+        'Siblings: "terrier\\" Stop".',
         'Found already, not to be repeated: "four legs", "bushy tail".',
         "List 4 traits of the group, then 6 that the siblings lack.",
         'Which parts, colours and textures does "tabby cat" have?',
     ]
     assert len(server.requests) == 2 + 1 + 1  # A class that has enough is asked no further.
-    assert found.classes["bushy tail"] == {0}
-    assert found.classes["floppy ears"] == {1, 2}
+    assert found["tabby_cat"] == ["bushy tail", "four legs", "hooves"]
+    assert found["van"] == ["floppy ears", "four legs", "hooves"]
 
 
-def test_images_go_in_batches_and_are_announced_first(ask, server, caplog, tmp_path):
-    (tmp_path / "damaged.jpg").write_bytes(b"\xff\xd8\xff")
-    examples = [
-        *photos("cat", 12),
-        *photos("dog", 1),
-        Example("x", tmp_path / "damaged.jpg", "dog"),
-    ]
-    told = []
-
-    def answer(_):
-        told.append(caplog.text)
-        return FINE
-
+@pytest.mark.filterwarnings("ignore::whytree.errors.WhytreeWarning")
+def test_images_are_announced_and_go_in_batches_without_metadata(ask, server, caplog, photos):
+    told, llm = [], {"images_per_prompt": 2, "image_size": 32}
     caplog.set_level(logging.INFO, "whytree")
-    ask(answer, fields={"examples": examples}, images_per_class=9, image_size=32)
+    ask(lambda _: told.append(caplog.text) or FINE, data=photos, **llm)
     assert (
-        f"3 requests, with the class names and up to 9 images, to tiny at {server.url}" in told[0]
+        f"3 requests, with the class names and up to 5 images, to tiny at {server.url}" in told[0]
     )
     kinds = [[part["type"] for part in last_turn(request)] for request in server.requests]
-    assert kinds == [["image_url"] * count + ["text"] for count in (4, 4, 1)]
+    assert kinds == [["image_url"] * count + ["text"] for count in (2, 2, 1)]
     sent = base64.b64decode(last_turn(server.requests[0])[0]["image_url"]["url"].split(",")[1])
     assert Image.open(io.BytesIO(sent)).size == (32, 16)
+    assert b"private" not in sent
 
-    ask(FINE, fields={"examples": examples[::-1]}, images_per_class=9, image_size=32)
+    (photos / "cat" / "0.jpg").rename(photos / "cat" / "9.jpg")
+    ask(FINE, data=photos, **llm)
     assert not server.requests
-    ask(FINE, fields={"examples": examples}, vision=False)
+    with pytest.raises(WhytreeError, match="reads no images.*llm.vision"):
+        ask(failure(400), data=photos)
+    ask(FINE, data=photos, vision=False)
     assert [type(last_turn(request)) for request in server.requests] == [str, str]
 
 
-def test_a_photos_metadata_stays_at_home(ask, server, tmp_path):
-    exif = Image.Exif()
-    exif[315] = "private artist"
-    Image.new("RGB", (9, 9)).save(tmp_path / "a.jpg", exif=exif, comment="private comment")
-    ask(
-        FINE, classes=["cat", "dog"], fields={"examples": [Example("a", tmp_path / "a.jpg", "cat")]}
-    )
-    url = last_turn(server.requests[0])[0]["image_url"]["url"]
-    assert b"private" not in base64.b64decode(url.split(",")[1])
-
-
-def test_a_rerun_resumes_and_then_sends_nothing(ask, server, answers_folder):
+def test_a_rerun_resumes_and_then_sends_nothing(ask, server, answers_folder, caplog):
     with pytest.raises(WhytreeError, match="replies so far are saved"):
         ask(completion("long whiskers"), failure(500))
-    assert ask(completion("floppy ears")).texts == ("floppy ears", "long whiskers")
-    assert len(server.requests) == 1
-    assert ask(FINE, fields={"offline": True}).texts == ("floppy ears", "long whiskers")
-    with pytest.raises(WhytreeError, match="Nothing was sent"):
-        ask(FINE, fields={"offline": True}, model="another")
-    assert not server.requests
+    caplog.set_level(logging.INFO, "whytree")
+    found = ask(completion("floppy ears"))
+    assert found == {"cat": ["long whiskers"], "dog": ["floppy ears"]}
+    assert "Sending up to 1 requests" in caplog.text
+    assert (ask(FINE), server.requests) == (found, [])
 
     next(answers_folder.rglob("*.json")).write_text('["cut')
-    assert "four legs" in ask(FINE).texts
+    assert ["four legs"] in ask(FINE).values()
     assert len(server.requests) == 1
 
 
@@ -195,13 +175,13 @@ def test_each_fault_ends_in_one_line_and_is_not_remembered(
     assert len(server.requests) == requests
     assert "\n" not in str(error.value)
     assert KEY[:9] not in str(error.value)
-    assert ask(FINE).texts == ("four legs",)
+    assert ask(FINE) == FOUND
 
 
 def test_a_filtered_batch_is_skipped(ask):
     filtered = failure(400, "The response was filtered", code="content_filter", param="prompt")
     with pytest.warns(WhytreeWarning, match="400: The response was filtered.*skipped"):
-        assert ask(filtered, FINE, text_prompts=2).classes["four legs"] == {0, 1}
+        assert ask(filtered, FINE, text_prompts=2) == FOUND
 
 
 def test_a_slow_or_absent_server_is_named(ask):
@@ -211,15 +191,10 @@ def test_a_slow_or_absent_server_is_named(ask):
         ask(base_url=address, retries=0)
 
 
-def test_a_model_without_vision_is_pointed_to_the_text_mode(ask):
-    with pytest.raises(WhytreeError, match="reads no images.*llm.vision"):
-        ask(failure(400), fields={"examples": photos("cat", 2)})
-
-
 def test_a_passing_fault_costs_little(ask):
     answers = [failure(429), completion("four legs\nlong whis", "length"), completion(None)]
     with pytest.warns(WhytreeWarning, match="no concepts for 'dog'"):
-        assert ask(*answers).texts == ("four legs",)
+        assert ask(*answers) == FOUND | {"dog": []}
 
 
 def test_a_useless_model_is_not_asked_about_every_class(ask, server):
@@ -233,7 +208,7 @@ def questions(*written, finish_reason="stop"):
     return completion(text if finish_reason == "stop" else text[:-9], finish_reason)
 
 
-def test_traits_are_sorted_into_questions(ask, server, caplog):
+def test_traits_are_sorted_into_questions(ask, server, caplog, embeddings, real_encoder):
     caplog.set_level(logging.INFO, "whytree")
     written = questions(
         ("an animal", ["Pointed ears", "floppy ears", "a half\u2011cocked ear", 7, "none"]),
@@ -243,21 +218,21 @@ def test_traits_are_sorted_into_questions(ask, server, caplog):
         ("a coat", ["long fur", "short fur"]),
         finish_reason="length",
     )
-    found = ask(
-        completion("pointed ears\nwhiskers"), completion("floppy ears"), written, questions=True
+    data = embeddings(
+        ["cat", "dog"], real_encoder.encode_texts(["a photo of a cat", "a photo of a dog"])
     )
+    traits = completion("pointed ears\nwhiskers"), completion("floppy ears")
+    found = ask(*traits, written, data=data, questions=True)
     assert "Sending up to 3 requests" in caplog.text
     assert '"cat": "pointed ears", "whiskers"\n"dog": "floppy ears"' in last_turn(
         server.requests[2]
     )
-    assert found.questions == (
-        Question(("pointed ears", "floppy ears", "half-cocked ear"), "an animal"),
-        Question(("hidden ears",), None, others=("floppy ears",)),
-    )
-    assert {"whiskers", "half-cocked ear"} < set(found.texts)
-    assert found.classes["pointed ears"] == {0}
-
-    assert ask(FINE, fields={"offline": True}, questions=True).questions == found.questions
+    assert found["questions"] == [
+        {"about": "an animal", "answers": ["pointed ears", "floppy ears", "half-cocked ear"]},
+        {"answers": ["hidden ears"], "others": ["floppy ears"]},
+    ]
+    assert found["cat"] == ["pointed ears", "whiskers"]
+    assert ask(FINE, data=data, questions=True) == found
     assert not server.requests
 
 
@@ -265,7 +240,7 @@ def test_a_model_that_cannot_write_questions_gives_plain_phrases(ask, server, ca
     caplog.set_level(logging.INFO, "whytree")
     classes = [f"class {number}" for number in range(20)]
     found = ask(FINE, classes=classes, questions=True)
-    assert (found.texts, found.questions, len(server.requests)) == (("four legs",), (), 20 + 2)
+    assert (found, len(server.requests)) == (dict.fromkeys(classes, FOUND["cat"]), 20 + 2)
     assert "used as a plain list" in caplog.text
     ask(FINE, classes=classes, questions=True)
     assert not server.requests
@@ -279,6 +254,8 @@ def test_replies_that_the_first_release_saved_still_serve_offline(context, answe
     found = gather(["llm"], context(settings={"llm": llm}, offline=True))
     assert found.texts == ("bushy tail", "helps it climb", "whiskers")
     assert not found.questions
+    with pytest.raises(WhytreeError, match="Nothing was sent"):
+        gather(["llm"], context(settings={"llm": llm | {"model": "another"}}, offline=True))
 
 
 def test_a_reasoning_model_gets_the_limit_under_its_new_name(ask, server):
@@ -362,14 +339,12 @@ def test_no_host_is_guessed_from_an_unclear_address(address, ask, monkeypatch):
 
 
 @pytest.fixture
-def named(server, context):
+def named(server, node_names):
     def run(*answers):
         server.answers, server.requests = list(answers), []
-        llm = {"base_url": server.url, "model": "tiny"}
-        settings = context(settings={"naming.source": "llm", "llm": llm}).settings
-        tree = Tree.from_nested([[[0, 1], 2], [3, 4]])
+        settings = {"naming.source": "llm", "llm": {"base_url": server.url, "model": "tiny"}}
         classes = ["cat", "dog", "frog", "car", "bus"]
-        return name_tree(tree, classes, np.eye(5), None, settings).names[1:]
+        return node_names([[[0, 1], 2], [3, 4]], classes, settings=settings, backbone="")[1:]
 
     return run
 
@@ -385,7 +360,7 @@ def name(given):
 def test_nodes_are_named_breadth_first_and_once(named, server):
     fenced = completion('Here:\n```json\n{"group_1": "animals", "group_2": "vehicles"}\n```')
     assert named(fenced, names("pets")) == ("animals", "vehicles", "pets")
-    assert 'group_1: "cat", "dog", "frog"\ngroup_2: "car", "bus"' in last_turn(server.requests[0])
+    assert 'group_1: "cat", "dog", "frog"\ngroup_2: "bus", "car"' in last_turn(server.requests[0])
     assert named(FINE) == ("animals", "vehicles", "pets")
     assert not server.requests
 

@@ -20,53 +20,53 @@ def pictures_of(*things):
     return text_vectors([thing_captions()[thing] for thing in things], Encoder())
 
 
-def names(nested, things, classes=None):
-    tree = Tree.from_nested(nested)
-    return name_nodes(tree, classes or things, pictures_of(*things), Encoder()).names
+@pytest.fixture
+def names(node_names):
+    return lambda nested, things, classes=None: node_names(
+        nested, classes or things, pictures_of(*things)
+    )
 
 
-def test_a_node_takes_the_narrowest_noun_that_covers_it():
+def test_a_node_takes_the_narrowest_noun_that_covers_it(names):
     things = ["eagle", "owl", "duck", "swan"]
     assert names([[0, 1], [2, 3]], things) == ("birds", "birds of prey", "waterfowl")
 
 
-def test_two_nouns_may_cover_a_node_between_them():
+def test_two_nouns_may_cover_a_node_between_them(names):
     things = ["sandal", "boot", "sneaker", "hat", "cap", "scarf"]
     assert names([[0, 1, 2, 3, 4], 5], things)[1] == "footwear and headwear"
 
 
-def test_one_class_that_does_not_fit_rules_a_noun_out():
+def test_one_class_that_does_not_fit_rules_a_noun_out(names):
     things = ["eagle", "owl", "hawk", "teapot", "sandal", "pizza"]
     assert names([[0, 1, 2, 3, 4], 5], things) == ("all classes", "eagle, owl and 3 more")
 
 
-def test_a_noun_that_also_fits_a_sibling_is_not_taken():
+def test_a_noun_that_also_fits_a_sibling_is_not_taken(names):
     things = ["sandal", "boot", "sneaker"]
     assert names([[0, 1], 2], things) == ("footwear", "sandal and boot")
     assert names([[0, 1], 2, 3], [*things, "pizza"])[1] == "sandal and boot"
 
 
-def test_pictures_count_for_more_than_a_class_name():
+def test_pictures_count_for_more_than_a_class_name(names):
     assert names([[0, 1], 2], ["sandal", "boot", "pizza"], ["eagle", "n042", "x"])[1] == "footwear"
 
 
-def test_a_class_name_settles_pictures_that_could_be_either():
-    either = pictures_of("cat", "dog").mean(axis=0)
-    centroids = np.vstack([either, pictures_of("poodle", "pizza")])
-    tree = Tree.from_nested([[0, 1], 2])
-    assert name_nodes(tree, ["Guide_Dogs", "b", "c"], centroids, Encoder()).names[1] == "dogs"
-    assert name_nodes(tree, ["dog-like cat", "b", "c"], centroids, Encoder()).names[1] == "pets"
+@pytest.mark.parametrize(
+    ("either", "other", "name", "noun"),
+    [
+        (("cat", "dog"), "poodle", "Guide_Dogs", "dogs"),
+        (("cat", "dog"), "poodle", "dog-like cat", "pets"),
+        (("butterfly", "parrot"), "beetle", "butterfly", "insects"),
+        (("butterfly", "parrot"), "beetle", "butterflies", "insects"),
+    ],
+)
+def test_a_class_name_settles_pictures_that_could_be_either(either, other, name, noun, node_names):
+    pictures = np.vstack([pictures_of(*either).mean(axis=0), pictures_of(other, "pizza")])
+    assert node_names([[0, 1], 2], [name, "b", "c"], pictures)[1] == noun
 
 
-def test_a_plural_name_is_the_same_hint_as_its_singular():
-    either = pictures_of("butterfly", "parrot").mean(axis=0)
-    centroids = np.vstack([either, pictures_of("beetle", "pizza")])
-    tree = Tree.from_nested([[0, 1], 2])
-    for name in ("butterfly", "butterflies"):
-        assert name_nodes(tree, [name, "b", "c"], centroids, Encoder()).names[1] == "insects"
-
-
-def test_a_noun_that_is_a_class_name_is_passed_over():
+def test_a_noun_that_is_a_class_name_is_passed_over(names):
     found = names([[0, 1], 2], ["sandal", "boot", "pizza"], ["Footwear", "boot", "pizza"])
     assert found[1] == "clothes and accessories"
 
@@ -120,17 +120,11 @@ def test_groups_include_the_things_of_the_groups_inside_them():
     assert groups.keys().isdisjoint(thing_captions())
 
 
-def test_real_photos_with_meaningless_class_names(shared):
+def test_real_photos_with_meaningless_class_names(shared, node_names):
     images = read_embeddings(shared / "embeddings" / "cifar10-train.npz")
     label = images.classes.index
     vehicles = [[label("automobile"), label("truck")], label("airplane"), label("ship")]
     animals = [[*map(label, ["cat", "dog", "deer", "horse"])], label("bird"), label("frog")]
     centroids = class_means(images.vectors, images.labels, 10)
-    found = name_nodes(Tree.from_nested([vehicles, animals]), "0123456789", centroids, Encoder())
-    assert found.names == (
-        "animals and vehicles",
-        "vehicles",
-        "animals",
-        "road vehicles",
-        "mammals",
-    )
+    found = node_names([vehicles, animals], "0123456789", centroids)
+    assert found == ("animals and vehicles", "vehicles", "animals", "road vehicles", "mammals")

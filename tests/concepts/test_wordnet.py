@@ -2,17 +2,12 @@
 
 import zipfile
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.concepts.gather import gather
-from whytree.concepts.node_names import name_tree
-from whytree.concepts.wordnet import class_senses
 from whytree.concepts.wordnet_database import WordNet
-from whytree.model.tree import Tree
 
 
 @pytest.fixture(scope="module")
@@ -24,48 +19,46 @@ def wordnet():
 
 
 @pytest.mark.usefixtures("wordnet")
-def test_a_class_gets_its_parts_its_inherited_parts_and_its_kinds(context):
+def test_a_class_gets_its_parts_its_inherited_parts_and_its_kinds(listed, embeddings, real_encoder):
+    looks = real_encoder.encode_texts(["a photo of an animal.", "a photo of a machine."])
+    data = embeddings(["Cats", "type_7b"], looks)
     with pytest.warns(WhytreeWarning, match="no noun for 'type_7b'"):
-        found = gather(
-            ["wordnet"], context(["Cats", "fluffy_dog", "type_7b"], {"wordnet.kinds": 2})
-        )
-    assert found.classes["feline"] == {0}
-    assert found.classes["canine"] == {1}
-    assert found.classes["paw"] == found.classes["carnivore"] == {0, 1}
-    assert found.priorities["paw"] > found.priorities["tail"]
-    assert not {"placental", "organism", "cell"} & set(found.texts)
-
-
-def test_the_images_choose_among_a_names_senses(wordnet, real_encoder):
-    looks = real_encoder.encode_texts(["a heron in a marsh", "a digger on a building site"])
-    senses = class_senses(wordnet, ["crane", "Crane"], looks, real_encoder)
-    kinds = [wordnet.synset(sense.kinds[0]).name for sense in senses.values()]
-    assert kinds == ["wading bird", "lifting device"]
+        found = listed("wordnet", settings={"wordnet.kinds": 2}, data=data)["Cats"]
+    assert found.index("feline") < found.index("paw") < found.index("tail")
+    assert "carnivore" in found
+    assert not {"placental", "organism", "cell"} & set(found)
 
 
 @pytest.mark.usefixtures("wordnet")
-def test_nodes_take_the_narrowest_kind_that_sets_them_apart(context):
+def test_the_images_choose_among_a_names_senses(node_names, real_encoder):
+    looks = ["a stork", "a winch", "a heron in a marsh", "a digger on a building site"]
+    stork, winch, heron, digger = real_encoder.encode_texts(looks)
+    classes, settings = ["crane", "stork", "winch"], {"naming.source": "wordnet"}
+    assert node_names([[0, 1], 2], classes, [heron, stork, winch], settings)[1] == "wading bird"
+    assert node_names([[0, 2], 1], classes, [digger, stork, winch], settings)[1] == "lifting device"
+
+
+@pytest.mark.usefixtures("wordnet")
+def test_nodes_take_the_narrowest_kind_that_sets_them_apart(node_names):
     classes = ["cat", "dog", "truck", "automobile", "type_7b", "horse", "bicycle", "frog"]
-    tree = Tree.from_nested([[[0, 1], 7], [2, 3], [4, 6], 5])
-    settings = context(settings={"naming.source": "wordnet"}).settings
-    names = name_tree(tree, classes, np.eye(8), None, settings).names
+    nested, settings = [[[0, 1], 7], [2, 3], [4, 6], 5], {"naming.source": "wordnet"}
+    names = node_names(nested, classes, settings=settings, backbone="")
     # The first would be "vertebrate", were its sibling not a horse.
     assert names[1:] == ("cat, frog and dog", "motor vehicle", "type 7b and bicycle", "carnivore")
 
 
-def test_the_bank_holds_common_things_and_adjectives(wordnet, context):
+def test_the_bank_holds_common_things_and_adjectives(wordnet, listed):
     words = wordnet.common_words()
     assert {"table", "tree", "white", "round"} <= set(words[:3000])
     assert not {"time", "idea", "two"} & set(words)
-    bank = gather(["wordnet-bank"], context(settings={"wordnet.bank_size": 5}))
-    assert bank.texts == tuple(sorted(words[:5]))
+    assert listed("wordnet-bank", settings={"wordnet.bank_size": 5}) == {"*": sorted(words[:5])}
 
 
 @pytest.mark.usefixtures("wordnet")
 @pytest.mark.filterwarnings("ignore:WordNet has no noun")
-def test_a_source_that_gives_nothing_is_an_error(context):
+def test_a_source_that_gives_nothing_is_an_error(listed):
     with pytest.raises(WhytreeError, match="No concepts for these classes come from wordnet"):
-        gather(["wordnet"], context(["nok", "type_7b"]))
+        listed("wordnet", ["nok", "type_7b"])
 
 
 def test_nltks_zip_file_is_read_where_it_lies(tmp_path, monkeypatch):
@@ -104,11 +97,11 @@ def test_a_damaged_database_gives_senses_or_names_its_file(tmp_path, in_index, s
     assert all(line and "\n" not in line for line in lines)
 
 
-def test_a_missing_or_damaged_wordnet_is_named(tmp_path, context):
-    here = context(settings={"wordnet.folder": str(tmp_path)})
+def test_a_missing_or_damaged_wordnet_is_named(tmp_path, listed):
+    here = {"wordnet.folder": tmp_path}
     with pytest.raises(WhytreeError, match="holds no data.noun. Install WordNet"):
-        gather(["wordnet"], here)
+        listed("wordnet", settings=here)
     (tmp_path / "index.noun").write_text("cat n 1 1 @ 1 0 00000002\n")
     (tmp_path / "data.noun").write_text("00000000 05 n 01 dog 0 000 | a pet\n")
     with pytest.raises(WhytreeError, match="data.noun: is missing or damaged"):
-        gather(["wordnet"], here)
+        listed("wordnet", settings=here)

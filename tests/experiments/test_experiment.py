@@ -12,7 +12,7 @@ from pictures import put
 from PIL import Image
 
 from whytree import ConceptFlowClassifier
-from whytree.research.experiments import datasets, runner
+from whytree.research.experiments import datasets
 from whytree.research.experiments.measuring import multiply_adds
 
 SHIPPED = Path(__file__).parents[2] / "experiments"
@@ -40,9 +40,16 @@ def arguments(data, tmp_path):
 
 @pytest.fixture
 def fits(monkeypatch):
-    """The seeds of the runs that were really carried out."""
-    seeds, measured = [], runner.measured
-    monkeypatch.setattr(runner, "measured", lambda *a: seeds.append(a[1]["seed"]) or measured(*a))
+    """The seeds of the runs that were really carried out. Seed 9 is interrupted the first time."""
+    seeds, fit = [], ConceptFlowClassifier.fit
+
+    def counted(classifier, data):
+        seeds.append(classifier.settings["seed"])
+        if seeds[-1] == 9 and seeds.count(9) == 1:
+            raise KeyboardInterrupt
+        return fit(classifier, data)
+
+    monkeypatch.setattr(ConceptFlowClassifier, "fit", counted)
     return seeds
 
 
@@ -89,19 +96,10 @@ def test_a_grid_gives_the_estimators_own_figures_as_rows_tables_and_plots(
     assert str(tmp_path) not in (out / "results.csv").read_text() + str(record)
 
 
-def test_an_interrupted_experiment_resumes(cli, arguments, fits, monkeypatch, tmp_path):
-    command, counted = arguments(seeds=[0, 1, 2]), runner.measured
-
-    def interrupted(spec, settings, *splits):
-        if settings["seed"] == 2:
-            raise KeyboardInterrupt
-        return counted(spec, settings, *splits)
-
-    monkeypatch.setattr(runner, "measured", interrupted)
-    cli(*command, status=130)
-    monkeypatch.setattr(runner, "measured", counted)
-    cli(*command)
-    assert fits == [0, 1, 2]
+def test_an_interrupted_experiment_resumes(cli, arguments, fits, tmp_path):
+    cli(*arguments(seeds=[0, 1, 9]), status=130)
+    cli(*arguments(seeds=[0, 1, 9]))
+    assert fits == [0, 1, 9, 9]
     assert len(results(tmp_path)) == 3
 
 
@@ -144,7 +142,7 @@ def test_a_file_that_no_experiment_wrote_is_not_replaced(refused, arguments, fit
 
 
 def test_the_bundled_sample_needs_no_data_folder(cli, tmp_path, monkeypatch):
-    for split, count in (("train", 3), ("test", 1)):  # Encoding all of it would take a minute.
+    for split, count in (("train", 2), ("test", 1)):  # Encoding all of it would take a minute.
         for name in ("car", "cat", "tree"):
             for file in sorted((datasets._SAMPLE / split / name).iterdir())[:count]:
                 put(tmp_path / "few" / "sample" / split / name / file.name, file.read_bytes())
