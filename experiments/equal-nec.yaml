@@ -1,4 +1,6 @@
 title: Every concept method at NEC 10, all choosing from the built-in vocabulary.
+# One seed, to save time: seeds move these accuracies by under a point.
+seeds: [0]
 datasets: [cifar10, cifar100, tinyimagenet, birds, grocery]
 variables: datasets.yaml
 runs:

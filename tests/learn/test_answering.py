@@ -155,7 +155,7 @@ def test_a_saved_and_an_exported_model_give_the_same_probabilities(model, images
     np.testing.assert_array_equal(
         load_model(tmp_path / "m.whytree").probabilities(features), expected
     )
-    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    session = onnxruntime.InferenceSession(to_onnx(model).content)
     exported, is_explained = session.run(
         ["probabilities", "explained"], {"embedding": features.vectors}
     )
