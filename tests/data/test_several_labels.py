@@ -116,9 +116,23 @@ def test_hugging_faces_lists_of_numbers(tmp_path, monkeypatch):
     assert [found[name] for name in sorted(found)] == list(LABELS.values())
 
 
+def test_copies_in_class_folders_are_one_image_if_that_is_said(tmp_path):
+    plant(tmp_path, "dent/a.png", "rust/a.png", "rust/b.png")
+    put(tmp_path / "dent" / "b.png", encoded(scene(1)))
+    assert len(read_images(tmp_path)) == 4
+    found = read_images(tmp_path, multilabel=True).label_names
+    assert found == [("dent", "rust"), ("dent",), ("rust",)]
+
+
+def test_one_wrong_cell_does_not_take_its_label_away(tmp_path):
+    rows = [f"{n}.png,1,{n % 2},{'n/a' if n == 5 else 1}" for n in range(20)]
+    with pytest.raises(WhytreeError, match="line 7: 'c' is 'n/a'"):
+        read_images(put(plant(tmp_path, "0.png") / "a.csv", "\n".join(["image,a,b,c", *rows])))
+
+
 def test_coco_beside_class_folders_is_only_marks(tmp_path):
-    plant(tmp_path, "new/a.png", "new/b.png", "old/c.png", "old/d.png", "old/e.png")
-    put(tmp_path / "annotations" / "instances_default.json", json.dumps(COCO))
+    plant(tmp_path / "images", "new/a.png", "new/b.png", "old/c.png", "old/d.png", "old/e.png")
+    put(tmp_path / "annotations" / "train.json", json.dumps(COCO))
     assert read_images(tmp_path).classes == ("new", "old")
 
 

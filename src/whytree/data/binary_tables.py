@@ -105,7 +105,7 @@ def _measure_workbook(path: Path) -> None:
     """The reader makes room for every cell up to the last, and copies shared text into each."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise WhytreeError(f"{path} is no .xlsx workbook. Save it as .xlsx or CSV.")
+            raise WhytreeError(f"{path} is no workbook. Save it as .xlsx or CSV, or unzip it.")
         parts = [part for part in archive.infolist() if "/media/" not in part.filename]
         size, cells = sum(part.file_size for part in parts), 0
         _check(path, size >> 20, limits.MAX_TEXT_BYTES >> 20, "MiB of text")

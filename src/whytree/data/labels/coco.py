@@ -30,6 +30,8 @@ def read_coco(content: dict[str, Any], path: Path) -> list[Annotated]:
         for number, one in enumerate(content["annotations"], start=1):
             where = f"annotation {number} is"
             for name, place in _places(one, categories[one["category_id"]]):
+                if not name.strip():
+                    raise ValueError(name)
                 places = images[one["image_id"]].objects.setdefault(name.strip(), [])
                 places += [place] if place else []
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):

@@ -159,7 +159,8 @@ def _one_hot(table: Table, flags: list[int], others: list[int]) -> Labels | None
     unlabelled = [row for row, names in zip(table.rows, cells, strict=True) if not names]
     for column in (column for column in others if column not in flags):
         stray = [row for row in table.rows if _flag(row.get(column)) is None]
-        if 2 * len(stray) < len(cells) and any(_flag(row.get(column)) for row in unlabelled):
+        rows = table.rows if 10 * len(stray) <= len(cells) else unlabelled
+        if 2 * len(stray) < len(cells) and any(_flag(row.get(column)) for row in rows):
             name, cell = table.header.get(column), stray[0].get(column)
             raise table.error(stray[0], f"{name!r} is {cell!r}. Write 1 for the class, or else 0.")
     return Labels(cells, list(classes))

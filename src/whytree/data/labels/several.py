@@ -1,9 +1,12 @@
 """Decide whether the images of a data set have one label each, or any number."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from whytree.data.examples import Example
+from whytree.data.images import UnreadableImageError, content_hash
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed
 
@@ -21,13 +24,13 @@ def settled(examples: Sequence[Example], origin: object, *, multilabel: bool) ->
     parts = _parting(set() if are_parted else given, origin, multilabel=multilabel)
     images: dict[tuple[str, ...], Example] = {}
     for one in examples:
-        key = one.id, one.split, one.annotator
+        key = _identity(one) if multilabel else one.id, one.split, one.annotator
         if (first := images.setdefault(key, one)).label is not None or one.label is not None:
             names = {part for name in (*_names(first), *_names(one)) for part in parts(name)}
             row = first.row if len(_names(first)) > 1 else one.row
             images[key] = replace(first, label=tuple(sorted(names)), row=row)
     if repeats := len(examples) - len(images):
-        note(f"{origin}: {repeats:,} row(s) are about an image that an earlier row has.")
+        note(f"{origin}: {repeats:,} row(s) or file(s) repeat an image, and were joined with it.")
     # Annotators who agree count once. Those who do not are warned about with the other copies.
     examples = list({(one.id, one.split, one.label): one for one in images.values()}.values())
     several = [one for one in examples if len(_names(one)) > 1]
@@ -43,6 +46,14 @@ def settled(examples: Sequence[Example], origin: object, *, multilabel: bool) ->
     # A competition leaves its test split blank, which does not say that those images have none.
     known = {one.split for one in labelled or examples}
     return [one if one.split in known else replace(one, label=None) for one in examples]
+
+
+def _identity(example: Example) -> str:
+    """Class folders give an image several labels by holding a copy of it each."""
+    with suppress(UnreadableImageError):
+        if not example.row and isinstance(example.source, Path):
+            return f"{example.source.name} {content_hash(example.source)}"
+    return example.id
 
 
 def _names(example: Example) -> tuple[str, ...]:

@@ -45,8 +45,8 @@ def read_folder(root: Path, *, labelled: bool) -> Contents:
     if exports:
         names = listed([str(one.table.path.relative_to(root)) for one in exports])
         note(f"{root}: the labels are in {names}.")
-        # Read again, aloud: a workbook's other sheets matter now.
-        exports = [read_listing(one.table.path, one.split) or one for one in exports]
+        for workbook in (one.table.path for one in exports if one.table.unit == "row"):
+            read_listing(workbook)  # Aloud this time, as its other sheets matter now.
         rows = [one for listing in exports for one in listing.examples(labelled=True)]
         known = set(map(file_of, rows))
         rows += [replace(one, label=None) for one in tree.examples if file_of(one) not in known]
@@ -98,8 +98,9 @@ def _is_export(file: Path) -> bool:
     if file.name in ("labels.json", "samples.json"):  # FiftyOne's.
         return file.with_name("data").is_dir()
     if file.stem == "default" or (split_named(file.stem) and file.stem.isalpha()):  # CVAT's.
-        is_datumaro = file.parent.name == "annotations" and file.suffix == ".json"
-        return is_datumaro or (file.suffix == ".txt" and file.with_name(CVAT_CLASSES).is_file())
+        if file.match("annotations/*.json"):
+            return file.parent.with_name("images").is_dir()
+        return file.suffix == ".txt" and file.with_name(CVAT_CLASSES).is_file()
     first = next((name for name in _HUGGING_FACE_TABLES if file.with_name(name).is_file()), None)
     return file.name in (first, ROBOFLOW_TABLE, "annotations.xml")
 
@@ -109,7 +110,7 @@ def _gives_classes(listing: Listing) -> bool:
     labels = listing.labels
     if labels and listing.table.path.name in _HUGGING_FACE_TABLES:
         return labels.named and listing.table.header.get(listing.paths) in ("file_name", "filename")
-    return labels is not None and any(labels.cells)
+    return labels is not None and any(labels.cells) and "objects" not in listing.table.header.cells
 
 
 def _tables_with_labels(listings: list[Listing]) -> list[Listing]:
@@ -130,8 +131,7 @@ def _divides_its_images(listing: Listing) -> bool:
     # Captions and file sizes differ from image to image, and classes do not.
     is_named = labels.named or listing.table.header.get(labels.columns[0]) in ("objects", "tags")
     are_classes = is_named or len(labels.columns) > 1 or 2 * len(classes) <= len(labels.cells)
-    with quietly():
-        return are_classes and len(set(labels.cells) - {None}) > 1 and bool(listing.files)
+    return are_classes and len(set(labels.cells) - {None}) > 1 and bool(listing.files)
 
 
 def _check_against_folders(listing: Listing, examples: list[Example]) -> None:
