@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from whytree.arrays import class_counts
 from whytree.data.documents import read_document
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note, warn
@@ -92,8 +93,12 @@ def _measured(
         return None
     labelled, own = matched.take(known), Overlap(seen.trained_on[known], seen.same_group[known])
     say_what_was_seen(own, labelled)
-    counted = Overlap(own.trained_on[own.fair], own.same_group[own.fair])
-    return measured(model, labelled.take(own.fair), Decoding(coverage=coverage)) | counted.counts()
+    test, counted = (
+        labelled.take(own.fair),
+        Overlap(own.trained_on[own.fair], own.same_group[own.fair]),
+    )
+    figures = measured(model, test, Decoding(coverage=coverage)) | counted.counts()
+    return figures | {"counts": class_counts(test.targets, len(model.classes))}
 
 
 def _locations(
@@ -110,7 +115,12 @@ def _locations(
             if rank < limit and (also := features_to_locate(fitted.model.bank.keeping(main))):
                 image = fitted.encode(image, also)
             if places := locate(fitted, image, one, parts_only=rank >= limit, main_only=True):
-                boxes = {name: places.boxes[name] for name in main if name in places.boxes}
+                # The normal class has no reasons, so it shows whatever signs are seen.
+                boxes = {
+                    name: places.boxes[name]
+                    for name in main or places.boxes
+                    if name in places.boxes
+                }
                 found[row] = replace(places, boxes=boxes)
             advance(1)
     return found

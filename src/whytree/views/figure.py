@@ -5,6 +5,7 @@ import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,37 +13,27 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyBboxPatch, Rectangle
+from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, replacing
-from whytree.model.explanation import Explanation, Step
+from whytree.model.explanation import MAIN_REASONS, Explanation, Reason, Step
 from whytree.names import displayable
 from whytree.views import wording
 from whytree.views.fonts import any_script, letters_that_fit
 from whytree.views.report.pictures import Galleries, cropped
 
-PHOTO_PIXELS = 640
 MOST_IMAGES = 12
-_CROP_PIXELS, _MOST_PIXELS, _CROPS_BESIDE = 128, 30_000, 3
+_PHOTO_PIXELS, _CROP_PIXELS, _MOST_PIXELS = 1800, 128, 30_000
+_CROPS_BESIDE, _CARDS_ACROSS = 3, 3
 
 # Lengths are in inches, from the top left.
-_PHOTO, _CARD, _GAP, LINE, _PAD, CROP = 2.3, 2.7, 0.3, 0.2, 0.11, 0.6
+_PHOTO, _CARD, _GAP, LINE, _PAD, CROP = 3.0, 2.7, 0.2, 0.2, 0.11, 0.6
 _BARS, _NUMBER, _WRAPPED = 0.6, 0.36, 0.14
 _INK, FAINT, _FOR, _AGAINST = "#1b1f24", "#5c6570", "#0072b2", "#b34700"
-_OF_MAIN_REASONS = "#ffb000", "#56c8ff", "#ff8fd0"
-_BAR_FOR: dict[str, Any] = {"facecolor": _FOR}
-_BAR_OTHER: dict[str, Any] = {"fill": False, "edgecolor": FAINT}
-_BAR_AGAINST: dict[str, Any] = {"fill": False, "edgecolor": _AGAINST, "hatch": "/////"}
-_FRAME: dict[str, Any] = {
-    "boxstyle": "round,pad=0,rounding_size=0.06",
-    "facecolor": "#f6f8fa",
-    "edgecolor": "#c9d1d9",
-    "linewidth": 0.7,
-    "zorder": 0,
-}
+_MARKS = "#ffb000", "#56c8ff", "#ff8fd0", "#7de08a"
 _NO_DATES: dict[str, dict[str, None]] = {
     ".png": {},
     ".svg": {"Date": None},
@@ -75,18 +66,17 @@ def draw_figure(
     with drawing(output) as axes:
         y = 0.0
         for explanation, photo in explained:
-            y = _draw_row(axes, explanation, photo, galleries, y, top) + _GAP
-        axes.update_datalim([(_CARD, y - _GAP)])
+            y = _Row(axes, explanation, photo, galleries, top).draw(y) + 2 * _GAP
+        axes.update_datalim([(_CARD, y - 2 * _GAP)])
 
 
 def places_html(explanation: Explanation, photo: Image.Image, galleries: Galleries) -> str:
-    """The outlined photo beside its main reasons' crops, for a notebook."""
+    """The figure of one explanation, for a notebook."""
     stream = io.BytesIO()
     with drawing(Path("the picture.png"), stream) as axes:
-        _draw_photo(axes, explanation, photo, 0)
-        _draw_places(axes, explanation, photo, galleries, _PHOTO + _GAP, 0)
+        _Row(axes, explanation, photo, galleries, MAIN_REASONS).draw(0)
     address = f"data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}"
-    return f'<img src="{address}" alt="Where the main reasons are" style="max-height: 20em">'
+    return f'<img src="{address}" alt="Where the main reasons are" style="max-height: 32em">'
 
 
 @contextmanager
@@ -109,7 +99,7 @@ def drawing(output: Path, stream: IO[bytes] | None = None) -> Iterator[Axes]:
 
 def draw_crops(axes: Axes, crops: Sequence[bytes | Image.Image], x: float, y: float) -> float:
     """A row of squares. Returns its lower edge."""
-    strip, side = Image.new("RGB", (len(crops) * _CROP_PIXELS, _CROP_PIXELS), "white"), _CROP_PIXELS
+    strip, side = Image.new("RGBA", (len(crops) * _CROP_PIXELS, _CROP_PIXELS)), _CROP_PIXELS
     for index, one in enumerate(crops):
         crop = Image.open(io.BytesIO(one), formats=["WEBP"]) if isinstance(one, bytes) else one
         strip.paste(_fitted(crop, side - 6), (index * side, 0))
@@ -130,131 +120,117 @@ def _fitted(picture: Image.Image, side: int) -> Image.Image:
     return picture.resize((width, height))
 
 
-def _draw_row(
-    axes: Axes,
-    explanation: Explanation,
-    photo: Image.Image | None,
-    galleries: Galleries,
-    y: float,
-    top: int,
-) -> float:
-    """Returns the row's lower edge."""
-    axes.text(0, y, shortened(wording.answer(explanation), 60), va="top", size=11, weight="bold")
-    y += 1.3 * LINE
-    remarks = wording.assumptions, wording.unexplained, wording.doubts
-    for remark in (remark for worded in remarks for remark in worded(explanation)):
-        axes.text(0, y, shortened(remark, 90), va="top", style="italic", color=FAINT)
-        y += LINE
-    left, bottom = 0.0, y
-    if photo is not None:
-        left, bottom = _PHOTO + _GAP, _draw_photo(axes, explanation, photo, y)
-    lower = y
-    largest = wording.largest_contribution(explanation)
-    for index, step in enumerate(explanation.path):
-        x = left + index * (_CARD + _GAP)
-        if x:
-            arrow = {"arrowstyle": "-|>", "color": FAINT}
-            axes.annotate("", (x, y + LINE), (x - _GAP, y + LINE), arrowprops=arrow)
-        lower = max(lower, _draw_step(axes, step, x, y, top, largest))
-    if photo is not None:
-        lower = _draw_places(axes, explanation, photo, galleries, left, lower + _PAD)
-    return max(bottom, lower)
+@dataclass
+class _Row:
+    """One explanation: its answer, its photo, and a card for each step or label."""
 
+    axes: Axes
+    explanation: Explanation
+    photo: Image.Image | None
+    galleries: Galleries
+    top: int
+    numbered: list[Reason] = field(default_factory=list)
+    """The main reasons that the cards have shown so far."""
 
-def _draw_photo(axes: Axes, explanation: Explanation, photo: Image.Image, y: float) -> float:
-    """With its main reasons outlined and numbered."""
-    size = explanation.size or photo.size
-    scale = _PHOTO / max(size)
-    axes.imshow(_fitted(photo, PHOTO_PIXELS), extent=(0, scale * size[0], y + scale * size[1], y))
-    halo = [withStroke(linewidth=2, foreground=_INK)]
-    for rank, reason in enumerate(explanation.main_reasons()):
-        boxes = scale * np.reshape(reason.boxes, (-1, 2, 2)) + (0, y)
-        for start, end in boxes:
-            look: dict[str, Any] = {"edgecolor": _OF_MAIN_REASONS[rank], "path_effects": halo}
-            axes.add_patch(Rectangle(start, *(end - start), fill=False, **look))
-        for box in boxes[:1]:  # Each reason has its own corner, as two may share a box.
-            _draw_number(axes, rank, box[rank % 2, 0], box[rank // 2, 1])
-    return y + scale * size[1]
+    def draw(self, y: float) -> float:
+        """Like the methods below, it returns the lower edge of what it drew."""
+        one = self.explanation
+        y = self._write(wording.answer(one), 0, y, 70, size=11, weight="bold")
+        for worded in (wording.assumptions, wording.unexplained, wording.doubts, wording.not_seen):
+            y = self._write(" ".join(worded(one)), 0, y + 0.02, 100, style="italic", color=FAINT)
+        y += _PAD
+        # A strip gets the area of any other photo, and so the width of all the cards.
+        aspect = self.photo.width / self.photo.height if self.photo else 0
+        width = min(
+            _PHOTO * aspect**0.5, _CARDS_ACROSS * (_CARD + _GAP) - _GAP, 2 * _PHOTO * aspect
+        )
+        end = y + (aspect and width / aspect)
+        left, lower = (0, end + _GAP) if width > 1.5 * _PHOTO else (width and width + _GAP, y)
+        upper = lower
+        for index, step in enumerate(one.steps()):
+            if index and not index % _CARDS_ACROSS:
+                upper = lower + _GAP
+            x = left + index % _CARDS_ACROSS * (_CARD + _GAP)
+            lower = max(lower, self._card(step, x, upper))
+        if self.photo:
+            self._outlined(self.photo, width, y)
+        return max(end, lower)
 
+    def _outlined(self, photo: Image.Image, width: float, y: float) -> None:
+        size = self.explanation.size or photo.size
+        scale, halo = width / size[0], [withStroke(linewidth=1.8, foreground=_INK)]
+        self.axes.imshow(_fitted(photo, _PHOTO_PIXELS), extent=(0, width, y + scale * size[1], y))
+        for rank, reason in reversed([*enumerate(self.numbered)]):
+            boxes = scale * np.reshape(reason.boxes, (-1, 2, 2)) + (0, y)
+            look: dict[str, Any] = {"edgecolor": _MARKS[rank % len(_MARKS)], "path_effects": halo}
+            for start, end in boxes:
+                self.axes.add_patch(Rectangle(start, *(end - start), fill=False, **look))
+            # Two may share a box, so each has its own corner, and clear of a small defect.
+            across, down = rank % 2, rank // 2 % 2
+            for box in boxes[:1]:
+                self._number(
+                    rank, *(box[[across, down], [0, 1]] + 0.1 * np.array([across, down]) - 0.05)
+                )
 
-def _draw_places(
-    axes: Axes,
-    explanation: Explanation,
-    photo: Image.Image,
-    galleries: Galleries,
-    left: float,
-    y: float,
-) -> float:
-    """Each main reason's place and crop, and for a part some crops of training pictures."""
-    bottom = y
-    for rank, reason in enumerate(explanation.main_reasons()):
-        if reason.place is None:
-            continue
-        x = left + rank * (_CARD + _GAP)
-        _draw_number(axes, rank, x + 0.08, y + LINE / 2)
-        axes.text(x + 0.22, y + LINE / 2, shortened(reason.concept, 40), va="center")
-        theirs = galleries.get(reason.concept, [])[:_CROPS_BESIDE]
-        own = [cropped(photo, box, explanation.size or photo.size) for box in reason.boxes[:1]]
-        captions: list[tuple[float, str, Sequence[bytes | Image.Image]]]
-        captions = [(x, "here" if own and theirs else reason.place, own)]
-        if theirs:
-            captions.append((x + CROP + _PAD, "in training pictures", theirs))
-        upper = y + LINE
-        for start, caption, crops in captions:
-            axes.text(start, upper, caption, va="top", color=FAINT, size=6.5)
-            upper += 0 if crops else _WRAPPED
-            lower = draw_crops(axes, crops, start, upper + _WRAPPED) if crops else upper
-            bottom = max(bottom, lower)
-    return bottom
+    def _card(self, step: Step, left: float, upper: float) -> float:
+        x, right, y = left + _PAD, left + _CARD - _PAD, upper + 1.2 * LINE
+        bold: dict[str, Any] = {"size": 9, "weight": "bold"}
+        self.axes.text(x, y, shortened(step.branch, 26), **bold)
+        self.axes.text(right, y, wording.chance(step.probability), ha="right", **bold)
+        if not self.explanation.paths:
+            other = f"not {step.runner_up} ({wording.chance(step.runner_up_probability)})"
+            y = self._write(other, x, y + 0.03, 48, color=FAINT, size=7)
+        largest = max(
+            wording.largest_contribution(self.explanation),
+            *(abs(other.unexplained) for other in self.explanation.steps()),
+        )
+        look = [wording.Term("the overall look", step.unexplained)] * bool(step.unexplained)
+        for text, amount, standing in wording.terms(step, self.top, largest) + look:
+            y += 0.4 * LINE
+            colour = _FOR if standing else FAINT if amount > 0 else _AGAINST
+            corner, length = (right - _NUMBER - _BARS, y + _WRAPPED), _BARS * abs(amount) / largest
+            self.axes.add_patch(
+                Rectangle(corner, length, -0.09, color=colour, fill=amount > 0, lw=0.5)
+            )
+            self.axes.text(right, y + _WRAPPED, f"{amount:+.1f}".replace("-", "−"), ha="right")
+            y = self._reason(text, standing, x, y)
+        notes = [wording.decider(step), wording.lacks_of_runner_up(step, self.top, largest)]
+        for note in filter(None, notes + wording.cautions(step, self.top)):
+            y = self._write(note, x, y + 0.3 * LINE, 48, size=7, style="italic")
+        y += 0.7 * LINE
+        frame = {"facecolor": "#f6f8fa", "edgecolor": "#c9d1d9", "linewidth": 0.7, "zorder": -1}
+        self.axes.add_patch(Rectangle((left, upper), _CARD, y - upper, **frame))
+        return y
 
+    def _reason(self, text: str, standing: str, x: float, y: float) -> float:
+        """A main reason gets its number and its crops where it is first listed."""
+        main = (r for r in self.explanation.main_reasons() if r not in self.numbered)
+        reason = next((r for r in main if r.concept == text and self.photo), None)
+        crops: list[bytes | Image.Image] = [*self.galleries.get(text, [])[:_CROPS_BESIDE]]
+        caption, indent = "in training pictures" * bool(crops), 0.0
+        if reason and reason.boxes and self.photo:
+            self._number(len(self.numbered), x + 0.06, y + 0.1)
+            self.numbered.append(reason)
+            crops.insert(
+                0, cropped(self.photo, reason.boxes[0], self.explanation.size or self.photo.size)
+            )
+            caption, indent = "here" + ", and " * bool(caption) + caption, 0.19
+        y = self._write(shortened(text, 70), x + indent, y, 22)
+        y = self._write(standing, x, y, 52, color=FAINT, size=6.5)
+        if reason and crops:
+            y = draw_crops(self.axes, crops, x, y + 0.05)
+            y = self._write(caption, x, y - 0.05, 52, color=FAINT, size=6.5)
+        return y
 
-def _draw_number(axes: Axes, rank: int, x: float, y: float) -> None:
-    chip = {"boxstyle": "circle,pad=0.2", "facecolor": _OF_MAIN_REASONS[rank], "linewidth": 0.5}
-    axes.text(x, y, str(rank + 1), ha="center", va="center", size=7, weight="bold", bbox=chip)
+    def _number(self, rank: int, x: float, y: float) -> None:
+        chip = {"boxstyle": "circle,pad=0.2", "facecolor": _MARKS[rank % len(_MARKS)], "lw": 0.5}
+        self.axes.text(x, y, str(rank + 1), ha="center", va="center", size=7, bbox=chip)
 
-
-def _draw_step(
-    axes: Axes, step: Step, left: float, upper: float, top: int, largest: float
-) -> float:
-    x, right, y = left + _PAD, left + _CARD - _PAD, upper + 1.2 * LINE
-    axes.text(x, y, shortened(step.branch, 26), size=9, weight="bold")
-    axes.text(right, y, wording.chance(step.probability), ha="right", size=9, weight="bold")
-    y += 0.9 * LINE
-    other = f"not {shortened(step.runner_up, 32)} ({wording.chance(step.runner_up_probability)})"
-    axes.text(x, y, other, color=FAINT, size=7)
-    y += 0.3 * LINE
-    for text, amount, standing in wording.terms(step, top, largest):
-        y += 0.3 * LINE
-        _draw_bar(axes, right, y + _WRAPPED, amount, largest, is_reason=bool(standing))
-        y = _draw_wrapped(axes, shortened(text, 70), x, y, 25)
-        y = _draw_wrapped(axes, standing, x, y, 52, color=FAINT, size=6.5)
-    if decider := wording.decider(step):
-        y = _draw_wrapped(axes, decider, x, y + 0.3 * LINE, 48, size=7, style="italic")
-    if lacks := wording.lacks_of_runner_up(step, top, largest):
-        y = _draw_wrapped(axes, lacks, x, y + 0.3 * LINE, 48, color=FAINT, size=7)
-    for caution in wording.cautions(step, top):
-        look = {"color": _AGAINST, "size": 7, "style": "italic"}
-        y = _draw_wrapped(axes, caution, x, y + 0.3 * LINE, 48, **look)
-    y += 0.7 * LINE
-    axes.add_patch(FancyBboxPatch((left, upper), _CARD, y - upper, **_FRAME))
-    return y
-
-
-def _draw_wrapped(axes: Axes, text: str, x: float, y: float, letters: int, **look: Any) -> float:
-    """Returns the last line's baseline."""
-    for part in textwrap.wrap(displayable(text), letters_that_fit(text, letters)):
-        y += _WRAPPED
-        axes.text(x, y, part, **look)
-    return y
-
-
-def _draw_bar(
-    axes: Axes, right: float, baseline: float, amount: float, largest: float, *, is_reason: bool
-) -> None:
-    corner, length = (right - _NUMBER - _BARS, baseline), _BARS * min(abs(amount) / largest, 1)
-    look = _BAR_FOR if is_reason else _BAR_OTHER if amount > 0 else _BAR_AGAINST
-    axes.add_patch(Rectangle(corner, length, -0.45 * LINE, linewidth=0.5, **look))
-    axes.text(right, baseline, f"{amount:+.1f}".replace("-", "−"), ha="right", color=FAINT)
+    def _write(self, text: str, x: float, y: float, letters: int, **look: Any) -> float:
+        for part in textwrap.wrap(displayable(text), letters_that_fit(text, letters)):
+            y += _WRAPPED * max(look.get("size", 8) / 8, 1)
+            self.axes.text(x, y, part, **look)
+        return y
 
 
 def shortened(text: str, most: int) -> str:

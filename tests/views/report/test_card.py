@@ -43,7 +43,7 @@ def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
     expect(page.locator("#trade td:nth-of-type(3)")).to_have_text(["10%", f"{tenth:.1%}"])
     keys = ("per_class", "coverage_per_class", "wrongly_passed_per_class")
     cells = page.locator("#by-class tr", has_text="cat").locator("td")
-    expect(cells).to_have_text([f"{MEASURED[key]['cat']:.0%}" for key in keys])
+    expect(cells).to_have_text(["10", *(f"{MEASURED[key]['cat']:.0%}" for key in keys)])
     page.get_by_role("link", name="See them").click()
     expect(page.locator(".filters")).to_contain_text(f"{handed} images")
     page.locator(".tile").first.click()

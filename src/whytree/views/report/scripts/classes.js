@@ -201,7 +201,7 @@ export function compareView(pair) {
       pair.map((label) => model.classes[label]).join(" or ") + "?",
       "The signs that tell them apart",
       model.seenPercent ? ", with the share of training pictures in which each is seen." : ".",
-      shared.length > 0 && [" These are no help, as both show them: ", names, "."],
+      shared.length > 0 && [" Seen about as often in both: ", names, "."],
     ),
     el("div.sides", side(pair, 0), side(pair, 1)),
   ];

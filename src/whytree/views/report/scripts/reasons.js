@@ -14,17 +14,16 @@ const distinct = (reasons) =>
 
 /** What `decided`: the `reasons`, the `look`, or `neither`. The `words` say why. */
 export function decider(answer) {
-  const bare = withoutReason(answer);
-  if (!areSame(answer.answers, answer.alone) && bare.length === 0)
+  const [bare, isNormal] = [withoutReason(answer), answer.answers[0] === model.normal];
+  if (!areSame(answer.answers, answer.alone) && (isNormal || bare.length === 0))
     return { decided: "look", words: `The reasons alone would say ${classNames(answer.alone)}.` };
-  if (answer.answers[0] === model.normal) {
-    if (bare.length === 0)
-      return { decided: "reasons", words: "No sign of anything else is seen." };
-    const decided = areSame(answer.answers, answer.alone) ? "neither" : "look";
-    return { decided, words: "A sign of something else is seen, but does not prevail." };
+  if (bare.length === 0) {
+    const words = isNormal
+      ? "No sign of anything else is seen."
+      : "What is seen gives this answer by itself.";
+    return { decided: "reasons", words };
   }
-  if (bare.length === 0)
-    return { decided: "reasons", words: "What is seen gives this answer by itself." };
+  if (isNormal) return { decided: "neither", words: "A sign of something else is faintly seen." };
   const hasLook = model.nodes.some(({ hasUnexplained }) => hasUnexplained);
   return {
     decided: hasLook ? "look" : "neither",
