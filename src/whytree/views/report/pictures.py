@@ -29,7 +29,8 @@ def thumbnail(source: ImageSource, side: int, preparation: Preparation = CURRENT
     longer = min(round(side * (max(image.size) / min(image.size)) ** 0.5), 4 * side)
     image.thumbnail((longer, longer), Image.Resampling.LANCZOS)
     stream = io.BytesIO()
-    image.save(stream, "WEBP", quality=72, method=2)
+    is_small = 2 * image.width * image.height < side**2  # It is magnified, and there is room.
+    image.save(stream, "WEBP", quality=90 if is_small else 72, method=2)
     return webp_address(stream.getvalue())
 
 

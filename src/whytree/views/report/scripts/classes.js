@@ -200,7 +200,7 @@ export function compareView(pair) {
     heading(
       pair.map((label) => model.classes[label]).join(" or ") + "?",
       "The signs that tell them apart",
-      model.seenPercent ? ", with the share of training pictures in which each is seen." : ".",
+      model.seenPercent ? ", and how often each is seen in training." : ".",
       shared.length > 0 && [" Seen about as often in both: ", names, "."],
     ),
     el("div.sides", side(pair, 0), side(pair, 1)),

@@ -68,7 +68,7 @@ function reasonItem({ concept, rank, boxes, seen, mark }, subject) {
   const facts = [
     seen === null ? "Resembles it" : ["Seen, ", chance(seen), " sure"],
     boxes?.length > 1 && `in ${boxes.length} places`,
-    boxes?.length === 0 && "all over the picture",
+    boxes?.length === 0 && "in no single place",
     subject.picture && !boxes && "its place was not looked for",
     model.evidence[concept].replace(/^seen/, "as"),
   ];
