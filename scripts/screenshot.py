@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", type=Path)
     parser.add_argument("--image", default="flower/04", help="part of the file name to show")
-    parser.add_argument("--classes", default="flower/tree", help="the two to compare")
+    parser.add_argument("--classes", default="house/tree", help="the two to compare")
     arguments = parser.parse_args()
     if not arguments.report.is_file() or not (chromium := shutil.which("chromium")):
         raise SystemExit("This needs chromium on PATH, and a report. See --help.")
@@ -50,7 +50,7 @@ def main() -> None:
         page.locator("section", has_text="Files").locator(".tile").first.click()
         photograph(page, ".answer", "report-answer.png")
         page.goto(f"{address}#compare/{arguments.classes}")
-        photograph(page, "body:has(.sides)", "report.png", most=820)
+        photograph(page, "body:has(.sides)", "report.png", most=626)
 
 
 if __name__ == "__main__":

@@ -198,8 +198,8 @@ class _Row:
         for note in filter(None, notes + wording.cautions(step, self.top)):
             y = self._write(note, x, y + 0.3 * LINE, 48, size=7, style="italic")
         y += 0.7 * LINE
-        frame = {"facecolor": "#f6f8fa", "edgecolor": "#c9d1d9", "linewidth": 0.7, "zorder": -1}
-        self.axes.add_patch(Rectangle((left, upper), _CARD, y - upper, **frame))
+        frame = Rectangle((left, upper), _CARD, y - upper, fc="#f6f8fa", ec="#c9d1d9", zorder=-1)
+        self.axes.add_patch(frame)
         return y
 
     def _reason(self, text: str, standing: str, x: float, y: float) -> float:

@@ -50,9 +50,13 @@ export const byId = (id) => document.getElementById(id);
 export const range = (length) => Array.from({ length }, (_, index) => index);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const highest = (values) => values.reduce((top, value) => Math.max(top, value), -Infinity);
-export const descending = (items, measure) => items.toSorted((a, b) => measure(b) - measure(a));
 export const between = (items, separator) =>
   items.map((item, index) => [index > 0 && separator, item]);
+
+export function descending(items, measure) {
+  const measured = items.map((item) => [measure(item), item]);
+  return measured.sort(([a], [b]) => b - a).map(([, item]) => item);
+}
 
 /** The dot between phrases never starts a line. */
 export const DOT = "\u00a0· ";
@@ -61,7 +65,6 @@ export const thousands = (number) => number.toLocaleString("en");
 export const counted = (number, one, many = `${one}s`) =>
   `${thousands(number)} ${number === 1 ? one : many}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const tenths = (share) => `${(100 * share).toFixed(1)}%`;
 
 /** A probability that never rounds to certainty. */
 export function chanceText(probability) {

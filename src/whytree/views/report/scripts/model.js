@@ -81,7 +81,7 @@ function answersOf(classScores) {
 }
 
 /** To assume one answer to a question is to assume that its other answers do not hold. */
-export function withRivalsAbsent(assumed) {
+function withRivalsAbsent(assumed) {
   const rivals = [...assumed].flatMap(([concept, is]) => (is ? model.rivals[concept] : []));
   return new Map([...rivals.map((rival) => [rival, false]), ...assumed]);
 }
