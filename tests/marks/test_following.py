@@ -201,6 +201,8 @@ def test_a_model_keeps_places_checks_and_corrected_labels(cli, refused):
     assert taught() <= {"red paint"}
     Path("more.csv").write_text("image,red paint\nphotos/disc/1.png,yes @ 97 3\n")
     assert "more.csv, line 2: 'red paint'" in refused(*REFIT, "--marks", "more.csv")
+    Path("more.csv").write_text("image,label: square,label: disc\nphotos/disc/1.png,yes,yes\n")
+    assert "correct its label to two classes" in refused(*REFIT, "--marks", "more.csv")
 
     Path("more.csv").unlink()
     assert "correct the labels of 1 image" in cli(*REFIT).err

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.errors import note
+from whytree.errors import WhytreeError, note
 from whytree.marks.cells import Cell
 from whytree.names import folded, match_names
 
@@ -114,6 +114,10 @@ class Marks:
             label = label if found < 0 else images.classes[found]
             if images.label_sets is not None:
                 names[row] = tuple(sorted({*(had or ())} - {label} | {*[label] * int(is_yes)}))
+            elif is_yes and (own.values[row, own.is_label] >= PRESENT_FROM).sum() > 1:
+                raise WhytreeError(
+                    f"{images.ids[row]}: the marks correct its label to two classes. Keep one yes."
+                )
             elif is_yes:
                 names[row] = label
         if not (changed := sum(map(ne, names, images.label_names))):
