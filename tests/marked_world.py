@@ -25,15 +25,17 @@ RATES = {
     "planted on a Monday": (0.5, 0.5, 0.5, 0.5),
 }
 """How often each concept holds in each class. The last two leave no trace in the picture."""
+RARER = {**RATES, "acorns": (0, 0, 0, 0.7), "moss": (0, 0, 0, 0.7)}
+"""A world whose oaks often lack one of their signs."""
 CONCEPTS = tuple(RATES)
 _VISIBLE = 5
 _LOOKS, _WORDS = (unit_rows(np.random.default_rng(s).normal(size=(7, toy.WIDTH))) for s in (1, 2))
 
 
-def images(per_class=40, seed=0):
+def images(per_class=40, seed=0, rates=RATES):
     """The images, and all their true marks."""
     random, labels = np.random.default_rng(seed), np.repeat(np.arange(len(CLASSES)), per_class)
-    present = random.random((len(labels), len(RATES))) < np.array([*RATES.values()]).T[labels]
+    present = random.random((len(labels), len(RATES))) < np.array([*rates.values()]).T[labels]
     noise = random.normal(scale=0.04, size=(len(labels), toy.WIDTH))
     vectors = unit_rows(present[:, :_VISIBLE] @ _LOOKS[:_VISIBLE] + noise)
     ids = tuple(f"{CLASSES[label]}/{seed}-{row}.jpg" for row, label in enumerate(labels))
@@ -45,8 +47,8 @@ def phrases():
     return toy.phrases()._replace(vectors=_WORDS, labels=np.full(7, -1), names=CONCEPTS)
 
 
-def task(per_class=40, seed=0):
-    data, marks = images(per_class, seed)
+def task(per_class=40, seed=0, rates=RATES):
+    data, marks = images(per_class, seed, rates)
     candidates = Candidates(CONCEPTS, _WORDS)
     return Task(data.vectors, data.labels, CLASSES, candidates, None, marks=marks)
 
@@ -59,9 +61,9 @@ def with_question(candidates, *rivals):
     return replace(candidates, questions=(question,), captions=captions, logit_scale=50.0)
 
 
-def answers(questions, seed=0):
+def answers(questions, seed=0, rates=RATES):
     """What a person would say to the rows of `ask --json`."""
-    data, marks = images(seed=seed)
+    data, marks = images(seed=seed, rates=rates)
     cells = ((data.ids.index(one["id"]), CONCEPTS.index(one["concept"])) for one in questions)
     said = ("yes" if marks.values[cell] else "no" for cell in cells)
     return [(one["id"], one["concept"], word) for one, word in zip(questions, said, strict=True)]

@@ -48,10 +48,11 @@ def has_trait(image, trait):
 TEST_IMAGES = toy.images(per_class=10, seed=2).ids
 
 
-def test_true_concepts_pass(audit, fitted, tmp_path):
+def test_true_concepts_that_never_differ_within_a_class_are_not_confirmed(audit, fitted, tmp_path):
     rates = table(tmp_path / "rates.csv", toy.CLASSES, has_trait)
     result = audit(fitted("--nec", 3), "--marks", rates, "--json").json
-    assert (result["grade"], result["truth_grade"]) == ("meaningful", "confirmed")
+    assert (result["grade"], result["truth_grade"]) == ("meaningful", "partly")
+    assert "No concept is shown to tell the images of one class apart" in result["verdict"]
     assert "rates for whole classes: no single image was checked" in result["verdict"]
     assert result["accuracy"] > 0.9 > 0.5 > max(result["random_drawn"], result["random_selected"])
     assert result["sir"] == pytest.approx(100 * (result["accuracy"] / result["random_drawn"] - 1))
@@ -115,7 +116,8 @@ def test_taught_concepts_are_held_against_shuffled_marks(audit, fitted, tmp_path
     result = audit(model, "--resamples", 0, "--json").json
     assert result["accuracy"] > 0.9 > 0.5 > max(result["random_selected"], result["random_drawn"])
     assert result["decoy_reasons"] < 0.1
-    assert (result["truth_rows"], result["truth_grade"]) == ("held_out", "confirmed")
+    assert (result["truth_rows"], result["truth_grade"]) == ("held_out", "partly")
+    assert result["truth"] == pytest.approx(result["truth_of_class_table"], abs=0.1)
 
 
 def test_images_that_the_model_was_trained_on_are_noticed(audit, toy_model, toy_files):

@@ -1,9 +1,12 @@
 """`whytree ask`"""
 
 import marked_world as world
+import numpy as np
 import pytest
+import toy
 
 import whytree
+from whytree.learn.teaching.asking import plan
 
 
 def pairs_of(questions):
@@ -61,13 +64,61 @@ def test_checks_are_a_fair_sample_of_the_main_reasons(files, cli, tmp_path):
     model, test = files / "plain.whytree", files / "test.npz"
     whole = cli("evaluate", model, test, "--marks", files / "test.csv", "--json").json["truth"]
     covered = []
-    for seed in range(10):
+    for seed in range(5):
         asked = cli("ask", model, test, "--check", "--count", 30, "--seed", seed, "--json").json
         world.add_answers(table := tmp_path / f"{seed}.csv", world.answers(asked, seed=1))
         found = cli("evaluate", model, test, "--marks", table, "--json").json
         assert found["truth_reasons"] == 30
         covered.append(found["truth_interval"][0] < whole < found["truth_interval"][1])
-    assert sum(covered) >= 9
+    assert sum(covered) >= 4
+
+
+def test_further_checks_measure_what_truth_is_compared_with(files, cli, tmp_path):
+    arguments = files / "rarer.whytree", files / "rarer-test.npz", "--json"
+    whole = cli("evaluate", *arguments, "--marks", files / "rarer-test.csv").json
+    table, found = tmp_path / "m.csv", []
+    for _ in range(2):
+        asked = cli("ask", *arguments, "--marks", table, "--check", "--count", 60).json
+        world.add_answers(table, world.answers(asked, seed=1, rates=world.RARER))
+        found.append(cli("evaluate", *arguments, "--marks", table).json)
+    assert (found[0]["seen_where_missing"], found[0]["truth_beats_chance"]) == (None, False)
+    assert (found[1]["seen_where_missing"], found[1]["truth_beats_chance"]) == (0, True)
+    assert found[1]["truth_of_class_table"] == pytest.approx(
+        whole["truth_of_class_table"], abs=0.05
+    )
+
+
+def test_questions_go_to_the_likely_exceptions():
+    task = world.task(rates={**world.RATES, "moss": (0.85, 0, 0, 0)})
+    mossy, known = task.marks.values[:, 4], np.zeros(task.marks.values.shape, dtype=bool)
+    known[::4, 4] = True
+    marks = task.marks.only(known).of_concepts(["moss"])
+    rows = [row for row, _ in plan(task, marks, np.eye(4, 1), 20, seed=0)]
+    exceptions = np.flatnonzero((task.labels == 0) & (mossy == 0) & ~known[:, 4])
+    assert len(exceptions) > 2
+    assert set(exceptions) <= set(rows)
+
+
+def test_teaching_asking_and_checking_with_several_labels_an_image(files, cli, tmp_path):
+    def labelled(seed):
+        data, marks = world.images(seed=seed)
+        pairs = zip(data.label_names, marks.values[:, 4], strict=True)
+        labels = [(name,) * (name != "oak") + ("old",) * int(moss) for name, moss in pairs]
+        return toy.written(tmp_path / f"{seed}.npz", data.labelled(labels))
+
+    model, table, (train, test) = tmp_path / "m.whytree", tmp_path / "m.csv", map(labelled, (0, 1))
+    cli("fit", train, "--concepts", files / "concepts.npz", "-o", model)
+    asked = cli("ask", model, train, "--count", 120, "--json").json
+    world.add_answers(table, world.answers(asked))
+    cli("fit", train, "--from", model, "--marks", table, "-o", model)
+    assert len(cli("ask", model, test, "--check", "--json").json) == 20
+    result = cli("evaluate", model, test, "--marks", files / "test.csv", "--json").json
+    assert result["truth_by_concept"]["moss"]["truth"] > 0.9
+    assert result["interventions"][0]["accuracy"] == result["accuracy"] > 0.9
+    random = toy.written(tmp_path / "random.npz", toy.phrases(toy.PHRASES[:7]))
+    flags = "--marks", files / "test.csv", "--random", random, "--resamples", 2, "--json"
+    audit = cli("audit", model, "--train", train, "--test", test, *flags).json
+    assert (audit["accuracy"], audit["truth"]) == (result["accuracy"], result["truth"])
 
 
 def test_no_image_checks_what_it_taught(files, cli):

@@ -9,8 +9,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from whytree.data.features import Features
+from whytree.data.grids import TokenGrids
 from whytree.data.question import Question
-from whytree.learn.teaching.candidates import teachable
+from whytree.learn.teaching.candidates import taught_candidates, teachable
 from whytree.learn.teaching.lessons import settled, teach
 from whytree.learn.teaching.regression import Regression
 from whytree.marks.marks import Marks
@@ -18,11 +19,47 @@ from whytree.model.bank import Bank
 from whytree.model.file import load_model, save_model
 from whytree.model.model import Model
 from whytree.model.node import Node
-from whytree.model.pooling import widened
+from whytree.model.subject import LEVELS
 from whytree.model.tree import Tree
+from whytree.settings import Settings
 from whytree.views.onnx import to_onnx
 
 NAN = np.nan
+TOKENS, GRID = "tokens:layer=1:size=224", (5, 7)
+GREY, GREEN = np.ravel_multi_index(([2, 0], [2, 4], [2, 0]), (LEVELS,) * 3)
+
+
+def exported_scores(taught, features, folder):
+    node = Node.build(taught.names, np.ones((len(taught.names), 4)))
+    bank = Bank((taught,), features.vectors[:0])
+    save_model(Model.build(world.CLASSES, Tree.flat(4), bank, [node]), folder / "m.whytree")
+    session = onnxruntime.InferenceSession(to_onnx(load_model(folder / "m.whytree")).content)
+    grids = {name: np.stack(list(features.named[name])) for name in taught.needs}
+    return session.run(["concept_scores"], {"embedding": features.vectors, **grids})[0]
+
+
+def scenes(seed, *, paint=GREEN, has_subject=True):
+    """The subject is three patches, of which the first may be mossy. So may the background."""
+    looks = np.random.default_rng(5).normal(size=(6, 24))
+    random, task = np.random.default_rng(seed), world.task(seed=seed)
+    n, size, mossy = len(task.labels), np.prod(GRID), task.marks.values[:, [4]]
+    tokens = random.normal(scale=0.3, size=(n, size, 24)) + random.random((n, 1, 1)) * looks[4]
+    colours, places = np.full((n, size, 16), GREY), random.integers(size - 2, size=n)
+    for step in range(3 * has_subject):
+        tokens[range(n), places + step] = looks[task.labels] + 2 * looks[5]
+        tokens[range(n), places + step] += mossy * looks[4] * (2 if step == 0 else 0)
+        colours[range(n), places + step] = paint
+    named = {
+        name: TokenGrids.of(grids.reshape(n, *GRID, -1), [(70, 50)] * n)
+        for name, grids in ((TOKENS, tokens), (f"colours:{TOKENS}", colours))
+    }
+    return replace(task, vectors=np.ones_like(task.vectors), named_features=named), places
+
+
+@pytest.fixture(scope="module")
+def on_patches():
+    task, _ = scenes(0)
+    return teach(task, task.marks.columns(("moss", "green moss"), np.array([4, 4]))).concepts
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +76,27 @@ def test_the_checks_tell_what_is_seen_from_what_only_follows_the_class(taught):
     assert verdicts["planted on a Monday"] == "unlearned"
     assert taught.evidence("moss") == "right on 320 of 320 checks"
     assert taught.evidence("hollow").endswith("checks, but only recognises the class")
+
+
+@pytest.mark.parametrize("count", [20, 60, 160])
+def test_coin_flips_are_not_called_sound_and_are_seldom_offered(count):
+    task, random = world.task(), np.random.default_rng(count)
+    flips = (random.random((160, 200)) < 0.5).astype(np.float32)
+    flips[random.random(flips.shape).argsort(axis=0) >= count] = NAN
+    task = replace(task, marks=Marks(tuple(map(str, range(200))), flips))
+    offer = taught_candidates(task, Tree.flat(4), Settings())
+    assert sum(one.verdict == "sound" for one in offer.concepts.checks) <= 1
+    assert offer.eligible.any(axis=0).mean() < 0.1
+
+
+def test_a_few_noes_leave_a_phrase_its_words():
+    def offered(*marks):
+        values = np.full((160, 1), NAN, dtype=np.float32)
+        values[: len(marks), 0] = marks
+        task = replace(world.task(), marks=Marks(("moss",), values))
+        return taught_candidates(task, Tree.flat(4), Settings()) is not None
+
+    assert [offered(0), offered(0, 1), offered(0, 0, 0, 0)] == [False, True, True]
 
 
 def test_a_score_is_a_calibrated_probability(taught):
@@ -96,61 +154,38 @@ def test_one_mark_does_not_undo_what_the_encoder_can_answer(tmp_path):
         scores[:, 1:], abs=1e-5
     )
     assert taught.keeping(np.array([0])).answers is None
-
-    node = Node.build(taught.names, np.ones((2, 4)))
-    bank = Bank((taught,), images.vectors[:0])
-    save_model(Model.build(world.CLASSES, Tree.flat(4), bank, [node]), tmp_path / "m.whytree")
-    session = onnxruntime.InferenceSession(
-        to_onnx(load_model(tmp_path / "m.whytree")).SerializeToString()
-    )
-    (exported,) = session.run(["concept_scores"], {"embedding": images.vectors})
-    assert exported == pytest.approx(scores, abs=1e-4)
+    assert exported_scores(taught, images.features, tmp_path) == pytest.approx(scores, abs=1e-4)
 
 
 def test_a_concept_that_rests_on_its_answer_takes_the_answers_heat_map():
-    task, random = world.task(), np.random.default_rng(0)
-    candidates = world.with_question(task.candidates, "moss", "hollow")
-    patches = random.normal(size=(len(task.labels), 2, 2, 8))
-    taught = teach(
-        replace(task, candidates=candidates, named_features={"patches": patches}), task.marks
-    ).concepts
-    regions = random.normal(size=(1, 4, 4, task.vectors.shape[1]))
-    features = Features(task.vectors[:1], {"patches": patches[:1], "regions": regions})
+    task, random = replace(scenes(0)[0], vectors=world.task().vectors), np.random.default_rng(0)
+    task = replace(task, candidates=world.with_question(task.candidates, "moss", "hollow"))
+    taught, one = teach(task, task.marks).concepts, task.features.take(slice(1))
+    regions = random.normal(size=(1, 10, 14, task.vectors.shape[1]))
+    features = Features(one.vectors, {**one.named, "regions": regions})
     moss, acorns = (taught.names.index(name) for name in ("moss", "acorns"))
 
     assert taught.answer_trust > 0.5
     heat, own = taught.heat(features)[0], replace(taught, answer_trust=0.2).heat(features)[0]
     np.testing.assert_allclose(heat[moss], taught.answers.heat(features)[0, 0], rtol=1e-5)
-    assert own.shape[1:] == (2, 2)
     np.testing.assert_array_equal(heat[acorns], own[acorns].repeat(2, axis=0).repeat(2, axis=1))
 
 
-def test_the_subject_is_read_wherever_it_lies():
-    """Moss on the subject counts. The background has more of it, at random."""
-    looks = np.random.default_rng(5).normal(size=(6, 24))
-
-    def scenes(seed):
-        random, task = np.random.default_rng(seed), world.task(seed=seed)
-        n, mossy = len(task.labels), task.marks.values[:, [4]]
-        patches = random.normal(scale=0.3, size=(n, 49, 24)) + random.random((n, 1, 1)) * looks[4]
-        places = random.integers(49, size=n)
-        patches[np.arange(n), places] = looks[task.labels] + 2 * looks[5] + mossy * looks[4]
-        blank = np.ones((n, task.vectors.shape[1]), dtype=np.float32)
-        return replace(
-            task, vectors=blank, named_features={"patches": patches.reshape(n, 7, 7, 24)}
-        ), places
-
-    (task, _), (unseen, places) = scenes(0), scenes(1)
-    taught = teach(task, task.marks).concepts
-    mossy = unseen.marks.values[:, 4]
-    assert roc_auc_score(mossy, taught.scores(unseen.features)[:, 4]) > 0.95
-    heat = taught.heat(unseen.features)[:, 4].reshape(len(places), -1)
-    assert (heat.argmax(axis=1) == places)[mossy > 0].mean() > 0.9
+def test_the_subject_is_read_wherever_it_lies(on_patches, tmp_path):
+    unseen, places = scenes(1)
+    mossy, scores = unseen.marks.values[:, 4], on_patches.scores(unseen.features)
+    assert roc_auc_score(mossy, scores[:, 0]) > 0.95
+    rows = np.flatnonzero(mossy)
+    hottest = [on_patches.heat(unseen.features.take([row]))[0, 0].argmax() for row in rows]
+    assert (hottest == places[rows]).mean() > 0.9
+    assert exported_scores(on_patches, unseen.features, tmp_path) == pytest.approx(scores, abs=1e-4)
     with pytest.raises(ValueError, match="Give the images themselves"):
-        taught.scores(Features(unseen.vectors))
+        on_patches.scores(Features(unseen.vectors))
 
 
-def test_every_half_precision_number_is_widened_exactly():
-    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    halves = halves[np.isfinite(halves)]
-    np.testing.assert_array_equal(widened(halves), halves.astype(np.float32), strict=True)
+def test_nothing_is_seen_without_a_subject_and_no_hue_without_its_colour(on_patches, tmp_path):
+    assert on_patches.scores(scenes(1, has_subject=False)[0].features).max() < 0.5
+    grey, _ = scenes(1, paint=GREY)
+    scores = on_patches.scores(grey.features)
+    assert scores[grey.marks.values[:, 4] > 0, 0].min() > 0.5 > scores[:, 1].max()
+    assert exported_scores(on_patches, grey.features, tmp_path) == pytest.approx(scores, abs=1e-4)

@@ -1,4 +1,4 @@
-"""Concepts taught on an encoder's middle layers, through every command that must read them."""
+"""Concepts taught on the patches of pictures, through every command that must read them."""
 
 import numpy as np
 import onnxruntime
@@ -69,7 +69,11 @@ def test_onnx_gives_the_same_scores(folder, tmp_path):
     classifier, photos = whytree.load(folder / "model.whytree"), sorted(folder.glob("photos/*/*"))
     classifier.export(tmp_path / "m.onnx")
     encoder = Encoder(EncoderSettings(backbone=str(folder / "encoder")))
-    pixels = {"pixels": np.stack([encoder.preprocess(photo) for photo in photos])}
+    features = {"pixels": "embedding", "picture": encoder.token_name(1, size=224)}
+    pixels = {
+        source: np.stack([encoder.preprocess(photo, name) for photo in photos])
+        for source, name in features.items()
+    }
     (scores,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(["concept_scores"], pixels)
     assert scores == pytest.approx(classifier.transform(photos), abs=5e-3)
 

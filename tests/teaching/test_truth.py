@@ -1,27 +1,42 @@
 """Measuring reasons against marks."""
 
-from types import SimpleNamespace
+import shutil
+from pathlib import Path
 
 import marked_world as world
 import numpy as np
 import pytest
+import toy
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 import whytree
 from whytree.marks.marks import Marks
-from whytree.measure.truth import auc_within_class, truth
+from whytree.measure.truth import Sightings, auc_within_class, truth
 
 
-def citing(*concepts):
-    return SimpleNamespace(main_reasons=lambda: [SimpleNamespace(concept=c) for c in concepts])
+def saying(concepts, cited, seen=None):
+    """Of images of one class."""
+    cited = np.array(cited, dtype=bool)
+    seen = cited if seen is None else np.array(seen, dtype=bool)
+    return Sightings(tuple(concepts), cited, seen, cited | True, np.ones((len(cited), 1), bool))
 
 
 def test_only_marked_main_reasons_count():
     marks = Marks(("A", "b", "c"), np.array([[1, 0, 0], [1, np.nan, 1]], dtype=np.float32))
-    found = truth([citing("a", "b"), citing("a", "b", "unmarked")], marks, np.zeros(2, int))
+    found = truth(saying("abz", [[1, 1, 0], [1, 1, 1]]), marks)
     assert (found.truth, found.truth_reasons, found.truth_coverage) == (2 / 3, 3, 3 / 5)
     assert found.truth_by_concept["A"] == {"truth": 1, "reasons": 2}
+
+
+def test_a_model_that_never_looks_gets_the_class_tables_figures():
+    values = np.array([[1, 1, 0], [1, 0, 0], [1, 1, 1], [0, 1, 0]], dtype=np.float32)
+    marks = Marks(tuple("abc"), values)
+    blind, looking = (truth(saying("abc", s), marks) for s in ([[1, 1, 0]] * 4, values))
+    assert blind.truth == blind.truth_of_class_table == 0.75
+    assert (blind.seen_where_there, blind.seen_where_missing) == (1, 1)
+    assert (looking.truth, looking.truth_of_class_table) == (1, 7 / 12)
+    assert (looking.seen_where_there, looking.seen_where_missing) == (1, 0)
 
 
 def test_reasons_that_fail_together_do_not_narrow_the_interval():
@@ -30,8 +45,8 @@ def test_reasons_that_fail_together_do_not_narrow_the_interval():
         Marks(("a", "b", "c"), values),
         binomtest(80, 100).proportion_ci(method="wilson"),
     )
-    for explanation in (citing("a"), citing("a", "b", "c")):
-        found = truth([explanation] * 100, marks, np.zeros(100, int))
+    for cited in ([1, 0, 0], [1, 1, 1]):
+        found = truth(saying("abc", [cited] * 100), marks)
         assert found.truth_interval == pytest.approx(wilson, abs=0.001)
 
 
@@ -56,6 +71,7 @@ def test_evaluate_measures_truth(files, cli):
     assert taught["concept_auc_within_class"]["acorns"] is None
     text = cli("evaluate", files / "taught.whytree", *arguments).out
     assert f"Truth: {taught['truth']:.2f} on {taught['truth_reasons']} marked main reasons" in text
+    assert f"usual reasons {taught['truth_of_class_table']:.2f}" in " ".join(text.split())
 
 
 def test_a_mark_that_taught_the_model_is_no_proof(files, cli):
@@ -74,17 +90,64 @@ def test_a_blank_beside_only_yes_is_not_a_no(files, cli, tmp_path):
     assert "never says no" in outcome.err
 
 
-def test_marks_on_held_out_images_do_not_teach_the_model_measured_on_them(files):
+def test_marks_on_held_out_images_do_not_teach_the_model_measured_on_them():
     """Were they learned, these random marks on so few images would confirm their own reasons."""
     data, _ = world.images(per_class=12)
-    names = tuple(f"whim {number}" for number in range(60))
-    whims = Marks(names, (np.random.default_rng(0).random((48, 60)) < 0.5).astype(np.float32))
+    whims = (np.random.default_rng(0).random((300, 48)) < 0.5).astype(np.float32)
     phrases = dict(zip(world.CONCEPTS, world.phrases().vectors[:, :700], strict=True))
-    columns = dict(zip(names, whims.values.T, strict=True))
+    columns = {f"whim {number}": column for number, column in enumerate(whims)}
     model = whytree.ConceptFlowClassifier(phrases=phrases)
     model.fit(data.vectors[:, :700], data.labels, marks=columns)
-    own = truth(model.explain(data.vectors[:, :700]), whims, data.labels)
-    assert model.to_dict()["card"]["teaching"]["truth"] < 0.62 < own.truth
+    own = [
+        columns[reason.concept][row]
+        for row, one in enumerate(model.explain(data.vectors[:, :700]))
+        for reason in one.main_reasons()
+        if reason.concept in columns
+    ]
+    assert model.to_dict()["card"]["teaching"]["truth"] < 0.62 < np.mean(own)
+
+
+def test_fit_gives_a_truth_only_for_random_checks(files, cli, tmp_path):
+    model, table, data = tmp_path / "m.whytree", tmp_path / "m.csv", files / "train.npz"
+
+    def answered(*flags, remark=""):
+        start = model if model.exists() else files / "plain.whytree"
+        asked = cli("ask", start, data, "--marks", table, "--count", 60, "--json", *flags).json
+        world.add_answers(table, [(*q, word + remark) for *q, word in world.answers(asked)])
+        return cli("fit", data, "--from", start, "--marks", table, "-o", model).out
+
+    assert "Held-out truth" not in answered()
+    assert "Truth of each class's usual reasons" in answered("--check", remark=" (check)")
+    assert 10 < whytree.load(model).to_dict()["card"]["teaching"]["truth_reasons"] <= 60
+
+
+def test_only_marks_that_tell_pictures_apart_confirm_a_model(files, cli, tmp_path):
+    test, truths = world.images(seed=1, rates=world.RARER)
+    random = toy.written(tmp_path / "random.npz", toy.phrases(toy.PHRASES[:7]))
+
+    def audited(values):
+        table = world.write_marks(tmp_path / "test.csv", test, Marks(world.CONCEPTS, values))
+        data = "--train", files / "rarer-train.npz", "--test", files / "rarer-test.npz"
+        flags = "--marks", table, "--random", random, "--resamples", 0, "--json"
+        return cli("audit", files / "rarer.whytree", *data, *flags).json
+
+    true = audited(truths.values)
+    assert (true["truth_grade"], set(true["sound_concepts"])) == ("confirmed", {"moss", "acorns"})
+    assert true["truth"] > true["truth_of_class_table"] + 0.05
+    assert true["seen_where_there"] > 0.95 > 0.05 > true["seen_where_missing"]
+    lazy = audited(1.0 * (np.random.default_rng(0).random(truths.values.shape) < 0.85))
+    assert (lazy["truth"] > 0.8, lazy["truth_grade"], lazy["grade"]) == (True, "partly", "mixed")
+
+
+def test_a_model_of_format_2_says_that_it_leans_and_is_taught_afresh(cli, tmp_path):
+    old = shutil.copytree(Path(__file__).parents[1] / "formats" / "2", tmp_path / "old")
+    model, data, new = old / "model.whytree", old / "images.npz", tmp_path / "new.whytree"
+    (old / "marks.csv").unlink()
+    cli("fit", data, "--from", model, "-o", new)
+    for command in (["show"], ["explain", data]):
+        before, after = (cli(command[0], one, *command[1:]).out for one in (model, new))
+        assert ("on the class" in before, "on the class" in after) == (True, False)
+    assert cli("show", new, "--json").json["concepts"]["whiskers"]["basis"] == "taught"
 
 
 def test_the_model_says_how_each_marked_concept_stands(files, cli):

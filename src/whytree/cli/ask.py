@@ -50,5 +50,9 @@ def ask(
             command += ["-o", str(model_file)]
         how = f"Write yes, no or ? in {table}, a row for each image, a column for each concept."
         advice = [] if llm else [line(how)]
+        if check and not llm:
+            advice.append(
+                line("End each with (check), as in 'yes (check)': it was drawn at random.")
+            )
         advice.append(line(f"Then run: whytree {shlex.join(command)}"))
         print_lines([*question_lines(questions), line(), *advice])

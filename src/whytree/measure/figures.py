@@ -12,7 +12,11 @@ class TruthFigures(TypedDict, total=False):
     truth_interval: list[float] | None
     truth_reasons: int | None
     truth_coverage: float | None
+    truth_of_class_table: float | None
+    seen_where_there: float | None
+    seen_where_missing: float | None
     truth_by_chance: float | None
+    truth_beats_chance: bool | None
     truth_rows: str | None
     truth_by_model: int | None
     truth_by_concept: dict[str, dict[str, float]] | None
@@ -94,6 +98,7 @@ class Audit(_OnImages, TruthFigures, _ByNec):
     seen_when_covered_elsewhere: float | None
     covered_area: float | None
     covered_reasons: int
+    sound_concepts: list[str]
     truth_grade: TruthGrade
     decoy_grade: Grade
     grade: Grade

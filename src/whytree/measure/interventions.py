@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, Targets, are_equal
 from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.marks.marks import PRESENT_FROM
@@ -42,7 +42,7 @@ def concept_aucs(
 def intervention_curve(
     model: Model,
     images: Features | Floats,
-    labels: Ints,
+    labels: Targets,
     concepts: Sequence[str],
     values: Floats,
     *,
@@ -65,7 +65,7 @@ def intervention_curve(
             _assuming(node, of_node, column_of, present, absent) @ node.weights + node.bias
             for node, of_node in zip(model.nodes, scores, strict=True)
         ]
-        accuracy = float((model.combined(steps).argmax(axis=1) == labels).mean())
+        accuracy = float(are_equal(model.as_answers(model.combined(steps)), labels).mean())
         curve.append({"concepts": int(count), "accuracy": accuracy})
     return curve
 

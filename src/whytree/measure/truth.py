@@ -1,18 +1,22 @@
-"""Whether marks bear a model out: its main reasons, and its concepts' scores."""
+"""Whether marks bear a model out, and whether it could have done as well without looking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, Ints, Targets, class_means
+from whytree.data.features import Features
 from whytree.marks.marks import PRESENT_FROM, Marks
-from whytree.model.explanation import Explanation
+from whytree.model.decoding import Decoding
+from whytree.model.explaining import explain
+from whytree.model.explanation import MAIN_REASONS
+from whytree.model.model import Model
 from whytree.names import folded
 
-_Z_95 = 1.959964
-_ONLY_CHECKS_FROM = 0.9
+_Z_95, _Z_99_ONE_SIDED = 1.959964, 2.326348
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,15 @@ class Truth:
     """How many main reasons have a mark. Only those count."""
     truth_coverage: float
     """Their share of all the main reasons."""
+    truth_of_class_table: float | None
+    """The truth of citing each class's three commonest reasons for all its images."""
+    seen_where_there: float | None
+    seen_where_missing: float | None
+    """Of the concepts that most of the image's class has. None while only cited ones are marked."""
     truth_by_chance: float | None
-    """The share of all the marks that say yes. None where nearly all lie on main reasons."""
+    """The share of all the marks that say yes. None for marks that were drawn among reasons."""
+    truth_beats_chance: bool
+    """Whether the marks say yes clearly more often to main reasons than to anything else."""
     truth_rows: Literal["images", "classes"]
     """With `classes`, nobody looked at the images: a reason counts as its rate in the class."""
     truth_by_model: int
@@ -36,40 +47,97 @@ class Truth:
     """For each concept that was counted, its `truth` and its number of `reasons`."""
 
 
-def cited_in(explanations: Sequence[Explanation], concepts: Sequence[str]) -> tuple[Bools, int]:
-    """(images, concepts): which are main reasons. Also how many there are, of any concept."""
-    column_of = {folded(concept): column for column, concept in enumerate(concepts)}
-    cited, total = np.zeros((len(explanations), len(concepts)), dtype=bool), 0
-    for row, explanation in enumerate(explanations):
-        keys = [folded(reason.concept) for reason in explanation.main_reasons()]
-        cited[row, [column_of[key] for key in keys if key in column_of]] = True
-        total += len(keys)
-    return cited, total
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """What was said of some images. Each array but the last is (images, concepts)."""
+
+    concepts: tuple[str, ...]
+    cited: Bools
+    """As a main reason."""
+    seen: Bools
+    weighed: Bools
+    """Whether the model that was asked has the concept at all."""
+    classes: Bools
+    """(images, classes): the images' own."""
+
+    @classmethod
+    def of(
+        cls,
+        turns: Sequence[tuple[Model, Features]],
+        targets: Targets,
+        how: Decoding | None = None,
+    ) -> Self:
+        """Each model speaks of its own images, and `targets` are those of all in turn."""
+        concepts = tuple(dict.fromkeys(name for model, _ in turns for name in model.concepts))
+        column_of, start = {name: column for column, name in enumerate(concepts)}, 0
+        cited, seen, weighed = np.zeros((3, len(targets), len(concepts)), dtype=bool)
+        for model, features in turns:
+            for row, one in enumerate(explain(model, features, [""] * len(features), how=how)):
+                cited[start + row, [column_of[r.concept] for r in one.main_reasons()]] = True
+            rows, presence = slice(start, start + len(features)), model.presence
+            for node, found in zip(model.nodes, presence(model.node_scores(features)), strict=True):
+                columns = [column_of[name] for name in node.concepts]
+                seen[rows, columns] |= found
+                weighed[rows, columns] = True
+            start = rows.stop
+        classes = targets if targets.ndim == 2 else targets[:, None] == range(targets.max() + 1)
+        return cls(concepts, cited, seen, weighed, classes.astype(bool))
+
+    @property
+    def shares(self) -> Floats:
+        """(classes, concepts): how many of a class's images cite each."""
+        return class_means(self.cited.astype(np.float32), self.classes, self.classes.shape[1])
+
+    @property
+    def class_table(self) -> Bools:
+        """What would be cited if each image got its class's commonest reasons."""
+        ranks = np.argsort(-(shares := self.shares), axis=1, kind="stable").argsort(axis=1)
+        return np.asarray(self.classes @ ((ranks < MAIN_REASONS) & (shares > 0)))
 
 
-def truth(explanations: Sequence[Explanation], marks: Marks, labels: Ints) -> Truth:
-    """`marks` and `labels` have a row for each explanation."""
-    cited, n_cited = cited_in(explanations, marks.concepts)
-    rows, columns = np.nonzero(cited & marks.known)
-    values = marks.values[rows, columns].astype(np.float64)
-    by_class = bool(marks.by_class.any())
+def fair_sample(marks: Marks) -> Marks:
+    """The random checks, or all the marks if they leave next to no question open.
+
+    What `ask` or a person chose to mark says nothing of the rest.
+    """
+    given = marks.answered & ~marks.by_class
+    is_whole = given.any() and given[:, given.any(axis=0)].mean() >= _NEARLY_ALL
+    return marks.only(given if is_whole else marks.checked)
+
+
+def truth(said: Sightings, given: Marks) -> Truth:
+    """`given` has a row for each image."""
+    marks, table = given.of_concepts(said.concepts), said.class_table
+    values, counted = marks.values.astype(np.float64), said.cited & marks.known
+    rows, by_class = np.nonzero(counted)[0], bool(given.by_class.any())
     # Reasons that share an image, or a class's row, tend to be right or wrong together.
-    clusters = labels[rows] if by_class else rows
-    is_broad = len(values) < _ONLY_CHECKS_FROM * marks.known.sum()
+    clusters = said.classes.argmax(axis=1)[rows] if by_class else rows
+    is_foreign = ~np.isin([*map(folded, given.concepts)], [*map(folded, said.concepts)])
+    others = np.append(values[marks.known & ~said.cited], given.values[given.known & is_foreign])
+    are_drawn = (marks.known & (said.cited | table)).sum() >= _NEARLY_ALL * given.known.sum()
+
+    is_there, is_missing = values >= PRESENT_FROM, values < PRESENT_FROM
+    is_usual = said.classes @ (said.classes.T @ (1.0 * is_there - is_missing) > 0)
+    # Of drawn marks, only those of the class table were drawn whatever the model saw.
+    signs = is_usual & said.weighed & ~marks.by_class & (table | ~are_drawn)
+    signs &= len(others) > 0 or not (table & ~said.cited).any()
+    spelling = {folded(name): name for name in given.concepts}
     return Truth(
-        truth=float(values.mean()) if len(values) else None,
-        truth_interval=_clustered_interval(values, clusters) if len(values) else None,
-        truth_reasons=len(values),
-        truth_coverage=len(values) / max(n_cited, 1),
-        truth_by_chance=float(np.nanmean(marks.values)) if is_broad else None,
+        truth=_mean(values[counted]),
+        truth_interval=_clustered_interval(values[counted], clusters) if len(rows) else None,
+        truth_reasons=len(rows),
+        truth_coverage=len(rows) / max(int(said.cited.sum()), 1),
+        truth_of_class_table=_mean(values[table & marks.known]),
+        seen_where_there=_mean(said.seen[signs & is_there]),
+        seen_where_missing=_mean(said.seen[signs & is_missing]),
+        truth_by_chance=None if are_drawn else float(np.nanmean(given.values)),
+        truth_beats_chance=_is_clearly_more(values[counted], others),
         truth_rows="classes" if by_class else "images",
-        truth_by_model=int(marks.by_model[rows, columns].sum()),
+        truth_by_model=int(marks.by_model[counted].sum()),
         truth_by_concept={
-            marks.concepts[column]: {
-                "truth": float(values[columns == column].mean()),
-                "reasons": int((columns == column).sum()),
-            }
-            for column in np.unique(columns)
+            spelling[folded(name)]: {"truth": float(own[cells].mean()), "reasons": int(cells.sum())}
+            for name, own, cells in zip(said.concepts, values.T, counted.T, strict=True)
+            if cells.any()
         },
     )
 
@@ -86,6 +154,17 @@ def auc_within_class(scores: Floats, marks: Floats, labels: Ints) -> float | Non
         wins += (np.searchsorted(no, yes, "left") + np.searchsorted(no, yes, "right")).sum() / 2
         pairs += len(yes) * len(no)
     return float(wins / pairs) if pairs else None
+
+
+def _mean(values: Floats | Bools) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+def _is_clearly_more(ours: Floats, theirs: Floats) -> bool:
+    if not (len(ours) and len(theirs)):
+        return False
+    error = np.append(ours, theirs).std() * np.sqrt(1 / len(ours) + 1 / len(theirs))
+    return bool(ours.mean() - theirs.mean() > _Z_99_ONE_SIDED * error + 1e-6)
 
 
 def _clustered_interval(values: Floats, clusters: Ints) -> list[float]:

@@ -10,7 +10,7 @@ Figures: TypeAlias = Mapping[str, Any]
 
 TRUTH_TITLES: dict[TruthGrade, str] = {
     "confirmed": "Confirmed",
-    "partly": "Partly true",
+    "partly": "Partly confirmed",
     "refuted": "Mostly false",
     "unchecked": "Unchecked",
 }
@@ -49,10 +49,13 @@ def verdict(figures: Figures, tried: Tried) -> dict[str, str]:
     # The decoys test words, and say nothing of a model that mostly cites parts.
     unchecked = "untested" if (figures.get("part_reasons") or 0) > _MOSTLY_PARTS else decoys
     grade = "noise" if guesses else _GRADE_BY_TRUTH.get(truth, unchecked)
+    if grade == "mixed" and truth == "partly" and _is_true(figures):
+        grade = "meaningful"
     sentences = ["This model has no concepts, so it gives no reasons to check."]
     if figures["nec"]:
         sentences = [
             f"{TRUTH_TITLES[truth]}: {_on_truth(figures, truth, tried)}",
+            *(_on_looking(figures) if truth != "unchecked" else ()),
             _on_decoys(figures, decoys, is_checked=truth != "unchecked"),
             *_on_covering(figures),
             *_caveats(figures, truth),
@@ -79,7 +82,12 @@ def _truth_grade(figures: Figures) -> TruthGrade:
         return "unchecked"
     if truth < _REFUTED_BELOW:
         return "refuted"
-    return "confirmed" if truth >= _CONFIRMED_FROM else "partly"
+    return "confirmed" if _is_true(figures) and figures["sound_concepts"] else "partly"
+
+
+def _is_true(figures: Figures) -> bool:
+    """Such reasons mean something, even if they only recognise the class."""
+    return bool(figures["truth_beats_chance"] and figures["truth"] >= _CONFIRMED_FROM)
 
 
 def _decoy_grade(figures: Figures) -> Grade:
@@ -113,6 +121,26 @@ def _on_truth(figures: Figures, grade: TruthGrade, tried: Tried) -> str:
     by_model = figures["truth_by_model"]
     labelled = f" {by_model:,} of those marks are model-labelled." if by_model else ""
     return f"{marks} confirm {found}.{labelled}"
+
+
+def _on_looking(figures: Figures) -> list[str]:
+    """Truth can be had without looking, so it never stands alone."""
+    sentences, there, missing = [], figures["seen_where_there"], figures["seen_where_missing"]
+    if (table := figures["truth_of_class_table"]) is not None:
+        sentences.append(f"Naming each class's usual reasons without looking gets {table:.0%}.")
+    if there is not None and missing is not None:
+        sentences.append(
+            f"A usual sign is seen {there:.0%} of the time where it is there, and {missing:.0%} "
+            "where it is missing."
+        )
+    if not figures["truth_beats_chance"]:
+        sentences.append(
+            "The marks are not shown to say yes more often to reasons than to other things: "
+            "a further `whytree ask --check` asks about some that were not cited."
+        )
+    if not figures["sound_concepts"]:
+        sentences.append("No concept is shown to tell the images of one class apart.")
+    return sentences
 
 
 def _on_decoys(figures: Figures, grade: Grade, *, is_checked: bool) -> str:

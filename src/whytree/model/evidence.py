@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Verdict: TypeAlias = Literal[
-    "sound", "checked", "follows_class", "class_only", "unlearned", "one_sided", "unchecked"
+    "sound", "checked", "follows_class", "class_only", "unlearned", "one_sided", "unchecked", "part"
 ]
 """What the checks show:
 
-- `sound`: it tells images with the thing from images without, even within a class.
+- `sound`: within a class, it tells images with the thing from images without, beyond chance.
 - `checked`: nothing is known against it, but the checks are too few to say more.
 - `follows_class`: its marks never differ within a class, so it may only recognise the class.
 - `class_only`: they do differ, and it cannot tell which images of a class show the thing.
-- `unlearned`: it does no better than chance.
+- `unlearned`: it does no better than chance might.
 - `one_sided`: all its marks are yes, or all are no.
 - `unchecked`: it has too few marks on single images to check it at all.
+- `part`: its marks taught a part, which held-out pictures judge.
 """
+
+ENOUGH_CHECKS = 40
+"""Further marks add little to a concept that has so many."""
 
 _CAVEATS: dict[Verdict, str] = {
     "follows_class": "may only recognise the class",
@@ -43,8 +47,15 @@ class Evidence:
     def checks(self) -> int:
         return self.yes + self.no
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether its checks show that it does not see the thing, so that it may not be cited."""
+        return self.verdict in ("unlearned", "class_only")
+
     def __str__(self) -> str:
-        if self.verdict in ("unchecked", "one_sided"):
+        if self.verdict == "part":
+            words = f"taught by {self.checks:,} marks"
+        elif self.verdict in ("unchecked", "one_sided"):
             words = "unchecked"
             if self.verdict == "one_sided":
                 words += f", as it was only ever marked {'yes' if self.yes else 'no'}"

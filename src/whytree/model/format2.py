@@ -31,11 +31,15 @@ def migrate(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder: Pa
             holder[new_name] = holder.pop(name)
         for key in [key for key in tensors if f"{key}.".startswith(f"{path}.")]:
             tensors[".".join([*parents, new_name]) + key.removeprefix(path)] = tensors.pop(key)
+    for block in header.get("bank", {}).get("blocks", []):
+        block["kind"] = "leaning" if block["kind"] == "taught" else block["kind"]
     if header.get("provenance"):
         tensors["provenance.groups"], header["provenance"]["key_check"] = locked_groups(
             tensors["provenance.groups"], tensors["provenance.centre"]
         )
     card = header.get("card", {})
+    if card.get("teaching"):  # Its truth came from the marks that `ask` chose, and flattered it.
+        card["teaching"] = {"concepts": card["teaching"]["concepts"], "leans_on_class": True}
     header["sources"] = [
         {"name": one["source"] if one["source"] in NOT_FILES else FILE, "sha256": one["sha256"]}
         for one in card.pop("sources", [])

@@ -3,19 +3,20 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from whytree.arrays import Floats
-from whytree.data.features import Features
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note
 from whytree.files import PathLike
+from whytree.learn.parts.candidates import part_columns
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.learn.teaching.asking import plan
-from whytree.learn.teaching.attention import evenly
+from whytree.learn.teaching.subject import evenly
 from whytree.learn.tree.describing import describe
 from whytree.learn.tree.images import Images
 from whytree.marks.cells import Answer
@@ -23,8 +24,8 @@ from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import read_marks
 from whytree.marks.writing import Mark, check_recordable, editing
+from whytree.measure.truth import Sightings
 from whytree.model.edits import struck
-from whytree.model.explaining import explain
 from whytree.model.kinds.parts import class_of_part
 from whytree.model.model import Model
 from whytree.model.tree import Tree
@@ -37,6 +38,7 @@ from whytree.tasks.steps.truth import taught_by
 
 _MOST_NEW_CONCEPTS = 400
 _IMAGES_TO_EXPLAIN = 150
+_REASONS_BEFORE_SIGNS = 20
 _SECONDS_BETWEEN_WRITES = 1.0
 
 
@@ -45,6 +47,8 @@ class Question(TypedDict):
 
     id: str
     concept: str
+    click: NotRequired[bool]
+    """There, and true, where a place would teach more than a yes."""
     answer: NotRequired[Answer | None]
 
 
@@ -91,6 +95,9 @@ def ask(
     if len(asked) < count:
         note(f"Only {len(asked)} question(s) are still open." if asked else "All is answered.")
     rows = [Question(id=images.ids[one.picture], concept=one.concept) for one in asked]
+    for row in rows:
+        if not (check or llm) and wants_click(model, row["concept"]):
+            row["click"] = True
     if llm and marks is not None:
         for row, answer in zip(rows, _answer_with_llm(fitted, asked, images, marks), strict=True):
             row["answer"] = answer or None
@@ -129,26 +136,35 @@ def next_questions(
     return [Mark(row, names[column]) for row, column in pairs]
 
 
+def wants_click(model: Model, concept: str) -> bool:
+    """Whether a place would teach it more than a yes."""
+    return bool(model.card.teaching and model.card.teaching.wants_click(concept))
+
+
 def reasons_to_check(
     model: Model, images: ImageSet, marks: Marks, count: int, seed: int = 0
 ) -> list[Mark]:
     """Main reasons that have no answer yet, drawn at random, so that their truth is a fair sample.
 
+    Once some are answered, a class's commonest reasons are also drawn where they were not cited,
+    until as large a share of those is answered. That is what truth is compared with.
     No image is asked about a concept that it taught, and images that taught any come last.
     """
-    explanations = explain(model, images.features, images.ids)
-    marks = marks.of_concepts(model.concepts)
-    taught = taught_by(model, images, model.concepts)
-    is_open = ~(marks.answered & ~marks.by_class) & ~taught
-    column_of = {name: column for column, name in enumerate(model.concepts)}
-    pairs = [
-        Mark(row, reason.concept)
-        for row, explanation in enumerate(explanations)
-        for reason in explanation.main_reasons()
-        if is_open[row, column_of[reason.concept]] and not class_of_part(reason.concept)
-    ]
-    drawn = [pairs[index] for index in np.random.default_rng(seed).permutation(len(pairs))]
-    return sorted(drawn, key=lambda pair: bool(taught[pair[0]].any()))[:count]
+    said = Sightings.of([(model, images.features)], images.targets)
+    marks, taught = marks.of_concepts(said.concepts), taught_by(model, images, said.concepts)
+    can_be_asked = ~taught & np.array([not class_of_part(name) for name in said.concepts], bool)
+    is_answered, random = marks.answered & ~marks.by_class, np.random.default_rng(seed)
+    pools = [said.cited & can_be_asked]
+    if (pools[0] & is_answered).sum() >= min(_REASONS_BEFORE_SIGNS, pools[0].sum()):
+        pools.append(said.class_table & ~said.cited & can_be_asked)
+    drawn = []
+    for pool in pools:
+        cells = random.permutation(np.argwhere(pool & ~is_answered)).tolist()
+        shares = (np.arange(len(cells)) + (pool & is_answered).sum() + 0.5) / max(pool.sum(), 1)
+        drawn += [(taught[c[0]].any(), share, *c) for share, c in zip(shares, cells, strict=True)]
+    # Shuffled, so that their order does not tell which were cited.
+    chosen = random.permutation([cell[2:] for cell in sorted(drawn)[:count]]).tolist()
+    return [Mark(row, said.concepts[column], checked=True) for row, column in chosen]
 
 
 def _answer_with_llm(
@@ -197,14 +213,9 @@ def _cited(task: Task, model: Model) -> dict[str, Floats]:
     per_class = max(_IMAGES_TO_EXPLAIN // task.n_classes, 1)
     classes = range(task.n_classes)
     rows = np.concatenate([evenly(np.flatnonzero(task.labels == c), per_class) for c in classes])
-    features = task.features if model.bank.needs else Features(task.vectors)
-    labels, explanations = task.labels[rows], explain(model, features.take(rows), [""] * len(rows))
-    sizes = np.bincount(labels)
-    shares: dict[str, Floats] = {}
-    for label, explanation in zip(labels, explanations, strict=True):
-        for reason in explanation.main_reasons():
-            shares.setdefault(reason.concept, np.zeros(task.n_classes))[label] += 1 / sizes[label]
-    return shares
+    said = Sightings.of([(model, task.features.take(rows))], task.targets[rows])
+    pairs = zip(said.concepts, said.shares.T, strict=True)
+    return {name: shares for name, shares in pairs if shares.any()}
 
 
 def _concepts_to_consider(
@@ -224,6 +235,8 @@ def _concepts_to_consider(
     spelling = {folded(name): name for name in (*candidates.texts, *model.concepts)}
     unwanted = set(map(folded, struck(model.card.edits))) - set(map(folded, model.concepts))
     unwanted |= {folded(name) for name in model.parts if class_of_part(name)}  # Nobody could say.
+    if task.marks:  # A yes without a place teaches these little.
+        unwanted |= set(map(folded, compress(task.marks.concepts, part_columns(task))))
     names = (*marks.concepts, *reasons, *model.concepts, *others)
     wanted = (name for name in names if folded(name) not in unwanted)
     return list(dict.fromkeys(spelling.get(folded(name), name) for name in wanted))

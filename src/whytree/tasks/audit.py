@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints
+from whytree.arrays import Bools, Ints, are_equal
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.random_phrases import random_candidates
 from whytree.data.image_set import ImageSet
@@ -17,10 +17,11 @@ from whytree.errors import WhytreeError, note, quietly, warn
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
+from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
 from whytree.measure import controls, leaks
-from whytree.measure.accuracy import interval, per_class_accuracy
+from whytree.measure.accuracy import balanced_accuracy, interval
 from whytree.measure.covering import Covering, Placed, covering
 from whytree.measure.decoys import Decoys
 from whytree.measure.efficiency import accuracy_by_nec, unexplained_share
@@ -36,7 +37,7 @@ from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.holdout import quietly_fitted
 from whytree.tasks.steps.problem import build_task, cleaned, gather_for, phrase_encoder
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
-from whytree.tasks.steps.truth import truth_of
+from whytree.tasks.steps.truth import sound_concepts, truth_of
 
 _SPARE_DECOYS = 1.02  # cleaning removes a few
 # With a short list one lucky decoy would decide the test, so it is repeated with others.
@@ -56,7 +57,7 @@ def audit(
 ) -> Audit:
     """A figure that does not apply to the method is None."""
     model, settings, data = fitted.model, fitted.refit_settings, refitting_set(fitted, train)
-    test = fitted.encode(test.to_measure()).of_classes(model.classes)
+    test = fitted.to_measure(test).of_classes(model.classes)
     # The training images are at hand, and show more than an old or a foreign model's record.
     seen = leaks.overlap(replace(model, provenance=data.provenance), test)
     leaks.say_what_was_seen(seen, test)
@@ -93,12 +94,11 @@ def audit(
     }
     predictions["zero_shot"] = _zero_shot(model, data, task, test)
     correct: dict[str, Bools] = {
-        name: np.equal(labels, test.labels)
+        name: are_equal(labels, test.targets)
         for name, labels in predictions.items()
         if labels is not None
     }
     result = {n: float(correct[n].mean()) if n in correct else None for n in predictions} | result
-    by_class = per_class_accuracy(correct["accuracy"], test.labels, task.n_classes)
     result |= {
         "sir": controls.semantic_improvement(
             result["reasons_alone" if has_look else "accuracy"], result["random_drawn"]
@@ -107,8 +107,8 @@ def audit(
         "model": model.fingerprint,
         "images": len(test),
         **seen.counts(),
-        "balanced_accuracy": float(np.nanmean(by_class)),
-        "chance": 1 / len(np.unique(test.labels)),
+        "balanced_accuracy": balanced_accuracy(model.predict(test.features), test.targets),
+        "chance": 0.5 if model.is_multilabel else 1 / len(np.unique(test.labels)),
         "nec": model.nec,
         "unexplained": float(unexplained_share(model, test.features).mean()),
         "part_reasons": controls.decoy_reasons(model, model.parts, test.features),
@@ -142,14 +142,17 @@ def _covering(fitted: FittedModel, test: ImageSet, seed: int) -> Covering:
 
 
 def _truth(model: Model, test: ImageSet, table: MarksTable | None) -> dict[str, Any]:
-    """By the table, or else by the marks that the model's fit held out."""
+    """By the table, or else by the fair marks that the model's fit held out."""
+    marks = Marks.none(len(test)) if table is None else match(table, test).on(test)
+    sound = {"sound_concepts": sound_concepts(model, test, marks)}
     if table is None:
         own = vars(model.card.teaching or Teaching()) | {"truth_rows": "held_out"}
-        return {f.name: None if own["truth"] is None else own.get(f.name) for f in fields(Truth)}
-    measured = truth_of(model, test, match(table, test).on(test))
+        own = {} if own["truth"] is None else own
+        return {f.name: own.get(f.name) for f in fields(Truth)} | sound
+    measured = truth_of(model, test, marks)
     if measured.truth is None:
         warn(f"{table.path}: has no mark or rate for any of the reasons, so truth is unknown.")
-    return asdict(measured)
+    return asdict(measured) | sound
 
 
 def _warn_about_changes(model: Model, task: Task) -> None:
@@ -217,7 +220,7 @@ def _decoy_test(draws: Sequence[Decoys], test: ImageSet, settings: Settings) -> 
 
 def _stability(task: Task, settings: Settings, resamples: int) -> float | None:
     """Each class's images are drawn again, with replacement."""
-    by_class = [np.flatnonzero(task.labels == label) for label in range(task.n_classes)]
+    by_class = [np.flatnonzero(task.labels == label) for label in np.unique(task.labels)]
     if resamples < 2 or max(map(len, by_class)) == 1:
         return None
     note(f"Fitting on {resamples} resamples of the images.")
@@ -229,7 +232,7 @@ def _stability(task: Task, settings: Settings, resamples: int) -> float | None:
 def _zero_shot(model: Model, data: TrainingSet, task: Task, test: ImageSet) -> Ints | None:
     """The nearest class name, where the images' encoder is at hand and reads text."""
     try:
-        if not (model.encoder.name and data.encoder.reads_text):
+        if model.is_multilabel or not (model.encoder.name and data.encoder.reads_text):
             return None
         return np.asarray((test.vectors @ task.class_vectors().T).argmax(axis=1))
     except WhytreeError as error:
@@ -240,4 +243,4 @@ def _zero_shot(model: Model, data: TrainingSet, task: Task, test: ImageSet) -> I
 def _accuracy_at(nec: float, task: Task, test: ImageSet, settings: Settings) -> float:
     note(f"Fitting at NEC {nec:g}.")
     model = quietly_fitted(task, updated(settings, {"nec": nec}))
-    return float((model.predict(test.features) == test.labels).mean())
+    return float(are_equal(model.predict(test.features), test.targets).mean())

@@ -7,7 +7,7 @@ from whytree.learn.detectors import DetectorCandidates, Preference
 from whytree.learn.parts.candidates import part_columns
 from whytree.learn.task import Task
 from whytree.learn.teaching.lessons import teach
-from whytree.marks.marks import Marks
+from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.tree import Tree
 from whytree.names import folded
@@ -19,6 +19,8 @@ _TRUSTED, _LEAST_RATE_IF_TRUSTED = 0.6, 0.2
 """A concept that the encoder can answer tells which images show it, so it may be rarer."""
 _FACTOR_PER_MISS = 3.0
 """A concept's penalty factor is this times the share of the branch's images that lack it."""
+_UNSOUND_FACTOR = 0.0
+_FEW_NOES = 3
 
 
 def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCandidates | None:
@@ -27,19 +29,23 @@ def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCan
     if marks is None:
         return None
     lessons = teach(task, marks)
-    of_classes = class_means(lessons.chances, task.labels, task.n_classes)
+    of_classes = class_means(lessons.chances, task.targets, task.n_classes)
     rates = tree.averaging @ of_classes
     lifts = rates - of_classes.mean(axis=0)
-    is_learned = np.array([one.verdict != "unlearned" for one in lessons.concepts.checks])
     least_rate = np.where(lessons.trust > _TRUSTED, _LEAST_RATE_IF_TRUSTED, SEEN_ABOVE)
-    eligible = (rates > least_rate) & (lifts > _LEAST_LIFT) & is_learned
-    return DetectorCandidates(
-        concepts=lessons.concepts,
-        scores=lessons.chances,
-        eligible=eligible | (not settings.tree.describe),
-        penalty_factor=_FACTOR_PER_MISS * (1 - rates),
-        preference=Preference.TAUGHT,
+    eligible = ((rates > least_rate) & (lifts > _LEAST_LIFT)) | (not settings.tree.describe)
+    eligible &= [not one.has_failed for one in lessons.concepts.checks]
+    is_weak = np.array([one.verdict != "sound" for one in lessons.concepts.checks])
+    offer = DetectorCandidates(
+        lessons.concepts,
+        lessons.chances,
+        eligible,
+        _FACTOR_PER_MISS * (1 - rates) + _UNSOUND_FACTOR * is_weak,
+        Preference.TAUGHT,
     )
+    # A few noes say where a phrase is wrong, and nothing of what it means, so it keeps its words.
+    is_shown = (marks.values >= PRESENT_FROM).any(axis=0) | (marks.known.sum(axis=0) > _FEW_NOES)
+    return offer.keeping(np.flatnonzero(is_shown)) if is_shown.any() else None
 
 
 def teachable(task: Task) -> Marks | None:

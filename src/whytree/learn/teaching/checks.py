@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
-from whytree.learn.teaching.attention import evenly
+from whytree.arrays import Bools, Floats, Ints, Targets
 from whytree.learn.teaching.regression import Regression
+from whytree.learn.teaching.subject import evenly
 from whytree.marks.marks import PRESENT_FROM
 from whytree.model.evidence import Evidence, Verdict
 
@@ -14,10 +14,28 @@ _FEWEST_CHECKS = 4
 _MOST_OF_EACH = 128
 """Pairs are formed from at most this many marks of yes, and as many of no."""
 _MOST_CLASSES = 30
-_ENOUGH_OF_EACH = 5
-_ENOUGH_REPEATS = 5
-_ABOVE_CHANCE = 0.6
-_CLEARLY_ABOVE_CHANCE = 0.7
+_ENOUGH_OF_EACH, _ENOUGH_REPEATS = 5, 5
+_ABOVE_CHANCE, _CLEARLY_ABOVE_CHANCE = 0.6, 0.7
+_UNLIKELY, _RULED_OUT = 1.65, 2.6
+"""In standard errors: chance gets so far once in 20 times, and once in 200."""
+_SHARED_MARKS = 1.3
+"""Checks were taught by each other's marks, which widens their standard error by this."""
+
+
+def strata(targets: Targets) -> Ints:
+    """A number for each image, which it shares with those that have the very same labels."""
+    return np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+
+
+def lead(auc: float, yes: Ints, no: Ints) -> float:
+    """By how many standard errors an AUC beats chance, given each class's counts of marks."""
+    pairs = yes * no
+    return float((auc - 0.5) * pairs.sum() / np.sqrt((pairs * (yes + no + 1.0)).sum() / 12))
+
+
+def is_sound(auc: float, yes: Ints, no: Ints, widened: float = 1.0) -> bool:
+    """Whether an AUC within classes is both useful and beyond chance."""
+    return auc >= _CLEARLY_ABOVE_CHANCE and lead(auc, yes, no) >= widened * _RULED_OUT
 
 
 def judged(
@@ -47,21 +65,22 @@ def judged(
     auc = float(wins(evenly(yes, _MOST_OF_EACH), evenly(no, _MOST_OF_EACH)).mean())
     of_yes, of_no = (np.bincount(labels[rows], minlength=labels.max() + 1) for rows in (yes, no))
     exceptions, within = int(np.minimum(of_yes, of_no).sum()), None
+    classes = evenly(np.flatnonzero(of_yes * of_no), _MOST_CLASSES)
     if exceptions:
-        classes = evenly(np.flatnonzero(of_yes * of_no), _MOST_CLASSES)
         pairs = [
             wins(*(evenly(rows[labels[rows] == label], _MOST_OF_EACH) for rows in (yes, no)))
             for label in classes
         ]
         within = float(np.concatenate(pairs, axis=None).mean())
-    repeats = counts.checks - np.count_nonzero(of_yes + of_no)
+    totals = np.minimum([[len(yes)], [len(no)]], _MOST_OF_EACH)
+    is_learned = auc >= _ABOVE_CHANCE and lead(auc, *totals) >= _SHARED_MARKS * _UNLIKELY
     verdict: Verdict = "checked"
-    if exceptions >= _ENOUGH_OF_EACH and (within or 0) >= _CLEARLY_ABOVE_CHANCE:
+    if within and is_sound(within, of_yes[classes], of_no[classes], _SHARED_MARKS):
         verdict = "sound"
-    elif min(len(yes), len(no)) >= _ENOUGH_OF_EACH and auc < _ABOVE_CHANCE:
+    elif totals.min() >= _ENOUGH_OF_EACH and not is_learned:
         verdict = "unlearned"
     elif exceptions >= _ENOUGH_OF_EACH and within is not None and within < _ABOVE_CHANCE:
         verdict = "class_only"
-    elif not exceptions and repeats >= _ENOUGH_REPEATS:
+    elif not exceptions and counts.checks - np.count_nonzero(of_yes + of_no) >= _ENOUGH_REPEATS:
         verdict = "follows_class"
     return replace(counts, verdict=verdict, auc=auc, auc_within_class=within)

@@ -8,27 +8,24 @@ import numpy as np
 from scipy.special import expit
 
 from whytree.arrays import Floats, Ints
+from whytree.concepts.words import colours_in
 from whytree.data.question import Question
-from whytree.encode.patches import PATCH_RECIPE
 from whytree.learn.answering.scoring import answers_of
 from whytree.learn.task import Task
-from whytree.learn.teaching.checks import judged
-from whytree.learn.teaching.regression import Prior, Regression, calibration, class_variance, design
+from whytree.learn.teaching.checks import judged, strata
+from whytree.learn.teaching.regression import Regression, calibration
 from whytree.learn.teaching.space import Space, space_of
 from whytree.marks.marks import PRESENT_FROM, Marks
-from whytree.model.evidence import Evidence
 from whytree.model.kinds.answers import Answers
-from whytree.model.kinds.taught import Taught
+from whytree.model.kinds.taught import Taught, ceilings
+from whytree.model.subject import CUBE, LEVELS
 from whytree.names import folded
 
 USUAL_RATE = 0.35
 """How often a concept is taken to be present before it has any mark."""
 
-_IMAGE_VARIANCE = 0.6
-_CLEAR_IMAGE_VARIANCE = 5.0
-"""For a concept that the features show with little noise. It takes enough marks to tell."""
-_MARKS_TO_TELL = 30
-_CLEARLY_LESS_ERROR = 0.95
+_RATE_VARIANCE, _IMAGE_VARIANCE = 0.5, 2.0
+"""The priors of a concept's rate and of its weights, as multiples of the noise in a mark."""
 
 USUAL_PHRASE_WEIGHT = 0.1
 _MARKS_TO_OUTWEIGH_IT = 20
@@ -38,6 +35,10 @@ _USUAL_TRUST, _SCATTER_TO_OUTWEIGH_IT = 0.8, 2.0
 _SPARED_DOUBT = 0.8
 """The share of a concept's prior variance that a fully trusted answer takes away."""
 
+_LOW_SUPPORT, _LEAST_SUPPORT = 0.1, 0.4
+"""A concept needs the second share of the support at the first quantile of its pictures."""
+_CHROMA = np.ptp(np.unravel_index(range(CUBE), (LEVELS,) * 3), axis=0)
+
 
 @dataclass(frozen=True, eq=False)
 class Lessons:
@@ -45,7 +46,7 @@ class Lessons:
 
     concepts: Taught
     chances: Floats
-    """(images, concepts): each image's probabilities, had its own class and marks been unknown."""
+    """(images, concepts): each image's probabilities, had its own marks been unknown."""
     phrase_weight: float
     """How much a mark rises with a standard deviation of its phrase's score. Near 0 is chance."""
     trust: Floats
@@ -56,15 +57,15 @@ def teach(task: Task, marks: Marks) -> Lessons:
     """Teach these concepts, each of which has a mark. They are spelled as the candidates are."""
     space, n_concepts = space_of(task), len(marks.concepts)
     values = settled(marks, task.candidates.questions)
-    guessed = design(space.coordinates, space.class_guesses)
+    design = np.pad(space.coordinates, ((0, 0), (0, 1)), constant_values=1)
     is_check = marks.known & ~marks.by_class
 
     # A concept starts as its phrase or its answer, trusted as far as marks bear those out.
     answers = _answers_among(task, marks.concepts)
     answering = [marks.concepts.index(name) for name in answers.names] if answers else []
-    weights = np.zeros((guessed.shape[1], n_concepts), dtype=np.float32)
-    weights[: space.axes.shape[1]] = _phrase_directions(task, space, marks.concepts)
-    phrase_weight = _phrase_weight(guessed @ weights, values)
+    weights = np.zeros((design.shape[1], n_concepts), dtype=np.float32)
+    weights[:-1] = _phrase_directions(task, space, marks.concepts)
+    phrase_weight = _phrase_weight(design @ weights, values)
     weights *= phrase_weight
     answered, trust = np.zeros(values.shape, dtype=np.float32), np.zeros(n_concepts, np.float32)
     if answers is not None:
@@ -76,39 +77,39 @@ def teach(task: Task, marks: Marks) -> Lessons:
 
     left_out = np.full(values.shape, np.nan)
     fits: dict[int, tuple[Regression, int, Ints]] = {}
-    between_classes = class_variance(values, task.labels)
+    variances = np.append(np.full(len(weights) - 1, _IMAGE_VARIANCE), _RATE_VARIANCE)
     for rows, columns in _marked_alike(values, trust):
-        is_class = task.labels[rows, None] == np.arange(task.n_classes)
-        inputs, as_new = design(space.coordinates[rows], is_class), guessed[rows]
+        inputs = design[rows]
         targets = (values[rows] - answered[rows])[:, columns] - inputs @ weights[:, columns]
         doubt = 1 - _SPARED_DOUBT * float(trust[columns[0]])
-        for fit, best in _fits(inputs, targets, task.n_classes, between_classes, doubt):
-            chosen = columns[best]
-            untaught = as_new @ weights[:, chosen]
-            left_out[np.ix_(rows, chosen)] = untaught + fit.left_out(as_new)[:, best]
-            weights[:, chosen] += fit.weights[:, best]
-            fits |= {column: (fit, index, rows) for index, column in zip(best, chosen, strict=True)}
+        fit = Regression.fit(inputs, targets, np.sqrt(doubt * variances))
+        left_out[np.ix_(rows, columns)] = values[np.ix_(rows, columns)] - fit.errors
+        weights[:, columns] += fit.weights
+        fits |= {column: (fit, index, rows) for index, column in enumerate(columns)}
 
-    left_out += answered
     slopes, intercepts = calibration(left_out, values)
     weights *= slopes
     weights[-1] += intercepts - slopes / 2
     logits = slopes * (left_out - 0.5) + intercepts
-    logits = np.where(np.isnan(values), guessed @ weights + slopes * answered, logits)
-    chances = expit(logits.astype(np.float32))
+    logits = np.where(np.isnan(values), design @ weights + slopes * answered, logits)
+    support = _support(space, marks.concepts, logits) if space.subject else None
+    logits = logits if support is None else np.minimum(logits, ceilings(space.colours, support))
+    chances, classes = expit(logits.astype(np.float32)), strata(task.targets)
     checks = tuple(
         judged(
             fit,
             index,
             values[rows, column],
             chances[rows, column],
-            task.labels[rows],
+            classes[rows],
             is_check=is_check[rows, column],
             by_model=marks.by_model[rows, column],
         )
         for column, (fit, index, rows) in sorted(fits.items())
     )
-    taught = _taught(space, marks.concepts, weights, checks)
+    on_inputs = space.axes @ weights[:-1]
+    bias = weights[-1] - space.centre @ on_inputs
+    taught = Taught(marks.concepts, on_inputs, bias, checks, space.subject, support)
     if answers is not None:
         answer_weights = (slopes * trust)[answering].astype(np.float32)
         taught = replace(
@@ -137,25 +138,6 @@ def _marked_alike(values: Floats, trust: Floats) -> list[tuple[Ints, Ints]]:
     for column, pattern in enumerate(known):
         alike[pattern.tobytes(), trust[column]].append(column)
     return [(np.flatnonzero(known[columns[0]]), np.array(columns)) for columns in alike.values()]
-
-
-def _fits(
-    inputs: Floats, targets: Floats, n_classes: int, between_classes: float, doubt: float
-) -> list[tuple[Regression, Ints]]:
-    """A fit under each prior, with the concepts for which it predicts left-out marks best."""
-
-    def fitted(image_variance: float) -> Regression:
-        prior = Prior(image_variance, between_classes)
-        scales = prior.scales(inputs.shape[1] - n_classes - 1, n_classes)
-        return Regression.fit(inputs, targets, doubt**0.5 * scales)
-
-    usual = fitted(_IMAGE_VARIANCE)
-    if len(inputs) < _MARKS_TO_TELL:
-        return [(usual, np.arange(targets.shape[1]))]
-    clear = fitted(_CLEAR_IMAGE_VARIANCE)
-    is_clear = (clear.errors**2).sum(axis=0) < _CLEARLY_LESS_ERROR * (usual.errors**2).sum(axis=0)
-    pairs = (usual, np.flatnonzero(~is_clear)), (clear, np.flatnonzero(is_clear))
-    return [(fit, concepts) for fit, concepts in pairs if len(concepts)]
 
 
 def resemblances_of(task: Task, names: Sequence[str]) -> Floats:
@@ -199,21 +181,16 @@ def _trust(answers: Floats, values: Floats) -> float:
     return float(np.clip(rise / (said @ said + _SCATTER_TO_OUTWEIGH_IT), 0, 1))
 
 
-def _taught(
-    space: Space, names: tuple[str, ...], weights: Floats, checks: tuple[Evidence, ...]
-) -> Taught:
-    """Fold the space's centre and axes into the weights."""
-    on_axes, class_offsets, rates = np.split(weights.astype(np.float32), [space.axes.shape[1], -1])
-    on_inputs, class_weights = space.axes @ on_axes, space.axes @ space.class_weights
-    return Taught(
-        names=names,
-        attention=space.attention,
-        weights=on_inputs,
-        bias=rates[0] - space.centre @ on_inputs,
-        class_weights=space.sharpness * class_weights,
-        class_bias=space.sharpness * (space.class_bias - space.centre @ class_weights),
-        class_offsets=class_offsets,
-        sharpness=space.sharpness,
-        checks=checks,
-        patch_recipe=PATCH_RECIPE if len(space.attention) else "",
-    )
+def _support(space: Space, names: Sequence[str], logits: Floats) -> Floats:
+    """A concept needs a subject to be seen on. One that names a hue needs the hues it was seen in.
+
+    Marks cannot teach that: wherever red granules are round, their shape alone fits the marks.
+    """
+    support = np.ones((CUBE, len(names)), dtype=np.float32)
+    for name, own, of_images in zip(names, support.T, logits.T, strict=True):
+        colours = space.colours[of_images >= min(0, of_images.max())]
+        hues = colours.mean(axis=0) * _CHROMA
+        if colours_in(name) & ~colours_in("black white grey silver") and hues.any():
+            own[:] = hues
+        own /= max(_LEAST_SUPPORT * np.quantile(colours**2 @ own, _LOW_SUPPORT), 1e-9)
+    return support

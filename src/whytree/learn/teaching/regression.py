@@ -1,9 +1,4 @@
-"""Bayesian linear regression of marks, whose leave-one-out answers have a closed form.
-
-A mark is the sum of four parts, each with a Gaussian prior: the concept's overall rate, an offset
-for the image's class, a linear function of the image, and noise. Prior variances are given as
-multiples of the noise's.
-"""
+"""Bayesian linear regression of marks, whose leave-one-out answers have a closed form."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,55 +10,11 @@ from scipy.special import expit
 
 from whytree.arrays import Floats, Ints
 
-_RATE_VARIANCE = 0.5
-_USUAL_CLASS_VARIANCE = 2.0
-"""Divided by the root of the number of classes: among many, similar ones tell a class's rate."""
-_CLASS_VARIANCE_LIMITS = (0.1, 3.0)
-_PAIRS_TO_OUTWEIGH_IT = 10
-
 _USUAL_CURVE = (6.0, 0.0)
 _CURVE_DOUBT = (2.0, 0.4)
 """The prior mean and standard deviation of the calibration curve's slope and intercept."""
 _LEAST_SLOPE = 1.0
 _CURVE_STEPS = 12
-
-
-@dataclass(frozen=True)
-class Prior:
-    image_variance: float
-    class_variance: float
-
-    def scales(self, n_axes: int, n_classes: int) -> Floats:
-        """The prior standard deviation of the weight on each column of `design`."""
-        variances = (self.image_variance, self.class_variance, _RATE_VARIANCE)
-        return np.repeat(np.sqrt(variances), (n_axes, n_classes, 1))
-
-
-def design(coordinates: Floats, classes: Floats) -> Floats:
-    """The regression's inputs: an image's coordinates, its share in each class, and a one."""
-    return np.hstack([coordinates, classes, np.ones((len(classes), 1), dtype=np.float32)])
-
-
-def class_variance(values: Floats, labels: Ints) -> float:
-    """How much more the marks differ between classes than within one, over all the concepts."""
-    rows, columns = np.nonzero(~np.isnan(values))
-    marks = values[rows, columns]
-    within, repeats = _scatter(marks, columns * (labels.max() + 1) + labels[rows])
-    total, freedom = _scatter(marks, columns)
-    usual = _USUAL_CLASS_VARIANCE / float(np.sqrt(labels.max() + 1))
-    if not repeats or freedom == repeats:
-        return usual
-    ratio = (total / freedom) / (within / repeats + 1e-9) - 1
-    trust = repeats / (repeats + _PAIRS_TO_OUTWEIGH_IT)
-    measured = float(np.clip(ratio, *_CLASS_VARIANCE_LIMITS))
-    return trust * measured + (1 - trust) * usual
-
-
-def _scatter(values: Floats, groups: Ints) -> tuple[float, int]:
-    """The sum of squares about each group's mean, and its degrees of freedom."""
-    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    means = np.bincount(groups, values) / sizes
-    return float(((values - means[groups]) ** 2).sum()), len(values) - len(sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +32,7 @@ class Regression:
 
     @classmethod
     def fit(cls, inputs: Floats, targets: Floats, scales: Floats) -> Self:
+        """`scales` holds each weight's prior standard deviation, as a multiple of the noise's."""
         scaled = inputs * scales
         if len(scaled) < len(scales):
             influence = np.linalg.solve(scaled @ scaled.T + np.eye(len(scaled)), scaled)
@@ -99,11 +51,6 @@ class Regression:
     def errors(self) -> Floats:
         """(marks, concepts): each mark less what the other marks predict for it."""
         return np.asarray(self.residuals / self.freedom[:, None])
-
-    def left_out(self, inputs: Floats) -> Floats:
-        """The prediction for each marked image without its own mark, given these inputs for it."""
-        pull = np.einsum("ij,ij->i", inputs, self.influence)
-        return np.asarray(inputs @ self.weights - pull[:, None] * self.errors)
 
     def pair_gaps(self, concept: int, first: Ints, second: Ints) -> Floats:
         """(first, second): one mark's error less the other's, with both left out of the fit.

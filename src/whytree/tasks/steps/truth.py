@@ -10,24 +10,45 @@ from whytree.arrays import Bools
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
+from whytree.learn.teaching.checks import is_sound, strata
 from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
 from whytree.measure.interventions import concept_aucs, intervention_curve
-from whytree.measure.truth import Truth, auc_within_class, truth
+from whytree.measure.truth import Sightings, Truth, auc_within_class, fair_sample, truth
 from whytree.model.decoding import Decoding
-from whytree.model.explaining import explain
 from whytree.model.model import Model
+from whytree.model.teaching import Teaching
 from whytree.names import folded, listed, match_names
+
+_MANY_CONCEPTS = 1.25
+"""Among dozens one would pass by luck, so the bar for being sound is higher by this."""
 
 
 def truth_of(model: Model, images: ImageSet, marks: Marks, how: Decoding | None = None) -> Truth:
-    """How true the main reasons are. The marks that taught the model are left out."""
+    """How true the main reasons are, by the random checks if there are any, and else by all marks.
+
+    The marks that taught the model are left out.
+    """
     taught = taught_by(model, images, marks.concepts) & marks.known & ~marks.by_class
     if taught.any():
         note(f"Truth leaves out the {taught.sum():,} mark(s) that taught this model.")
-    explanations = explain(model, images.features, images.ids, how=how)
-    return truth(explanations, marks.only(~taught), images.labels)
+    marks = (fair_sample(marks) if (marks.checked & ~taught).any() else marks).only(~taught)
+    return truth(Sightings.of([(model, images.features)], images.targets, how), marks)
+
+
+def sound_concepts(model: Model, images: ImageSet, marks: Marks) -> list[str]:
+    """The model's concepts that their own checks show to be sound, or that these marks do."""
+    states = (model.card.teaching or Teaching()).states(model.concepts)
+    sound = [one.concept for one in states if one.used and one.label == "sound"]
+    marks = marks.of_concepts(model.concepts)
+    values = marks.only(~marks.by_class & ~taught_by(model, images, model.concepts)).values
+    scores, classes = model.concept_scores(images.features), strata(images.targets)
+    for name, own, said in zip(model.concepts, scores.T, values.T, strict=True):
+        yes, no = (np.bincount(classes, c) for c in (said >= PRESENT_FROM, said < PRESENT_FROM))
+        if is_sound(auc_within_class(own, said, classes) or 0, yes, no, _MANY_CONCEPTS):
+            sound.append(name)
+    return list(dict.fromkeys(sound))
 
 
 def taught_by(model: Model, images: ImageSet, concepts: Sequence[str]) -> Bools:
@@ -71,19 +92,19 @@ def _concept_figures(
             f"{path}: none of its concepts ({listed(marks.concepts)}) is one of the model's "
             f"({listed(model.concepts) or 'it has none'}). Name the columns as `show` prints them."
         )
-    scores, labelled = model.concept_scores(images.features), np.flatnonzero(images.labels >= 0)
-    figures: dict[str, Any] = {
+    known = images.take(images.labels >= 0)
+    values, classes = marks.values[images.labels >= 0], strata(known.targets)
+    scores = model.concept_scores(known.features)
+    return {
         "concept_auc": concept_aucs(model, images.features, marks.concepts, marks.values),
         "concept_auc_within_class": {
-            concept: auc_within_class(its_scores, marks.values[:, column], images.labels)
-            for concept, its_scores, column in zip(model.concepts, scores.T, columns, strict=True)
+            concept: auc_within_class(own, values[:, column], classes)
+            for concept, own, column in zip(model.concepts, scores.T, columns, strict=True)
             if column >= 0
         },
-        "interventions": [],
+        "interventions": (
+            intervention_curve(model, known.features, known.targets, marks.concepts, values)
+            if len(known)
+            else []
+        ),
     }
-    if len(labelled):
-        known = images.take(labelled)
-        figures["interventions"] = intervention_curve(
-            model, known.features, known.labels, marks.concepts, marks.values[labelled]
-        )
-    return figures

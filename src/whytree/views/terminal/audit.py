@@ -8,6 +8,7 @@ from rich.text import Text
 
 from whytree.views.terminal.figures import span
 from whytree.views.terminal.lines import line, percent, table
+from whytree.views.terminal.marks import beside_truth
 
 _CONTROLS = {
     "accuracy": "This model",
@@ -34,7 +35,7 @@ def audit_lines(result: Mapping[str, Any]) -> list[Text]:
         for key, title in _CONTROLS.items()
         if result[key] is not None
     ]
-    rows = [_truth_row(result)] + [
+    rows = [_truth_row(result), *beside_truth(result)] + [
         [title, percent(result[key]), meaning]
         for key, (title, meaning) in _CONCEPT_FIGURES.items()
         if result.get(key) is not None

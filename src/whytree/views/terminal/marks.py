@@ -7,11 +7,13 @@ from typing import Any
 from rich.text import Text
 
 from whytree.model.model import Model
+from whytree.model.teaching import BESIDE_TRUTH
 from whytree.names import folded, listed
 from whytree.views.terminal.lines import line, percent, table
 
 _MOST_ROWS = 20
 _MOST_NAMES = 6
+_CLICK = "if it lies in one spot, a click teaches more than a yes. Write 'yes @ X Y', in pixels."
 
 
 def teaching_lines(model: Model) -> list[Text]:
@@ -20,7 +22,7 @@ def teaching_lines(model: Model) -> list[Text]:
         return []
     lines, states = [], found.states(model.places)
     if found.truth is not None:
-        lines.append(_truth_line("Held-out truth", vars(found)))
+        lines += [_truth_line("Held-out truth", vars(found)), *table(beside_truth(vars(found)))]
     used = sum(one.used for one in states)
     lines.append(line(f"Taught {len(found.concepts):,} concept(s), and the model weighs {used:,}."))
     by_state = sorted(states, key=lambda one: (one.state != "sound", one.label))
@@ -28,7 +30,18 @@ def teaching_lines(model: Model) -> list[Text]:
     lines += table(
         [[f"{label}:", listed([c.concept for c in own], _MOST_NAMES)] for label, own in groups]
     )
+    if slow := [one.concept for one in states if one.wants_click]:
+        lines.append(line(f"For {listed(slow, _MOST_NAMES)}: {_CLICK}"))
     return [*lines, line(found.advice)]
+
+
+def beside_truth(figures: Mapping[str, Any]) -> list[list[str]]:
+    """The rows that say how much of a truth could be had without looking."""
+    return [
+        [title, "-", "not measured"] if figures[key] is None else [title, f"{figures[key]:.2f}", ""]
+        for key, title in BESIDE_TRUTH.items()
+        if figures["truth"] is not None
+    ]
 
 
 def truth_lines(result: Mapping[str, Any]) -> list[Text]:
@@ -43,7 +56,9 @@ def truth_lines(result: Mapping[str, Any]) -> list[Text]:
             remark += f" Reasons picked at random would get {chance:.2f}."
         if result["truth_rows"] == "classes":
             remark += " Each counts as its rate in the image's class."
-        lines.append(line((remark, "dim")))
+        lines += [line((remark, "dim")), *table(beside_truth(result))]
+        if result["seen_where_there"] is None and result["truth_rows"] == "images":
+            lines.append(line(("  A further `whytree ask --check` draws what these need.", "dim")))
     return [*lines, *_concept_lines(result), *_intervention_lines(result["interventions"])]
 
 
@@ -51,8 +66,10 @@ def question_lines(questions: Sequence[Mapping[str, Any]]) -> list[Text]:
     """The images to look at for each concept, with a vision-language model's answers if any."""
     lines = []
     for concept in dict.fromkeys(one["concept"] for one in questions):
-        own = (one for one in questions if one["concept"] == concept)
+        own = [one for one in questions if one["concept"] == concept]
         lines.append(line("Can you see: ", (concept, "bold"), "?"))
+        if own[0].get("click"):
+            lines.append(line((f"  Yes and no teach this slowly: {_CLICK}", "dim")))
         lines += table([[one["id"], one.get("answer") or ""] for one in own])
     return lines
 
