@@ -31,7 +31,7 @@ def page() -> str:
         sections.append(f"## `{_call(name, value) if has_call else name}`\n\n{_text(value)}\n")
         methods = vars(value).items() if isinstance(value, type) else ()
         if rows := [_row(*pair) for pair in methods if _is_ours(*pair)]:
-            sections.append("| Method | Gives |\n|---|---|\n" + "".join(rows))
+            sections.append("Methods:\n\n" + "".join(rows))
     return "\n".join(sections)
 
 
@@ -41,7 +41,7 @@ def _is_ours(name: str, value: Any) -> bool:
 
 
 def _row(name: str, method: Callable[..., Any]) -> str:
-    return f"| `{_call(name, method)}` | {' '.join(_text(method).split())} |\n"
+    return f"- `{_call(name, method)}`: {' '.join(_text(method).split())}\n"
 
 
 def _call(name: str, value: Callable[..., Any]) -> str:

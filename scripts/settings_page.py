@@ -30,6 +30,7 @@ which wins over the file.
 
 A path in a file may be relative to that file. A model records the settings that made it,
 except `encoder`, `inference`, `strict` and `selection.cache`, which say how to run it.
+Each default stands in brackets.
 """
 
 
@@ -38,8 +39,7 @@ def page() -> str:
     groups = {name: value for name, value in defaults if isinstance(value, BaseModel)}
     sections = [("General", _rows(defaults, ""))]
     sections += [(f"`{name}`", _rows(group, f"{name}.")) for name, group in groups.items()]
-    heading = "\n## {}\n\n| Setting | Default | Meaning |\n|---|---|---|\n"
-    return INTRODUCTION + "".join(heading.format(title) + "".join(rows) for title, rows in sections)
+    return INTRODUCTION + "".join(f"\n## {title}\n\n{''.join(rows)}" for title, rows in sections)
 
 
 def _rows(group: BaseModel, prefix: str) -> Iterator[str]:
@@ -50,8 +50,8 @@ def _rows(group: BaseModel, prefix: str) -> Iterator[str]:
         meaning, kind = meanings[name], type(group).model_fields[name].annotation
         if get_origin(kind) is Literal:
             meaning += f" One of {', '.join(f'`{choice}`' for choice in get_args(kind))}."
-        default = "" if value in (None, ()) else f"`{json.dumps(value)}`".replace('"', "")
-        yield f"| `{prefix}{name}` | {default} | {meaning} |\n"
+        default = "" if value in (None, ()) else f" (`{json.dumps(value)}`)".replace('"', "")
+        yield f"- `{prefix}{name}`{default}: {meaning}\n"
 
 
 def _docstrings(group: type) -> dict[str, str]:
