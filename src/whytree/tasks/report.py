@@ -61,6 +61,7 @@ def report(
     fitted.decoding(coverage)
     whole, images = images, fitted.to_measure(images)
     seen = overlap(model, images, whole)
+    matched = images.relabelled(model.classes)
     limit = _TESTED_IMAGES if heat_maps is None else heat_maps
     cache = fitted.settings.encoder.cache
     contents = ReportContents(
@@ -68,7 +69,7 @@ def report(
         audit=summary,
         locate=None if images.sources is None else partial(_locations, fitted, images, limit),
         coverage=coverage,
-        truth=None if marks is None else truth_figures(model, images, marks),
+        truth=None if marks is None else truth_figures(model, matched, marks),
         seen=seen,
         galleries=galleries(model, training or whole, cache=cache) if crops else {},
         marks=None if marks is None else match(marks, images).on(images),

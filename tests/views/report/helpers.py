@@ -28,13 +28,8 @@ def taught_model():
     checks = [Evidence("unchecked", 0, 0, 0), Evidence("sound", yes=10, no=10, right=18)]
     taught = Taught(
         names,
-        attention=np.zeros(0),
         weights=40 * np.array([toy.VECTORS[name] for name in names]).T,
         bias=np.full(len(names), -1.0),
-        class_weights=np.zeros((toy.WIDTH, 1)),
-        class_bias=np.zeros(1),
-        class_offsets=np.zeros((1, len(names))),
-        sharpness=1.0,
         checks=tuple(checks[name != "beak"] for name in names),
     )
     bank = Bank((taught, *base.bank.keeping(RESEMBLED).blocks), base.bank.unnamed, QUESTIONS)

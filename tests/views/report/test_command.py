@@ -1,5 +1,6 @@
 """`whytree report`, as far as it can be checked without a browser."""
 
+import html
 import json
 import re
 from dataclasses import replace
@@ -10,6 +11,7 @@ import toy
 from toy_models import toy_model
 
 from whytree.model.file import save_model
+from whytree.model.teaching import BESIDE_TRUTH
 from whytree.views.report.answers import short_names
 
 from .helpers import with_held_out
@@ -36,8 +38,8 @@ def command(tmp_path, toy_files):
 
 
 def words_of(page):
-    html = re.sub(r"<(script|style).*?</\1>", "", page.read_text("utf-8"), flags=re.DOTALL)
-    return " ".join(re.sub(r"<[^>]*>", " ", html).split())
+    text = re.sub(r"<(script|style).*?</\1>", "", page.read_text("utf-8"), flags=re.DOTALL)
+    return " ".join(re.sub(r"<[^>]*>", " ", text).split())
 
 
 def test_it_writes_the_same_page_each_time(cli, command):
@@ -118,6 +120,9 @@ def test_marks_give_truth_and_coverage_sets_the_hand_over(cli, refused, command,
     cli(*command, *options)
     truth = f"{measured['truth']:.0%} true , of {measured['truth_reasons']} main reasons"
     assert truth in words_of(command[-1])
+    for key, title in BESIDE_TRUTH.items():
+        share = "not measured" if measured[key] is None else f"{measured[key]:.0%}"
+        assert f"{title} {share}".lower() in html.unescape(words_of(command[-1])).lower()
     assert f"{measured['reviewed']:.0%} handed over" in words_of(command[-1])
     assert measured["reviewed"] > 0
 

@@ -13,17 +13,12 @@ from whytree.measure.verdict import TRUTH_TITLES
 from whytree.model.coverage import sharing_a_bar
 from whytree.model.model import Model
 from whytree.model.summary import as_taxonomy
+from whytree.model.teaching import BESIDE_TRUTH
 from whytree.names import displayable
 from whytree.views.report import assets, card
 from whytree.views.report.contents import ReportContents
 from whytree.views.report.offline import page_data
 from whytree.views.terminal.lines import percent
-
-BESIDE_TRUTH = {
-    "truth_of_class_table": "Truth of naming each class's usual signs, without looking",
-    "seen_where_there": "A usual sign is seen where it is there",
-    "seen_where_missing": "It is seen where it is missing",
-}
 
 
 def render_report(
