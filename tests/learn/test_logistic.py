@@ -66,5 +66,5 @@ def test_a_solver_says_whether_it_converged():
         return rosen(point), rosen_der(point)
 
     found = [minimise(rosenbrock, np.zeros(2), steps=steps, tolerance=1e-9) for steps in (3, 100)]
-    assert [one.converged for one in found] == [False, True]
-    assert found[1].point == pytest.approx(1, abs=1e-3)
+    assert [converged for _, converged in found] == [False, True]
+    assert found[1][0] == pytest.approx(1, abs=1e-3)

@@ -231,9 +231,12 @@ def _even_sample(labels: Ints, count: int) -> Ints:
 
 def _damping(residuals: Floats, degrees_of_freedom: int) -> Floats:
     """Rows that shrink the largest principal components to the size of the next one."""
+    from scipy.linalg import eigh  # NumPy's works in double precision, at half the speed.
+
     count = min(_MOST_DAMPED, degrees_of_freedom // 4, residuals.shape[1] // 4)
     wide = len(residuals) < residuals.shape[1]  # the smaller Gram matrix is quicker to decompose
-    variances, axes = np.linalg.eigh(residuals @ residuals.T if wide else residuals.T @ residuals)
+    gram = residuals @ residuals.T if wide else residuals.T @ residuals
+    variances, axes = eigh(gram, driver="evd")
     variances, axes = variances[::-1], axes.T[::-1]
     count = min(count, int((variances > 1e-4 * variances[0] + 1e-9).sum()) - 1)
     if count < 1:

@@ -22,11 +22,13 @@ def nearest(queries: Floats, points: Floats, count: int) -> tuple[Ints, Floats]:
     rows = np.zeros((len(queries), count), dtype=np.int64)
     distances = np.full(rows.shape, np.inf, dtype=np.float32)
     for asking, among in _leaves(queries, points, max(_LEAF, 2 * count)):
-        centre = points[among].mean(axis=0)  # keeps small distances exact in float32
-        leaf = points[among] - centre
+        asking, leaf = among if queries is points else asking, points[among]
+        leaf -= (centre := leaf.mean(axis=0))  # keeps small distances exact in float32
         for start in range(0, len(asking), _BATCH):
             batch = asking[start : start + _BATCH]
-            found, apart = _closest(queries[batch] - centre, leaf, count)
+            # The product of an array with itself takes half the time.
+            ours = leaf[start : start + _BATCH] if queries is points else queries[batch] - centre
+            found, apart = _closest(ours, leaf, count)
             rows[batch], distances[batch] = _merged(
                 np.hstack([rows[batch], among[found]]), np.hstack([distances[batch], apart]), count
             )
@@ -58,9 +60,9 @@ def _leaves(queries: Floats, points: Floats, size: int) -> Iterator[tuple[Ints, 
 
 
 def _closest(queries: Floats, points: Floats, count: int) -> tuple[Ints, Floats]:
-    apart = (points**2).sum(axis=1) / 2 - queries @ points.T
+    apart = np.vecdot(points, points) / 2 - queries @ points.T
     found = np.argpartition(apart, count - 1, axis=1)[:, :count]
-    apart = np.take_along_axis(apart, found, axis=1) + (queries**2).sum(axis=1, keepdims=True) / 2
+    apart = np.take_along_axis(apart, found, axis=1) + np.vecdot(queries, queries)[:, None] / 2
     return found, np.maximum(apart, 0)
 
 

@@ -34,9 +34,7 @@ def on_subject(centroids: Floats, candidates: Candidates) -> Bools:
     suits = np.ones((len(centroids), len(candidates)), dtype=bool)
     if not candidates.questions:
         return suits
-    if reserves := [
-        row for row, text in enumerate(candidates.texts) if text in candidates.reserves
-    ]:
+    if reserves := [row for row, one in enumerate(candidates.texts) if one in candidates.reserves]:
         suits[:, reserves] = without_subject(centroids, candidates)[:, None]
     if candidates.is_answer.any():
         answers = answers_of(candidates.tidied())

@@ -1,1 +1,1 @@
-"""The optimisers: L-BFGS for all convex problems, and the two that papers prescribe."""
+"""L-BFGS, and the dense linear layers that it fits."""

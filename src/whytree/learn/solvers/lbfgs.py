@@ -1,7 +1,6 @@
 """Bounded L-BFGS, for every smooth convex problem."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -9,11 +8,6 @@ from scipy import optimize
 from whytree.arrays import Floats
 
 _OUT_OF_STEPS = 1
-
-
-class Solution(NamedTuple):
-    point: Floats
-    converged: bool
 
 
 def minimise(
@@ -24,8 +18,8 @@ def minimise(
     tolerance: float,
     lowest: Floats | None = None,
     memory: int = 10,
-) -> Solution:
-    """Stop once a step lowers the value by less than the share `tolerance`, or after `steps`."""
+) -> tuple[Floats, bool]:
+    """The point reached, and whether within `steps` one gained less than the share `tolerance`."""
     result = optimize.minimize(
         value_and_gradient,
         start,
@@ -35,4 +29,4 @@ def minimise(
         options={"maxiter": steps, "maxfun": 2 * steps, "ftol": tolerance, "maxcor": memory},
     )
     # A line search that finds nothing lower has reached the precision of float32, which will do.
-    return Solution(result.x, bool(result.status != _OUT_OF_STEPS))
+    return result.x, bool(result.status != _OUT_OF_STEPS)

@@ -13,7 +13,7 @@ import numpy as np
 from whytree.arrays import Floats, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.learn.tree import constants
-from whytree.learn.tree.wording import shared_directions, standardised
+from whytree.learn.tree.wording import shared_directions
 
 
 def tabularity(texts: Sequence[str]) -> float:
@@ -41,7 +41,8 @@ def contrast(offsets: Floats, candidates: Candidates) -> Floats:
     for rows in families:
         centred[rows] -= centred[rows].mean(axis=0)
     shared, spreads = shared_directions(centred)
-    leanings = standardised((offsets @ shared / spreads) @ (centred @ shared).T)
+    leanings = (offsets @ shared / spreads) @ (centred @ shared).T
+    leanings /= leanings.std() + 1e-12
     return leanings + _usualness(leanings, centred, families)
 
 

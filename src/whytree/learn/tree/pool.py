@@ -99,9 +99,5 @@ def _where_present(scores: Floats) -> sparse.csr_array:
     by_concept = np.ascontiguousarray(scores.T, dtype=np.float32)
     places = np.flatnonzero(by_concept > SEEN_ABOVE)  # Several times faster than SciPy's own way.
     starts = np.searchsorted(places, len(scores) * np.arange(len(by_concept) + 1))
-    parts = (
-        by_concept.take(places),
-        (places % len(scores)).astype(np.int32),
-        starts.astype(np.int32),
-    )
-    return sparse.csr_array(parts, shape=by_concept.shape)
+    columns, starts = (places % len(scores)).astype(np.int32), starts.astype(np.int32)
+    return sparse.csr_array((by_concept.take(places), columns, starts), shape=by_concept.shape)

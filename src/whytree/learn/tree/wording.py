@@ -51,21 +51,9 @@ def shared_directions(centred: Floats) -> tuple[Floats, Floats]:
     """
     by_size = int(constants.SHARED_DIRECTIONS_PER_ROOT * sqrt(len(centred)))
     wanted = max(by_size, constants.FEWEST_SHARED_DIRECTIONS)
-    if len(centred) < centred.shape[1]:  # The smaller Gram matrix has the same eigenvalues.
-        variances, mixtures = _leading_axes(centred @ centred.T, wanted)
-        directions = unit_rows(mixtures.T @ centred).T
-    else:
-        variances, directions = _leading_axes(centred.T @ centred, wanted)
+    is_wide = len(centred) < centred.shape[1]  # The smaller Gram matrix has the same eigenvalues.
+    variances, axes = eigh(centred @ centred.T if is_wide else centred.T @ centred, driver="evd")
+    variances, axes = variances[-wanted:], np.ascontiguousarray(axes[:, -wanted:])
+    directions = unit_rows(axes.T @ centred).T if is_wide else axes
     real = variances > 1e-5 * max(variances[-1], 1e-6)
     return directions[:, real], np.sqrt(variances[real])
-
-
-def _leading_axes(covariance: Floats, count: int) -> tuple[Floats, Floats]:
-    """Up to `count` largest eigenvalues, rising, and their eigenvectors as columns."""
-    variances, axes = eigh(covariance, driver="evd")
-    return variances[-count:], np.ascontiguousarray(axes[:, -count:])
-
-
-def standardised(scores: Floats, axis: int | None = None) -> Floats:
-    """Scores of centred phrases, which average zero already, in units of their spread."""
-    return np.asarray(scores / (scores.std(axis=axis, keepdims=True) + 1e-12))
