@@ -43,7 +43,7 @@ def contrast(offsets: Floats, candidates: Candidates) -> Floats:
     shared, spreads = shared_directions(centred)
     leanings = (offsets @ shared / spreads) @ (centred @ shared).T
     leanings /= leanings.std() + 1e-12
-    return leanings + _usualness(leanings, centred, families)
+    return np.asarray(leanings + _usualness(leanings, centred, families))
 
 
 def _families(texts: Sequence[str]) -> list[Ints]:
