@@ -79,7 +79,7 @@ def test_the_toy_worlds_families_are_found():
 def test_the_probes_tree_clusters_the_probes_directions():
     task, settings = toy.task(), updated(Settings(), {"hierarchy.source": "probe"})
     expected = ward(run_recipe(task, Settings(method="probe")).bank.unnamed)
-    np.testing.assert_allclose(class_linkage(task, settings)[:, 2], expected[:, 2], rtol=0.01)
+    np.testing.assert_allclose(class_linkage(task, settings), expected, rtol=1e-5)
 
 
 def test_a_random_tree_follows_the_seed():

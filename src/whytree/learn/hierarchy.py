@@ -10,7 +10,7 @@ from whytree.arrays import Bools, Floats, unit_rows
 from whytree.data.examples import Taxonomy
 from whytree.data.taxonomy import leaves
 from whytree.errors import WhytreeError, nearest, warn
-from whytree.learn.solvers.logistic import fit_linear, multinomial
+from whytree.learn.probe import yardstick
 from whytree.learn.task import Task
 from whytree.model.tree import Nested, Tree
 from whytree.names import listed, match_names
@@ -52,8 +52,7 @@ def class_linkage(task: Task, settings: Settings, *, by_direction: bool = False)
     if settings.hierarchy.source == "random":
         points: Floats = np.random.default_rng(settings.seed).normal(size=task.centroids.shape)
     elif settings.hierarchy.source == "probe":
-        loss = multinomial(task.labels)
-        points = fit_linear(task.vectors, task.n_classes, loss, settings.probe.penalty).weights.T
+        points = yardstick(task, settings).weights.T
     else:
         points = task.centroids
     if by_direction:

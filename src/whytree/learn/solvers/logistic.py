@@ -23,9 +23,9 @@ _ROWS_AT_ONCE = 4096
 _MAX_STEPS = 100
 _TYPICAL_ERROR = 0.2
 """Roughly the share of probability that a fitted model leaves to wrong classes."""
-_PROBE_ERROR, _PROBE_TOLERANCE = 0.04, 1e-3
-"""A probe all but separates its images. With these it takes half the steps, ends within 1% of the
-least loss, and moves by under 0.2 points of accuracy."""
+_QUICK_ERROR, _QUICK_TOLERANCE = 0.04, 1e-3
+"""A probe all but separates its images. With these it takes half the steps, and ends within 1% of
+the least loss. That suits the overall look, but not a method that others are measured against."""
 
 
 class Layer(NamedTuple):
@@ -40,13 +40,18 @@ class Layer(NamedTuple):
 
 
 def fit_logistic(
-    features: Floats, labels: Targets, n_classes: int, penalty: float = DEFAULT_PENALTY
+    features: Floats,
+    labels: Targets,
+    n_classes: int,
+    penalty: float = DEFAULT_PENALTY,
+    quick: bool = True,
 ) -> Layer:
     """Multinomial logistic regression, or a binary one at even odds for each of several labels."""
     if labels.ndim == 1:
-        error = _PROBE_ERROR / n_classes
+        own = labels.astype(np.intp)
+        pace = (_QUICK_ERROR / n_classes, _QUICK_TOLERANCE) if quick else ()
         return fit_linear(
-            features, n_classes, multinomial(labels), penalty, error, _PROBE_TOLERANCE
+            features, n_classes, lambda s, r: cross_entropy(s, own[r]), penalty, *pace
         )
     sets = labels.astype(bool)
     weights = label_weights(sets) * (len(sets) / 2)
@@ -55,11 +60,6 @@ def fit_logistic(
         return binary_cross_entropy(scores, sets[rows], weights[rows])
 
     return fit_linear(features, n_classes, loss, penalty, curvature=_TYPICAL_ERROR / 2)
-
-
-def multinomial(labels: Targets) -> Loss:
-    own = labels.astype(np.intp)
-    return lambda scores, rows: cross_entropy(scores, own[rows])
 
 
 def fit_linear(

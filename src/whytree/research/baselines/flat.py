@@ -9,7 +9,7 @@ from whytree.arrays import Bools, Floats, Ints
 from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError
 from whytree.learn.recipes import Recipe
-from whytree.learn.solvers.logistic import Layer, fit_linear, multinomial
+from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model
@@ -69,7 +69,7 @@ def fit_head(
     elif strength:
         layer = fit_elastic_net(scaled, labels, n_classes, strength)
     else:
-        layer = fit_linear(scaled, n_classes, multinomial(labels), settings.probe.penalty)
+        layer = fit_logistic(scaled, labels, n_classes, settings.probe.penalty, quick=False)
     return _unscaled(layer, centre, spread)
 
 
@@ -81,7 +81,9 @@ def refit_head(
     scaled, centre, spread = standardised(scores)
     strength = float(node.penalties.max(initial=-1))
     if strength <= 0 and free.all():
-        layer = fit_linear(scaled, len(model.classes), multinomial(labels), settings.probe.penalty)
+        layer = fit_logistic(
+            scaled, labels, len(model.classes), settings.probe.penalty, quick=False
+        )
     else:
         strength = strength if strength > 0 else settings.pcbm.strength
         layer = fit_elastic_net(scaled, labels, len(model.classes), strength, free)

@@ -10,12 +10,12 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, are_equal, class_counts
 from whytree.errors import quietly, warn
+from whytree.learn.probe import probe_model, yardstick
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
 from whytree.learn.threads import in_background, one_thread_each
 from whytree.measure.accuracy import balanced_accuracy, interval
 from whytree.measure.calibration import best_temperature, calibration_error
-from whytree.measure.controls import probe_settings
 from whytree.measure.copies import group_folds
 from whytree.model.card import HeldOutFigures
 from whytree.model.coverage import HeldOutPredictions
@@ -111,12 +111,17 @@ def measuring(
     The final fit can run meanwhile. Every figure that whytree calls held out comes from here.
     """
     folds = held_out_folds(data, settings)
-    fits = [fit]
+    recipe, fits = recipe_for(settings), [fit]
+
+    def probed(part: Task) -> dict[str, Model]:
+        has_look = settings.tree.overall_look and recipe.reads("tree.overall_look", settings)
+        layer = part.probe(settings.probe.penalty) if has_look else yardstick(part, settings)
+        return {"probe": probe_model(part, layer)}
+
     if settings.holdout.probe and settings.method != "probe":
-        fits.append(lambda part: {"probe": run_recipe(part, probe_settings(settings))})
+        fits.append(probed)
     jobs = [partial(_trial, fits, task, held) for held in folds]
     scheme = "val" if data.validation.any() else "split" if len(folds) == 1 else "cross-validation"
-    calibrated = recipe_for(settings).calibrated
     is_small = task.n_classes * (len(task.labels) + len(task.candidates)) <= _SIDE_BY_SIDE_UP_TO
 
     def trials() -> Trials:
@@ -129,7 +134,7 @@ def measuring(
         return Trials(
             scheme,
             task.classes,
-            {name: _joined(own, task, calibrated) for name, own in parts.items()},
+            {name: _joined(own, task, recipe.calibrated) for name, own in parts.items()},
         )
 
     with one_thread_each(), in_background(jobs, side_by_side=is_small) as outcomes:
