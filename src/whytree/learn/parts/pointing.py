@@ -76,7 +76,7 @@ def first_detector(grids: TokenGrids, marks: Marks, feature: str) -> Parts:
 def _start(data: Labelled) -> Floats:
     shown = [tokens_of(data.grids[row])[own].mean(axis=0) for row, own in data.pointed.items()]
     offset = np.mean(shown, axis=0) - data.background.mean
-    weights = np.linalg.solve(data.background.covariance, offset)
+    weights = np.linalg.solve(data.background.steadied, offset)
     return np.asarray(4 * weights / (weights @ offset or 1))
 
 
@@ -102,7 +102,7 @@ def _corrected(part: Parts, typical: Floats, refused: TokenGrids, data: Labelled
             logits = tokens @ weights + bias
             if left and logits.max() > -0.1:
                 offset = tokens[logits.argmax()] - typical
-                away = np.linalg.solve(data.background.covariance, offset)
+                away = np.linalg.solve(data.background.steadied, offset)
                 away *= (logits.max() + 1) / (away @ offset or np.inf)
                 weights, bias, left = weights - away, bias + away @ typical, left - 1
         if left == before:

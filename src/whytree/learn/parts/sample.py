@@ -17,14 +17,15 @@ _LABELS_AT_ONCE = 8
 _PICTURES, _OTHERS = 640, 160
 """How many pictures with them the labels of a batch share, and how many without each gets."""
 _BACKGROUND_PICTURES, _BACKGROUND_PATCHES = 128, 64
-_LEAST_VARIANCE = 0.01
+_LEAST_VARIANCE, _RIDGE = 0.01, 0.5
 
 
 class Background(NamedTuple):
     """What patches are like in general."""
 
     mean: Floats
-    covariance: Floats
+    steadied: Floats
+    """Their covariance, and a share of the mean variance in every direction."""
     half_whitening: Floats
     """Evens out the directions enough for small things to count, but not so far that noise does.
 
@@ -90,11 +91,10 @@ class Labelled:
             [random.choice(tokens_of(grid), _BACKGROUND_PATCHES) for grid in self.grids[rows]]
         )
         covariance = np.cov(patches.T, dtype=np.float32)
-        floor = _LEAST_VARIANCE * (covariance.diagonal().mean() or 1)
-        covariance[np.diag_indices_from(covariance)] += floor
-        variances, axes = np.linalg.eigh(covariance)
+        unit = np.eye(len(covariance), dtype=np.float32) * (covariance.diagonal().mean() or 1)
+        variances, axes = np.linalg.eigh(covariance + _LEAST_VARIANCE * unit)
         half_whitening = axes * variances**-0.25 / np.sqrt(np.sqrt(variances).sum())
-        return Background(patches.mean(axis=0), covariance, half_whitening)
+        return Background(patches.mean(axis=0), covariance + _RIDGE * unit, half_whitening)
 
     def batches(self, labels: Sequence[int]) -> Iterator[list[int]]:
         """A few labels at a time. Look-alikes go together, so that their parts tell them apart."""

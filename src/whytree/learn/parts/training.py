@@ -15,8 +15,10 @@ from whytree.learn.parts.starts import auc
 
 _ROUNDS = 6
 
-_PENALTY = 0.5
+_PENALTY = 2.0
 """In ordinary patches for each dimension: a detector must stay quiet on those too."""
+_BEST = 3
+"""So many patches of a picture with the label are examples. The best alone would be too few."""
 
 
 class Detector(NamedTuple):
@@ -40,33 +42,33 @@ def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Dete
     """Train each start for its label. A round reads each picture once."""
     weights = np.repeat(starts[None].astype(np.float32), FOLDS, axis=0)
     bias = np.zeros(weights.shape[:2], dtype=np.float32)
-    patches = np.empty((len(rows), *starts.shape), dtype=np.float32)
+    patches = np.empty((len(rows), len(starts), _BEST, starts.shape[1]), dtype=np.float32)
     on_edge = np.empty(patches.shape[:2], dtype=bool)
     folds = data.folds[rows]
-    penalty = _PENALTY * starts.shape[1] * data.background.covariance
+    penalty = _PENALTY * starts.shape[1] * data.background.steadied
     for done in range(_ROUNDS):
-        earlier = patches.copy()
+        earlier = patches[:, :, 0].copy()
         for at, grid in enumerate(data.grids[rows]):
-            responses = weights[folds[at]] @ tokens_of(grid).T
-            allowed = data.pointed.get(rows[at], np.arange(responses.shape[1]))
-            best = allowed[responses[:, allowed].argmax(axis=1)]
-            patches[at] = tokens_of(grid)[best]
-            cells = np.transpose(np.unravel_index(best, grid.shape[:2]))
+            tokens = tokens_of(grid)
+            allowed = data.pointed.get(rows[at], slice(None))
+            best = np.arange(len(tokens))[allowed][_highest(weights[folds[at]] @ tokens[allowed].T)]
+            patches[at] = tokens[best]
+            cells = np.transpose(np.unravel_index(best[:, 0], grid.shape[:2]))
             on_edge[at] = ((cells == 0) | (cells + 1 == grid.shape[:2])).any(axis=1)
         for index, label in enumerate(labels):
             present, absent = data.present[rows, label], data.absent[rows, label]
             # The last round's false alarms stay, or the detector would swing back to them.
-            others = [patches[absent, index], (earlier if done else patches)[absent, index]]
-            examples = np.vstack([patches[present, index], *others])
-            fold = np.concatenate([folds[present], folds[absent], folds[absent]])
-            new, offset = _discriminants(examples, present.sum(), fold, penalty)
+            others = patches[absent, index, 0], (earlier if done else patches[:, :, 0])[absent, index]
+            examples = np.vstack([tokens_of(patches[present, index]), *others])
+            fold = np.concatenate([folds[present].repeat(_BEST), folds[absent], folds[absent]])
+            new, offset = _discriminants(examples, _BEST * present.sum(), fold, penalty)
             step = 0.5 if done else 1.0
             weights[:, index] += step * (new - weights[:, index])
             bias[:, index] += step * (offset - bias[:, index])
 
     def detector(index: int, label: int) -> Detector:
         present, absent = data.present[rows, label], data.absent[rows, label]
-        best, known = patches[:, index], present | absent
+        best, known = patches[:, index, 0], present | absent
         scores = (best * weights[folds, index]).sum(axis=1) + bias[folds, index]
         return Detector(
             label,
@@ -81,12 +83,21 @@ def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Dete
     return [detector(index, label) for index, label in enumerate(labels.tolist())]
 
 
+def _highest(responses: Floats) -> Ints:
+    """(detectors, `_BEST`): the best patches, in order. It uses `responses` up."""
+    best = np.empty((len(responses), _BEST), dtype=np.intp)
+    for rank in range(_BEST):
+        best[:, rank] = responses.argmax(axis=1)
+        responses[range(len(best)), best[:, rank]] = -np.inf
+    return best
+
+
 def _discriminants(
     examples: Floats, count: int, folds: Ints, penalty: Floats
 ) -> tuple[Floats, Floats]:
     """Without each fold, Fisher's discriminant of the first `count` examples from the rest."""
     is_first = np.arange(len(examples)) < count
-    pictures = (len(examples) + count) / 2
+    pictures = count / _BEST + (len(examples) - count) / 2
     shares = 0.5 * pictures / np.where(is_first, count, len(examples) - count)
     centre = np.average(examples, axis=0, weights=shares).astype(np.float32)
     design = (examples - centre) * np.sqrt(shares, dtype=np.float32)[:, None]
@@ -97,9 +108,9 @@ def _discriminants(
     for fold, scatter in enumerate(scatters):
         first, rest = (examples[(folds != fold) & side] for side in (is_first, ~is_first))
         if len(first) and len(rest):
-            high, low = first.mean(axis=0), rest.mean(axis=0)
+            high, low = first[::_BEST].mean(axis=0), rest.mean(axis=0)
             factor = cho_factor(total - scatter, check_finite=False)
-            direction = cho_solve(factor, high - low, check_finite=False)
+            direction = cho_solve(factor, first.mean(axis=0) - low, check_finite=False)
             # Every fold puts the two means at 1 and -1, so that one calibration serves them all.
             weights[fold] = 2 * direction / (direction @ (high - low) or 1)
             bias[fold] = -weights[fold] @ (high + low) / 2

@@ -44,9 +44,9 @@ def locate(
 ) -> Locations | None:
     """The places of one encoded picture's reasons. Each costs a pass at most."""
     model, features = fitted.model, image.features
-    seen = _seen(model, features) & {
-        r.concept for step in explanation.steps() for r in step.reasons
-    }
+    seen = _seen(model, features)
+    if explanation.not_seen is None:  # The normal class has no reasons, but a sign may be seen.
+        seen &= {reason.concept for step in explanation.steps() for reason in step.reasons}
     found = None
     for block in model.bank.keeping(seen).blocks:
         if isinstance(block, Parts):
