@@ -17,12 +17,12 @@ from PIL import Image, ImageChops
 
 from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare_image
+from whytree.measure.covering import covered
 from whytree.model.explanation import shares_covered
 from whytree.settings import Settings
 from whytree.settings.encoder import EncoderSettings
 from whytree.tasks.explain import explain
 from whytree.tasks.fitted import FittedModel
-from whytree.tasks.steps.where import covered
 
 SIDE, CELLS = 224, 16
 

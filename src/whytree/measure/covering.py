@@ -8,15 +8,13 @@ import numpy as np
 from PIL import Image
 
 from whytree.arrays import Bools
-from whytree.data.features import EMBEDDING
+from whytree.data.features import EMBEDDING, Features
 from whytree.data.images import ImageSource, prepare_image
 from whytree.encode.encoder import Encoder
 from whytree.errors import quietly
 from whytree.model.kinds.base import SEEN_ABOVE
-from whytree.model.kinds.parts import COVER, Box, Parts
+from whytree.model.kinds.parts import COVER, Box, Parts, box_mask
 from whytree.model.model import Model
-
-_CELLS = 512
 
 
 class Placed(NamedTuple):
@@ -40,18 +38,30 @@ def covering(model: Model, encoder: Encoder, reasons: Iterable[Placed], seed: in
     random, trials = np.random.default_rng(seed), []
     for source, concept, boxes in reasons:
         picture = prepare_image(source, encoder.preparation)
-        mask = Image.new("1", picture.size)
-        for left, top, right, bottom in boxes:
-            mask.paste(1, (left, top, right, bottom))
-        coarse = np.asarray(mask.resize(tuple(np.minimum(picture.size, _CELLS))))
-        other = Image.fromarray(_elsewhere(coarse, random)).resize(picture.size)
+        mask = box_mask(boxes, picture.size)
+        other = Image.fromarray(_elsewhere(mask, random)).resize(picture.size)
         grey = Image.new("RGB", picture.size, COVER)
-        covered = (Image.composite(grey, picture, one) for one in (mask, other))
-        trials.append((*(_is_seen(model, encoder, one, concept) for one in covered), coarse.mean()))
+        copies = covered(picture, boxes, picture.size), Image.composite(grey, picture, other)
+        trials.append((*(_is_seen(model, encoder, one, concept) for one in copies), mask.mean()))
     if not trials:
         return Covering()
     there, elsewhere, areas = zip(*trials, strict=True)
     return Covering(fmean(there), fmean(elsewhere), float(median(areas)), len(trials))
+
+
+def covered(picture: Image.Image, boxes: Iterable[Box], size: tuple[int, int]) -> Image.Image:
+    """A copy with grey over the boxes, which are given for a picture of that size."""
+    copy = picture.copy()
+    for box in boxes:
+        corners = np.multiply(box, np.tile(np.divide(picture.size, size), 2))
+        copy.paste(COVER, tuple(np.r_[np.floor(corners[:2]), np.ceil(corners[2:])].astype(int)))
+    return copy
+
+
+def seen_concepts(model: Model, features: Features) -> set[str]:
+    """In the first picture."""
+    pairs = zip(model.nodes, model.presence(model.node_scores(features)), strict=True)
+    return {node.concepts[row] for node, present in pairs for row in np.flatnonzero(present[0])}
 
 
 def _elsewhere(mask: Bools, random: np.random.Generator) -> Bools:
@@ -68,5 +78,4 @@ def _is_seen(model: Model, encoder: Encoder, picture: Image.Image, concept: str)
         if isinstance(block, Parts):  # It needs only the small encoder.
             return bool(block.scores(encoder.encode([picture], block.needs)) > SEEN_ABOVE)
         features = encoder.encode([picture], (EMBEDDING, *model.bank.needs))
-    node, row = model.places[concept][0]
-    return bool(model.presence(model.node_scores(features))[node][0, row])
+    return concept in seen_concepts(model, features)

@@ -16,7 +16,7 @@ from whytree.learn.task import Task
 from whytree.marks.marks import Marks
 from whytree.model.decoding import Decoding, decode
 from whytree.model.kinds.base import SEEN_ABOVE
-from whytree.model.kinds.parts import Parts
+from whytree.model.kinds.parts import Parts, class_of_part
 from whytree.model.model import Model
 from whytree.names import folded, listed, match_names
 from whytree.settings import Settings
@@ -36,7 +36,10 @@ def part_columns(task: Task) -> Bools:
     """Which columns of the marks teach parts: those with a place, and those that name a part."""
     marks = task.marks or Marks.none()
     found = {folded(one.names[0]) for one in task.previous_parts.parts if one.basis == "part"}
-    is_part = np.array([folded(name) in found for name in marks.concepts], dtype=bool)
+    is_part = np.array(
+        [folded(name) in found or class_of_part(name) in task.classes for name in marks.concepts],
+        dtype=bool,
+    )
     is_part[marks.places[:, 1]] = True
     return is_part
 
@@ -48,9 +51,8 @@ def offered_parts(
 
     `words` is the model that the task gives without parts.
     """
-    marks = task.marks or Marks.none()
+    marks, previous = task.marks or Marks.none(len(task.labels)), task.previous_parts
     columns = [marks.concepts[at] for at in np.flatnonzero(part_columns(task))]
-    marks, previous = marks or Marks.none(len(task.labels)), task.previous_parts
     lessons = {name: marks.of_concepts([name]) for name in (*sorted(previous.rescaled), *columns)}
     pointed = [name for name in columns if len(lessons[name].places)]
     if not (settings.parts.enabled and (feature := part_feature(task.named_features))):

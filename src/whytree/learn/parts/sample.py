@@ -14,7 +14,7 @@ from whytree.data.grids import TokenGrids
 FOLDS = 4
 
 _LABELS_AT_ONCE = 8
-_PICTURES, _OTHERS = 640, 160
+_PICTURES, _OTHERS = 1280, 320
 """How many pictures with them the labels of a batch share, and how many without each gets."""
 _BACKGROUND_PICTURES, _BACKGROUND_PATCHES = 128, 64
 _LEAST_VARIANCE, _RIDGE = 0.01, 0.5

@@ -42,7 +42,7 @@ def scale_by_trial(
     now: float,
     side: float,
 ) -> float:
-    """From the scale of `data`, try larger ones on a sample until the signs are clear."""
+    """Try larger scales on a sample until the signs are clear. `data` needs no grids."""
     scales = _larger(now, min(_LARGEST_TO_TRY / side, 1))
     clicks = [marks.of_concepts([marks.concepts[at]]) for at in np.unique(marks.places[:, 1])]
     if not scales or not (clicks or (labels := _unclear_labels(data, vectors))):
@@ -62,7 +62,7 @@ def scale_by_trial(
             aucs.append(max((one.auc for one in found.parts.support), default=0.5))
         return float(np.mean(aucs or 0.5))
 
-    if (best := score(data.grids[rows])) >= _CLEAR:
+    if (best := score(encoded(rows, now))) >= _CLEAR:
         return now
     # What has to be pointed at is likely to be small, so it gets the benefit of the doubt.
     best -= 3 * _GAIN * bool(clicks)

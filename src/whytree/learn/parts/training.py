@@ -15,9 +15,9 @@ from whytree.learn.parts.starts import auc
 
 _ROUNDS = 6
 
-_PENALTY = 2.0
+_PENALTY = 1.5
 """In ordinary patches for each dimension: a detector must stay quiet on those too."""
-_BEST = 3
+_BEST = 2
 """So many patches of a picture with the label are examples. The best alone would be too few."""
 
 
@@ -58,7 +58,10 @@ def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Dete
         for index, label in enumerate(labels):
             present, absent = data.present[rows, label], data.absent[rows, label]
             # The last round's false alarms stay, or the detector would swing back to them.
-            others = patches[absent, index, 0], (earlier if done else patches[:, :, 0])[absent, index]
+            others = (
+                patches[absent, index, 0],
+                (earlier if done else patches[:, :, 0])[absent, index],
+            )
             examples = np.vstack([tokens_of(patches[present, index]), *others])
             fold = np.concatenate([folds[present].repeat(_BEST), folds[absent], folds[absent]])
             new, offset = _discriminants(examples, _BEST * present.sum(), fold, penalty)

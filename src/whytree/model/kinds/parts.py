@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from whytree.arrays import Floats, Ints, sigmoid
+from whytree.arrays import Bools, Floats, Ints, sigmoid
 from whytree.data.features import Features
 from whytree.data.grids import TokenGrids
 from whytree.errors import WhytreeError
@@ -140,7 +140,7 @@ class Parts(Concepts):
 
     def _boxes(self, grid: Floats, size: Ints) -> list[list[Box]]:
         return [
-            _unless_all_over(places(grid @ weights + bias, faint, size), size)
+            unless_all_over(places(grid @ weights + bias, faint, size), size)
             for weights, bias, faint in zip(self.weights.T, self.bias, self.faint, strict=True)
         ]
 
@@ -173,31 +173,33 @@ def in_pieces(grid: Floats) -> list[Floats]:
 
 def places(logits: Floats, faint: float, size: Ints) -> list[Box]:
     """If a logit is positive, a box about each connected place that is seen, or nearly so."""
-    is_peak = (logits > NEARLY) & (logits.max() > 0)
-    peaks = np.argwhere(is_peak)[np.argsort(-logits[is_peak], kind="stable")].tolist()
-    unvisited = set(map(tuple, np.argwhere(logits > faint).tolist()))
-    boxes = []
-    for peak in map(tuple, peaks):
-        if peak not in unvisited:
-            continue
-        unvisited.remove(peak)
-        patches = [peak]
-        for row, column in patches:
-            near = unvisited.intersection(product(*((n - 1, n, n + 1) for n in (row, column))))
-            unvisited -= near
-            patches.extend(near)
-        corners = np.array([np.min(patches, 0) - MARGIN, np.max(patches, 0) + 1 + MARGIN])
+    from scipy.ndimage import find_objects, label  # Slow to import, and only explaining needs it.
+
+    if logits.max() <= 0:
+        return []
+    numbers, _ = label(logits > faint, np.ones((3, 3)))
+    peaks = numbers[logits > NEARLY][np.argsort(-logits[logits > NEARLY], kind="stable")]
+    extents, boxes = find_objects(numbers), []
+    for rows, columns in (extents[number - 1] for number in dict.fromkeys(peaks[peaks > 0])):
+        corners = np.add(
+            [(rows.start, columns.start), (rows.stop, columns.stop)], [[-MARGIN], [MARGIN]]
+        )
         start, end = corners.clip(0, logits.shape)[:, ::-1] * size / logits.shape[::-1]
         boxes.append((int(start[0]), int(start[1]), int(np.ceil(end[0])), int(np.ceil(end[1]))))
     return boxes
 
 
-def _unless_all_over(boxes: list[Box], size: Ints) -> list[Box]:
+def box_mask(boxes: Sequence[Box], size: ArrayLike) -> Bools:
+    """Which cells of a coarse grid over a picture of that size lie in some box."""
     cells = np.minimum(size, 256)
     covered = np.zeros(cells[::-1], dtype=bool)
     for left, top, right, bottom in np.reshape(boxes, (-1, 4)) * np.tile(cells / size, 2):
         covered[round(top) : round(bottom), round(left) : round(right)] = True
-    return [] if covered.mean() > LARGEST_PLACE else boxes
+    return covered
+
+
+def unless_all_over(boxes: list[Box], size: ArrayLike) -> list[Box]:
+    return [] if box_mask(boxes, size).mean() > LARGEST_PLACE else boxes
 
 
 KIND = Parts

@@ -74,7 +74,6 @@ def tokens_for_parts(
         if settings.parts.scale:
             tokens = replace(usual, size=None, scale=settings.parts.scale)
         elif not stays:
-            data = replace(data, grids=_grids(images, encoder, tokens))
             tokens = _suited(images, data, marks, encoder, tokens)
         if is_chosen and str(tokens) == name:
             return images
@@ -133,21 +132,22 @@ def _suited(
     images: ImageSet, data: Labelled, marks: Marks, encoder: Encoder, tokens: Tokens
 ) -> Tokens:
     def at(scale: float) -> Tokens:
-        return replace(tokens, size=None, scale=scale)
+        return tokens if scale == now else replace(tokens, size=None, scale=scale)
 
     def encoded(rows: Ints, scale: float) -> TokenGrids:
-        note(f"Trying a scale of {scale:g} for parts, on {len(rows):,} pictures.")
+        note(f"Trying a scale of {scale:.2g} for parts, on {len(rows):,} pictures.")
         return _grids(images.take(rows), encoder, at(scale))
 
-    side = float(np.median(np.sqrt(data.grids.sizes.prod(axis=1))))
+    with quietly():
+        some = _grids(images.take(np.argsort(images.keys)[:COVERED_PICTURES]), encoder, tokens)
+    side = float(np.median(np.sqrt(some.sizes.prod(axis=1))))
     now, why = tokens.scale or _SIZE / side, "the size of the boxes"
     if (scale := scale_for_boxes(marks.places, now, side)) is None:
         why = "held-out pictures"
         with one_thread_each():
             scale = scale_by_trial(data, images.classes, images.vectors, marks, encoded, now, side)
-    if scale == now:
-        return tokens
-    note(f"Parts are looked for at a scale of {scale:g}, going by {why}. --scale sets another.")
+    if scale != now:
+        note(f"Parts are looked for at a scale of {scale:g}, going by {why}. --scale sets another.")
     return at(scale)
 
 

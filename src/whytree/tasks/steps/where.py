@@ -1,10 +1,10 @@
 """Where in a picture each reason is. A part knows its places; any other concept is tested."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from whytree.arrays import Floats
 from whytree.concepts.shipped import text_vectors
@@ -13,20 +13,18 @@ from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare
 from whytree.encode.preprocessing import DECODING_MARGIN
 from whytree.encode.regions import NEUTRAL_PHRASES, without_common_part
+from whytree.measure.covering import covered, seen_concepts
 from whytree.model.bank import Bank
-from whytree.model.explanation import Explanation, Locations, shares_covered
-from whytree.model.kinds.parts import COVER, LARGEST_PLACE, Box, Parts
-from whytree.model.model import Model
+from whytree.model.explanation import Explanation, Locations
+from whytree.model.kinds.parts import MARGIN, Box, Parts, box_mask, unless_all_over
 from whytree.tasks.fitted import FittedModel
 
 _PEAK, _FAINT = 0.7, 0.4
 """As shares of the highest heat: a place has a patch above the first, and ends below the second."""
 _SAME_PLACE = 0.6
 """Proposals that have this share of their area in common are tested as one."""
-_MARGIN = 0.5  # In patches.
 _SMOOTHING = 0.06  # As a share of the map's side.
 _FLAT = 2.0  # The deviation of the grey levels in a patch that has nothing in it.
-_CELLS = 64
 
 
 def features_to_locate(bank: Bank) -> list[str]:
@@ -44,7 +42,7 @@ def locate(
 ) -> Locations | None:
     """The places of one encoded picture's reasons. Each costs a pass at most."""
     model, features = fitted.model, image.features
-    seen = _seen(model, features)
+    seen = seen_concepts(model, features)
     if explanation.not_seen is None:  # The normal class has no reasons, but a sign may be seen.
         seen &= {reason.concept for step in explanation.steps() for reason in step.reasons}
     found = None
@@ -65,15 +63,6 @@ def locate(
     return replace(tested, boxes=tested.boxes | (found.boxes if found else {}))
 
 
-def covered(picture: Image.Image, boxes: Iterable[Box], size: tuple[int, int]) -> Image.Image:
-    """A copy with grey over the boxes, which are given for a picture of that size."""
-    copy = picture.copy()
-    for box in boxes:
-        corners = np.multiply(box, np.tile(np.divide(picture.size, size), 2))
-        ImageDraw.Draw(copy).rectangle(corners.tolist(), COVER)
-    return copy
-
-
 def _tested(
     fitted: FittedModel, image: ImageSet, main: Sequence[str], lesser: Sequence[str]
 ) -> Locations:
@@ -92,23 +81,17 @@ def _tested(
     trials: list[tuple[list[Box], set[str]]] = []
     found: dict[str, list[Box]] = {}
     for concept, heat in _heat(fitted, features, [*main, *lesser]).items():
-        boxes = _proposal(heat, shown, visible)
-        if not boxes or shares_covered(boxes, size, _CELLS).mean() > LARGEST_PLACE:
+        if not (boxes := unless_all_over(_proposal(heat, shown, visible), size)):
             found[concept] = []
             continue
         trial = next((one for one in trials if _are_alike(boxes, one[0], size)), None)
         if trial is None and concept in main:
             after = encoder.encode([covered(picture, boxes, size)], names)
             after = replace(after, named={**features.named, **after.named})
-            trials.append(trial := (boxes, _seen(model, after)))
+            trials.append(trial := (boxes, seen_concepts(model, after)))
         if trial is not None:
             found[concept] = [] if concept in trial[1] else trial[0]
     return Locations(size, found)
-
-
-def _seen(model: Model, features: Features) -> set[str]:
-    pairs = zip(model.nodes, model.presence(model.node_scores(features)), strict=True)
-    return {node.concepts[row] for node, present in pairs for row in np.flatnonzero(present[0])}
 
 
 def _heat(fitted: FittedModel, features: Features, concepts: Sequence[str]) -> dict[str, Floats]:
@@ -138,7 +121,7 @@ def _proposal(heat: Floats, shown: Image.Image, visible: Floats) -> list[Box]:
     for place in sorted(peaks, key=lambda place: -peaks[place]):
         if peaks[place] > _PEAK * above.max():
             cells = np.argwhere(places == place)[:, ::-1]
-            corners = np.array([cells.min(axis=0) - _MARGIN, cells.max(axis=0) + 1 + _MARGIN])
+            corners = np.array([cells.min(axis=0) - MARGIN, cells.max(axis=0) + 1 + MARGIN])
             shares = (corners / (columns, rows)).clip(0, 1)
             left, top = np.floor(start + shares[0] * (end - start)).astype(int).tolist()
             right, bottom = np.ceil(start + shares[1] * (end - start)).astype(int).tolist()
@@ -147,5 +130,5 @@ def _proposal(heat: Floats, shown: Image.Image, visible: Floats) -> list[Box]:
 
 
 def _are_alike(ours: Sequence[Box], theirs: Sequence[Box], size: tuple[int, int]) -> bool:
-    both = [shares_covered(boxes, size, _CELLS) for boxes in (ours, theirs)]
-    return bool(np.min(both, axis=0).sum() >= _SAME_PLACE * np.max(both, axis=0).sum())
+    one, other = box_mask(ours, size), box_mask(theirs, size)
+    return bool((one & other).sum() >= _SAME_PLACE * (one | other).sum())
