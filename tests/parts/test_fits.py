@@ -75,7 +75,9 @@ def test_labels_that_nothing_shows_get_no_parts_and_no_credit(world, tmp_path):
     classifier = fitted(world, tmp_path)
     assert classifier.held_out_["accuracy"] < 0.75
     classifier.save(tmp_path / "m.whytree")
-    assert load_model(tmp_path / "m.whytree").bank.needs == ()
+    saved = load_model(tmp_path / "m.whytree")
+    assert saved.bank.needs == ()
+    assert all("click on that in 5 pictures" in saved.card.unfound[name] for name in "ab")
 
 
 @pytest.mark.parametrize("setting", [{"parts.enabled": False}, {"parts.unless_explained": 0}])
@@ -149,6 +151,37 @@ def test_a_clicked_concept_takes_the_place_of_an_unnamed_part(cli, world, model,
             0
         ]
         assert (box[0] < x < box[2], box[1] < y < box[3]) == (True, True)
+
+
+def test_clicks_on_nothing_are_not_cited_and_the_fit_says_why(cli, world, model, tmp_path):
+    marks = marks_file(
+        tmp_path / "m.csv", "dust", dict.fromkeys(clicks(world, "rust"), "yes @ 150 9")
+    )
+    said = cli(
+        "fit", world / "train", "--from", model, "--marks", marks, "-o", tmp_path / "m.whytree"
+    ).err
+    again = load_model(tmp_path / "m.whytree")
+    assert f"No part is cited for 'dust': {again.card.unfound['dust']}." in said
+    assert "dust" not in again.concepts
+
+
+def test_a_scale_that_was_set_or_that_boxes_chose_stays_and_names_follow(
+    cli, world, model, tmp_path
+):
+    again = tmp_path / "m.whytree"
+    cli("edit", model, "-o", again, "--rename", "moss part 1=a cyan spot")
+    refit = "fit", world / "train", "--from", again, "-o", again, "--set", "holdout.enabled=false"
+    middles = spotted(world / "train", 16)
+    boxes = {
+        p: "yes @ {} {} {} {}".format(*np.add(middles[p], [[-5], [5]]).flat)
+        for p in clicks(world, "rust")
+    }
+    steps = ["--marks", marks_file(tmp_path / "m.csv", "rust", boxes)], [], ["--scale", "0.75"]
+    for options, scale, is_said in zip(steps, (2.0, 2.0, 0.75), (True, False, False), strict=True):
+        assert ("at a scale of 2, going by the size" in cli(*refit, *options).err) == is_said
+        bank = load_model(again).bank
+        for name in "rust", "a cyan spot":
+            assert bank.block_of[name].feature.endswith(f"scale={scale}")
 
 
 def test_a_no_takes_a_part_off_that_picture(cli, world, model, tmp_path):

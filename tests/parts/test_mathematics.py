@@ -11,8 +11,12 @@ from whytree.data.features import Features
 from whytree.data.grids import Grid, TokenGrids
 from whytree.learn.parts import sample
 from whytree.learn.parts.finding import search, settled
+from whytree.learn.parts.pointing import first_detector, labels_shown, taught
 from whytree.learn.parts.previous import PreviousParts
 from whytree.learn.parts.sample import Labelled
+from whytree.learn.parts.scale import scale_by_trial, scale_for_boxes
+from whytree.learn.parts.starts import auc
+from whytree.marks.marks import Marks
 from whytree.model.kinds.base import Concepts
 from whytree.model.kinds.parts import Parts, Support
 from whytree.model.packing import packed, unpacked
@@ -111,8 +115,8 @@ def test_a_faint_sign_is_a_part_unless_it_is_on_the_border(row, parts):
     present = classes(1)
     grids, _ = scenes(np.zeros_like(present))
     for grid, is_tinted in zip(grids, present[:, 0], strict=True):
-        grid[..., 0] *= 0.01
-        grid[row, 3] = 2 * THINGS[1] + (0.3 + 0.06 * is_tinted) * THINGS[0]
+        grid[..., 0] *= 0.3
+        grid[row, 3:5] = 2 * THINGS[1] + 0.07 * is_tinted * THINGS[0]
     assert len(find(grids, present).labels) == parts
 
 
@@ -134,6 +138,78 @@ def test_too_few_pictures_give_a_cause():
     found = find(scenes(present)[0], present)
     assert "too few pictures" in found.causes[0]
     assert found.parts.needs == (TOKENS,)
+
+
+def clicked(count, points):
+    """One column of marks, with a yes at each row's point."""
+    values = np.full((count, 1), np.nan, np.float32)
+    values[list(points)] = 1
+    places = [(row, 0, *point, *point) for row, point in points.items()]
+    return Marks(("spot",), values, places=np.array(places, dtype=int))
+
+
+def teach(grids, present, marks):
+    return taught(Labelled.of(lazy(grids), present), marks, None, TOKENS, {})
+
+
+@pytest.mark.parametrize("thing", [0, 1])
+def test_clicks_choose_between_two_signs(thing):
+    present = classes(1, 40)
+    grids, centres = scenes(np.hstack([present, present]))
+    marks = clicked(80, {row: centres[row, thing] for row in range(5)})
+    assert teach(grids, present, marks).parts.weights.argmax() == thing
+    first = first_detector(lazy(grids), marks, TOKENS).scores(features(grids))
+    assert auc(first[:, 0], present[:, 0]) > 0.95
+
+
+def test_clicks_on_nothing_do_not_lend_their_name_to_another_sign():
+    present = classes(1, 40)
+    grids, _ = scenes(present)
+    for grid in grids:
+        grid[0, 0] = 0.2 * THINGS[0]  # Enough to start the detector towards the true sign.
+    found = teach(grids, present, clicked(80, dict.fromkeys(range(5), (1, 1))))
+    assert not found.parts.names
+    assert "not where you pointed" in found.causes[0]
+
+
+def test_a_clicked_thing_that_the_other_pictures_show_too_is_not_borne_out():
+    present = classes(1, 40)
+    grids, centres = scenes(np.ones_like(present))
+    found = teach(grids, present, clicked(80, {row: centres[row, 0] for row in range(5)}))
+    assert not found.parts.names
+    assert "do not bear it out" in found.causes[0]
+
+
+def test_clicks_go_to_the_label_that_their_pictures_share():
+    present = np.random.default_rng(0).random((90, 3)) < (0.9, 0.3, 0.3)
+    marks = clicked(90, dict.fromkeys(np.flatnonzero(present[:, 2])[:5], (1, 1)))
+    assert labels_shown(present, marks, "abc").tolist() == [False, False, True]
+    assert labels_shown(present, marks, ["a", "Spot", "c"]).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("shows_from", "probe_sees", "tried", "chosen"),
+    [(0.1, False, [0.1], 0.1), (0.5, False, [0.1, 0.25, 0.5], 0.5), (0.5, True, [], 0.1)],
+)
+def test_the_scale_rises_until_the_sign_shows_unless_the_whole_picture_shows_it(
+    shows_from, probe_sees, tried, chosen
+):
+    present, asked = classes(1, 60), []
+    vectors = np.random.default_rng(0).normal(size=(120, 8)) + 9 * present * probe_sees
+
+    def encoded(rows, scale):
+        asked.append(scale)
+        assert len(rows) < len(present)
+        return lazy(scenes(present[rows] & (scale >= shows_from))[0])
+
+    data = Labelled.of(lazy([]), present, groups=np.arange(120), keys=[*map(str, range(120))])
+    assert scale_by_trial(data, "a", vectors, Marks.none(120), encoded, 0.1, 2000) == chosen
+    assert asked == tried
+
+
+@pytest.mark.parametrize(("side", "scale"), [(0, None), (300, 0.1), (50, 0.5), (2, 2)])
+def test_the_scale_follows_the_size_of_the_boxes(side, scale):
+    assert scale_for_boxes(np.array([[0, 0, 9, 9, 9 + side, 9 + side]]), 0.1, 2000) == scale
 
 
 def test_the_sample_is_bounded(monkeypatch):

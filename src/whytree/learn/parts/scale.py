@@ -29,7 +29,7 @@ def scale_for_boxes(places: Ints, now: float, side: float) -> float | None:
         return None
     sides, columns = sides[sides > 0], places[sides > 0, 1]
     wanted = _BOX_SIDE / min(np.median(sides[columns == at]) for at in np.unique(columns))
-    scales = [now, *_larger(now, _LARGEST_FOR_BOXES / side)]
+    scales = [now, *_between(1.1 * now, _LARGEST_FOR_BOXES / side)]
     return next((scale for scale in scales if scale >= wanted), scales[-1])
 
 
@@ -43,12 +43,12 @@ def scale_by_trial(
     side: float,
 ) -> float:
     """Try larger scales on a sample until the signs are clear. `data` needs no grids."""
-    scales = _larger(now, min(_LARGEST_TO_TRY / side, 1))
+    scales = _between(_LEAST_STEP * now, min(_LARGEST_TO_TRY / side, 1))
     clicks = [marks.of_concepts([marks.concepts[at]]) for at in np.unique(marks.places[:, 1])]
     if not scales or not (clicks or (labels := _unclear_labels(data, vectors))):
         return now
-    # A defect may show at no scale below its own. Other photos get a single try.
-    is_patient = bool(clicks) or not data.present.any(axis=1).all()
+    # A defect, or what has to be pointed at, may show at no scale below its own.
+    is_small = bool(clicks) or not data.present.any(axis=1).all()
     signs = [labels_shown(data.present, own, classes) for own in clicks]
     data = data.of_labels(np.array(signs or np.eye(len(classes), dtype=bool)[labels])[:_LABELS])
     present, each = data.present, np.eye(data.present.shape[1], dtype=bool)
@@ -64,18 +64,18 @@ def scale_by_trial(
 
     if (best := score(encoded(rows, now))) >= _CLEAR:
         return now
-    # What has to be pointed at is likely to be small, so it gets the benefit of the doubt.
-    best -= 3 * _GAIN * bool(clicks)
+    # A sample is too small to show a slight gain, so small things get the benefit of the doubt.
+    best -= 3 * _GAIN * is_small
     for scale in scales:
         if is_gain := (new := score(encoded(rows, scale))) > best + _GAIN:
             now, best = scale, new
-        if best >= _CLEAR or not (is_gain or is_patient):
+        if best >= _CLEAR or not (is_gain or is_small):
             break
     return now
 
 
-def _larger(now: float, most: float) -> list[float]:
-    return [scale for scale in _SCALES.tolist() if _LEAST_STEP * now <= scale <= most]
+def _between(least: float, most: float) -> list[float]:
+    return [scale for scale in _SCALES.tolist() if least <= scale <= most]
 
 
 def _unclear_labels(data: Labelled, vectors: Floats) -> list[int]:
