@@ -120,6 +120,19 @@ def test_edits_last_through_the_file_and_a_new_fit(model, tmp_path):
     assert {"beak", "wheels"} & set(again.get_feature_names_out()) == {"beak"}
 
 
+def test_a_word_that_merely_goes_with_a_label_is_no_sign_of_it():
+    X, y = scenes(600, 0, noise=0.1)
+    is_batch = np.random.default_rng(1).random(600) < np.where(y["bird"], 0.45, 0.25)
+    X = (
+        X
+        + is_batch[:, None] * toy.VECTORS[toy.PHRASES[-1]]
+        - y[["bird"]].to_numpy() * PHRASES["beak"]
+    )
+    (branches,) = (node["branches"] for node in fitted(X, y).to_dict()["nodes"])
+    assert branches[0]["weights"] == {}
+    assert "wheels" in branches[1]["weights"]
+
+
 def test_a_sparse_matrix_in_which_every_image_has_a_label():
     X, y = scenes(200, 0)
     has_one = y.to_numpy().any(axis=1)

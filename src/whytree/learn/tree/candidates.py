@@ -57,14 +57,15 @@ def gather_pool(
 
     eligible = np.hstack([described.eligible, *(block.eligible for block in detectors)])
     eligible &= _allowed(pool.names, task.candidates, tree, settings)
-    eligible[tree.branches_over(task.normal)] = False
     factors = [constants.PHRASE_FACTOR * described.penalty_factor]
     # Half precision is plenty for a penalty, and this is the largest table that selection keeps.
     factor = np.hstack([*factors, *(block.penalty_factor for block in detectors)], dtype=np.float16)
     sorts = [block.preference for block in detectors for _ in block.concepts.names]
-    _add_handicaps(
-        factor, np.array([Preference.WORDS] * len(phrases) + sorts), eligible, pool, tree
-    )
+    all_sorts = np.array([Preference.WORDS] * len(phrases) + sorts)
+    if task.normal is not None:
+        eligible &= _are_signs(pool, tree) | (all_sorts != Preference.WORDS)
+        eligible[tree.branches_over(task.normal)] = False
+    _add_handicaps(factor, all_sorts, eligible, pool, tree)
     nec = settings.nec or constants.DEFAULT_NEC
     return Gathered(bank, pool, Constraints(eligible, synonyms, nec, settings.budget), factor)
 
@@ -105,6 +106,20 @@ def pool_of_bank(bank: Bank, both: AugmentedTask, tree: Tree, settings: Settings
                 if np.allclose(again[:, at], columns[name], atol=1e-3):
                     columns[name][:] = offer.scores[:, at]
     return Pool.of(bank, both.filled, scores)
+
+
+def _are_signs(pool: Pool, tree: Tree) -> Bools:
+    """(branches, concepts): seen far more often there than in the images that lack the label.
+
+    A word that is true of a whole batch of pictures is otherwise cited for the batch's defects.
+    """
+    task, rates = pool.task, pool.rates
+    others = rates[[task.normal] * len(rates)]
+    if task.label_sets is not None:
+        lacks = ~task.label_sets
+        others = (pool.scores.sign() @ (lacks / lacks.sum(axis=0).clip(1))).T
+    own, others = tree.averaging @ rates, tree.averaging @ others
+    return np.asarray(own >= constants.SIGN_RATIO * others + constants.SIGN_LEAD)
 
 
 def _add_handicaps(factor: Floats, sorts: Ints, eligible: Bools, pool: Pool, tree: Tree) -> None:

@@ -28,6 +28,10 @@ PHRASE_RANGE = 6
 """A phrase's score rises by this much from the classes that lack it to the one that shows it most,
 which is about as far as the log-odds of an answer do."""
 
+SIGN_RATIO, SIGN_LEAD = 2, 0.2
+"""Beside a normal class, a word is a label's sign only if the share of its images that show it is
+this many times the share of those without the label, and this much more."""
+
 NORMAL_LEAD = 0.01
 """Where no sign is seen, the normal class scores at least this much above every other."""
 
