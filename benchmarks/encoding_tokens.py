@@ -1,37 +1,59 @@
 """CPU time and peak memory for every patch token of ever larger pictures. Linux only.
 
-python benchmarks/encoding_tokens.py --sides 448 1000 10000
+    python benchmarks/encoding_tokens.py --sides 1000 3000
+
+The encoder's own rate is that of the bare network on one tile, timed before and after each picture.
 """
 
 import argparse
 import resource
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.encoder import Encoder
+from whytree.encode.loading import load_tower
 from whytree.encode.quantisation import dead_leaves
+from whytree.encode.tiles import TILE
 from whytree.settings.encoder import EncoderSettings
+
+
+def seconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sides", type=int, nargs="+", default=[448, 1000, 10_000])
+    parser.add_argument("--sides", type=int, nargs="+", default=[1000, 3000])
     parser.add_argument("--layer", type=int, default=6)
     options = parser.parse_args()
     encoder = Encoder(EncoderSettings(cache=False))
     name = encoder.token_name(options.layer, scale=1, backbone=SMALL_BACKBONE)
-    encoder.encode([dead_leaves(0)], [name])
-    print("| Megapixels | CPU seconds for each | Peak MB |\n|--:|--:|--:|")
+    checkpoint = encoder.checkpoint_for(name)
+    picture = dead_leaves(0).resize((TILE * checkpoint.patch_size,) * 2)
+    bare = load_tower(checkpoint, [name], encoder.runtime, None, may_leave_gpu=False).forward
+    tile = encoder.preprocess(picture, name)[None]
+
+    def own_seconds_a_pixel() -> float:
+        return min(seconds(bare, tile) for _ in range(3)) / tile[0, 0].size
+
+    def read(source: object) -> object:
+        return encoder.encode([source], [name]).named[name][0]
+
+    read(picture)
+    print("| Megapixels | CPU seconds for each | Of the encoder's own rate | Peak MB |")
+    print("|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for side in options.sides:
-            dead_leaves(0).resize((side, side)).save(path := Path(folder, "large.jpg"))
-            start, megapixels = time.process_time(), side**2 / 1e6
-            encoder.encode([path], [name]).named[name][0]
-            seconds = (time.process_time() - start) / megapixels
+            picture.resize((side, side)).save(path := Path(folder, "large.jpg"))
+            before, ours = own_seconds_a_pixel(), seconds(read, path) / side**2
+            share = (before + own_seconds_a_pixel()) / 2 / ours
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-            print(f"| {megapixels:.1f} | {seconds:.2f} | {peak:.0f} |")
+            print(f"| {side**2 / 1e6:.1f} | {1e6 * ours:.2f} | {share:.0%} | {peak:.0f} |")
 
 
 if __name__ == "__main__":
