@@ -12,7 +12,7 @@ $(BIN)/pip:
 .venv/.installed .venv/.installed-plain: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS)"
 	@# pip compiles on one core, which is most of its time. The demo compiles only what it imports.
-	@$(if $(EXTRAS),$(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib 2>/dev/null || true)
+	@$(if $(EXTRAS),$(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib src 2>/dev/null || true)
 	touch $@
 
 # make demo IMAGES=folder runs it on your own images.

@@ -20,9 +20,6 @@ class Exported(NamedTuple):
     inputs: list[str]
     outputs: list[str]
 
-    def SerializeToString(self) -> bytes:  # noqa: N802
-        return self.content
-
 
 def to_onnx(model: Model, encoder: Encoder | None = None, how: Decoding | None = None) -> Exported:
     """What `decode` gives, from pixels with an encoder and else from what the encoder gives."""
