@@ -185,4 +185,4 @@ def test_reasons_that_the_marks_refute_are_marked(cli, toy_model, visit, tmp_pat
         expect(page.locator(".reason p", has_text="The marks")).to_contain_text(said)
         expect(page.locator(".refuted h3 a")).to_have_text([concept] * (image == 0))
     go(page, "class/cat")
-    expect(page.locator(".sign", has_text=concept)).to_contain_text("confirm it in 1 of 2")
+    expect(page.locator(".sign", has_text=concept)).to_contain_text("True in 1 of 2")

@@ -30,7 +30,7 @@ import {
 } from "./parts.js";
 
 const SIGNS_AT_FIRST = 6;
-const PICTURES_PER_SIGN = 4;
+const PICTURES_PER_SIGN = 3;
 /** A sign tells two classes apart if it is seen this much more often in one of them. */
 const TELLING = 0.15;
 
@@ -43,7 +43,7 @@ function rateRow(words, rate) {
 /** How the marks judge a concept where it is given as a reason. */
 export function checkedLine(concept) {
   const { truth, reasons } = data.checked?.[model.concepts[concept]] ?? {};
-  const words = `Marks confirm it in ${thousands(Math.round(truth * reasons))} of ${reasons} answers.`;
+  const words = `True in ${Math.round(truth * reasons)} of ${reasons} marked answers, of any class.`;
   return reasons > 0 && el(truth < 0.5 ? "p.remark.wrong" : "p.remark", truth < 0.5 && "✕ ", words);
 }
 
