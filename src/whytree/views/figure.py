@@ -162,10 +162,11 @@ class _Row:
         self.axes.imshow(_fitted(photo, _PHOTO_PIXELS), extent=(0, width, y + scale * size[1], y))
         for rank, reason in reversed([*enumerate(self.numbered)]):
             boxes = scale * np.reshape(reason.boxes, (-1, 2, 2)) + (0, y)
+            boxes += rank % len(_MARKS) * np.array([[-0.02], [0.02]])  # Two may share a box.
             look: dict[str, Any] = {"edgecolor": _MARKS[rank % len(_MARKS)], "path_effects": halo}
             for start, end in boxes:
                 self.axes.add_patch(Rectangle(start, *(end - start), fill=False, **look))
-            # Two may share a box, so each has its own corner, and clear of a small defect.
+            # Each number has its own corner, outside it, where it hides no small defect.
             across, down = rank % 2, rank // 2 % 2
             for box in boxes[:1]:
                 self._number(

@@ -41,8 +41,10 @@ def in_order_of_interest(
 
 
 def typical_rows(model: Model, answers: Sequence[Answer], features: Features) -> list[list[int]]:
-    """For each class, the images nearest its mean. Those that are right and explained lead."""
-    faults = np.array([4 * one["wrong"] + 2 * (not one["explained"]) for one in answers])
+    """For each class, the images nearest its mean. The right, explained and plain ones lead."""
+    faults = np.array(
+        [4 * one["wrong"] + 2 * (not one["explained"]) + len(one["labels"]) for one in answers]
+    )
     typical = []
     for rows in _members(model, answers):
         vectors = features.vectors[rows]

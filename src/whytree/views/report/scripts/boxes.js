@@ -4,6 +4,7 @@ import { data } from "./data.js";
 import { el } from "./dom.js";
 
 const COLOURS = 4;
+const NESTING = 0.006; // As a share of the picture's side.
 const LABEL_GAP = 3;
 
 const frame = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
@@ -11,9 +12,20 @@ export const colourOf = (rank) => ({ "data-colour": rank % COLOURS, "data-rank":
 
 /** Lies over a picture that is fitted into the same frame. Each mark is `{ boxes, rank }`. */
 export function outlines([width, height], marks) {
-  const rectangles = (box) => [el("rect.halo", frame(box)), el("rect", frame(box))];
+  // Two reasons may share a box, so each is drawn a little outside the one before.
+  const rectangles = (box, rank) => {
+    const grown = box.map(
+      (at, side) =>
+        at + (side < 2 ? -1 : 1) * (rank % COLOURS) * NESTING * Math.sqrt(width * height),
+    );
+    return [el("rect.halo", frame(grown)), el("rect", frame(grown))];
+  };
   const group = ({ boxes, rank, isWeak }) =>
-    el(isWeak ? "g.weak" : "g", colourOf(rank), boxes.map(rectangles));
+    el(
+      isWeak ? "g.weak" : "g",
+      colourOf(rank),
+      boxes.map((box) => rectangles(box, rank)),
+    );
   const canvas = { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true };
   return el("svg.outlines", canvas, marks.map(group).reverse());
 }

@@ -2,7 +2,7 @@
 
 import { confusionMatrix } from "./confusion.js";
 import { classNames, data, host, images, model } from "./data.js";
-import { between, byId, chance, DOT, el, fill, range } from "./dom.js";
+import { between, byId, DOT, el, fill, range } from "./dom.js";
 import { reasonsFor } from "./explaining.js";
 import { hasPlaces } from "./gallery.js";
 import { classify } from "./model.js";
@@ -18,17 +18,17 @@ function examples() {
   const count = Math.min(EXAMPLES, pool.length);
   const spread = range(count).map((at) => pool[Math.floor(((at + 0.5) * pool.length) / count)]);
   function caption(image) {
-    const [{ answers, confidence, explained }, answer] = [
-      images[image],
-      classify(host.details(image).scores),
-    ];
-    const reasons = reasonsFor(answer, answer.answers[0]).slice(0, data.mainReasons);
+    const answer = classify(host.details(image).scores);
+    const reasons = answer.answers.flatMap((c) => reasonsFor(answer, c).slice(0, data.mainReasons));
     const words = between(
       reasons.map(({ concept }) => model.concepts[concept]),
       DOT,
     );
-    const why = !explained ? "not explained" : words.length > 0 ? words : "no sign is seen";
-    return [el("span", el("b", classNames(answers)), " ", chance(confidence)), aside(why)];
+    const why = words.length > 0 ? words : "no sign is seen";
+    return [
+      el("b", classNames(answer.answers)),
+      aside(images[image].explained ? why : "not explained"),
+    ];
   }
   return tiles("examples", spread, EXAMPLES, caption);
 }

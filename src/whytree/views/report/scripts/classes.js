@@ -110,6 +110,10 @@ function lookAlike(label) {
 export function classView(label) {
   const own = allImages.filter((image) => classesOf(image).includes(label));
   const intruders = mistakes.filter((i) => images[i].answers.includes(label) && !own.includes(i));
+  // Among several labels, only this one's first sign is outlined.
+  const options = { concept: model.multilabel ? model.signs[label][0] : undefined };
+  const shown = (key, list) => tiles(key, list, 10, undefined, options);
+  const wrongFirst = descending(own, (image) => images[image].wrong);
   const groups = paths[label].slice(1).map(({ node }) => groupLink(node));
   const other = lookAlike(label);
   const compare = el(
@@ -129,18 +133,8 @@ export function classView(label) {
       typicalPictures(label),
     ),
     signsSection(label),
-    own.length > 0 &&
-      section(
-        "Its images",
-        null,
-        tiles(
-          "own",
-          descending(own, (i) => images[i].wrong),
-          10,
-        ),
-      ),
-    intruders.length > 0 &&
-      section("Other images taken for it", null, tiles("others", intruders, 10)),
+    own.length > 0 && section("Its images", null, shown("own", wrongFirst)),
+    intruders.length > 0 && section("Other images taken for it", null, shown("others", intruders)),
   ];
 }
 

@@ -7,7 +7,7 @@ import { between, chance, el, fill, thousands } from "./dom.js";
 import { areSame, withoutReason } from "./explaining.js";
 import { memory } from "./memory.js";
 import { classify } from "./model.js";
-import { actions, classLink, compareAddress } from "./parts.js";
+import { actions, classLink, compareAddress, hasNone } from "./parts.js";
 import { decider, groundsOf, reasonsPanel } from "./reasons.js";
 import { whatIf } from "./whatif.js";
 
@@ -28,6 +28,7 @@ function againstLabels({ answers }, { labels, image }) {
   if (labels.length === 0) return null;
   if (areSame(answers, labels))
     return el("p", labels.length > 1 ? "✓ Matches its labels" : "✓ Matches its label");
+  if (hasNone(labels)) return el("p.wrong", "✕ It has no label");
   const both = !model.multilabel && image !== null && compareAddress(labels[0], answers[0]);
   const compare = both && [". ", el("a", { href: both }, "Compare the two")];
   return el("p.wrong", "✕ Labelled ", between(labels.map(classLink), ", "), compare);

@@ -52,8 +52,14 @@ export function chooser(title, options, onchange) {
 
 export const chosen = (title, options) => Math.max(options.indexOf(place.choices?.[title]), 0);
 
-const picture = (image, alt = "") =>
-  el("img", { loading: "lazy", src: host.picture(image, false), alt });
+/** Wide pictures say so, as a grid of them needs fewer columns. */
+function picture(image, alt = "") {
+  const onload = ({ target }) => {
+    const aspect = target.naturalWidth / target.naturalHeight;
+    target.className = aspect > 4 ? "strip" : aspect > 1.7 ? "wide" : "";
+  };
+  return el("img", { loading: "lazy", src: host.picture(image, false), alt, onload });
+}
 
 /** A picture for one class, or a mosaic of four for a group. Nothing without pictures. */
 export function portrait(classes) {
@@ -94,6 +100,7 @@ export function examplesOf(concept, count, { label, except } = {}) {
   return glimpses(placedFirst.slice(0, count), concept);
 }
 
+export const hasNone = (labels) => model.multilabel && labels[0] === model.normal;
 export const isRefuted = (image) => Object.values(images[image].marks).includes(false);
 export const aside = (...words) => el("span", el("i", words));
 
@@ -101,7 +108,8 @@ function answerCaption(image) {
   const { answers, labels, confidence, wrong, explained, unfamiliar, overlap } = images[image];
   return [
     el("span", el("b", classNames(answers)), " ", answers.length === 1 && chance(confidence)),
-    wrong && el("span.wrong", "✕ labelled ", classNames(labels)),
+    wrong &&
+      el("span.wrong", hasNone(labels) ? "✕ has no label" : ["✕ labelled ", classNames(labels)]),
     isRefuted(image) && el("span.wrong", "✕ a reason is not there"),
     !explained && model.concepts.length > 0 && aside("not explained"),
     unfamiliar && aside("unlike the training images"),

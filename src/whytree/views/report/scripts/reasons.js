@@ -128,10 +128,12 @@ function missingItems(answer, subject) {
 
 /** What decided comes first. */
 export function reasonsPanel(answer, grounds, subject) {
-  const list = (title, items) => items.length > 0 && [el("h2.caption", title), el("ul", items)];
+  const list = (title, items, more) =>
+    items.length > 0 && el("div", el("h2.caption", title), el("ul", items), more);
   const [{ decided }, isNormal] = [decider(answer), answer.answers[0] === model.normal];
   const bare = withoutReason(answer);
   const byLook = answer.answers.filter((c) => bare.includes(c) || !answer.alone.includes(c));
+  const item = (reason) => reasonItem(reason, subject);
   const title = (label) => {
     if (isNormal) return ["Seen, and speaks for ", classLink(label)];
     if (byLook.includes(label)) return ["Seen, but not enough for ", classLink(label)];
@@ -144,13 +146,9 @@ export function reasonsPanel(answer, grounds, subject) {
         "What decided",
         byLook.map((label) => lookItem(label, subject)),
       ),
-    grounds.map(({ label, main, lesser }) => [
-      list(
-        title(label),
-        main.map((reason) => reasonItem(reason, subject)),
-      ),
-      lesserLine(lesser, subject),
-    ]),
+    grounds.map(({ label, main, lesser }) =>
+      list(title(label), main.map(item), lesserLine(lesser, subject)),
+    ),
     isNormal && list("Looked for, and not seen", missingItems(answer, subject)),
   );
 }
