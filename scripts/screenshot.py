@@ -50,7 +50,7 @@ def main() -> None:
         page.locator("section", has_text="Files").locator(".tile").first.click()
         photograph(page, ".answer", "report-answer.png")
         page.goto(f"{address}#compare/{arguments.classes}")
-        photograph(page, "body:has(.sides)", "report.png", most=626)
+        photograph(page, "body:has(.sides)", "report.png", most=636)
 
 
 if __name__ == "__main__":

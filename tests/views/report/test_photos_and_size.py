@@ -132,7 +132,7 @@ def large_case(images):
 def test_a_full_page_keeps_the_surest_mistakes_and_counts_every_image(monkeypatch):
     monkeypatch.setattr(offline, "DATA_BYTES", 800_000)
     model, images = large_case(2000)
-    contents = ReportContents(replace(images, sources=(noise(0, 64),) * len(images)))
+    contents = ReportContents(replace(images, sources=(noise(0, 48),) * len(images)))
     data = page_data(model, contents)
     assert 650_000 < len(json.dumps(data)) < 800_000
     assert (data["figures"]["images"], data["figures"]["mistakes"]) == (2000, 20)
