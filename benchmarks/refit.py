@@ -21,9 +21,9 @@ from whytree.measure.controls import probe_settings
 from whytree.model.model import Model
 from whytree.settings import Settings
 from whytree.tasks.fit import fit_task, read_for_fit
-from whytree.tasks.history import Action, Change, History
 from whytree.tasks.steps.problem import build_task
 from whytree.tasks.teach import Teaching
+from whytree.tasks.teaching.history import Action, Change, History
 from whytree.web.teaching import GRID
 
 GRIDS_IN_A_ROUND = 6
@@ -56,7 +56,7 @@ def main() -> None:
         book, images = teaching.book, teaching.training.images
         known = match(read_marks(options.marks), images).on(images)
         says_yes = dict(zip(known.concepts, known.values.T > 0.5, strict=True))
-        model, ratios = teaching.refit(None, book.table), []
+        model, ratios = teaching.up_to_date(None, book.table), []
         print("marks  next grid  refit  probe  ratio  held-out accuracy")
         for number in range(1, options.rounds + 1):
             start = time.perf_counter()
@@ -67,7 +67,7 @@ def main() -> None:
                 )
                 book.take(Action(cells=tuple(cells)))
             grid = (time.perf_counter() - start) / GRIDS_IN_A_ROUND
-            refit, model = timed(partial(teaching.refit, model, book.table))
+            refit, model = timed(partial(teaching.up_to_date, model, book.table))
             plain, _ = timed(partial(probe, teaching, settings))
             ratios.append(refit / plain)
             print(

@@ -45,6 +45,30 @@ def draw_shapes(root):
     return root
 
 
+SPOTS = {"dent": "magenta", "good": None, "rust": "yellow"}
+TILE, TILES_OF_A_CLASS = (160, 120), 14
+
+
+def spot_of(picture):
+    """The middle of a tile's spot, by the app's number for it."""
+    return np.random.default_rng(picture).integers(20, 100, 2).tolist()
+
+
+def draw_tiles(root):
+    """Mottled grey, with a small spot of the class's colour. The last test tile is mislabelled."""
+    names = [("train", name) for name in SPOTS for _ in range(TILES_OF_A_CLASS)]
+    names += [("test", name) for name in SPOTS for _ in range(2)]
+    for number, (split, name) in enumerate(names):
+        mottle = np.random.default_rng([1, number]).integers(60, 200, (9, 12), dtype=np.uint8)
+        tile = Image.fromarray(mottle).resize(TILE, Image.Resampling.BICUBIC).convert("RGB")
+        x, y = spot_of(number)
+        if colour := SPOTS["dent" if number == len(names) - 1 else name]:
+            ImageDraw.Draw(tile).rectangle((x - 6, y - 6, x + 6, y + 6), colour)
+        (root / split / name).mkdir(parents=True, exist_ok=True)
+        tile.save(root / split / name / f"{number:02}.png")
+    return root
+
+
 def label_of(picture):
     """The class of a picture, by the app's number for it."""
     classes = [f"{colour} {shape}" for colour in ("blue", "red") for shape in SIDES]

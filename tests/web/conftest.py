@@ -4,7 +4,10 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
-from web_helpers import CONCEPTS, draw_shapes, teaching
+from tiny_encoders import tiny_clip
+from web_helpers import CONCEPTS, draw_shapes, draw_tiles, teaching
+
+ONE_FOLD = {"share": 0.34, "enough": 1}
 
 
 @pytest.fixture(scope="session")
@@ -19,9 +22,20 @@ def shapes(tmp_path_factory):
 def first_model(shapes):
     """Fitted by the app, so that the drawings are encoded once, with their patches."""
     concepts = [str(shapes.parent / "concepts.txt")]
-    with teaching(shapes, shapes.parent / "first.whytree", concepts=concepts):
+    with teaching(shapes, shapes.parent / "first.whytree", concepts=concepts, holdout=ONE_FOLD):
         pass
     return shapes.parent / "first.whytree"
+
+
+@pytest.fixture(scope="session")
+def tiles(tmp_path_factory):
+    """Small defects, and settings whose encoder has no words for them but shows them in patches."""
+    folder = tmp_path_factory.mktemp("tiles")
+    (folder / "words.txt").write_text("smooth\nrough\n")
+    tiny_clip(folder / "encoder")
+    settings = {"encoder": {"backbone": str(folder / "encoder")}, "normal": "good"}
+    settings["holdout"] = ONE_FOLD
+    return draw_tiles(folder / "tiles"), settings | {"concepts": [str(folder / "words.txt")]}
 
 
 @pytest.fixture

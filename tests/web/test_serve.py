@@ -163,9 +163,11 @@ def test_the_page_explains_a_photo(server, visit, photos):
     expect(page.get_by_role("alert")).to_contain_text("<i>.txt: cannot be read as an image")
     chooser.set_input_files(photos[1])
     expect(page.locator(".verdict h1")).to_contain_text("blue square", timeout=60_000)
-    expect(page.locator(".photo .outlines")).to_be_visible()
+    page.locator(".surface").focus()
+    page.keyboard.press("Enter")
+    expect(page.locator(".covered")).to_contain_text("With that covered", timeout=60_000)
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
-    page.get_by_role("link", name="Tree", exact=True).click()
+    page.get_by_role("link", name="Classes", exact=True).click()
     expect(page.locator(".tree")).to_contain_text("red triangle")
 
 

@@ -54,11 +54,11 @@ def test_fit_from_gives_the_same_model(shapes, model_file, cli, tmp_path):
         client.act(rename=[load_model(model_file).tree.names[0], "all shapes"], hurry=False)
         client.act(strike="a round outline")
         model = settled_model(client)
-        unused = {one["concept"]: one for one in client.get("figures")["concepts"]}["a smooth top"]
+        unused = {one["concept"]: one for one in client.get("figures")["signs"]}["a smooth top"]
     assert model.bank.block_of['crimson, "bright"'].basis == "taught"
     assert not {RED, "a round outline"} & set(model.concepts)
     assert model.tree.names[0] == "all shapes"
-    assert "too few answers" in unused["why"]
+    assert (unused["used"], unused["answers"]) == (False, 0)
     history = (tmp_path / "m-history.jsonl").read_text()
     assert not any(name in history for name in (".png", shapes.name + "/", tmp_path.name))
 
@@ -216,6 +216,39 @@ def test_grids_ask_only_what_is_open(shapes, model_file):
         assert [one["picture"] for one in among] == [5, 2]
 
 
+def test_one_no_takes_a_reason_off_that_picture_and_not_off_all(shapes, model_file):
+    with teaching(shapes, model_file) as client:
+        concept = client.get("details/0")["seen"][0]
+        others = {one["picture"] for one in client.post("sightings", concept=concept, count=24)}
+        client.act(marks=[{"picture": 0, "concept": concept, "answer": "no"}])
+        assert concept in settled_model(client).concepts
+        details = client.get("details/0")
+        assert concept not in {*details["seen"]} - {*details["denied"]}
+        still = {one["picture"] for one in client.post("sightings", concept=concept, count=24)}
+        assert len(still & others) > len(others) / 2
+
+
+def test_a_corrected_label_is_learned_and_kept_and_no_file_moves(tiles, cli, tmp_path):
+    (data, settings), model_file = tiles, tmp_path / "m.whytree"
+
+    def counts(model):
+        return [*model.card.data.per_class.values()]
+
+    files = sorted(data.rglob("*"))
+    with teaching(data, model_file, **settings) as client:
+        client.act(label=[0, "good", True], hurry=False)
+        last = client.act(label=[0, "rust", True])["state"]["last"]
+        assert counts(model := settled_model(client)) == [13, 14, 15]
+        assert [(c, text) for (_, c), text in marks_in(table_of(model_file)).items()] == [
+            ("label: rust", "yes")
+        ]
+        cli("fit", data, "--from", model_file, "-o", tmp_path / "again.whytree")
+        assert load_model(tmp_path / "again.whytree").fingerprint == model.fingerprint
+        client.act(undo=last["id"])
+        assert counts(settled_model(client)) == [13, 15, 14]
+    assert sorted(data.rglob("*")) == files
+
+
 def test_requests_reach_only_the_data_and_its_own_files(shapes, model_file):
     written = model_file.stat().st_mtime_ns
     with teaching(shapes, model_file) as client:
@@ -228,6 +261,10 @@ def test_requests_reach_only_the_data_and_its_own_files(shapes, model_file):
         client.act(400, marks=[{"picture": -1, "concept": "a", "answer": "no"}])
         client.act(400, marks=[{"picture": 0, "concept": "sha256", "answer": "no"}])
         client.act(422, marks=[{"picture": 0, "concept": "a", "answer": "maybe"}])
+        client.act(400, marks=[{"picture": 0, "concept": "Label: a", "answer": "yes"}])
+        client.act(422, marks=[{"picture": 0, "concept": "a", "place": [0, 0, 2, 2]}])
+        client.act(400, label=[30, "red disc", True])
+        assert "Did you mean" in client.act(400, label=[0, "red dics", True])["detail"]
         client.act(422, reword=["a", " "])
         assert client.call("/api/views", headers={"X-Pictures": "of another run"}).status == 409
         assert marks_in(table_of(model_file)) == {}

@@ -11,7 +11,7 @@ from whytree.cli.setting_flags import ENCODER, with_settings
 _SECONDS_FOR_THE_PAGE_TO_SHOW_A_FAILURE = 1.5
 
 
-@with_settings(*ENCODER, "concepts", "config", "set")
+@with_settings(*ENCODER, "concepts", "normal", "multilabel", "scale", "config", "set")
 def teach(
     data: options.Data,
     output: Annotated[
@@ -32,7 +32,7 @@ def teach(
     *,
     settings: "options.Settings",
 ) -> None:
-    """Teach a model in the browser, by answering yes or no about pictures."""
+    """Teach a model in the browser, by pointing at signs and answering yes or no."""
     import threading
     import webbrowser
 
@@ -59,5 +59,5 @@ def teach(
         stop_soon = threading.Timer(_SECONDS_FOR_THE_PAGE_TO_SHOW_A_FAILURE, server.stop)
         with session.learner.running(on_failure=stop_soon.start):
             server.serve_on(listener, announce)
-    if session.learner.snapshot is not None:
+    if session.learner.is_ready:
         print(f"Saved {output}. Run the same command to carry on.")

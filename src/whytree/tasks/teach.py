@@ -4,22 +4,25 @@ Each refit is the one that `fit --from` would make of the saved model and the ta
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from whytree.arrays import Floats
+from whytree.data.features import Features
+from whytree.data.grids import TokenGrids
 from whytree.data.image_set import ImageSet
 from whytree.encode.embed import encode
 from whytree.errors import WhytreeError, quietly
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
+from whytree.marks.cells import Answer
 from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.marks.table import MarksTable, read_marks
 from whytree.marks.writing import Mark, check_recordable
 from whytree.measure.leaks import is_training_set
-from whytree.measure.truth import Truth
 from whytree.model.card import recorded
 from whytree.model.model import Model
 from whytree.names import folded, match_names
@@ -27,21 +30,23 @@ from whytree.settings import Settings
 from whytree.settings.parsing import updated
 from whytree.tasks.ask import next_questions, reasons_to_check
 from whytree.tasks.config import settings_of
-from whytree.tasks.corrections import following, typed_questions, with_typed_questions
 from whytree.tasks.fit import fit_task
 from whytree.tasks.fitted import FittedModel
-from whytree.tasks.history import History
-from whytree.tasks.mark_book import MarkBook
 from whytree.tasks.steps.previous import following_its_images
 from whytree.tasks.steps.problem import build_task, rebuilt_task
-from whytree.tasks.steps.training_set import training_set
-from whytree.tasks.steps.truth import truth_of
+from whytree.tasks.steps.training_set import TrainingSet, training_set
+from whytree.tasks.teaching.corrections import following, typed_questions, with_typed_questions
+from whytree.tasks.teaching.history import History
+from whytree.tasks.teaching.mark_book import MarkBook
 
 _IMAGES_TO_DRAW_CHECKS_FROM = 300
 
 
 class Teaching:
     """Making one checks the data and the marks file. `encode` then does the long work."""
+
+    pictures: ImageSet
+    """The training images and then the `test` split, which never teaches, with their own labels."""
 
     def __init__(
         self,
@@ -55,7 +60,6 @@ class Teaching:
         self.images, self.marks_file, self.settings, self.start = images, marks, settings, model
         self.history, own = history, self._settings_for(model)
         self.learns_from_marks = recipe_for(own).reads("marks", own)
-        self._probe: float | None = None
         self._tasks: dict[object, Task] = {}
         if images.sources is None:
             raise WhytreeError(
@@ -70,89 +74,70 @@ class Teaching:
             )
 
     def encode(self) -> None:
-        """The `test` split comes after the training images in `pictures`, and never teaches."""
-        own = self._settings_for(self.start)
-        previous = FittedModel(self.start, self.settings) if self.start else None
-        self.training = training_set(self.images, own, previous, has_marks=True)
-        self.splits = [train := self.training.images]
-        if "test" in self.images.splits:
-            test = self.images.split("test")
-            test = previous.admit(test) if previous else test
-            needs = list(train.features.named)
-            self.splits.append(encode(self.training.encoder, test, needs, strict=own.strict))
-        rows = [row for split in self.splits for row in split.examples()]
-        self.pictures = replace(
-            ImageSet.of_examples(rows, origin=self.images.origin),
-            hashes=tuple(key for split in self.splits for key in split.keys),
-        )
+        self.training = self._training_set(self.start, read_marks(self.marks_file, missing_ok=True))
+        train, test = self.training.images, np.flatnonzero(self.images.in_split("test"))
+        row_of = {name: row for row, name in enumerate(self.images.ids)}
+        self._encode(self.images.take(np.array([*map(row_of.get, train.ids), *test])))
+        self.skipped, self.first_test = (*train.skipped, *self.pictures.skipped), len(train)
         if self.start is not None:
             self._check_images_of(self.start)
         self.book = MarkBook(self.marks_file, self.pictures, self.history, self.start)
         if self.start is not None:
             self.start = following_its_images(following(self.start, self.history.unsaved), train)
 
-    @property
-    def shown(self) -> ImageSet:
-        """The images that a report would show. They are the last of `pictures`."""
-        return self.splits[-1]
+    def fitted(self, model: Model) -> FittedModel:
+        return FittedModel(model, self.settings, encoder=self.training.encoder)
 
-    def is_current(self, model: Model) -> bool:
-        """Whether it was fitted, and measured, on these images, settings and marks."""
-        images, settings = self.training.images, self._settings_for(model)
-        if recorded(settings) != recorded(settings_of(model)) or "concepts" in self._given:
-            return False
-        if model.classes != images.classes or not model.card.held_out:
-            return False
-        now, then = self.marks(model), (model.marks or Marks.none()).on(images)
-        if self.learns_from_marks and not (
-            len(then.concepts) <= len(now.concepts)
-            and np.array_equal(now.values, then.of_concepts(now.concepts).values, equal_nan=True)
-        ):
-            return False
-        return is_training_set(model, images)
+    def labelled(self, model: Model) -> ImageSet:
+        """The pictures, with the labels that the marks correct."""
+        with quietly():
+            return self._keyed_marks(model).correcting(self.fitted(model).admit(self.pictures))
 
-    def refit(self, previous: Model | None, table: MarksTable) -> Model:
-        """What `fit DATA --from PREVIOUS --marks FILE` gives."""
-        settings = self._settings_for(previous)
-        marks = table if self.learns_from_marks else None
-        data = self.training.with_marks(marks, previous, may_miss=True)
-        if previous is None or "concepts" in self._given:
-            task = build_task(data, settings, previous)
-        else:
-            task, _ = rebuilt_task(previous, data, settings)
-        # No mark or edit changes the linear probe's accuracy, so it is measured only once.
-        probing = settings if self._probe is None else updated(settings, {"holdout.probe": False})
-        model = fit_task(task, data, probing, previous)
-        if held := model.card.held_out:
-            self._probe = held.probe or self._probe
-            model = model.with_card(held_out=replace(held, probe=self._probe))
-        if previous is not None:  # They stay even where its other lists are lost.
-            model = with_typed_questions(model, typed_questions(previous))
+    def up_to_date(self, model: Model | None, table: MarksTable, *, again: bool = False) -> Model:
+        """What `fit DATA --from MODEL --marks FILE` gives, unless the model is that already.
+
+        `again` is for a model that has been worked on since the start, whose fit says nothing.
+        """
+        labels = self.training.images.label_names
+        if model and self.labelled(model).label_names[: len(labels)] != labels:
+            with quietly():
+                self.training = self._training_set(model, table)
+        settings, data = self._settings_for(model), self._with_marks(model, table)
+        # A model of an older format gains its lists only by a refit.
+        if model and self._is_current(model, data) and not (again and model.card.files):
+            return model
+        if (data := data.with_tokens(settings, model)).images is not self.training.images:
+            self.training = data.with_marks(None, None)
+        if data.images.features.named.keys() - self.pictures.features.named.keys():
+            self._encode(self.pictures, *self.pictures.features.named)
+        with quietly() if again else nullcontext():
+            if model is None or "concepts" in self._given:
+                task = build_task(data, settings, model)
+            else:
+                task, _ = rebuilt_task(model, data, settings)
+            fitted = fit_task(task, data, settings, model)
         # From here on the lists of concepts are the model's, which may gain the user's own.
-        self.settings = updated(
-            Settings(), {k: v for k, v in self._given.items() if k != "concepts"}
-        )
-        return model.with_card(settings=recorded(settings))
+        given = {key: value for key, value in self._given.items() if key != "concepts"}
+        self.settings = updated(Settings(), given)
+        # Typed questions stay even where the model's other lists are lost.
+        return with_typed_questions(fitted, typed_questions(model)) if model else fitted
 
     def marks(self, model: Model, images: ImageSet | None = None) -> Marks:
-        """The table's marks in the place of the model's, by default on the training images."""
-        current = self.book.marks.replacing(model.marks or Marks.none())
-        return current.on(self.training.images if images is None else images)
+        """The table's marks in the place of the model's, by default on all the pictures."""
+        return self._keyed_marks(model).on(self.pictures if images is None else images)
 
     def answers(self, model: Model, questions: Sequence[Mark]) -> list[Mark]:
-        """The same questions, each with the answer that it has so far."""
-        if not questions:
-            return []
-        rows = np.array([one.picture for one in questions], dtype=np.intp)
-        if ((rows < 0) | (rows >= len(self.pictures))).any():
+        """The same questions, each with the answer and the places that it has so far."""
+        if not all(0 <= one.picture < len(self.pictures) for one in questions):
             raise WhytreeError("There is no such picture. Reload the page.")
-        marks = self.marks(model, self.pictures.take(rows)).of_concepts(
-            q.concept for q in questions
-        )
-        said = np.where(marks.values >= PRESENT_FROM, "yes", "no")
-        said = np.select([marks.unsure, marks.known & ~marks.by_class], ["?", said], "")
-        cells = zip(questions, said.diagonal().tolist(), strict=True)
-        return [Mark(one.picture, one.concept, answer) for one, answer in cells]
+        marks = self.marks(model).of_concepts(dict.fromkeys(one.concept for one in questions))
+        marks, found = marks.only(~marks.by_class), []
+        for one in questions:
+            cell = marks.cell(one.picture, marks.concepts.index(one.concept))
+            known: Answer = "yes" if cell.value >= PRESENT_FROM else "no"
+            said: Answer = "" if not cell.answered else "?" if np.isnan(cell.value) else known
+            found.append(one._replace(answer=said, checked=cell.checked, places=cell.places))
+        return found
 
     def questions(
         self,
@@ -164,38 +149,24 @@ class Teaching:
         passed_over: Collection[str] = (),
     ) -> list[Mark]:
         """The most useful questions about one concept, beside those `waiting` for an answer."""
-        everywhere = [Mark(r, name) for name in passed_over for r in range(len(self.splits[0]))]
-        marks = _as_if_answered(self.marks(model), [*waiting, *everywhere])
-        task = replace(self._task(model), marks=marks)
+        marks = self.marks(model, self.training.images)
+        everywhere = [Mark(row, name) for name in passed_over for row in range(len(marks))]
+        task = replace(self._task(model), marks=_as_if_answered(marks, [*waiting, *everywhere]))
         return next_questions(task, model, count, concept=concept, one_concept=True)
 
-    def checks(self, model: Model, count: int, *, waiting: Sequence[Mark] = ()) -> list[Mark]:
-        """Main reasons drawn at random, whose answers measure truth."""
-        images = self._checked
-        first = 0 if images is self.splits[0] else len(self.splits[0])
-        waiting = [one._replace(picture=one.picture - first) for one in waiting]
-        marks = _as_if_answered(self.marks(model, images), waiting)
+    def checks(self, model: Model, count: int) -> list[Mark]:
+        """Reasons drawn at random, whose answers measure truth."""
+        marks = self.marks(model)
         seed = int(marks.answered.sum())
-        rows = np.random.default_rng(seed).permutation(len(images))[:_IMAGES_TO_DRAW_CHECKS_FROM]
-        drawn = reasons_to_check(model, images.take(rows), marks.take(rows), count, seed)
-        return [Mark(first + int(rows[one.picture]), one.concept) for one in drawn]
-
-    def checked_truth(self, model: Model) -> Truth | None:
-        """For a model that marks do not teach. Any other measures its truth as it is fitted."""
-        marks = self.marks(model, self._checked)
-        rows = np.flatnonzero(marks.known.any(axis=1))
-        with quietly():
-            return (
-                truth_of(model, self._checked.take(rows), marks.take(rows)) if len(rows) else None
-            )
-
-    def most_like(self, vector: Floats, count: int) -> list[int]:
-        """The training pictures nearest an embedding, the nearest first."""
-        return [int(row) for row in np.argsort(-self.training.images.vectors @ vector)[:count]]
+        rows = np.random.default_rng(seed).permutation(self.checked)[:_IMAGES_TO_DRAW_CHECKS_FROM]
+        images = self.labelled(model).take(rows)
+        drawn = reasons_to_check(model, images, marks.take(rows), count, seed)
+        return [one._replace(picture=int(rows[one.picture])) for one in drawn]
 
     @property
-    def _checked(self) -> ImageSet:
-        return self.splits[0] if self.learns_from_marks else self.shown
+    def checked(self) -> range:
+        """The pictures that checks are drawn from."""
+        return range(self.first_test, len(self.pictures)) or range(self.first_test)
 
     @property
     def _given(self) -> dict[str, object]:
@@ -204,18 +175,54 @@ class Teaching:
     def _settings_for(self, model: Model | None) -> Settings:
         return self.settings if model is None else settings_of(model, self.settings)
 
+    def _is_current(self, model: Model, data: TrainingSet) -> bool:
+        """Whether it was fitted, and measured, on these images, settings and marks."""
+        return (
+            recorded(self._settings_for(model)) == recorded(settings_of(model))
+            and "concepts" not in self._given
+            and model.card.held_out is not None
+            and not (model.card.teaching and model.card.teaching.leans_on_class)
+            and model.classes == data.images.classes
+            and _cells_of(data.marks) == _cells_of(model.marks)
+            and is_training_set(model, data.images)
+        )
+
+    def _keyed_marks(self, model: Model) -> Marks:
+        return self.book.marks.replacing(model.marks or Marks.none())
+
+    def _training_set(self, model: Model | None, table: MarksTable) -> TrainingSet:
+        previous = FittedModel(model, self.settings) if model else None
+        return training_set(self.images, self._settings_for(model), previous, table=table)
+
+    def _encode(self, pictures: ImageSet, *also: str) -> None:
+        train, strict = self.training.images, self._settings_for(self.start).strict
+        needs = list(dict.fromkeys([*also, *train.features.named]))
+        pictures = encode(self.training.encoder, pictures, needs, strict=strict)
+        named = dict(pictures.features.named)
+        for name, own in train.features.named.items():  # The fit holds these in memory.
+            if isinstance(own, TokenGrids) and pictures.ids[: len(own)] == train.ids:
+                named[name] = TokenGrids.joined([own, named[name][len(own) :]])
+        self.pictures = replace(pictures, encoded=Features(pictures.vectors, named))
+
+    def _with_marks(self, previous: Model | None, table: MarksTable) -> TrainingSet:
+        """A method that learns nothing from marks still takes the labels that they correct."""
+        with quietly():
+            data = self.training.with_marks(table, previous, may_miss=True)
+        if self.learns_from_marks or not data.marks:
+            return data
+        labels = data.marks.of_concepts(compress(data.marks.concepts, data.marks.is_label))
+        return replace(data, marks=labels.answered_rows() or None)
+
     def _check_images_of(self, model: Model) -> None:
         """The app saves over the model, so on other pictures it would replace it with another."""
         images = self.training.images
         if model.provenance is None:
-            known, wanted = (
-                sum(at >= 0 for at in match_names(model.classes, images.classes)),
-                len(model.classes),
-            )
+            is_known = np.array(match_names(model.classes, images.classes)) >= 0
+            wanted = len(model.classes)
         else:
-            known = int(model.provenance.has_vectors(images.vectors).sum())
+            is_known = model.provenance.has_vectors(images.vectors)
             wanted = len(model.provenance.sketches)
-        if 2 * known < wanted:
+        if 2 * is_known.sum() < wanted:
             raise WhytreeError(
                 f"{images.origin}: lacks most of the pictures that this model was fitted on, so "
                 "teaching would replace it. Give those pictures, or another file as -o."
@@ -223,17 +230,22 @@ class Teaching:
 
     def _task(self, model: Model) -> Task:
         """Its candidates change only with their sources, and with edits."""
-        key = (*(source.sha256 for source in model.sources), *model.card.edits)
+        key = (self.training, *(source.sha256 for source in model.sources), *model.card.edits)
         if (task := self._tasks.get(key)) is None:
             task, _ = rebuilt_task(model, self.training, self._settings_for(model))
             self._tasks = {key: task}
         return task
 
 
+def _cells_of(marks: Marks | None) -> set[tuple[object, ...]]:
+    marks = marks or Marks.none()
+    cells = np.argwhere(marks.answered).tolist()
+    return {(marks.keys[r], folded(marks.concepts[c]), str(marks.cell(r, c))) for r, c in cells}
+
+
 def _as_if_answered(marks: Marks, waiting: Sequence[Mark]) -> Marks:
     spelling = {folded(name): name for name in (*(one.concept for one in waiting), *marks.concepts)}
-    known = [*map(folded, marks.concepts)]
-    columns = [*known, *(key for key in spelling if key not in known)]
+    columns = list(dict.fromkeys([*map(folded, marks.concepts), *spelling]))
     marks = marks.of_concepts(spelling[key] for key in columns)
     unsure = marks.unsure.copy()
     for one in waiting:

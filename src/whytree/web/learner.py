@@ -10,41 +10,37 @@ from typing import Any, Literal
 
 from whytree.errors import WhytreeError, WhytreeWarning, logger, note, quietly
 from whytree.model.file import save_model
-from whytree.model.model import Model
 from whytree.progress import on_progress
 from whytree.tasks.audit import audit
-from whytree.tasks.corrections import following
-from whytree.tasks.fitted import FittedModel
-from whytree.tasks.history import Action
 from whytree.tasks.report import report
 from whytree.tasks.steps.crops import without_spare_crops
 from whytree.tasks.teach import Teaching
-from whytree.web.snapshot import Snapshot
+from whytree.tasks.teaching.corrections import following
+from whytree.tasks.teaching.snapshot import Snapshot
 
 _SECONDS_BEFORE_ANOTHER_TRY = 20.0
 
 
-class _StoppedError(Exception):
+class _StoppedError(BaseException):
     """Raised from within long work, to end it when the app closes."""
 
 
 class Learner:
-    """Hold `turn` to read or change the model. No long work is done while it is held."""
+    """Hold `turn` to change the model. No long work is done while it is held."""
 
-    model: Model
+    snapshot: Snapshot
     """The last fit, with the corrections made since."""
 
     def __init__(self, teaching: Teaching, model_file: Path, report_file: Path) -> None:
-        self._teaching = teaching
-        self._model_file, self._report_file = model_file, report_file
-        self.turn = threading.Condition()
-        self.snapshot: Snapshot | None = None
-        """The model on show. None until the first fit is done."""
+        self._teaching, self._model_file, self._report_file = teaching, model_file, report_file
+        self.turn, self.is_ready = threading.Condition(), False
         self.reported: int | None = None
         """The version of the snapshot that the report was last written for."""
+        self._saved = teaching.start
+        self._changes: dict[str, Any] | None = None
         self._failure: Exception | None = None
         self._due: float | None = None
-        self._needs_refit = self._is_refitting = self._is_closing = False
+        self._is_refitting = self._is_closing = False
         self._report_wanted: Literal["plain", "audited"] | None = None
         self._work: tuple[str, int, int | None] = ("Reading the pictures", 0, None)
         self._troubles: dict[str, str] = {}
@@ -56,11 +52,11 @@ class Learner:
         worker.start()
         yield
         with self.turn:
-            if self.snapshot is not None:
+            if self.is_ready:
                 self.sync()
             self._is_closing = True
             self.turn.notify()
-            if self._is_learning:
+            if self.state()["learning"]:
                 note("Learning from the last answers. They are saved, so Ctrl-C loses nothing.")
         worker.join()
         if self._failure is not None:
@@ -69,11 +65,11 @@ class Learner:
             raise WhytreeError(f"{fault} Your answers are saved; the next start learns from them.")
 
     def state(self) -> dict[str, Any]:
-        stage, done, total = self._work
         return {
-            "work": {"stage": stage, "done": done, "total": total},
+            "work": dict(zip(("stage", "done", "total"), self._work, strict=True)),
             "failure": None if self._failure is None else str(self._failure),
-            "learning": self._is_learning,
+            "learning": self._is_refitting or self._due is not None,
+            "learned": self._changes,
             "troubles": dict(self._troubles),
             "reporting": self._report_wanted is not None,
             "reported": self.reported,
@@ -83,14 +79,13 @@ class Learner:
         """Bring the marks file up to date, and learn from what was changed in it by hand."""
         book = self._teaching.book
         if book.sync():
-            self.schedule(refit=self._teaching.learns_from_marks)
+            self.schedule()
         self._troubles.pop("marks", None)
         if book.trouble:
             self._troubles["marks"] = book.trouble
 
-    def schedule(self, *, refit: bool, delay: float = 0) -> None:
+    def schedule(self, delay: float = 0) -> None:
         """Bring the model up to date, if nothing more happens within `delay` seconds."""
-        self._needs_refit |= refit
         self._due = time.monotonic() + delay
         self.turn.notify()
 
@@ -101,16 +96,10 @@ class Learner:
             self._work = ("Starting", 0, None)
             self.turn.notify()
 
-    @property
-    def _is_learning(self) -> bool:
-        return self._is_refitting or self._due is not None
-
     def _run(self, on_failure: Callable[[], None]) -> None:
         with on_progress(self._show_progress), suppress(_StoppedError):
             try:
                 self._begin()
-            except _StoppedError:
-                return
             except Exception as error:
                 self._failure = error
                 on_failure()
@@ -120,16 +109,15 @@ class Learner:
 
     def _begin(self) -> None:
         warnings.filterwarnings("ignore", ".*whytree teach", WhytreeWarning)
-        self._teaching.encode()
+        teaching = self._teaching
+        teaching.encode()
         self._work = ("Fitting the model", 0, None)
-        teaching, model = self._teaching, self._teaching.start
-        if model is None or not teaching.is_current(model):
-            model = teaching.refit(model, teaching.book.table)
-        self.model = model
-        self._save(is_refit=model is not teaching.start)
+        model = teaching.up_to_date(teaching.start, teaching.book.table)
+        self._learned = self.snapshot = Snapshot(model, teaching)
+        self._save()
         with self.turn:
             self.sync()
-        self._show(model)
+            self.is_ready = True
 
     def _next_job(self) -> Callable[[], None] | None:
         with self.turn:
@@ -146,32 +134,33 @@ class Learner:
                     return self._refit
 
     def _refit(self) -> None:
-        actions = self._teaching.history.actions
+        teaching, actions = self._teaching, self._teaching.history.actions
         with self.turn:
-            model, table, done = self.model, self._teaching.book.table, len(actions)
-            # A model of an older format gains its lists only by a refit.
-            is_refit = self._needs_refit or "model" in self._troubles or bool(model.card.files)
-            self._due, self._is_refitting, self._needs_refit = None, True, False
-        with self._noting_trouble("model"), quietly():
-            if is_refit:
-                model = self._teaching.refit(model, table)
-                with self.turn:
-                    self.model = following(model, actions[done:])
-            self._show(model)
-            self._save(is_refit=is_refit)
+            model, table, done = self.snapshot.model, teaching.book.table, len(actions)
+            self._due, self._is_refitting = None, True
+        with self._noting_trouble("model"):
+            model = teaching.up_to_date(model, table, again=True)
+            with self.turn, quietly():
+                if (model := following(model, actions[done:])) is not self.snapshot.model:
+                    self.snapshot = Snapshot(model, teaching)
+                now = self.snapshot
+            self._save()
+            self._changes = now.changes_since(self._learned) | {"at": time.time()}
+            self._learned = now
         self._is_refitting = False
 
-    def _save(self, *, is_refit: bool) -> None:
-        history = self._teaching.history
+    @quietly()
+    def _save(self) -> None:
+        measures = self.snapshot.measure()
         with self.turn:
-            if is_refit or history.unsaved:
-                save_model(without_spare_crops(self.model), self._model_file)
-            if history.unsaved or history.saved != self.model.fingerprint:
-                history.append(Action(id=self.model.fingerprint, kind="model saved"))
+            if (model := self.snapshot.model) is not self._saved:
+                save_model(without_spare_crops(model), self._model_file)
+            self._saved = model
+            self._teaching.history.note_saved(model.fingerprint, measures)
 
     def _report(self) -> None:
         snapshot, data = self.snapshot, self._teaching.images
-        assert snapshot is not None
+        snapshot.fitted.path = self._model_file
         with self._noting_trouble("report"):
             is_audited = self._report_wanted == "audited"
             report(
@@ -179,26 +168,16 @@ class Learner:
                 data,
                 self._report_file,
                 audit=audit(snapshot.fitted, data, data) if is_audited else None,
-                marks=self._teaching.book.table if snapshot.has_own_checks else None,
+                marks=self._teaching.book.table if snapshot.measures["truth_reasons"] else None,
             )
             self.reported = snapshot.version
         self._report_wanted = None
-
-    def _show(self, model: Model) -> None:
-        teaching = self._teaching
-        fitted = FittedModel(
-            model, teaching.settings, encoder=teaching.training.encoder, path=self._model_file
-        )
-        with quietly():
-            self.snapshot = Snapshot(fitted, teaching)
 
     @contextmanager
     def _noting_trouble(self, kind: str) -> Iterator[None]:
         """The page shows the fault, and the app goes on: the answers are safe in the history."""
         try:
             yield
-        except _StoppedError:
-            raise
         except (WhytreeError, OSError, MemoryError) as error:
             self._troubles[kind] = str(error) or "Out of memory."
         except Exception as error:

@@ -1,48 +1,84 @@
-"""What the pages show of one picture."""
+"""What the pages show of one picture. They give a place in shares of its width and height."""
 
 import io
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any
 
-from PIL import Image
+import numpy as np
+from fastapi import Depends, Query
+from PIL import Image, ImageDraw
+from pydantic import Field
 
-from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
-from whytree.data.images import ImageSource, prepare_image
-from whytree.data.preparation import Preparation
+from whytree.data.images import prepare_image
 from whytree.model.explaining import explain
+from whytree.model.kinds.parts import COVER
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.where import features_to_locate, locate
+from whytree.tasks.teaching.snapshot import strengths
 from whytree.views.report.data import image_data
 from whytree.views.report.pictures import thumbnail
 
-TILE_SIDE, LARGE_SIDE = 480, 1600
-_UPLOAD_SIDE = 640
+Share = Annotated[float, Field(ge=0, le=1)]
+Place = tuple[Share, Share, Share, Share]
+
+TILE_SIDE, LARGE_SIDE = 480, 2400
+_CROP_SIDE, _UPLOAD_SIDE = 320, 1200
+_CONTEXT, _LEAST_CROP = 1.5, 96  # Times the place's longer side, and in pixels.
 
 
-def jpeg(source: ImageSource, side: int, preparation: Preparation) -> bytes:
-    """The whole picture as the encoder sees it, since a browser shows neither TIFF nor DICOM."""
-    image = prepare_image(source, preparation, at_least=side)
-    image.thumbnail((side, side), Image.Resampling.LANCZOS)
+def _in_fours(places: Annotated[str, Query(pattern=r"^((0\.\d+|0|1)( |$))*$")] = "") -> list[Place]:
+    shares = map(float, places.split())
+    return list(zip(shares, shares, shares, shares, strict=False))
+
+
+Places = Annotated[list[Place], Depends(_in_fours)]
+
+
+def in_pixels(place: Place, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    left, top, right, bottom = np.rint(np.sort(np.reshape(place, (2, 2)), axis=0) * size).flat
+    return int(left), int(top), int(right), int(bottom)
+
+
+def jpeg(picture: Image.Image, side: int, place: Place | None = None) -> bytes:
+    """A browser shows neither TIFF nor DICOM. A place is outlined, in a square cut about it."""
+    if place is not None:
+        box = np.reshape(in_pixels(place, picture.size), (2, 2))
+        window = np.minimum(max(_CONTEXT * np.ptp(box, axis=0).max(), _LEAST_CROP), picture.size)
+        corner = (box.mean(axis=0) - window / 2).clip(0, picture.size - window)
+        zoom = _CROP_SIDE / window.max()
+        size = np.ceil(window * zoom).astype(int).tolist()
+        picture = picture.resize(size, Image.Resampling.LANCZOS, (*corner, *corner + window))
+        for colour, grown, width in (("black", 7, 7), ("#ffd21f", 6, 5)):
+            frame = (box - corner) * zoom + [[-grown], [grown]]
+            ImageDraw.Draw(picture).rounded_rectangle(
+                frame.ravel().tolist(), 6, None, colour, width
+            )
+    picture.thumbnail((side, side), Image.Resampling.LANCZOS)
     stream = io.BytesIO()
-    image.save(stream, "JPEG", quality=92, subsampling=0)  # Fine detail is what is being judged.
+    picture.save(stream, "JPEG", quality=92, subsampling=0)  # Fine detail is what is being judged.
     return stream.getvalue()
 
 
-def explained(fitted: FittedModel, photo: ImageSet) -> tuple[dict[str, Any], Floats]:
-    """What `explanationView` takes, with the reasons' boxes, and the photo's embedding."""
-    image = fitted.encode(photo.take(slice(1)), features_to_locate(fitted.model.bank))
-    (explanation,) = explain(fitted.model, image.features, image.ids)
-    places = locate(fitted, image, explanation)
-    coverage = fitted.settings.inference.coverage
-    return image_data(fitted.model, image, 0, places, coverage), image.vectors[0]
+def explained(
+    fitted: FittedModel, photo: ImageSet, cover: Sequence[Place], denied: Collection[str] = ()
+) -> tuple[dict[str, Any], ImageSet]:
+    """What `explanationView` takes, with those places covered and the `denied` concepts off."""
+    model, photo = fitted.model, photo.take(slice(1))
+    if cover:
+        picture = prepare_image(photo.examples()[0].source, model.encoder.preparation)
+        for place in cover:
+            picture.paste(COVER, in_pixels(place, picture.size))
+        photo = ImageSet.of_pictures([picture], photo.ids)
+    image = fitted.encode(photo, features_to_locate(model.bank))
+    seen = [name for name, own in strengths(model, image.features).items() if own[0]]
+    assume = {name: False for name in seen if name in denied}
+    (one,) = explain(model, image.features, image.ids, assume=assume)
+    places = locate(fitted, image, one, main_only=True)
+    details = image_data(model, image, 0, places, fitted.settings.inference.coverage, assume=assume)
+    return details | {"seen": seen, "denied": [*assume]}, image
 
 
 def upload_fields(fitted: FittedModel, photo: ImageSet) -> dict[str, str]:
     first, preparation = photo.examples()[0], fitted.model.encoder.preparation
     return {"name": first.id, "picture": thumbnail(first.source, _UPLOAD_SIDE, preparation)}
-
-
-def warm_up(fitted: FittedModel) -> None:
-    """Load the network, so that no request waits for it. Noise is never in the cache."""
-    photo = ImageSet.of_pictures([Image.effect_noise((64, 64), 64)])
-    fitted.encode(photo)

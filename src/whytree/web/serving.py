@@ -1,11 +1,13 @@
 """`whytree serve`: a model's answers and explanations over HTTP. Nothing is kept or changed."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
+from PIL import Image
+from pydantic import BaseModel, Field, create_model
 
 from whytree import __version__
 from whytree.data.image_set import ImageSet
@@ -30,25 +32,20 @@ class Health(BaseModel):
     status: str
     model: str = Field(description="The model's fingerprint, which every answer repeats.")
     classes: list[str]
+    normal: str | None = Field(description="The answer when no sign is seen, if there is one.")
+    multilabel: bool = Field(description="Whether each answer has `labels`, a list.")
     coverage: float | None
     version: str
 
 
-class Prediction(BaseModel):
-    """A row of `whytree predict --json`."""
-
-    id: str = Field(description="The uploaded file's name.")
-    label: str
-    probability: float
-    unfamiliar: bool
-    explained: bool = Field(description="Whether the seen reasons alone give this answer.")
-    model: str
-    sha256: str
-    scores: dict[str, float] | None = Field(None, description="With `scores`.")
-    stopped: bool | None = Field(None, description="With `inference.stop_below`.")
-    set: list[str] | None = Field(None, description="With a coverage.")
-    set_name: str | None = None
-    review: bool | None = Field(None, description="Whether a person should look at this image.")
+Prediction = create_model(
+    "Prediction",
+    __doc__="A row of `whytree predict --json`, whose `id` is the uploaded file's name.",
+    **{  # type: ignore[call-overload]
+        key: (kind, ... if key in predicting.Prediction.__required_keys__ else None)
+        for key, kind in get_type_hints(predicting.Prediction).items()
+    },
+)
 
 
 class Refusal(BaseModel):
@@ -75,7 +72,7 @@ def serving_app(
     """Loads the encoder, so that the first request is as quick as the rest."""
     model, uploads = fitted.model, Uploads(queue)
     fitted.decoding()
-    photos.warm_up(fitted)
+    fitted.encode(ImageSet.of_pictures([Image.effect_noise((64, 64), 64)]))  # Never in the cache.
     app = new_site("serve", Path(fitted.path or "model").name, access, openapi=True)
     views = views_data(model, galleries=galleries)
 
@@ -86,14 +83,16 @@ def serving_app(
         return Health(
             status="ok",
             model=model.fingerprint,
-            classes=list(model.classes),
+            classes=list(model.labels),
+            normal=None if model.normal is None else model.classes[model.normal],
+            multilabel=model.is_multilabel,
             coverage=fitted.settings.inference.coverage,
             version=__version__,
         )
 
-    @app.post(
-        "/predict", response_model=list[Prediction], responses=_REFUSALS, openapi_extra=OPENAPI_BODY
-    )
+    taking_files = partial(app.post, responses=_REFUSALS, openapi_extra=OPENAPI_BODY)
+
+    @taking_files("/predict", response_model=list[Prediction])
     async def predict(
         request: Request,
         scores: bool = False,
@@ -101,22 +100,12 @@ def serving_app(
         reasons_only: bool = False,
     ) -> Response:
         """What `whytree predict --json` prints, with a row for each file in order."""
+        rows = partial(
+            predicting.predict, fitted, scores=scores, coverage=coverage, reasons_only=reasons_only
+        )
+        return JSONResponse(await uploads.answer(request, lambda files: list(rows([files]))))
 
-        def rows(files: ImageSet) -> list[predicting.Prediction]:
-            return list(
-                predicting.predict(
-                    fitted, [files], scores=scores, coverage=coverage, reasons_only=reasons_only
-                )
-            )
-
-        return JSONResponse(await uploads.answer(request, rows))
-
-    @app.post(
-        "/explain",
-        response_model=list[Explanation],
-        responses=_REFUSALS,
-        openapi_extra=OPENAPI_BODY,
-    )
+    @taking_files("/explain", response_model=list[Explanation])
     async def explain(
         request: Request,
         where: bool = False,
@@ -125,17 +114,10 @@ def serving_app(
         reasons_only: bool = False,
     ) -> Response:
         """What `whytree explain --json` prints, with an entry for each file in order."""
+        how = partial(explaining.explain, coverage=coverage, reasons_only=reasons_only)
 
         def entries(files: ImageSet) -> list[dict[str, Any]]:
-            found = explaining.explain(
-                fitted,
-                [files],
-                versus=versus,
-                where=where,
-                coverage=coverage,
-                reasons_only=reasons_only,
-            )
-            return [one.to_dict() for one in found]
+            return [one.to_dict() for one in how(fitted, [files], versus=versus, where=where)]
 
         return JSONResponse(await uploads.answer(request, entries))
 
@@ -144,9 +126,9 @@ def serving_app(
         return JSONResponse(views)
 
     @app.post("/api/photo", include_in_schema=False)
-    async def photo(request: Request) -> Response:
+    async def photo(request: Request, cover: photos.Places) -> Response:
         def details(files: ImageSet) -> dict[str, Any]:
-            return photos.explained(fitted, files)[0] | photos.upload_fields(fitted, files)
+            return photos.explained(fitted, files, cover)[0] | photos.upload_fields(fitted, files)
 
         return JSONResponse(await uploads.answer(request, details))
 

@@ -7,19 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from whytree.errors import quietly
+from whytree.errors import WhytreeError, quietly
 from whytree.files import PathLike, check_writable
+from whytree.marks.marks import LABEL_KEY
 from whytree.marks.table import is_new
 from whytree.marks.writing import Mark
-from whytree.model.edits import Edit, latest_words, struck
+from whytree.model.edits import latest_words, struck
 from whytree.model.file import load_model
 from whytree.model.model import Model
-from whytree.names import folded
+from whytree.names import find_name, folded
 from whytree.settings import Settings
-from whytree.tasks import corrections
 from whytree.tasks.fit import read_for_fit
-from whytree.tasks.history import Action, Change, History
 from whytree.tasks.teach import Teaching
+from whytree.tasks.teaching import corrections
+from whytree.tasks.teaching.history import Action, Change, History
+from whytree.tasks.teaching.snapshot import Snapshot
 from whytree.web.learner import Learner
 from whytree.web.site import StaleError
 
@@ -53,26 +55,26 @@ class Session:
         if previous is not None:
             questions = files.model.with_name(f"{files.model.stem}-questions.yaml")
             previous = corrections.with_questions_from(previous, questions)
-        images = read_for_fit(data, settings, previous)
-        self.files = files
+        self.files, images = files, read_for_fit(data, settings, previous)
         self.teaching = Teaching(images, files.marks, self.history, settings, previous)
         self.learner = Learner(self.teaching, files.model, files.report)
 
     @property
     def model(self) -> Model:
-        return self.learner.model
+        return self.learner.snapshot.model
 
     def state(self) -> dict[str, Any]:
         """What every page keeps asking for. It has a `version` once there is a model."""
         with self.learner.turn:
-            if (snapshot := self.learner.snapshot) is None:
+            if not self.learner.is_ready:
                 return self.learner.state()
             self.learner.sync()
-            changes, last = corrections.corrections_of(self.model), self.history.last
+            last = self.history.last
             return self.learner.state() | {
                 "pictures": self.pictures_digest,
-                "version": snapshot.version,
-                "changes": [*changes],
+                "version": self.learner.snapshot.version,
+                "actions": len(self.history.actions),
+                "changes": [*corrections.corrections_of(self.model)],
                 "struck": struck(self.model.card.edits),
                 "rewordings": self.history.rewordings,
                 "restored": self.teaching.book.restored,
@@ -94,13 +96,11 @@ class Session:
                 action = replace(make(), id=id_)
                 model = corrections.following(self.model, [action])
                 book.take(action)
-                learner.model = model
-                delay = 0 if hurry else _QUIET_SECONDS_BEFORE_A_REFIT
-                learner.schedule(refit=self._teaches(action), delay=delay)
-            marks = [Mark(book.sheet.row_of[cell.key], cell.concept) for cell in action.cells]
-            marks = self.teaching.answers(self.model, marks)
-            state = self.state()
-        return {"words": action.words, "marks": [one._asdict() for one in marks], "state": state}
+                if model is not self.model or any(LABEL_KEY in c.concept for c in action.cells):
+                    learner.snapshot = Snapshot(model, self.teaching)
+                learner.schedule(0 if hurry else _QUIET_SECONDS_BEFORE_A_REFIT)
+            cells = [(book.sheet.row_of.get(cell.key), cell.concept) for cell in action.cells]
+            return {"words": action.words, "cells": cells, "state": self.state()}
 
     def check_words(self, concept: str, followed: int | None) -> None:
         """Refuse a concept's old words. The page has `followed` so many of the rewordings."""
@@ -108,21 +108,40 @@ class Session:
         new = dict(unseen).get(concept) or latest_words(concept, self.model.card.edits)
         if folded(new) != folded(concept):
             raise StaleError(f"“{concept}” has been reworded as “{new}”. Use those words.")
+        if folded(concept).startswith(LABEL_KEY):
+            raise WhytreeError(f"“{LABEL_KEY}” begins a corrected label. Choose other words.")
 
     def marking(self, marks: Sequence[Mark], shown: Sequence[str | None]) -> Action:
-        """`shown` has each answer that the page means to replace, where it knows of one."""
-        teaching, cells = self.teaching, []
-        for one, now, was in zip(marks, teaching.answers(self.model, marks), shown, strict=True):
+        """`shown` has each answer that the page means to replace, where it knows of one.
+
+        A yes adds its places to those that the picture has, and an answered check stays a check.
+        """
+        cells = []
+        for one, now, was in zip(
+            marks, self.teaching.answers(self.model, marks), shown, strict=True
+        ):
             if was is not None and now.answer not in (was, one.answer):
                 raise StaleError("That was answered elsewhere meanwhile. This page now shows how.")
-            key = teaching.pictures.keys[one.picture]
-            before = teaching.book.sheet.text(key, one.concept)
-            cells.append(Change(key, one.concept, before, one.answer))
-        said = {"?": "Can’t tell", "": "No answer"}.get(marks[0].answer, marks[0].answer.title())
-        concepts = {one.concept for one in marks}
-        about = f" to “{marks[0].concept}”" if len(concepts) == 1 else ""
+            places = tuple(dict.fromkeys(now.places + one.places)) if one.answer == "yes" else ()
+            cells.append(one._replace(places=places, checked=one.checked or now.checked))
+        first = marks[0]
+        said = {"?": "Can’t tell", "": "No answer"}.get(first.answer, first.answer.title()) + " to"
+        about = f"“{first.concept}”" if len({one.concept for one in marks}) == 1 else "the checks"
         count = f", for {len(marks)} pictures" if len(marks) > 1 else ""
-        return Action(said + about + count, tuple(dict.fromkeys(cells)))
+        return self._writing(f"{'Pointed at' if first.places else said} {about}{count}", cells)
+
+    def labelling(self, picture: int, name: str, has_it: bool) -> Action:
+        """A picture's one class, or one of its several labels."""
+        model = self.model
+        name = model.labels[find_name(name, model.labels, "class")]
+        asked = [Mark(picture, LABEL_KEY + one) for one in model.labels]
+        self.teaching.answers(model, asked)
+        own = Mark(picture, LABEL_KEY + name, "yes" if has_it else "no")
+        others = [] if model.is_multilabel else [q for q in asked if q.concept != own.concept]
+        words = (
+            f"Labelled a picture “{name}”" if has_it else f"Took the label “{name}” off a picture"
+        )
+        return self._writing(words, [own, *others])
 
     def undoing(self, id_: str) -> Action:
         if (last := self.history.last) is None or last.id != id_:
@@ -131,9 +150,8 @@ class Session:
         cells = tuple(Change(key, concept, after, before) for key, concept, before, after in here)
         return Action(f"Undone: {last.words}", cells, last.withdrawn, last.made, undoes=id_)
 
-    def _teaches(self, action: Action) -> bool:
-        changes = (*action.made, *action.withdrawn)
-        if any(not isinstance(one, Edit) or one.action != "rename" for one in changes):
-            return True
-        training = self.teaching.splits[0].keys
-        return self.teaching.learns_from_marks and any(c.key in training for c in action.cells)
+    def _writing(self, words: str, marks: Sequence[Mark]) -> Action:
+        keys, sheet = self.teaching.pictures.keys, self.teaching.book.sheet
+        texts = {(keys[one.picture], one.concept): str(one) for one in marks}
+        cells = (Change(*at, sheet.text(*at), text) for at, text in texts.items())
+        return Action(words, tuple(cell for cell in cells if cell.before or cell.after))

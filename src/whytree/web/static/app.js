@@ -2,16 +2,21 @@
 
 import { address, get, getText, headers } from "./client.js";
 import { load } from "./views/data.js";
-import { byId, fill } from "./views/dom.js";
+import { byId, counted, el, fill, thousands } from "./views/dom.js";
+import { holdingStill } from "./views/focus.js";
+import { quotedList } from "./words.js";
 
 const POLL_MS = { idle: 1500, busy: 300 };
 
-/** `setting` never changes, `figures` change with the model, and `state` at any time. */
+/** `setting` never changes, `figures` change with each action and refit, and `state` at any time. */
 export const app = { setting: null, figures: null, state: null };
 
-export function pictureAddress(picture, large = false) {
-  return address(`api/pictures/${picture}`, { large, of: app.state.pictures });
-}
+export const isStruck = (concept) => app.state.struck.includes(concept);
+export const isTest = (picture) => picture >= app.setting.training;
+
+/** `query` may ask for it `large`, or cut about a `place`. */
+export const pictureAddress = (picture, query = {}) =>
+  address(`api/pictures/${picture}`, { ...query, of: app.state.pictures });
 
 /** An object that outlives a reload of this tab, for as long as the pictures are the same. */
 export function remembered(name, initial) {
@@ -36,20 +41,41 @@ export function setTrouble(kind, message) {
   fill(byId("trouble"), [...troubles.values()].join(" ")).hidden = troubles.size === 0;
 }
 
-/** Say what has just happened. */
-export const say = (words) => fill(byId("said"), words);
+/** Say what has just happened. What came of it follows, once the model has learned. */
+export function say(words) {
+  fill(byId("said"), words);
+  fill(byId("learned"));
+}
+
+function outcomeInWords({ gained, lost, moved, answers }) {
+  const change = ([concept, before, now]) =>
+    `“${concept}” is now found in ${counted(now, "picture")}, and was in ${thousands(before)}.`;
+  const sentences = [
+    gained.length > 0 && `It now uses ${quotedList(gained)}.`,
+    lost.length > 0 && `It no longer uses ${quotedList(lost)}.`,
+    moved.length > 0 && change(moved[0]),
+    answers > 0 && `The answer changed for ${counted(answers, "picture")}.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || "Nothing else changed.";
+}
+
+export function workInWords({ stage, done, total }) {
+  const words = stage === "Encoding images" ? "Looking at the pictures" : stage;
+  return total ? `${words}: ${thousands(done)} of ${thousands(total)}` : `${words}…`;
+}
 
 export function showStatusBar() {
   const bar = byId("status");
   bar.hidden = false;
-  const keepClear = () => document.body.style.setProperty("--tray", `${bar.offsetHeight}px`);
+  const keepClear = () =>
+    document.documentElement.style.setProperty("--tray", `${bar.offsetHeight}px`);
   new ResizeObserver(keepClear).observe(bar);
-  showState();
 }
 
-function showState() {
-  const { learning, last, troubles: faults } = app.state;
-  const line = fill(byId("learning"), learning ? "Learning…" : "Model up to date");
+function showState(earlier) {
+  const { learning, learned, last, restored, work, troubles: faults } = app.state;
+  const doing = work.done < work.total && !app.state.reporting ? workInWords(work) : "Learning…";
+  const line = fill(byId("learning"), learning ? doing : "Model up to date");
   line.classList.toggle("working", learning);
   line.hidden = !learning && Boolean(faults.model);
   byId("undo").ariaDisabled = !last;
@@ -57,6 +83,10 @@ function showState() {
   const safe = "Your answers here are safe.";
   setTrouble("model", faults.model ? `The model is not up to date. ${faults.model} ${safe}` : null);
   setTrouble("marks", faults.marks ? `${faults.marks} ${safe}` : null);
+  if (restored > earlier?.restored)
+    say("An older copy of the marks was saved. Your newer answers were put back in it.");
+  else if (earlier?.version && learned && learned.at !== earlier.learned?.at)
+    fill(byId("learned"), outcomeInWords(learned));
 }
 
 let viewsVersion = null;
@@ -77,27 +107,66 @@ export async function loadViews(force = false) {
 const listeners = [];
 export const onState = (listener) => listeners.push(listener);
 
-let polls = 0;
-let timer;
+/** It changes whenever the model or the marks do. */
+export const stamp = () => `${app.state.version} ${app.state.actions}`;
 
-/** Ask for the state, unless it is given, and go on asking while the tab is in sight. */
+const drawings = new WeakMap();
+
+/** A part of a screen that is drawn again whenever the state changes. `draw` may be async. */
+export function live(draw) {
+  const element = el("div.live");
+  let turn = 0;
+  async function redraw() {
+    const mine = ++turn;
+    const failed = (error) => el("p.wrong", { role: "alert" }, error.message);
+    const fresh = el("div.live", await Promise.resolve().then(draw).catch(failed));
+    if (mine !== turn || fresh.isEqualNode(element)) return;
+    const put = () => element.replaceChildren(...fresh.childNodes);
+    if (element.contains(document.activeElement)) holdingStill(put);
+    else put();
+  }
+  drawings.set(element, redraw);
+  return redraw().then(() => element);
+}
+
+export const redrawLive = () =>
+  Promise.all([...document.querySelectorAll(".live")].map((one) => drawings.get(one)()));
+
+let fetched = { stamp: null };
+
+/** While the model learns, what it has not measured yet stays as it was. */
+async function currentFigures() {
+  if (fetched.stamp !== stamp()) fetched = { stamp: stamp(), reply: get("api/figures") };
+  fetched.reply.catch(() => (fetched.stamp = null));
+  const figures = await fetched.reply;
+  if (figures.heldOut || !app.state.learning || !app.figures) return figures;
+  return { ...app.figures, ...Object.fromEntries(Object.entries(figures).filter(([, one]) => one)) };
+}
+
+let polls = 0;
+let [timer, told] = [null, null];
+
+/**
+ * Ask for the state, unless it is given, and go on asking while the tab is in sight. The listeners
+ * hear of a change once its figures are in.
+ */
 export async function poll(given = null) {
   clearTimeout(timer);
   const number = ++polls;
   try {
-    const state = given ?? (await get("api/state"));
-    if (app.setting && !state.version) throw new Error("whytree is starting again.");
-    const isNew = state.version && state.version !== app.figures?.version;
-    const figures = isNew ? await get("api/figures") : app.figures;
+    const [state, earlier] = [given ?? (await get("api/state")), app.state];
     if (number !== polls) return;
-    const hasChanged = JSON.stringify(state) !== JSON.stringify(app.state);
-    if (state.restored > app.state?.restored)
-      say("An older copy of the marks was saved. Your newer answers were put back in it.");
-    Object.assign(app, { state, figures });
-    if (state.pictures) headers["X-Pictures"] ??= state.pictures;
+    if (app.setting && !state.version) throw new Error("whytree is starting again.");
+    app.state = state;
+    if (state.version) {
+      headers["X-Pictures"] ??= state.pictures;
+      showState(earlier);
+      const figures = await currentFigures();
+      if (number !== polls) return;
+      app.figures = figures;
+    }
     setTrouble("server", null);
-    if (state.version) showState();
-    if (hasChanged) listeners.forEach((listener) => listener());
+    if (told !== (told = JSON.stringify(state))) listeners.forEach((listen) => listen());
   } catch (error) {
     const stopped = "whytree has stopped. Run the same command again, and this page carries on.";
     setTrouble("server", error.status === 0 ? stopped : error.message);

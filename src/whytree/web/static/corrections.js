@@ -1,59 +1,63 @@
-// The controls that change the model: teach, reword, strike out, rename, and "that's not there".
+// The controls that change the model: name, strike out, "that's not there", and a wrong label.
 
-import { app } from "./app.js";
+import { app, isStruck, isTest } from "./app.js";
+import { coverOutcome, isCovered } from "./covering.js";
 import { askForWords } from "./dialog.js";
 import { showRefusal } from "./grid.js";
 import { act } from "./history.js";
-import { isTeaching, moveOn } from "./navigation.js";
-import { triedPhoto } from "./photo.js";
-import { currentScreen } from "./round.js";
+import { moveOn } from "./lesson.js";
+import { CHECK } from "./round.js";
+import { openSign } from "./sign.js";
+import { cropAddress, typical } from "./signs.js";
+import { images, model } from "./views/data.js";
 import { button, el, fill } from "./views/dom.js";
-import { holdingStill } from "./views/focus.js";
 import { refresh } from "./views/router.js";
+import { quoted } from "./words.js";
 
-const GRIDS_FOR_A_NEW_CONCEPT = 2;
+export const signOf = (concept) => app.figures.signs.find((one) => one.concept === concept);
 
-export const isStruck = (concept) => app.state.struck.includes(concept);
+/** For a button. `then` follows once the action is on the disk. */
+export const acting = (fields, then) => () => act(fields).then(then, showRefusal);
 
 /** `change` is in the words of the state's `changes`. */
 export const withdrawButton = (change, key = `undo ${change}`, label = "Undo") =>
-  button(key, label, () => act({ withdraw: change }).then(refresh, showRefusal));
+  button(key, label, acting({ withdraw: change }));
 
-export function teachButton(concept, label = "Teach", among = null) {
-  const teach = () => moveOn({ topics: [{ concept, among }] });
-  return app.setting.learns && button(`teach ${concept}`, label, teach);
+export function askButton(concept, label = "Ask me yes or no", among = null) {
+  const ask = () => moveOn([{ concept, among }, { concept }, CHECK]);
+  return app.setting.learns && button(`ask ${concept}`, label, ask);
 }
 
-export function strikeButton(concept) {
+export function strikeButton(concept, then = null) {
   const key = `strike ${concept}`;
   if (isStruck(concept)) {
     const change = app.state.changes.findLast((words) => words.endsWith(`“${concept}”`));
     return withdrawButton(change, key, "Put back");
   }
-  async function strike() {
-    await act({ strike: concept });
-    const isOnShow =
-      currentScreen()?.kind === "lesson" && currentScreen().questions[0].concept === concept;
-    if (isOnShow) await moveOn({ without: concept }, { stay: true });
-    if (!isOnShow || !isTeaching()) await refresh();
-  }
   const title = "The model will no longer use it, or ask about it";
-  return button(key, "Strike out", () => strike().catch(showRefusal), { title });
+  return button(key, "Strike out", acting({ strike: concept }, then), { title });
+}
+
+function reword(concept) {
+  const [isNaming, crops] = [signOf(concept)?.unnamed, el("div.crops-row")];
+  const image = (one) => el("img", { src: cropAddress(one), alt: "" });
+  if (isNaming) typical(concept).then((found) => fill(crops, found.map(image)), showRefusal);
+  askForWords({
+    title: isNaming ? "What is this?" : "Reword",
+    guide: isNaming
+      ? [crops, "Say what the outlined places show. Every explanation will use your words."]
+      : "Say the same thing in better words. What the model knows about it is kept.",
+    labels: [isNaming ? "Its name" : "New words"],
+    value: isNaming ? "" : concept,
+    action: isNaming ? "Name it" : "Reword",
+    submit: ([words]) => act({ reword: [concept, words] }),
+  });
 }
 
 export function rewordButton(concept) {
-  const reword = () =>
-    askForWords({
-      title: "Reword",
-      guide: "Say the same thing in better words. The answers that you gave about it are kept.",
-      label: "New words",
-      value: concept,
-      action: "Reword",
-      async submit([words]) {
-        await act({ reword: [concept, words] });
-      },
-    });
-  return app.setting.learns && !isStruck(concept) && button(`reword ${concept}`, "Reword", reword);
+  const [label, kind] = signOf(concept)?.unnamed ? ["Name it", "primary"] : ["Reword", null];
+  const control = button(`reword ${concept}`, label, () => reword(concept), { class: kind });
+  return app.setting.learns && !isStruck(concept) && control;
 }
 
 export function renameButton(group) {
@@ -61,86 +65,107 @@ export function renameButton(group) {
     askForWords({
       title: "Rename this group",
       guide: "The name appears in every explanation that passes through it. No answer changes.",
-      label: "New name",
+      labels: ["New name"],
       value: group,
       action: "Rename",
-      async submit([words]) {
-        await act({ rename: [group, words] });
-      },
+      submit: ([words]) => act({ rename: [group, words] }),
     });
   return button("rename", "Rename", rename, { class: "quiet", "aria-label": `Rename ${group}` });
 }
 
-export function addConcept() {
-  const add = () =>
-    askForWords({
-      title: "Teach something new",
-      guide:
-        "Name something that can be seen in a picture, such as “long sleeves”. For a question " +
-        "with several answers, of which only one can hold, add the others, such as “short sleeves”.",
-      label: "What should the model look for?",
-      more: "Add another answer",
-      action: "Teach it",
-      async submit(answers) {
-        if (answers.some(isStruck))
-          throw new Error("That was struck out. Put it back under Progress.");
-        if (answers.length > 1) await act({ question: answers });
-        const concepts =
-          answers.length > 1 ? answers : Array(GRIDS_FOR_A_NEW_CONCEPT).fill(answers[0]);
-        return () => moveOn({ topics: concepts.map((concept) => ({ concept })) });
-      },
-    });
-  return app.setting.learns && button("add concept", "Teach something new", add);
+/** A sign that there is keeps its spelling. */
+function spelt(words) {
+  const known = app.figures.signs.find((one) => one.concept.toLowerCase() === words.toLowerCase());
+  if (isStruck(known?.concept)) throw new Error("That was struck out. Put it back under Signs.");
+  return known?.concept ?? words;
 }
 
-export const conceptActions = (concept) => [
-  !isStruck(concept) && teachButton(concept),
-  rewordButton(concept),
-  strikeButton(concept),
-];
+/** It begins among the pictures of the class `label`, or at a `place` in a `picture`. */
+export function newSign({ label = null, picture = null, place = null } = {}) {
+  askForWords({
+    title: place ? "What did you point at?" : "Teach a sign",
+    guide: place
+      ? "Give it a name, or choose a sign that the model knows."
+      : "Name something that you look for, such as “a crack”. Then click on it in a few pictures.",
+    labels: ["Its name"],
+    known: app.figures.signs.map((one) => one.concept).filter((concept) => !isStruck(concept)),
+    action: place ? "Teach it" : "Show me the pictures",
+    async submit([words]) {
+      const concept = spelt(words);
+      if (place) await act({ marks: [{ picture, concept, answer: "yes", place }], hurry: false });
+      return () => openSign(concept, { label, picture });
+    },
+  });
+}
 
-/** The details of the image on show, which list the reasons that were `denied` of it. */
+export function questionButton() {
+  const add = () =>
+    askForWords({
+      title: "Ask about kinds that exclude each other",
+      guide:
+        "For something that comes in kinds, of which a picture shows only one, such as “long " +
+        "sleeves” and “short sleeves”. A yes to one then counts as a no to the others.",
+      labels: ["One kind", "A second kind"],
+      more: "Another kind",
+      action: "Ask me about them",
+      async submit(kinds) {
+        const question = kinds.map(spelt);
+        await act({ question });
+        return () => moveOn([...question.map((concept) => ({ concept })), CHECK]);
+      },
+    });
+  return app.setting.learns && button("add question", "Add kinds to ask about", add);
+}
+
+/** The details of the picture on show. */
 let subject = null;
 export const setSubject = (details) => (subject = details);
 
-const redraws = new WeakMap();
+const saying = (picture, concept, answer) => acting({ marks: [{ picture, concept, answer }] }, refresh);
 
-/** A mark on one picture seldom changes a concept, so a grid of pictures like it is offered too. */
-export function denialControls({ concept, image, present }) {
-  const details = image === null ? triedPhoto() : subject;
-  const denied = (details.denied ??= []);
-  if (!present && !denied.includes(concept)) return null;
-  const box = el("div.actions.denial");
+/** A photo that is not kept cannot be marked, so it leads to the training pictures most like it. */
+export function denialButton({ concept, image }) {
+  if (isCovered()) return null;
+  if (image === null) return askButton(concept, "That’s not there: teach on pictures like it", subject.similar);
+  return button(`deny ${concept}`, "That’s not there", saying(image, concept, "no"));
+}
 
-  async function toggle() {
-    const isDenied = denied.includes(concept);
-    if (image !== null) {
-      const marks = [
-        { picture: app.setting.firstShown + image, concept, answer: isDenied ? "" : "no" },
-      ];
-      await act({ marks });
-    }
-    if (isDenied) denied.splice(denied.indexOf(concept), 1);
-    else denied.push(concept);
-    holdingStill(() => document.querySelectorAll(".denial").forEach((one) => redraws.get(one)()));
+function denialRow(concept, { image, similar }) {
+  const remark = isTest(image) && " A test picture teaches nothing, so other pictures keep it.";
+  return el(
+    "div.notice.denial",
+    el("p", "You took ", quoted(concept), " off this picture, and this is the answer without it.", remark),
+    el(
+      "div.actions",
+      button(`deny ${concept}`, "Put back", saying(image, concept, "")),
+      askButton(concept, "Teach on pictures like it", similar) || strikeButton(concept),
+    ),
+  );
+}
+
+/** Correct a picture's class, or any of its several labels. Its file stays where it is. */
+export function labelControl(image) {
+  const { labels } = images[image];
+  const relabel = (label, has) => acting({ label: [image, model.classes[label], has] })();
+  if (model.multilabel) {
+    const toggle = (name, label) =>
+      button(`label ${image} ${name}`, name, () => relabel(label, !labels.includes(label)), {
+        "aria-pressed": labels.includes(label),
+      });
+    const all = el("div.actions", model.classes.slice(0, -1).map(toggle));
+    return el("details.labels", el("summary", { "data-key": `labels ${image}` }, "Correct the labels"), all);
   }
+  const options = model.classes.map((name, label) =>
+    el("option", { value: label, selected: labels.includes(label) ? "" : null }, name),
+  );
+  const menu = el("select", { "aria-label": "The right label", "data-key": `label ${image}` }, options);
+  const confirm = button(`relabel ${image}`, "Save", () => relabel(Number(menu.value), true));
+  const summary = el("summary", { "data-key": `labels ${image}` }, "Correct the label");
+  if (images[image].wrong) menu.value = images[image].answers[0];
+  return el("details.labels", summary, el("div.actions", menu, confirm));
+}
 
-  function draw() {
-    const isDenied = denied.includes(concept);
-    const isLearned = image !== null && app.setting.firstShown === 0;
-    const remark = `The model does not learn from this ${image === null ? "photo" : "test picture"}.`;
-    fill(
-      box,
-      button(`deny ${concept}`, "That’s not there", () => toggle().catch(showRefusal), {
-        "aria-pressed": isDenied,
-      }),
-      isDenied &&
-        (teachButton(concept, "Teach on similar pictures", details.similar) ||
-          strikeButton(concept)),
-      isDenied && !isLearned && app.setting.learns && el("small", {}, remark),
-    );
-  }
-  redraws.set(box, draw);
-  draw();
-  return box;
+export function answerActions(shown) {
+  if (isCovered() || shown.image === null) return coverOutcome(shown);
+  return [shown.denied.map((concept) => denialRow(concept, shown)), labelControl(shown.image)];
 }

@@ -3,56 +3,48 @@
 import { button, el, fill } from "./views/dom.js";
 
 /**
- * `submit` gets the words of each box that is filled in. If it throws, the dialog stays and says
- * why. `more` is the label of a button that adds a box, if there may be several.
+ * A box for each of `labels`, and with `more` a button that adds one with that label. The boxes
+ * suggest `known` words. `submit` gets the words of each that is filled in: if it throws, the
+ * dialog stays and says why, and a function that it returns is called once the dialog has closed.
  */
-export function askForWords({ title, guide, label, value = "", action, more = null, submit }) {
-  const box = (words, text) =>
-    el(
-      "label",
-      {},
-      el("span", {}, words),
-      el("input", { value: text, maxlength: 120, autocomplete: "off" }),
-    );
-  const [boxes, fault] = [el("div.boxes", {}, box(label, value)), el("p.wrong", { role: "alert" })];
+export function askForWords({ title, guide, labels, value = "", known = [], more, action, submit }) {
+  const field = { value, maxlength: 120, autocomplete: "off", list: "known" };
+  const box = (words) => el("label", el("span", words), el("input", field));
+  const [boxes, fault] = [el("div.boxes", labels.map(box)), el("p.wrong", { role: "alert" })];
   const addBox = () => {
-    boxes.append(box("Or else", ""));
+    boxes.append(box(more));
     boxes.lastChild.querySelector("input").focus();
   };
   const confirm = el("button.primary", { type: "submit" }, action);
   async function onsubmit(event) {
     event.preventDefault();
-    const words = [...boxes.querySelectorAll("input")].map((input) =>
-      input.value.trim().replace(/\s+/g, " "),
-    );
-    if (!words.some(Boolean)) return fill(fault, "Type a few words first.");
+    const inputs = [...boxes.querySelectorAll("input")];
+    const words = inputs.map((input) => input.value.trim().replace(/\s+/g, " ")).filter(Boolean);
+    if (words.length < labels.length) return fill(fault, "Type a few words in each box.");
     confirm.disabled = true;
     try {
-      const then = await submit(words.filter(Boolean));
+      const then = await submit(words);
       dialog.close();
-      then?.();
+      if (typeof then === "function") then();
     } catch (error) {
       fill(fault, error.message);
     }
     confirm.disabled = false;
   }
+  const cancel = button("cancel", "Cancel", () => dialog.close());
   const dialog = el(
     "dialog.words",
     { "aria-label": title, onclose: () => dialog.remove() },
     el(
       "form",
       { onsubmit },
-      el("h2", {}, title),
-      el("p.remark", {}, guide),
+      el("h2", title),
+      el("div.remark", guide),
       boxes,
-      more && button("add box", more, addBox, { class: "quiet" }),
+      el("datalist", { id: "known" }, known.map((words) => el("option", { value: words }))),
+      more && button("add box", `Add ${more.toLowerCase()}`, addBox, { class: "quiet" }),
       fault,
-      el(
-        "div.actions",
-        {},
-        confirm,
-        button("cancel", "Cancel", () => dialog.close()),
-      ),
+      el("div.actions", confirm, cancel),
     ),
   );
   document.body.append(dialog);

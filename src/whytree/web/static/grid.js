@@ -1,10 +1,12 @@
-// A grid of pictures to answer yes, no or can't tell about, and one picture of it enlarged.
+// A grid of pictures to answer yes, no or can't tell about, with the one in hand shown large.
 
 import { pictureAddress, poll, say } from "./app.js";
 import { post } from "./client.js";
 import { inTurn, isCommand, send } from "./history.js";
-import { currentScreen } from "./round.js";
+import { currentGrid } from "./round.js";
+import { easel, spot } from "./surface.js";
 import { button, el, fill } from "./views/dom.js";
+import { quoted } from "./words.js";
 
 const ANSWERS = [
   { answer: "yes", label: "Yes", keys: ["y"] },
@@ -22,15 +24,14 @@ const isOpen = (question) => !question.answer && !sending.has(question);
 /** The grid on the page. */
 let shown = null;
 
-export const quoted = (concept) => ["“", el("bdi", {}, concept), "”"];
 export const redrawGrid = (cursor, options) => shown?.update(cursor, options);
 
 /** Answers may have come from another tab, or from the file. */
 export async function catchUpOnAnswers() {
-  const questions = currentScreen()?.questions ?? [];
+  const questions = currentGrid()?.questions ?? [];
   if (questions.length === 0) return;
   const found = await post("api/answers", { marks: questions });
-  found.forEach(({ answer }, index) => (questions[index].answer = answer));
+  found.forEach(({ answer, places }, index) => Object.assign(questions[index], { answer, places }));
 }
 
 /** Say why an action was refused, and show what this page had missed. */
@@ -41,29 +42,34 @@ export async function showRefusal(error) {
   say(`Nothing was changed. ${error.message}`);
 }
 
-function sendAnswer(screen, questions, answer) {
-  const markOf = (one) => ({ ...one, was: one.answer, answer });
+function sendAnswer(grid, questions, answer, place) {
+  const markOf = (one) => ({ ...one, was: one.answer, answer, place });
   const ticket = { answer };
   questions.forEach((question) => sending.set(question, ticket));
-  const hurry = !screen.questions.some(isOpen);
+  const hurry = !grid.questions.some(isOpen);
   return inTurn(async () => {
     try {
       await send(() => ({ marks: questions.map(markOf), hurry }));
-      questions.forEach((question) => (question.answer = answer));
+      for (const one of questions) {
+        one.places = answer === "yes" ? [...one.places, ...(place ? [place] : [])] : [];
+        one.answer = answer;
+      }
     } finally {
       questions.filter((one) => sending.get(one) === ticket).forEach((one) => sending.delete(one));
     }
   });
 }
 
-function answerButtons(choose, isTabStop) {
-  return ANSWERS.map(({ answer, label, keys }) =>
-    button(`answer ${answer}`, label, () => choose(answer), {
+function answerButtons(choose, isLarge) {
+  const buttons = ANSWERS.map(({ answer, label, keys: [key] }) => {
+    const words = isLarge ? [label, " ", el("kbd", key.toUpperCase())] : label;
+    return button(`answer ${answer}`, isLarge || answer !== "?" ? words : "?", () => choose(answer), {
       "data-answer": answer,
-      "aria-keyshortcuts": keys[0].toUpperCase(),
-      tabindex: isTabStop ? null : -1,
-    }),
-  );
+      "aria-label": label,
+      tabindex: isLarge ? null : -1,
+    });
+  });
+  return el("div.answers", buttons);
 }
 
 function showAnswer(element, question) {
@@ -75,113 +81,65 @@ function showAnswer(element, question) {
   }
 }
 
-/** `onDone` is called once every answer of the screen is on the disk. */
-export function gridView(screen, onDone) {
-  const { questions } = screen;
+/** `onDone` is called once every answer of the grid is on the disk. */
+export function gridView(grid, onDone) {
+  const { questions } = grid;
   let cursor = Math.max(questions.findIndex(isOpen), 0);
 
   const tiles = questions.map((question, index) => {
     const picture = el("img", { src: pictureAddress(question.picture), alt: "" });
-    const label = `Picture ${index + 1}: is there ${question.concept}? Select to enlarge.`;
-    const onfocus = () => cursor !== index && update(index, { scroll: false });
-    return el(
-      "li.question",
-      { "data-picture": question.picture },
-      button(`picture ${screen.id} ${index}`, picture, () => enlarge(index), {
-        class: "enlarge",
-        "aria-label": label,
-        onfocus,
-      }),
-      screen.kind === "check" && el("p", {}, el("bdi", {}, question.concept), "?"),
-      el(
-        "div.answers",
-        {},
-        answerButtons((answer) => choose([index], answer, { scroll: false })),
-      ),
-    );
+    const choice = button(`picture ${index}`, picture, () => update(index), {
+      class: "choice",
+      "aria-label": `Picture ${index + 1}: can you see ${question.concept}?`,
+    });
+    const answers = answerButtons((answer) => choose([index], answer));
+    const words = grid.check && el("p", question.concept, "?");
+    return el("li.question", { "data-picture": question.picture }, choice, words, answers);
   });
-  const list = el("ol.grid", {}, tiles);
+  const list = el("ol.grid", tiles);
 
-  const [largePicture, largeTitle, largeCount] = [
-    el("img", { alt: "" }),
-    el("h2"),
-    el("span.remark"),
-  ];
-  const large = el(
-    "dialog.large",
-    {
-      "aria-label": "Enlarged picture",
-      onclose: () => update(),
-      onclick: ({ target }) => target === large && large.close(),
-    },
-    el(
-      "header",
-      {},
-      largeTitle,
-      largeCount,
-      button("close", "Close", () => large.close()),
-    ),
-    largePicture,
-    el(
-      "div.answers",
-      {},
-      answerButtons((answer) => choose([cursor], answer), true),
-    ),
-  );
-
-  function enlarge(index) {
-    large.showModal();
-    update(index);
-  }
+  const onplaces = grid.check ? null : ([place]) => choose([cursor], "yes", place);
+  const large = easel({ label: "The picture in hand", onplaces });
+  const title = el("h1", { tabindex: -1, "aria-live": "polite" });
+  const answers = answerButtons((answer) => choose([cursor], answer), true);
+  const inHand = el("div.in-hand", large.element, el("div.tools", answers, large.controls));
 
   function update(to = cursor, { scroll = true } = {}) {
     cursor = Math.min(Math.max(to, 0), questions.length - 1);
     tiles.forEach((tile, index) => {
       showAnswer(tile, questions[index]);
       tile.ariaCurrent = index === cursor || null;
-      for (const control of tile.querySelectorAll("button"))
-        control.tabIndex = index === cursor ? 0 : -1;
+      tile.firstChild.tabIndex = index === cursor ? 0 : -1;
     });
-    if (large.open) {
-      const src = pictureAddress(questions[cursor].picture, true);
-      // The small one stands in, so that no answer is given about the picture before.
-      if (largePicture.getAttribute("src") !== src)
-        largePicture.src = pictureAddress(questions[cursor].picture);
-      const loaded = Object.assign(new Image(), { src });
-      loaded.onload = () =>
-        src === pictureAddress(questions[cursor].picture, true) && (largePicture.src = src);
-      fill(largeTitle, "Do you see ", quoted(questions[cursor].concept), "?");
-      fill(largeCount, `${cursor + 1} of ${questions.length}`);
-      showAnswer(large, questions[cursor]);
-    } else if (scroll) {
-      tiles[cursor].querySelector(".enlarge").focus({ preventScroll: true });
-      tiles[cursor].scrollIntoView({ block: "nearest" });
-    }
+    const { picture, concept, places } = questions[cursor];
+    const spots = places.map((place) => spot("pointed", place));
+    large.show(pictureAddress(picture), pictureAddress(picture, { large: true }), spots);
+    if (title.querySelector("bdi")?.textContent !== concept)
+      fill(title, "Can you see ", quoted(concept), "?");
+    showAnswer(answers, questions[cursor]);
+    if (scroll && !inHand.contains(document.activeElement))
+      tiles[cursor].firstChild.focus({ preventScroll: true });
   }
 
-  async function choose(indices, answer, options) {
-    const sent = sendAnswer(
-      screen,
-      indices.map((index) => questions[index]),
-      answer,
-    );
-    const open = questions.flatMap((question, index) => (isOpen(question) ? [index] : []));
-    update(open.find((index) => index > indices[0]) ?? open[0] ?? indices[0], options);
+  const openOnes = () => questions.flatMap((question, index) => (isOpen(question) ? [index] : []));
+
+  async function choose(indices, answer, place = null) {
+    const chosen = indices.map((index) => questions[index]);
+    const sent = sendAnswer(grid, chosen, answer, place);
+    update(openOnes().find((index) => index > indices[0]) ?? openOnes()[0] ?? indices[0]);
     try {
       await sent;
     } catch (error) {
       return showRefusal(error);
     }
     shown.update(undefined, { scroll: false });
-    if (questions.every((question) => question.answer && !sending.has(question)))
-      onDone(large.open);
+    if (questions.every((question) => question.answer && !sending.has(question))) onDone();
   }
 
   function noToTheRest() {
-    const open = questions.flatMap((question, index) => (isOpen(question) ? [index] : []));
-    if (open.length === 0 || performance.now() - lastRest < BOUNCE_MS) return;
+    if (grid.check || openOnes().length === 0 || performance.now() - lastRest < BOUNCE_MS) return;
     lastRest = performance.now();
-    choose(open, "no");
+    choose(openOnes(), "no");
   }
 
   function press(key, target) {
@@ -190,17 +148,17 @@ export function gridView(screen, onDone) {
     const chosen = ANSWERS.find(({ keys }) => keys.includes(key));
     // A key pressed for the next grid, just before it shows, must not change the last answer.
     const isEnding = !questions.some(isOpen) && questions.some((question) => sending.has(question));
-    if (move) update(cursor + move in questions ? cursor + move : cursor);
+    if (move && !target.closest(".viewport")) update(cursor + move in questions ? cursor + move : cursor);
     else if (chosen) isEnding || choose([cursor], chosen.answer);
     else if (key === "r") noToTheRest();
-    else if (key === " " && !large.open && !target.closest("button")) enlarge(cursor);
+    else if (key === " " && !target.closest("button:not(.choice)")) large.toggleZoom();
     else return false;
     return true;
   }
 
   shown = { list, press, update };
   update(cursor, { scroll: false });
-  return { element: [list, large], noToTheRest };
+  return { title, inHand, list, noToTheRest };
 }
 
 addEventListener("keydown", (event) => {

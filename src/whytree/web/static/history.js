@@ -27,7 +27,7 @@ export async function send(fields) {
       try {
         const reply = await post("api/action", { id, followed: rewordingsFollowed(), ...fields() });
         say(reply.words);
-        await poll(reply.state);
+        poll(reply.state);
         return reply;
       } catch (error) {
         if (!MAY_PASS.includes(error.status)) throw error;
@@ -66,6 +66,7 @@ export function startHistory(onUndo, onRefusal) {
   });
   addEventListener("beforeunload", (event) => unsent > 0 && event.preventDefault());
   // The second half of a double click would land on whatever the first has brought.
-  const isRepeat = ({ detail, target }) => detail > 1 && target.closest(".lesson, .actions, #undo");
+  const isRepeat = ({ detail, target }) =>
+    detail > 1 && target.closest("button:not(.zoom *, [data-key=next], [data-key=previous])");
   addEventListener("click", (event) => isRepeat(event) && event.stopPropagation(), true);
 }

@@ -1,69 +1,51 @@
 // Try a photo: choose, drop or paste one anywhere, and see its explanation.
 
 import { upload } from "./client.js";
-import { model } from "./views/data.js";
+import { coveredDetails } from "./covering.js";
 import { button, el } from "./views/dom.js";
 import { explanationView } from "./views/image.js";
 import { heading } from "./views/parts.js";
 import { refresh, routes } from "./views/router.js";
 
-/** The photo on show, with its `details`, or the `fault` that it met. */
-let trial = null;
+let file = null;
 
-export const triedPhoto = () => trial?.details;
+function take(chosen) {
+  if (!chosen) return;
+  file = chosen;
+  if (location.hash === "#photo") refresh();
+  else location.hash = "#photo";
+}
 
-/** `catchUp(details)` is awaited before a photo is shown, for a page whose model may change. */
-export function offerPhotos(catchUp = () => {}) {
-  async function explain(attempt) {
-    attempt.isRunning = true;
+function chooser(label) {
+  const input = el("input", { type: "file", hidden: "", onchange: () => take(input.files[0]) });
+  return [button("choose", label, () => input.click(), { class: "primary" }), input];
+}
+
+const invitation = (fault) => [
+  heading("Try a photo", "See the model’s answer, its reasons, and where it finds each one."),
+  el(
+    "div.drop",
+    el("p", "Drop or paste a photo here"),
+    chooser("Choose a photo"),
+    fault && el("p.wrong", { role: "alert" }, fault),
+    el("p.remark", "The photo is not kept."),
+  ),
+];
+
+/** A page whose model may change gives `current(ask)`, which fetches the details for the latest. */
+export function offerPhotos(current = (ask) => ask()) {
+  async function draw() {
+    if (!file) return invitation();
     try {
-      const details = await upload("api/photo", attempt.file);
-      await catchUp(details);
-      attempt.details = details;
+      const ask = (query) => current(() => upload(`api/photo?${query}`, file));
+      const details = await coveredDetails(file, ask);
+      const another = el("div.actions.another", chooser("Try another photo"));
+      return [another, explanationView(details, details.picture)];
     } catch (error) {
-      attempt.fault = error.message;
+      return invitation(error.message);
     }
-    attempt.isRunning = false;
-    if (attempt === trial && document.querySelector(".trial")) refresh();
   }
-
-  function take(file) {
-    if (!file) return;
-    trial = { file, state: {} };
-    if (location.hash === "#photo") refresh();
-    else location.hash = "#photo";
-  }
-
-  function chooser(label) {
-    const input = el("input", { type: "file", hidden: "", onchange: () => take(input.files[0]) });
-    return [button("choose", label, () => input.click(), { class: "primary" }), input];
-  }
-
-  function content() {
-    if (trial && !trial.fault && trial.details?.model === model.fingerprint) {
-      const { details, state } = trial;
-      return [
-        el("div.actions.another", {}, chooser("Try another photo")),
-        explanationView(details, details.picture, { state }),
-      ];
-    }
-    const isWaiting = trial && !trial.fault;
-    if (isWaiting && !trial.isRunning) explain(trial);
-    return [
-      heading("Try a photo", "See the model’s answer, its reasons, and where it finds each one."),
-      el(
-        "div.drop",
-        { "aria-busy": Boolean(isWaiting) },
-        isWaiting
-          ? el("p.working", { role: "status" }, `Looking at ${trial.file.name}…`)
-          : [el("p", {}, "Drop or paste a photo here"), chooser("Choose a photo")],
-        trial?.fault && el("p.wrong", { role: "alert" }, trial.fault),
-        el("p.remark", {}, "The photo is not kept."),
-      ),
-    ];
-  }
-
-  routes.set("photo", { draw: () => el("div.trial", {}, content()) });
+  routes.set("photo", { draw });
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
   addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
   addEventListener("drop", (event) => {

@@ -1,171 +1,155 @@
-// What the answers have bought: accuracy, truth, each concept's state, and the changes made.
+// How good the model is, how that has changed, and the one thing most worth doing next.
 
-import { app } from "./app.js";
-import { addConcept, conceptActions, isStruck, withdrawButton } from "./corrections.js";
-import { counted, el, fill, percent, thousands } from "./views/dom.js";
-import { heading, paged, section } from "./views/parts.js";
+import { advice } from "./advice.js";
+import { app, live, redrawLive } from "./app.js";
+import { withdrawButton } from "./corrections.js";
+import { button, counted, el, percent, thousands } from "./views/dom.js";
+import { heading, section } from "./views/parts.js";
 
-const FEWEST_CHECKS_TO_TRUST = 10;
-const STATES = ["sound", "class_only", "needs_marks", "unlearned"];
-const MEANINGS = {
-  sound: "Sound",
-  class_only: "Follows the class",
-  needs_marks: "Needs more answers",
-  unlearned: "Not learned",
+const FEWEST_CHECKS = 5;
+const CHART = { width: 560, height: 230, left: 44, right: 30, top: 12, bottom: 30 };
+const MEASURES = {
+  accuracy: "Right",
+  right_and_explained: "Right, for a reason that it shows",
+  truth: "Reasons that are really there",
 };
-
-const drawings = new WeakMap();
-
-/** A part of a screen that is drawn again whenever the server's state changes. */
-export function liveSection(draw) {
-  const element = el("div.live", {}, draw());
-  drawings.set(element, draw);
-  return element;
-}
-
-export function redrawLiveSections() {
-  for (const element of document.querySelectorAll(".live")) {
-    const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
-    fill(element, drawings.get(element)());
-    const twin = [...element.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
-    twin?.focus({ preventScroll: true });
-  }
-}
 
 export function notices() {
   const { learns, method, skipped } = app.setting;
   const names = skipped.slice(0, 3).map((path) => path.split(/[/\\]/).at(-1));
+  const unread = `${counted(skipped.length, "file")} (${names.join(", ")}${skipped.length > 3 ? ", …" : ""})`;
+  const fixed = `This model’s method, ${method}, does not learn from answers. You can check its reasons, strike them out and rename its groups.`;
   return [
-    !learns &&
-      el(
-        "p.notice",
-        {},
-        `This model’s method, ${method}, does not learn from answers. You can check its reasons, strike them out and rename its groups.`,
-      ),
-    skipped.length > 0 &&
-      el(
-        "p.notice",
-        {},
-        `Left out, as unreadable: ${counted(skipped.length, "file")} (${names.join(", ")}${skipped.length > 3 ? ", …" : ""}).`,
-      ),
+    !learns && el("p.notice", fixed),
+    skipped.length > 0 && el("p.notice", `Left out, as unreadable: ${unread}.`),
   ];
 }
 
-export function verdictOnRound() {
-  const { enough, answers } = app.figures;
-  if (app.state.learning)
-    return el("p.lead.working", { role: "status" }, "Learning from your answers…");
-  const advice = enough
-    ? "More answers would add little, so this is a good place to stop."
-    : "More answers should make the reasons truer.";
-  const given = answers === 0 ? "No answers yet. " : `${counted(answers, "answer")} so far. `;
-  return el("p.lead", { role: "status" }, given, app.setting.learns && advice);
+const declined = new Set();
+
+export function nextStep() {
+  const { what, why, label, start, isLast } = advice(declined);
+  const decline = () => declined.add(what) && redrawLive();
+  return el(
+    "div.next-step",
+    { role: "status", "aria-busy": app.state.learning },
+    el("div", el("p.caption", "Most worth doing next"), el("b", what), " ", why),
+    el(
+      "div.actions",
+      button("advice", label, start, { class: "primary" }),
+      !isLast && button("decline", "Not now", decline, { class: "quiet" }),
+    ),
+  );
 }
 
-function fact(name, figure, earlier, ...meaning) {
-  const was = earlier && earlier !== figure && el("span.was", {}, `was ${earlier}`);
+const valueOf = (measures, key) =>
+  key === "truth" && measures.truth_reasons < FEWEST_CHECKS ? null : measures[key];
+
+function fact(key, unknown, ...meaning) {
+  const [now, first] = [app.figures, app.figures.rounds[0] ?? {}].map((one) => valueOf(one, key) ?? null);
+  const hasMoved = now !== null && first !== null && percent(first) !== percent(now);
   return el(
     "div",
-    {},
-    el("h2.caption", {}, name),
-    el("strong", {}, figure),
-    was,
-    el("p", {}, meaning),
+    { "data-measure": key },
+    el("h2.caption", MEASURES[key]),
+    el("strong", now === null ? "Not known yet" : percent(now)),
+    hasMoved && el("span.was", `${percent(first)} at the start`),
+    el("p", now === null ? unknown : meaning),
   );
 }
 
-const likely = ([low, high]) => `Likely between ${percent(low)} and ${percent(high)}.`;
-const accuracyOf = ({ heldOut }) => (heldOut ? percent(heldOut.accuracy) : null);
-const truthOf = ({ truth, truthReasons }) =>
-  truthReasons >= FEWEST_CHECKS_TO_TRUST ? percent(truth) : null;
-const countIn = ({ concepts }, wanted) => concepts.filter(({ state }) => state === wanted).length;
+const likely = ([low, high]) => `On many more, it would likely be ${percent(low)} to ${percent(high)}.`;
 
-function otherStates(figures) {
-  const words = {
-    class_only: ["follows the class", "follow the class"],
-    needs_marks: ["needs more answers", "need more answers"],
-    unlearned: ["was not learned", "were not learned"],
-  };
-  const parts = Object.entries(words)
-    .filter(([state]) => countIn(figures, state) > 0)
-    .map(([state, forms]) => counted(countIn(figures, state), ...forms));
-  return parts.length > 0 && ` Of the rest, ${new Intl.ListFormat("en-GB").format(parts)}.`;
-}
-
-/** `before` holds the figures at the start of the round, if there is one to compare with. */
-export function figuresPanel(before = null) {
-  const now = app.figures;
-  const { heldOut, truthReasons, concepts } = now;
-  const accuracy = heldOut
-    ? [
-        `on ${counted(heldOut.images, "picture")} that were set aside to test it. ${likely(heldOut.interval)}`,
-        heldOut.probe !== null && ` A model that gives no reasons gets ${percent(heldOut.probe)}.`,
-      ]
-    : "No pictures were held out to measure it on.";
-  const truth = truthOf(now)
-    ? `of the ${thousands(truthReasons)} main reasons that your answers have checked. ${likely(now.truthInterval)}`
-    : "Too few of its reasons have been checked. Each round ends by checking some.";
+function figuresPanel() {
+  const { heldOut, multilabel, truth_reasons, truth_interval } = app.figures;
+  const unmeasured = "There are too few pictures to try it on any that it has not learned from.";
+  const { truth_of_class_table: table, seen_where_there: there, seen_where_missing: missing } = app.figures;
   return el(
-    "div.facts.figures",
+    "div.facts.measures",
     { "aria-busy": app.state.learning },
-    fact("Accuracy", accuracyOf(now) ?? "Not measured", before && accuracyOf(before), accuracy),
-    fact("True reasons", truthOf(now) ?? "Not known yet", before && truthOf(before), truth),
-    app.setting.learns &&
-      fact(
-        "Sound concepts",
-        String(countIn(now, "sound")),
-        before && String(countIn(before, "sound")),
-        `of the ${thousands(concepts.length)} that you have taught.`,
-        otherStates(now),
-      ),
+    fact(
+      "accuracy",
+      unmeasured,
+      heldOut && [
+        `of ${counted(heldOut.images, "picture")}${multilabel ? " got all their labels right" : ""}, `,
+        `each answered by a model that had not learned from it. ${likely(heldOut.interval)}`,
+        heldOut.probe !== null && ` A model that gives no reasons gets ${percent(heldOut.probe)}.`,
+      ],
+    ),
+    fact(
+      "right_and_explained",
+      unmeasured,
+      "of the same pictures. In the rest it was wrong, or went by their overall look.",
+    ),
+    fact(
+      "truth",
+      "Only random checks can tell, and too few have been answered.",
+      truth_interval && `of ${counted(truth_reasons, "reason")} that it gives, and that you checked at random. ${likely(truth_interval)}`,
+      table !== null && ` Naming each class’s usual signs, without looking at the picture, gets ${percent(table)}.`,
+      there !== null && missing !== null &&
+        ` It sees a class’s usual sign in ${percent(there)} of the pictures that have it, and in ${percent(missing)} of those that lack it.`,
+    ),
   );
 }
 
-function conceptRow({ concept, state, evidence, used, why }) {
-  const isUsed = used && !isStruck(concept);
-  const leftOut = ` · not in use: ${isStruck(concept) ? "you struck it out" : why}`;
-  const name = isUsed
-    ? el("a", { href: `#concept/${encodeURIComponent(concept.toWellFormed())}` }, concept)
-    : el("span", { "data-struck": isStruck(concept) }, concept);
-  return el(
-    "li",
-    {},
-    el("div", {}, el("b", {}, name), el("small", {}, evidence, !isUsed && leftOut)),
-    el("span.state", { "data-state": state }, MEANINGS[state]),
-    el("div.actions", {}, conceptActions(concept)),
-  );
+/** The start, the end of each round, and now if the model has moved on since. */
+function points() {
+  const { rounds } = app.figures;
+  const named = rounds.map((one, at) => ({ ...one, name: at ? `Round ${one.round - rounds[0].round}` : "Start" }));
+  const isSame = ["answers", ...Object.keys(MEASURES)].every((key) => rounds.at(-1)?.[key] === app.figures[key]);
+  return isSame ? named : [...named, { ...app.figures, name: "Now" }];
 }
 
-export function conceptTable() {
-  const rank = ({ used, state }) => (used ? 0 : STATES.length) + STATES.indexOf(state);
-  const concepts = app.figures.concepts.toSorted((a, b) => rank(a) - rank(b));
-  if (concepts.length === 0) return null;
-  const remark =
-    "A sound concept finds the thing itself, even among pictures of one class. One that follows the " +
-    "class is usually right, but may miss a picture that is unusual for its class.";
-  return section(
-    "What you have taught",
-    remark,
-    paged("taught", el("ul.rows"), concepts, conceptRow, 30),
-  );
+function curve(all) {
+  const { width, height, left, right, top, bottom } = CHART;
+  const lines = Object.keys(MEASURES).map((key) => {
+    const own = all.map((one, at) => [at, valueOf(one, key) ?? null]);
+    return [key, own.filter(([, value]) => value !== null)];
+  });
+  const lowest = Math.min(...lines.flatMap(([, own]) => own.map(([, value]) => value)));
+  const floor = Math.min(Math.floor(lowest * 5) / 5, 0.8);
+  const x = (at) => left + 10 + (at / (all.length - 1)) * (width - left - right - 10);
+  const y = (share) => top + ((1 - share) / (1 - floor)) * (height - top - bottom);
+  const level = (share) => [
+    el("path.rule", { d: `M${left} ${y(share)}H${width - right}` }),
+    el("text", { x: left - 6, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
+  ];
+  const every = Math.ceil(all.length / 6);
+  const tick = ({ name }, at) =>
+    (all.length - 1 - at) % every === 0 && el("text", { x: x(at), y: height - 8, "text-anchor": "middle" }, name);
+  const line = ([key, own]) => [
+    own.length > 1 && el("path.line", { "data-measure": key, d: `M${own.map(([at, v]) => `${x(at)} ${y(v)}`).join("L")}` }),
+    own.map(([at, value]) => el("circle", { "data-measure": key, cx: x(at), cy: y(value), r: 4 })),
+  ];
+  const canvas = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The table beside it, as lines" };
+  return el("svg.rounds-curve", canvas, [floor, (floor + 1) / 2, 1].map(level), all.map(tick), lines.map(line));
+}
+
+function roundsSection() {
+  const all = points();
+  if (all.length < 2) return null;
+  const share = (value) => el("td", (value ?? null) === null ? "–" : percent(value));
+  const row = (one) =>
+    el(
+      "tr",
+      el("th", one.name),
+      el("td", thousands(one.answers)),
+      Object.keys(MEASURES).map((key) => share(valueOf(one, key))),
+    );
+  const titles = Object.entries(MEASURES).map(([key, title]) => el("th", { "data-measure": key }, title));
+  const table = el("table", el("tr", el("td"), el("th", "Your answers"), titles), all.map(row));
+  const remark = "A round ends with each ten random checks.";
+  return section("How it has changed", remark, el("div.rounds", curve(all), table));
 }
 
 function changeList() {
   const rows = app.state.changes.map((change) =>
-    el("li", {}, el("div", {}, change), el("div.actions", {}, withdrawButton(change))),
+    el("li", el("div", change), el("div.actions", withdrawButton(change))),
   );
-  return rows.length > 0 && section("Your changes", null, el("ul.rows.changes", {}, rows));
+  return rows.length > 0 && section("Your changes", null, el("ul.rows.changes", rows));
 }
 
-export const progressView = () => [
-  heading("Progress"),
-  liveSection(() => [verdictOnRound(), figuresPanel()]),
-  notices(),
-  el(
-    "div.actions.onward",
-    {},
-    el("a.primary", { href: "#teach" }, "Answer more questions"),
-    addConcept(),
-  ),
-  liveSection(() => [conceptTable(), changeList()]),
+export const progressView = async () => [
+  heading("How good is it?"),
+  await live(() => [figuresPanel(), nextStep(), roundsSection(), changeList()]),
 ];

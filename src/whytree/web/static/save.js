@@ -1,26 +1,24 @@
 // The Save screen: where the files are, copies to download, and the report.
 
-import { app, poll, say } from "./app.js";
+import { app, live, poll, say, workInWords } from "./app.js";
 import { address, post } from "./client.js";
-import { liveSection } from "./progress.js";
-import { button, el, thousands } from "./views/dom.js";
+import { button, el } from "./views/dom.js";
 import { heading } from "./views/parts.js";
 
 const fileName = (kind) => app.setting.files[kind].split(/[/\\]/).at(-1);
 const download = (kind) =>
   el(
-    "a.control",
+    "a.button",
     { href: address(`api/files/${kind}`), download: fileName(kind), "data-key": kind },
     "Download a copy",
   );
 
 function fileRow(kind, title, words, ...controls) {
-  const place = el("small", {}, app.setting.files[kind]);
+  const place = el("small", app.setting.files[kind]);
   return el(
     "li",
-    {},
-    el("div", {}, el("h2", {}, title), el("p", {}, words), place),
-    el("div.actions", {}, controls),
+    el("div", el("h2", title), el("p", words), place),
+    el("div.actions", controls),
   );
 }
 
@@ -30,12 +28,11 @@ function reportRow() {
     post("api/report", { audit }).then(() => poll(), (error) => say(error.message));
   const about = "One web page to send to others, with the pictures and reasons inside. ";
   if (reporting) {
-    const count = work.total ? ` ${thousands(work.done)} of ${thousands(work.total)}` : "";
-    const stage = learning ? "Learning from your answers" : work.stage + count;
-    return fileRow("report", "The report", el("span.working", { role: "status" }, `${stage}…`));
+    const stage = learning ? "Learning from your answers…" : workInWords(work);
+    return fileRow("report", "The report", el("span.working", { role: "status" }, stage));
   }
   const isCurrent = reported === version && !learning;
-  const hasTestPictures = app.setting.firstShown > 0;
+  const hasTestPictures = app.setting.pictures > app.setting.training;
   return fileRow(
     "report",
     "The report",
@@ -43,12 +40,12 @@ function reportRow() {
       about,
       hasTestPictures &&
         "An audit takes longer, and tests whether random phrases would do as well. ",
-      reported && el("b", {}, isCurrent ? "Saved." : "The model has changed since it was written."),
+      reported && el("b", isCurrent ? "Saved." : "The model has changed since it was written."),
       troubles.report &&
         el("span.wrong", { role: "alert" }, ` It was not written. ${troubles.report}`),
     ],
     isCurrent && [
-      el("a.primary", { href: address("api/files/report"), target: "_blank" }, "Open"),
+      el("a.button.primary", { href: address("api/files/report"), target: "_blank" }, "Open"),
       download("report"),
     ],
     !isCurrent && button("write", "Write the report", write(false), { class: "primary" }),
@@ -60,20 +57,19 @@ function rows() {
   const { learning, troubles } = app.state;
   const fault = troubles.model;
   const model = learning
-    ? el("span.working", {}, "Learning from your last answers…")
+    ? el("span.working", "Learning from your last answers…")
     : fault
-      ? el("span.wrong", {}, `The saved model lacks your last answers. ${fault}`)
-      : [el("b", {}, "Saved."), " It has learned from all your answers."];
+      ? el("span.wrong", `The saved model lacks your last answers. ${fault}`)
+      : [el("b", "Saved."), " It has learned from all your answers."];
   const marks = troubles.marks
-    ? el("span.wrong", {}, `The file lacks your last answers. ${troubles.marks}`)
-    : [el("b", {}, "Saved."), " The file opens in a spreadsheet."];
+    ? el("span.wrong", `The file lacks your last answers. ${troubles.marks}`)
+    : [el("b", "Saved."), " The file opens in a spreadsheet."];
   return el(
     "ul.rows.files",
-    {},
     fileRow(
       "model",
       "The model",
-      app.setting.learns || learning || fault ? model : el("b", {}, "Saved."),
+      app.setting.learns || learning || fault ? model : el("b", "Saved."),
       !learning && download("model"),
     ),
     app.figures.answers > 0 && fileRow("marks", "Your answers", marks, download("marks")),
@@ -81,10 +77,10 @@ function rows() {
   );
 }
 
-export const saveView = () => [
+export const saveView = async () => [
   heading(
     "Save",
     "Your answers and the model are saved as you go. You can stop at any time, and carry on later.",
   ),
-  liveSection(rows),
+  await live(rows),
 ];

@@ -1,6 +1,7 @@
 // The page of `whytree serve`.
 
 import { address, getText, headers } from "./client.js";
+import { coverOutcome, pictureTools } from "./covering.js";
 import { offerPhotos } from "./photo.js";
 import { host, load } from "./views/data.js";
 import { el } from "./views/dom.js";
@@ -10,7 +11,7 @@ import { routes, startRouter } from "./views/router.js";
 function programsView() {
   const token = headers.Authorization ? '-H "Authorization: Bearer $WHYTREE_TOKEN" ' : "";
   const curl = (options, path) =>
-    el("pre", {}, `curl ${token}${options}${new URL(path, location)}`);
+    el("pre", `curl ${token}${options}${new URL(path, location)}`);
   const description = el("a", { href: address("openapi.json") }, "OpenAPI description");
   return [
     heading("For programs", "Every reply is JSON. The ", description, " lists all the fields."),
@@ -20,7 +21,11 @@ function programsView() {
   ];
 }
 
-host.title = document.title;
+Object.assign(host, {
+  title: document.title,
+  pictureTools: (stage) => pictureTools(stage),
+  answerActions: coverOutcome,
+});
 await load(await getText("api/views"));
 offerPhotos();
 routes.set("programs", { draw: programsView });

@@ -1,127 +1,117 @@
 // The page of `whytree teach`: it waits for the first fit, then joins its screens to the report's.
 
-import { app, loadViews, onState, pictureAddress, poll, say, showStatusBar } from "./app.js";
+import * as shell from "./app.js";
 import { get } from "./client.js";
-import {
-  conceptActions,
-  denialControls,
-  isStruck,
-  renameButton,
-  setSubject,
-} from "./corrections.js";
+import * as corrections from "./corrections.js";
+import { coveredDetails, pictureTools } from "./covering.js";
 import { catchUpOnAnswers, redrawGrid, showRefusal } from "./grid.js";
 import { inTurn, startHistory } from "./history.js";
-import { lessonView } from "./lesson.js";
-import { isTeaching, showUndoing } from "./navigation.js";
+import { isAsking, lessonView, showUndoing } from "./lesson.js";
 import { offerPhotos } from "./photo.js";
-import { progressView, redrawLiveSections } from "./progress.js";
+import { progressView } from "./progress.js";
 import { followRewordings, startCourse } from "./round.js";
 import { saveView } from "./save.js";
+import { benches, signView } from "./sign.js";
+import { signsView } from "./signs.js";
 import { host, model } from "./views/data.js";
-import { el, fill, thousands } from "./views/dom.js";
+import { button, byId, el, fill } from "./views/dom.js";
 import { heading, slug } from "./views/parts.js";
-import { decoded, refresh, routes, startRouter } from "./views/router.js";
+import { refresh, routes, startRouter } from "./views/router.js";
 
-const STAGES = {
-  "Encoding images": "Looking at the pictures",
-  "Encoding phrases": "Reading the concepts",
-  "Measuring on held-out images": "Measuring its accuracy",
-};
+const { app, loadViews, onState } = shell;
 
-function waitingView({ work: { stage, done, total }, failure }) {
+function waitingView({ work, failure }) {
   if (failure)
-    return [
-      heading("The model could not be made"),
-      el("p.notice.wrong", { role: "alert" }, failure),
-    ];
+    return [heading("The model could not be made"), el("p.notice.wrong", { role: "alert" }, failure)];
   const lead =
-    "whytree is making a first model from your pictures. Then it will ask you about them. This is quicker the next time.";
-  const count = total ? `: ${thousands(done)} of ${thousands(total)}` : "…";
+    "whytree is making a first model from your pictures. Then it will show you what it found in them. This is quicker the next time.";
+  const bar = { max: work.total || null, value: work.total ? work.done : null };
   return [
     heading("Getting ready", lead),
-    el("progress", { max: total || null, value: total ? done : null, "aria-label": "Progress" }),
-    el("p.remark", {}, STAGES[stage] ?? stage, count),
+    el("progress", { ...bar, "aria-label": "Progress" }),
+    el("p.remark", shell.workInWords(work)),
   ];
 }
 
 function firstFit() {
   return new Promise((resolve) => {
     onState(() => {
-      if (app.state.version) resolve();
-      else if (!app.setting)
-        fill(document.getElementById("view"), el("div.waiting", {}, waitingView(app.state)));
+      if (app.figures) resolve();
+      else if (!app.setting) fill(byId("view"), el("div.waiting", waitingView(app.state)));
     });
-    poll();
+    shell.poll();
   });
 }
 
 /** A refit may come between the views' data and a picture's details, which must be of one model. */
-async function catchUp(details) {
-  if (details.model !== model.fingerprint) await loadViews(true);
-}
-
-async function detailsOf(image) {
-  const view = document.getElementById("view");
-  view.ariaBusy = true; // Its heat maps take a pass through the encoder.
-  try {
-    for (;;) {
-      const details = await get(`api/details/${app.setting.firstShown + image}`);
-      await catchUp(details);
-      if (details.model === model.fingerprint) return setSubject(details);
-    }
-  } finally {
-    view.ariaBusy = null;
+async function current(ask) {
+  for (;;) {
+    const details = await ask();
+    if (details.model !== model.fingerprint) await loadViews(true);
+    if (details.model === model.fingerprint) return corrections.setSubject(details);
   }
 }
 
-const OWN_SCREENS = { teach: lessonView, progress: progressView, save: saveView };
-const showsViews = () => !isTeaching() && !(location.hash.slice(1) in OWN_SCREENS);
-
-/** A correction or a refit may take away the concept, group or mix-up that is on show. */
-function addressThatExists() {
-  const [name, text] = location.hash.slice(1).split("/");
-  const { find, tab } = routes.get(name) ?? {};
-  const old = decoded(text ?? "");
-  if (!find || find(old) !== undefined) return null;
-  const words = new Map(app.state.rewordings).get(old);
-  if (words && find(words) !== undefined) return `#${name}/${slug(words)}`;
-  if (name === "concept") say(`The model no longer uses “${old}”.`);
-  return `#${tab}`;
+/** The report's views get their data only when one is opened, so the first screen need not wait. */
+function loadingFirst({ draw, find, tab }) {
+  async function drawn(pieces) {
+    await loadViews();
+    const found = find ? find(...pieces) : null;
+    if (found !== undefined) return draw(found);
+    location.replace(`#${tab}`); // A correction or a refit has taken away what was on show.
+    return null;
+  }
+  return { draw: drawn, find: find && ((...pieces) => pieces), ...(tab && { tab }), isView: true };
 }
 
-async function followModel() {
-  if (!showsViews()) return;
-  const hadOlder = await loadViews();
-  const address = addressThatExists();
-  if (address) location.replace(address);
-  else if (hadOlder) await refresh();
+let shownVersion = null;
+
+function followChanges() {
+  for (const [old, words] of followRewordings()) {
+    if (benches.has(old)) benches.set(words, benches.get(old));
+    if (location.hash === `#concept/${slug(old)}`) location.replace(`#concept/${slug(words)}`);
+    if (isAsking()) refresh().then(() => redrawGrid());
+  }
+  shell.redrawLive();
+  const isView = routes.get(location.hash.slice(1).split("/")[0])?.isView;
+  if (isView && shownVersion !== app.state.version) refresh();
+  shownVersion = app.state.version;
 }
 
 await firstFit();
 app.setting = await get("api/setting");
+shownVersion = app.state.version;
+const teachClass = (name) => corrections.newSign({ label: model.classes.indexOf(name) });
+const pointAt = (picture) => (place) => corrections.newSign({ picture, place });
 Object.assign(host, {
   title: document.title,
-  picture: (image, large) => pictureAddress(app.setting.firstShown + image, large),
-  details: detailsOf,
-  reasonActions: denialControls,
-  groupActions: renameButton,
-  conceptActions,
-  isStruck,
+  picture: (image, large) => shell.pictureAddress(image, large ? { large } : {}),
+  details: (image) => coveredDetails(image, (query) => current(() => get(`api/details/${image}?${query}`))),
+  pictureTools: (stage, subject) =>
+    pictureTools(stage, app.setting.learns && subject.image !== null && pointAt(subject.image)),
+  reasonActions: corrections.denialButton,
+  answerActions: corrections.answerActions,
+  tileActions: corrections.labelControl,
+  groupActions: corrections.renameButton,
+  conceptActions: (concept) => [corrections.rewordButton(concept), corrections.strikeButton(concept)],
+  classActions: (name) => app.setting.learns && button("new sign", "Teach a sign of it", () => teachClass(name)),
+  isStruck: shell.isStruck,
 });
-Object.entries(OWN_SCREENS).forEach(([name, draw]) => routes.set(name, { draw }));
-offerPhotos(catchUp);
+offerPhotos(current);
+routes.delete("concepts");
+for (const [name, route] of routes) routes.set(name, loadingFirst(route));
+const screens = { signs: signsView, questions: lessonView, progress: progressView, save: saveView };
+for (const [name, draw] of Object.entries(screens)) routes.set(name, { draw });
+routes.set("concept", { draw: signView, tab: "signs", find: (name) => name || undefined });
+
 startCourse();
 startHistory(showUndoing, showRefusal);
-await Promise.all([loadViews(), catchUpOnAnswers()]);
+await catchUpOnAnswers();
 document.querySelectorAll(".masthead [hidden]").forEach((element) => (element.hidden = false));
-showStatusBar();
-await startRouter("teach");
-await followModel();
-
-onState(() => followRewordings() && isTeaching() && refresh().then(() => redrawGrid()));
-onState(redrawLiveSections);
-onState(followModel);
-addEventListener("hashchange", followModel);
+shell.showStatusBar();
+await startRouter("signs");
+onState(followChanges);
+followChanges();
 addEventListener("focus", async () => {
   await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
   redrawGrid(undefined, { scroll: false });

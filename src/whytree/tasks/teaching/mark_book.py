@@ -21,7 +21,7 @@ from whytree.marks.table import HASH_COLUMN, MarksTable, from_table, is_new
 from whytree.marks.writing import Sheet
 from whytree.model.model import Model
 from whytree.names import folded
-from whytree.tasks.history import Action, Change, History
+from whytree.tasks.teaching.history import Action, Change, History
 
 _SECONDS_FOR_A_SAVE = 0.2
 _TYPING_COST = 3

@@ -5,9 +5,9 @@ The file has a line of JSON for each action, and only ever grows. It knows a pic
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -42,6 +42,8 @@ class Action:
     """
     undoes: str = ""
     kind: Literal["page", "by hand", "model saved"] = "page"
+    measures: dict[str, Any] = field(default_factory=dict)
+    """How good the saved model was."""
 
     @property
     def rewordings(self) -> list[tuple[str, str]]:
@@ -83,6 +85,21 @@ class History:
             ) from error
         self._size += len(line)
         self.actions.append(action)
+
+    def note_saved(self, fingerprint: str, measures: dict[str, Any]) -> None:
+        saved = Action(id=fingerprint, kind="model saved", measures=measures)
+        if self.actions[-1:] != [saved]:
+            self.append(saved)
+
+    def rounds(self, checks: int) -> list[dict[str, Any]]:
+        """The measures at the start, and at the end of each round, which is so many checks."""
+        first: dict[int, dict[str, Any]] = {}
+        for one in (one.measures for one in self.actions if one.measures.get("accuracy")):
+            done = one["checks"] // checks
+            first = {done: one} | {at: own for at, own in first.items() if at <= done}
+            if len(first) > 1 and first[done]["answers"] == one["answers"]:
+                first[done] = one  # The refit for the round's last answers came after its check.
+        return [first[at] | {"round": at} for at in sorted(first)]
 
     @property
     def last(self) -> Action | None:

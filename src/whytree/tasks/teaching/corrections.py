@@ -19,10 +19,10 @@ from whytree.model.sources import TYPED
 from whytree.names import folded
 from whytree.tasks.config import settings_of
 from whytree.tasks.edit import with_edits
-from whytree.tasks.history import Action
 from whytree.tasks.steps.edit_requests import EditRequests, resolved
 from whytree.tasks.steps.finishing import unmeasured
 from whytree.tasks.steps.replay import dropped, with_nodes_renamed
+from whytree.tasks.teaching.history import Action
 
 Correction = Edit | tuple[str, ...]
 
@@ -44,6 +44,8 @@ def rewording(model: Model, old: str, new: str, marked: Sequence[str]) -> Action
     """The concept keeps its marks, and is scored as before."""
     if new == old or (folded(new) != folded(old) and folded(new) in _taken(model, marked)):
         raise WhytreeError(f"There is, or was, a concept called {new!r}. Choose other words.")
+    if old in model.parts:  # No weight changes, so it needs no refit.
+        return _making(Edit("rename", old, name=new, reworded=new))
     return _making(Edit("drop", old, reworded=new))
 
 

@@ -1,0 +1,1 @@
+"""What `whytree teach` keeps and shows: its history, marks, corrections and current model."""
