@@ -1,13 +1,13 @@
 """`--ray` on a real Ray, which the product starts on loopback with its reporting off."""
 
 import os
+import re
 import secrets
 import socket
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,10 +47,11 @@ def cluster(cache, monkeypatch):
 
 
 def encoding_workers(owner):
+    """Those in the middle of a task. A worker's first lasts a second, as it loads the network."""
     found = []
     for child in owner.children(recursive=True):
         with suppress(psutil.Error):
-            if "EncodingWorker" in " ".join(child.cmdline()):
+            if re.search(r"EncodingWorker.*\.submit", " ".join(child.cmdline())):
                 found.append(child)
     return found
 
@@ -60,29 +61,20 @@ def wait_for(condition, driver):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()) and driver.poll() is None:
         assert time.monotonic() < deadline, "the run is stuck"
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
 
 
-def cached_rows(cache):
-    for path in cache.glob("vectors/*.sqlite"):
-        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
-            return database.execute("SELECT count(*) FROM vectors").fetchone()[0]
-    return 0
-
-
 def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
-    cluster, tiny, photos, scenes, cache, tmp_path
+    cluster, tiny, photos, cache, tmp_path
 ):
     address, owner = cluster
     assert address.startswith("127.0.0.1:")
     damaged, *paths = photos(40)
     damaged.write_bytes(b"")
-    slow = tmp_path / "slow.png"  # Decoding it keeps the workers busy for a few seconds.
-    scenes[0].resize((1100, 1100)).save(slow)
     encoder = tiny(runtime="auto", cache=False)
-    *expected, last = encoder.encode_images([*paths, slow])
-    command = [sys.executable, "-m", "whytree", "embed", damaged, *paths, *[slow] * 150]
+    expected = encoder.encode_images(paths)
+    command = [sys.executable, "-m", "whytree", "embed", damaged, *paths]
     command += ["-o", tmp_path / "out.npz", "--backbone", encoder.name, "--device", "cpu"]
     command += ["--ray", address]
 
@@ -90,8 +82,7 @@ def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     with subprocess.Popen(command, env=environment, text=True, **pipes) as driver:
         try:
-            wait_for(lambda: cached_rows(cache), driver)
-            killed = encoding_workers(owner)
+            killed = wait_for(lambda: encoding_workers(owner), driver)
             for worker in killed:
                 worker.kill()
             replacements = wait_for(lambda: set(encoding_workers(owner)) - set(killed), driver)
@@ -102,10 +93,10 @@ def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
     assert killed
     assert replacements
     assert str(damaged) in messages
-    assert results.splitlines() == [f"Wrote 189 images to {tmp_path / 'out.npz'}"]
+    assert results.splitlines() == [f"Wrote 39 images to {tmp_path / 'out.npz'}"]
     file = read_embeddings(tmp_path / "out.npz")
-    assert file.names[:39] == tuple(map(str, paths))
-    np.testing.assert_allclose(file.vectors, expected + [last] * 150, atol=1e-6)
+    assert file.names == tuple(map(str, paths))
+    np.testing.assert_allclose(file.vectors, expected, atol=1e-6)
 
     (tmp_path / "out.npz").unlink()
     (store,) = cache.glob("vectors/*.sqlite")
