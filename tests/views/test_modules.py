@@ -17,6 +17,9 @@ SOURCES = {
 def imports(module):
     """Pairs of a module and a name taken from it."""
     found = re.findall(r'^import \{([^}]+)\} from "\./(.+)";$', SOURCES[module], re.M)
+    for alias, path in re.findall(r'^import \* as (\w+) from "\./(.+)";$', SOURCES[module], re.M):
+        used = re.findall(rf"(?<![\w/.]){alias}\.(\w+)", SOURCES[module])
+        found.append((" ".join(used), path))
     assert len(found) == len(re.findall(r"^import\b", SOURCES[module], re.M)), module
     folder = posixpath.dirname(module)
     return {
