@@ -22,6 +22,7 @@ from whytree.measure.leaks import Overlap, overlap, say_what_was_seen
 from whytree.model.decoding import Decoding
 from whytree.model.explaining import explain
 from whytree.model.explanation import Locations
+from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.names import listed, match_names
 from whytree.progress import progress
@@ -105,9 +106,10 @@ def _measured(
 def _locations(
     fitted: FittedModel, images: ImageSet, limit: int, rows: Sequence[int]
 ) -> dict[int, Locations]:
-    """Parts are located in all the rows, as that costs next to nothing."""
+    """Parts, found or clicked, are located in all the rows, as that costs next to nothing."""
     found = {}
-    rows = rows if fitted.model.parts else rows[:limit]
+    has_parts = any(isinstance(block, Parts) for block in fitted.model.bank.blocks)
+    rows = rows if has_parts else rows[:limit]
     with progress("Finding the reasons' places", len(rows)) as advance:
         for rank, row in enumerate(rows):
             image = images.take(np.array([row]))

@@ -183,10 +183,9 @@ class _Row:
             y = self._write(other, x, y + 0.03, 48, color=FAINT, size=7)
         largest = max(
             wording.largest_contribution(self.explanation),
-            *(abs(other.unexplained) for other in self.explanation.steps()),
+            *(abs(term.amount) for one in self.explanation.steps() for term in _unnamed(one)),
         )
-        look = [wording.Term("the overall look", step.unexplained)] * bool(step.unexplained)
-        for text, amount, standing in wording.terms(step, self.top, largest) + look:
+        for text, amount, standing in wording.terms(step, self.top, largest) + _unnamed(step):
             y += 0.4 * LINE
             colour = _FOR if standing else FAINT if amount > 0 else _AGAINST
             corner, length = (right - _NUMBER - _BARS, y + _WRAPPED), _BARS * abs(amount) / largest
@@ -232,6 +231,15 @@ class _Row:
             y += _WRAPPED * max(look.get("size", 8) / 8, 1)
             self.axes.text(x, y, part, **look)
         return y
+
+
+def _unnamed(step: Step) -> list[wording.Term]:
+    """What is no reason, and still needs a bar: the overall look, and the bias if that decided."""
+    terms = {
+        "the overall look": step.unexplained,
+        "a head start": step.bias * (step.decided_by == "bias"),
+    }
+    return [wording.Term(text, amount) for text, amount in terms.items() if amount]
 
 
 def shortened(text: str, most: int) -> str:

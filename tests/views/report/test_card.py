@@ -105,6 +105,9 @@ def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(report_of,
     accuracy = evaluate(FittedModel(MODEL), IMAGES.take(np.arange(80) % 4 > 0))["accuracy"]
     expect(page.locator(".facts")).to_contain_text(f"{accuracy:.1%} right of 60 labelled images")
     expect(page.locator("#handover")).to_contain_text("Measured on 60 labelled images")
+    go(page, "tree")
+    expect(page.locator(".tree-head")).to_contain_text("leaving out those trained on")
+    assert float(page.locator(".meter data").first.get_attribute("value")) == accuracy
     go(page, "images")
     page.get_by_label("Show").select_option("Trained on")
     expect(page.locator(".tile .file")).to_have_count(20)

@@ -78,6 +78,26 @@ def test_a_part_is_outlined_and_shown_beside_its_training_crops(cli, world, visi
     expect(page.locator(".gallery img")).to_have_count(5)
 
 
+def test_a_clicked_sign_is_outlined_in_every_picture(cli, world, visit, tmp_path):
+    rows = [f"red/{number}.png,yes @ 20 20" for number in range(5)]
+    (marks := tmp_path / "marks.csv").write_text("\n".join(["image,red tag", *rows]))
+    model, encoder = tmp_path / "m.whytree", ("--backbone", world / "encoder")
+    flags = (
+        "--marks",
+        marks,
+        "--normal",
+        "blue",
+        "--concepts",
+        world / "words.txt",
+        "--set",
+        "holdout.enabled=false",
+    )
+    cli("fit", world / "train", *flags, *encoder, "-o", model)
+    assert not load_model(model).parts
+    cli("report", model, world / "new", "-o", tmp_path / "r.html", "--heat-maps", 0, *encoder)
+    expect(visit(tmp_path / "r.html", "image/1").locator(".tag")).to_have_text(["1red tag"])
+
+
 def test_figures_and_notebooks_show_the_crops(cli, world, tmp_path, monkeypatch):
     photo, model, figure = world / "new/red/0.png", world / "m.whytree", tmp_path / "f.svg"
 

@@ -86,23 +86,26 @@ def figures(model: Model, answers: Sequence[Answer]) -> dict[str, Any]:
         return [counts[label] for label in range(len(model.classes))]
 
     labelled = [one for one in answers if one["labels"]]
+    # As in `evaluate`, the images that are newest to the model are the ones to measure it on.
+    newest = min((one["overlap"] for one in labelled), key=(0, 2, 1).index, default=0)
+    fair = [one for one in labelled if one["overlap"] == newest]
     # Labels that do not exclude each other are not taken for each other.
-    single = [] if model.is_multilabel else labelled
-    pairs = [(one["labels"][0], one["answers"][0]) for one in single]
+    pairs = [(one["labels"][0], one["answers"][0]) for one in fair if not model.is_multilabel]
     return {
         "images": len(answers),
         "labelled": len(labelled),
         "mistakes": sum(one["wrong"] for one in answers),
         "sure": _SURE,
-        "sureMistakes": sum(one["wrong"] and one["confidence"] >= _SURE for one in single),
+        "sureMistakes": sum(one["wrong"] and one["confidence"] >= _SURE for one in labelled),
         "unfamiliar": sum(one["unfamiliar"] for one in answers),
         "notExplained": sum(not one["explained"] for one in answers),
         "handedOver": sum(one["handedOver"] is not None for one in answers),
         "trainedOn": sum(one["overlap"] == 1 for one in answers),
         "sameGroup": sum(one["overlap"] == 2 for one in answers),
         "perClass": {
-            "labelled": by_class(one["labels"] for one in labelled),
-            "right": by_class({*one["labels"]} & {*one["answers"]} for one in labelled),
+            "overlap": newest,
+            "labelled": by_class(one["labels"] for one in fair),
+            "right": by_class({*one["labels"]} & {*one["answers"]} for one in fair),
             "answered": by_class(one["answers"] for one in answers),
         },
         "mixUps": [[*pair, n] for pair, n in Counter(pairs).most_common() if pair[0] != pair[1]],

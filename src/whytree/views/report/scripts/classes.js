@@ -27,6 +27,7 @@ import {
   paged,
   section,
   tiles,
+  whichCount,
 } from "./parts.js";
 
 const SIGNS_AT_FIRST = 6;
@@ -93,7 +94,7 @@ function record(label) {
   const { labelled, right, answered } = figures.perClass;
   if (labelled[label] === 0)
     return `The model gave this answer for ${counted(answered[label], "image")}.`;
-  return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}.`;
+  return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}${whichCount()}.`;
 }
 
 const timesTaken = (label, answer) =>
@@ -158,9 +159,9 @@ function side(pair, at) {
     label === model.normal
       ? "It has no sign of its own."
       : "None of its signs tells it from the other.";
-  const taken = mistakes.filter(
-    (i) => images[i].labels[0] === label && images[i].answers[0] === other,
-  );
+  const isTaken = ({ labels, answers, overlap }) =>
+    labels[0] === label && answers[0] === other && overlap === figures.perClass.overlap;
+  const taken = mistakes.filter((image) => isTaken(images[image]));
   const times = timesTaken(label, other);
   return el(
     "div.side",

@@ -177,6 +177,12 @@ export function tiles(key, list, pageSize, caption = answerCaption, { concept, c
   return [list.length > SKIPPABLE_FROM ? skippable("Skip these images", grid) : grid, more];
 }
 
+/** Which images the figures of each class count, where that needs saying. */
+export function whichCount() {
+  if (figures.perClass.overlap === 1) return ", of those trained on";
+  return figures.trainedOn + figures.sameGroup > 0 ? ", leaving out those trained on" : "";
+}
+
 /** Says so when the page holds fewer of some images than the data does. */
 export const heldHere = (held, all) =>
   held < all ? ` This page holds ${thousands(held)} of them.` : "";

@@ -5,7 +5,16 @@ import { allNodes, classesAt, figures, host, model, seenRate } from "./data.js";
 import { between, button, counted, el, fill, shareText, sum } from "./dom.js";
 import { place } from "./memory.js";
 import { pathTo } from "./model.js";
-import { actions, classLink, conceptLink, groupLink, heading, meter, portrait } from "./parts.js";
+import {
+  actions,
+  classLink,
+  conceptLink,
+  groupLink,
+  heading,
+  meter,
+  portrait,
+  whichCount,
+} from "./parts.js";
 
 const ROWS_AT_FIRST = 40;
 const SIGNS_PER_ROW = 3;
@@ -76,7 +85,7 @@ function treePanel(top = 0) {
     button("open-all", "Open all", opening(allNodes)),
     button("close-all", "Close all", opening([top])),
   ];
-  const measure = figures?.labelled > 0 ? "Recognised" : "Images given it";
+  const measure = figures?.labelled > 0 ? `Recognised${whichCount()}` : "Images given it";
   const head = el("div.tree-head", actions(controls), figures && el("span.caption", measure));
   return el("div.tree-panel", head, tree);
 }
