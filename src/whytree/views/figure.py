@@ -181,10 +181,8 @@ class _Row:
         if not self.explanation.paths:
             other = f"not {step.runner_up} ({wording.chance(step.runner_up_probability)})"
             y = self._write(other, x, y + 0.03, 48, color=FAINT, size=7)
-        largest = max(
-            wording.largest_contribution(self.explanation),
-            *(abs(term.amount) for one in self.explanation.steps() for term in _unnamed(one)),
-        )
+        others = [abs(term.amount) for one in self.explanation.steps() for term in _unnamed(one)]
+        largest = max([wording.largest_contribution(self.explanation), *others])
         for text, amount, standing in wording.terms(step, self.top, largest) + _unnamed(step):
             y += 0.4 * LINE
             colour = _FOR if standing else FAINT if amount > 0 else _AGAINST
