@@ -189,7 +189,7 @@ def test_clicks_go_to_the_label_that_their_pictures_share():
 
 @pytest.mark.parametrize(
     ("shows_from", "probe_sees", "tried", "chosen"),
-    [(0.1, False, [0.1], 0.1), (0.5, False, [0.1, 0.25, 0.5], 0.5), (0.5, True, [], 0.1)],
+    [(0.1, False, [0.1], 0.1), (0.5, False, [0.1, 0.25, 0.5], 0.5), (0.5, True, [], None)],
 )
 def test_the_scale_rises_until_the_sign_shows_unless_the_whole_picture_shows_it(
     shows_from, probe_sees, tried, chosen

@@ -36,8 +36,8 @@ def search(
     causes = too_few(data, LEAST_GROUPS)
     left_out = {at for at in range(data.present.shape[1]) if at in causes or at not in labels}
     detectors = []
-    for own in searched(with_covered(data, covered), left_out):
-        detectors += (distinct := _distinct(own, data.background))
+    for own in searched(both := with_covered(data, covered), left_out):
+        detectors += (distinct := _distinct(own, both.background))
         if not distinct:
             causes[own[0].label] = _NO_SIGN
     found = calibrated(data, detectors, feature, causes)

@@ -49,13 +49,13 @@ def taught(
     data = replace(data, present=present, absent=~present, pointed=pointed)
     if causes := too_few(data, FOLDS):
         return calibrated(data, [], feature, causes)
-    start = _start(data) if pointed or start is None else start
-    marked = np.flatnonzero(marks.known & ~marks.by_class)
     both = with_covered(data, covered)
+    start = _start(both) if pointed or start is None else start
+    marked = np.flatnonzero(marks.known & ~marks.by_class)
     (detector,) = train(both, both.sample([0], first=marked), start[None], np.zeros(1, int))
     found = calibrated(data, [detector], feature, {})
     refused = data.grids[marked[~present[marked, 0]]]
-    found = found._replace(parts=_corrected(found.parts, detector.own, refused, data))
+    found = found._replace(parts=_corrected(found.parts, detector.own, refused, both))
     if not _stayed(found.parts, data):
         return found.keeping(np.array([False]), _STRAYED)
     return found.keeping(borne_out(data, found, _LEAST_AUC, chance=0.5), _NOT_BORNE_OUT)

@@ -41,12 +41,15 @@ def scale_by_trial(
     encoded: Callable[[Ints, float], TokenGrids],
     now: float,
     side: float,
-) -> float:
-    """Try larger scales on a sample until the signs are clear. `data` needs no grids."""
+) -> float | None:
+    """Try larger scales on a sample until the signs are clear, or give None if none is in question.
+
+    `data` needs no grids.
+    """
     scales = _between(_LEAST_STEP * now, min(_LARGEST_TO_TRY / side, 1))
     clicks = [marks.of_concepts([marks.concepts[at]]) for at in np.unique(marks.places[:, 1])]
     if not scales or not (clicks or (labels := _unclear_labels(data, vectors))):
-        return now
+        return None
     # A defect, or what has to be pointed at, may show at no scale below its own.
     is_small = bool(clicks) or not data.present.any(axis=1).all()
     signs = [labels_shown(data.present, own, classes) for own in clicks]

@@ -109,8 +109,8 @@ def covered_tokens(images: ImageSet, encoder: Encoder) -> dict[str, TokenGrids]:
         if size:
             picture.thumbnail((_LONGEST_COVERED_SIDE, _LONGEST_COVERED_SIDE))
         with quietly():
-            copy = encoder.encode([with_random_covers(picture, seed)], [name])
-        covered[images.keys[row]] = copy.named[name]
+            copy = encoder.encode([with_random_covers(picture, seed)], [name]).named[name]
+        covered[images.keys[row]] = _held(copy, len(images))
     return covered
 
 
@@ -135,7 +135,8 @@ def _suited(
         return tokens if scale == now else replace(tokens, size=None, scale=scale)
 
     def encoded(rows: Ints, scale: float) -> TokenGrids:
-        note(f"Trying a scale of {scale:.2g} for parts, on {len(rows):,} pictures.")
+        if scale != now:
+            note(f"Trying a scale of {scale:g} for parts, on {len(rows):,} pictures.")
         return _grids(images.take(rows), encoder, at(scale))
 
     with quietly():
@@ -146,17 +147,23 @@ def _suited(
         why = "held-out pictures"
         with one_thread_each():
             scale = scale_by_trial(data, images.classes, images.vectors, marks, encoded, now, side)
-    if scale != now:
-        note(f"Parts are looked for at a scale of {scale:g}, going by {why}. --scale sets another.")
-    return at(scale)
+    if scale is not None:
+        note(
+            f"Parts are looked for at a scale of {scale:.3g}, going by {why}. --scale sets another."
+        )
+    return at(scale or now)
 
 
 def _grids(images: ImageSet, encoder: Encoder, tokens: Tokens) -> TokenGrids:
-    """A search reads each grid dozens of times, so they stay in memory if they are few."""
     name, named = str(tokens), images.features.named
     grids = (named if name in named else encoder.encode(images.sources or (), [name]).named)[name]
     areas = grids.sizes.prod(axis=1) if tokens.scale else np.ones(len(grids))
-    are_few = grids[0].nbytes * areas.sum() / areas[0] <= _MOST_BYTES_HELD
+    return _held(grids, areas.sum() / areas[0])
+
+
+def _held(grids: TokenGrids, count: float) -> TokenGrids:
+    """A search reads each dozens of times, so they stay in memory if `count` like the first fit."""
+    are_few = count * grids[0].nbytes <= _MOST_BYTES_HELD
     readers = (partial(grids.__getitem__, row) for row in range(len(grids)))
     sizes = map(tuple, grids.sizes.tolist())
     return TokenGrids(map(Grid, sizes, map(cache, readers) if are_few else readers))
