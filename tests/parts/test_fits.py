@@ -12,12 +12,18 @@ from web_helpers import in_thread, teaching
 import whytree
 from whytree import WhytreeError
 from whytree.cli.demo import SAMPLE
+from whytree.marks.table import read_marks
 from whytree.model.file import load_model
+from whytree.settings.parsing import updated
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.holdout import measuring, quietly_fitted
+from whytree.tasks.steps.problem import build_task
+from whytree.tasks.steps.training_set import training_set
 from whytree.web.access import Access
 from whytree.web.serving import serving_app
 
 SPOTS = {"dent": "magenta", "rust": "yellow", "moss": "cyan"}
+QUICK = "--set", "holdout.enabled=false"
 
 
 def spotted(folder, count, seed=0):
@@ -82,7 +88,10 @@ def test_labels_that_nothing_shows_get_no_parts_and_no_credit(world, tmp_path):
 
 @pytest.mark.parametrize("setting", [{"parts.enabled": False}, {"parts.unless_explained": 0}])
 def test_parts_can_be_done_without(world, setting):
-    assert not any(" part " in name for name in fitted(world, **setting).get_feature_names_out())
+    assert not any(
+        " part " in name
+        for name in fitted(world, **setting, **{"holdout.enabled": False}).get_feature_names_out()
+    )
 
 
 def test_too_few_pictures_give_one_line(cli, world, tmp_path):
@@ -100,7 +109,7 @@ def test_a_name_and_a_strike_follow_their_parts_into_a_fit_with_more_pictures(
     cli("edit", model, "-o", edited, *struck, *names)
     assert {"a yellow spot", "pit part 1"} <= parts_of(edited)
     for start in edited, again:
-        cli("fit", world / "more", "--from", start, "-o", again)
+        cli("fit", world / "more", "--from", start, "-o", again, *QUICK)
         assert not any(name.startswith(("moss", "dent")) for name in parts_of(again))
         assert "rust part 1" not in parts_of(again)
         for row in cli("predict", again, world / "test", "--scores", "--json").json:
@@ -111,7 +120,17 @@ def test_a_name_and_a_strike_follow_their_parts_into_a_fit_with_more_pictures(
 def test_a_named_part_is_kept_where_the_next_fit_does_not_find_it(cli, world, model, tmp_path):
     edited, again = tmp_path / "edited.whytree", tmp_path / "again.whytree"
     cli("edit", model, "-o", edited, "--rename", "rust part 1=a yellow spot")
-    cli("fit", world / "more", "--from", edited, "-o", again, "--set", "parts.unless_explained=0")
+    cli(
+        "fit",
+        world / "more",
+        "--from",
+        edited,
+        "-o",
+        again,
+        "--set",
+        "parts.unless_explained=0",
+        *QUICK,
+    )
     assert parts_of(again) == {"a yellow spot"}
 
 
@@ -141,7 +160,17 @@ def clicks(world, name, count=5):
 @pytest.mark.parametrize("column", ["rust", "a yellow spot"])
 def test_a_clicked_concept_takes_the_place_of_an_unnamed_part(cli, world, model, tmp_path, column):
     marks = marks_file(tmp_path / "marks.csv", column, clicks(world, "rust"))
-    cli("fit", world / "train", "--from", model, "--marks", marks, "-o", tmp_path / "m.whytree")
+    cli(
+        "fit",
+        world / "train",
+        "--from",
+        model,
+        "--marks",
+        marks,
+        "-o",
+        tmp_path / "m.whytree",
+        *QUICK,
+    )
     for path, (x, y) in spotted(tmp_path / "new", 2, seed=2).items():
         (row,) = whytree.load(tmp_path / "m.whytree").explain(path)
         first, is_rust = row.main_reasons()[0], path.parent.name == "rust"
@@ -158,11 +187,31 @@ def test_clicks_on_nothing_are_not_cited_and_the_fit_says_why(cli, world, model,
         tmp_path / "m.csv", "dust", dict.fromkeys(clicks(world, "rust"), "yes @ 150 9")
     )
     said = cli(
-        "fit", world / "train", "--from", model, "--marks", marks, "-o", tmp_path / "m.whytree"
+        "fit",
+        world / "train",
+        "--from",
+        model,
+        "--marks",
+        marks,
+        "-o",
+        tmp_path / "m.whytree",
+        *QUICK,
     ).err
     again = load_model(tmp_path / "m.whytree")
     assert f"No part is cited for 'dust': {again.card.unfound['dust']}." in said
     assert "dust" not in again.concepts
+
+
+def test_a_fold_learns_nothing_from_a_click_on_a_picture_that_it_holds_out(world, tmp_path):
+    table = read_marks(marks_file(tmp_path / "m.csv", "rust", clicks(world, "rust", count=1)))
+    model = FittedModel.open(world / "model.whytree")
+    settings = updated(model.refit_settings, {"parts.unless_explained": 0})
+    data = training_set(model.read(world / "train"), settings, model, table=table)
+    task = build_task(data.with_marks(table, None), settings, model.model)
+    with measuring(lambda part: {"": quietly_fitted(part, settings)}, task, data, settings) as done:
+        folds = done().results[""].folds
+    ((clicked, *_),) = task.marks.places
+    assert ["rust" in fold.concepts for _, fold in folds] == [clicked not in r for r, _ in folds]
 
 
 def test_a_scale_that_was_set_or_that_boxes_chose_stays_and_names_follow(
@@ -170,7 +219,7 @@ def test_a_scale_that_was_set_or_that_boxes_chose_stays_and_names_follow(
 ):
     again = tmp_path / "m.whytree"
     cli("edit", model, "-o", again, "--rename", "moss part 1=a cyan spot")
-    refit = "fit", world / "train", "--from", again, "-o", again, "--set", "holdout.enabled=false"
+    refit = "fit", world / "train", "--from", again, "-o", again, *QUICK
     middles = spotted(world / "train", 16)
     boxes = {
         p: "yes @ {} {} {} {}".format(*np.add(middles[p], [[-5], [5]]).flat)
@@ -188,7 +237,7 @@ def test_a_no_takes_a_part_off_that_picture(cli, world, model, tmp_path):
     marks = marks_file(tmp_path / "marks.csv", "Rust part 1", {world / "train/rust/0.png": "no"})
     again = tmp_path / "m.whytree"
     for start in model, again:
-        cli("fit", world / "train", "--from", start, "--marks", marks, "-o", again)
+        cli("fit", world / "train", "--from", start, "--marks", marks, "-o", again, *QUICK)
         rows = cli("predict", again, world / "train/rust", "--scores", "--json").json
         unseen = [row["id"] for row in rows if row["scores"]["rust part 1"] < 0.5]
         assert unseen[0].endswith("/0.png")
@@ -257,7 +306,7 @@ def tagged(tmp_path_factory):
 
 
 def test_a_planted_corner_tag_is_found_by_the_default_encoders(cli, tagged, tmp_path):
-    cli("fit", tagged, "-o", tmp_path / "m.whytree", "--set", "holdout.enabled=false")
+    cli("fit", tagged, "-o", tmp_path / "m.whytree", *QUICK)
     (parts,) = load_model(tmp_path / "m.whytree").bank.keeping(["tagged part 1"]).blocks
     width = Image.open(tagged / "tagged" / "0.png").width
     corners = np.array([one.box for one in parts.support[0].exemplars])
