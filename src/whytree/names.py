@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from whytree.errors import WhytreeError, nearest
 
@@ -30,6 +31,7 @@ def displayable(text: str) -> str:
     return _NOT_DISPLAYABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+@lru_cache(maxsize=2**14)  # A fit asks for the vocabulary's phrases again and again.
 def folded(text: str) -> str:
     """Text without its differences of case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

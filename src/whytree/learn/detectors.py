@@ -35,6 +35,10 @@ class DetectorCandidates:
     """
     preference: Preference = Preference.WORDS
 
+    def on(self, rows: Ints) -> Self:
+        """With the scores of these images."""
+        return replace(self, scores=self.scores[rows])
+
     def keeping(self, columns: Ints) -> Self:
         """These candidates alone."""
         if len(columns) == len(self.concepts.names):

@@ -91,8 +91,9 @@ def doubts(explanation: Explanation) -> list[str]:
     return found
 
 
-def cautions(step: Step, top: int) -> list[str]:
-    close = [f"A close call against {step.runner_up}."] * step.close_call
+def cautions(step: Step, top: int, has_rival: bool = True) -> list[str]:
+    against = f" against {step.runner_up}" * has_rival
+    close = [f"A close call{against}."] * step.close_call
     return close if step.overruled is None else [*close, _overruling(step, step.overruled, top)]
 
 

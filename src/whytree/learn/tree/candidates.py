@@ -38,10 +38,14 @@ class Gathered(NamedTuple):
 
 
 def gather_pool(
-    both: AugmentedTask, tree: Tree, settings: Settings, parts: Sequence[DetectorCandidates] = ()
+    both: AugmentedTask, tree: Tree, settings: Settings, offers: Sequence[DetectorCandidates] = ()
 ) -> Gathered:
     """A name is offered once: as taught, else as a part, else as an answer, else as a phrase."""
-    task, detectors = both.filled, detector_candidates(both, tree, settings, parts)
+    task, detectors = both.filled, list[DetectorCandidates]()
+    for offer in sorted(offers, key=lambda one: one.concepts.basis == "answer"):
+        taken = {folded(name) for block in detectors for name in block.concepts.names}
+        if len(new := np.flatnonzero([folded(name) not in taken for name in offer.concepts.names])):
+            detectors.append(offer.keeping(new))
     detected = [name for block in detectors for name in block.concepts.names]
     phrases = task.candidates
     # The built-in plain phrases are of any subject: a cell would resemble "blue tarpaulin".
@@ -63,7 +67,7 @@ def gather_pool(
     sorts = [block.preference for block in detectors for _ in block.concepts.names]
     all_sorts = np.array([Preference.WORDS] * len(phrases) + sorts)
     if task.normal is not None:
-        eligible &= _are_signs(pool, tree) | (all_sorts != Preference.WORDS)
+        eligible &= _are_signs(pool, tree, task.normal) | (all_sorts != Preference.WORDS)
         eligible[tree.branches_over(task.normal)] = False
     _add_handicaps(factor, all_sorts, eligible, pool, tree)
     nec = settings.nec or constants.DEFAULT_NEC
@@ -71,20 +75,12 @@ def gather_pool(
 
 
 def detector_candidates(
-    task: AugmentedTask, tree: Tree, settings: Settings, parts: Sequence[DetectorCandidates] = ()
+    task: AugmentedTask, tree: Tree, settings: Settings
 ) -> list[DetectorCandidates]:
-    """On the rows of `task.filled`. Of two with one name, the earlier kind is offered."""
-    of_real = taught_candidates(task.real, tree, settings), *parts
-    offers = [
-        *(offer and replace(offer, scores=offer.scores[task.sources]) for offer in of_real),
-        answer_candidates(task.filled, tree, settings),
-    ]
-    detectors: list[DetectorCandidates] = []
-    for offer in filter(None, offers):
-        taken = {folded(name) for block in detectors for name in block.concepts.names}
-        if len(new := np.flatnonzero([folded(name) not in taken for name in offer.concepts.names])):
-            detectors.append(offer.keeping(new))
-    return detectors
+    """The taught concepts and the answers, on the rows of `task.filled`."""
+    taught = taught_candidates(task.real, tree, settings)
+    offers = taught and taught.on(task.sources), answer_candidates(task.filled, tree, settings)
+    return [offer for offer in offers if offer]
 
 
 def pool_of_bank(bank: Bank, both: AugmentedTask, tree: Tree, settings: Settings) -> Pool:
@@ -98,23 +94,23 @@ def pool_of_bank(bank: Bank, both: AugmentedTask, tree: Tree, settings: Settings
         if block.basis != "answer"
     }
     # Where these very images taught a concept, its leave-one-out scores are fairer.
-    for offer in detector_candidates(both, tree, settings) if columns else ():
+    if columns and (offer := taught_candidates(both.real, tree, settings)):
         if len(shared := np.flatnonzero(np.isin(offer.concepts.names, list(columns)))):
             offer = offer.keeping(shared)
             again = both.scores(offer.concepts)
             for at, name in enumerate(offer.concepts.names):
                 if np.allclose(again[:, at], columns[name], atol=1e-3):
-                    columns[name][:] = offer.scores[:, at]
+                    columns[name][:] = offer.scores[both.sources, at]
     return Pool.of(bank, both.filled, scores)
 
 
-def _are_signs(pool: Pool, tree: Tree) -> Bools:
+def _are_signs(pool: Pool, tree: Tree, normal: int) -> Bools:
     """(branches, concepts): seen far more often there than in the images that lack the label.
 
     A word that is true of a whole batch of pictures is otherwise cited for the batch's defects.
     """
     task, rates = pool.task, pool.rates
-    others = rates[[task.normal] * len(rates)]
+    others = rates[[normal] * len(rates)]
     if task.label_sets is not None:
         lacks = ~task.label_sets
         others = (pool.scores.sign() @ (lacks / lacks.sum(axis=0).clip(1))).T

@@ -61,6 +61,8 @@ def _even_probe(task: Task, penalty: float) -> tuple[Floats, Floats]:
 def _best_gain(reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: float) -> float:
     """The parts' scores are held-out ones already, so the probe's are made so too."""
     labels, sets, real = both.filled.labels, both.filled.label_sets, both.real
+    if len(vectors) < vectors.shape[1]:  # The probe is the same in their span, and far quicker.
+        vectors = np.asarray(np.linalg.qr(vectors.T, mode="r")).T
     bare = Task(vectors, labels, real.classes, real.candidates, real.class_vectors, sets)
     groups = both.sources if real.groups is None else real.groups[both.sources]
     folds = np.unique(groups, return_inverse=True)[1] % constants.LOOK_FOLDS

@@ -48,10 +48,12 @@ class TreeRecipe(Recipe):
     def fit(self, task: Task, settings: Settings) -> Model:
         tree = choose_tree(task, settings, settings.nec or constants.DEFAULT_NEC)
         both = AugmentedTask.of(task, tree, settings)
-        model, pool, eligible = _chosen(both, tree, settings, ())
+        offers = detector_candidates(both, tree, settings)
+        model, pool, eligible = _chosen(both, tree, settings, offers)
         parts, unfound = offered_parts(task, model, settings)
         if parts:
-            model, pool, eligible = _chosen(both, tree, settings, parts)
+            offers += [offer.on(both.sources) for offer in parts]
+            model, pool, eligible = _chosen(both, tree, settings, offers)
         note_what_is_left_out(model, task.candidates, pool, eligible, settings)
         return model.with_card(unfound=unfound)
 
@@ -75,7 +77,8 @@ class TreeRecipe(Recipe):
         return None
 
     def may_add(self, model: Model, task: Task, settings: Settings) -> Bools:
-        found = gather_pool(AugmentedTask.of(task, model.tree, settings), model.tree, settings)
+        both, tree = AugmentedTask.of(task, model.tree, settings), model.tree
+        found = gather_pool(both, tree, settings, detector_candidates(both, tree, settings))
         column_of = {folded(name): column for column, name in enumerate(found.pool.names)}
         columns = [column_of.get(folded(text), -1) for text in task.candidates.texts]
         return np.pad(found.constraints.eligible, ((0, 0), (0, 1)))[:, columns]
@@ -89,10 +92,10 @@ class TreeRecipe(Recipe):
 
 
 def _chosen(
-    both: AugmentedTask, tree: Tree, settings: Settings, parts: Sequence[DetectorCandidates]
+    both: AugmentedTask, tree: Tree, settings: Settings, offers: Sequence[DetectorCandidates]
 ) -> tuple[Model, Pool, Bools]:
     """The model, the pool that it chose from, and what each branch could have chosen."""
-    bank, pool, constraints, factor = gather_pool(both, tree, settings, parts)
+    bank, pool, constraints, factor = gather_pool(both, tree, settings, offers)
     objective = _objective(pool, tree, _base_l1(tree, settings) * factor, settings)
     del factor
     task, no_bias = both.real, np.zeros(tree.n_classes, np.float32)

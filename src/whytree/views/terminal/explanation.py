@@ -68,7 +68,7 @@ def _step_lines(
     yield line((f"{margin}with {', '.join(rest)}: score {step.score:+.2f}", "dim"))
     if lacks := wording.lacks_of_runner_up(step, top, largest):
         yield line((margin + lacks, "dim"))
-    yield from (_caution(margin, text) for text in wording.cautions(step, top))
+    yield from (_caution(margin, text) for text in wording.cautions(step, top, has_rival))
 
 
 def _caution(margin: str, text: str) -> Text:
