@@ -94,13 +94,13 @@ def pool_of_bank(bank: Bank, both: AugmentedTask, tree: Tree, settings: Settings
         if block.basis != "answer"
     }
     # Where these very images taught a concept, its leave-one-out scores are fairer.
-    if columns and (offer := taught_candidates(both.real, tree, settings)):
-        if len(shared := np.flatnonzero(np.isin(offer.concepts.names, list(columns)))):
-            offer = offer.keeping(shared)
-            again = both.scores(offer.concepts)
-            for at, name in enumerate(offer.concepts.names):
-                if np.allclose(again[:, at], columns[name], atol=1e-3):
-                    columns[name][:] = offer.scores[both.sources, at]
+    offer = taught_candidates(both.real, tree, settings) if columns else None
+    if offer and len(shared := np.flatnonzero(np.isin(offer.concepts.names, list(columns)))):
+        offer = offer.keeping(shared).on(both.sources)
+        again = both.scores(offer.concepts)
+        for at, name in enumerate(offer.concepts.names):
+            if np.allclose(again[:, at], columns[name], atol=1e-3):
+                columns[name][:] = offer.scores[:, at]
     return Pool.of(bank, both.filled, scores)
 
 
