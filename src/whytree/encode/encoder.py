@@ -328,7 +328,7 @@ class Encoder:
             grids = (p if isinstance(p, Exception) else pack_colours(p, patch) for p in pictures)
         else:
             grids = stream_tokens(pictures, checkpoint, tower)
-        return (one if isinstance(one, Exception) else {names[0]: one} for one in grids)
+        return ({names[0]: one} if isinstance(one, np.ndarray) else one for one in grids)
 
     def _through_cache(
         self, sources: list[ImageSource], caches: dict[str, VectorCache], compute: Compute
