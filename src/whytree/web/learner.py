@@ -146,7 +146,8 @@ class Learner:
                 now = self.snapshot
             self._save()
             self._changes = now.changes_since(self._learned) | {"at": time.time()}
-            self._learned = now
+            if self._due is None:  # Refits that follow each other are told of as one.
+                self._learned = now
         self._is_refitting = False
 
     @quietly()

@@ -50,7 +50,10 @@ function* steps() {
     };
   }
 
-  const unnamed = descending(teachable.filter((one) => one.used && one.unnamed), ({ seen }) => seen[0]);
+  const unnamed = descending(
+    teachable.filter((one) => one.used && one.unnamed),
+    ({ seen }) => seen[0],
+  );
   if (unnamed.length > 0)
     yield {
       what: "Name the parts that it found, or strike them out.",

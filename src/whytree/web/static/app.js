@@ -140,7 +140,10 @@ async function currentFigures() {
   fetched.reply.catch(() => (fetched.stamp = null));
   const figures = await fetched.reply;
   if (figures.heldOut || !app.state.learning || !app.figures) return figures;
-  return { ...app.figures, ...Object.fromEntries(Object.entries(figures).filter(([, one]) => one)) };
+  return {
+    ...app.figures,
+    ...Object.fromEntries(Object.entries(figures).filter(([, one]) => one)),
+  };
 }
 
 let polls = 0;

@@ -121,12 +121,14 @@ export function questionButton() {
 let subject = null;
 export const setSubject = (details) => (subject = details);
 
-const saying = (picture, concept, answer) => acting({ marks: [{ picture, concept, answer }] }, refresh);
+const saying = (picture, concept, answer) =>
+  acting({ marks: [{ picture, concept, answer }] }, refresh);
 
 /** A photo that is not kept cannot be marked, so it leads to the training pictures most like it. */
 export function denialButton({ concept, image }) {
   if (isCovered()) return null;
-  if (image === null) return askButton(concept, "That’s not there: teach on pictures like it", subject.similar);
+  if (image === null)
+    return askButton(concept, "That’s not there: teach on pictures like it", subject.similar);
   return button(`deny ${concept}`, "That’s not there", saying(image, concept, "no"));
 }
 
@@ -134,7 +136,13 @@ function denialRow(concept, { image, similar }) {
   const remark = isTest(image) && " A test picture teaches nothing, so other pictures keep it.";
   return el(
     "div.notice.denial",
-    el("p", "You took ", quoted(concept), " off this picture, and this is the answer without it.", remark),
+    el(
+      "p",
+      "You took ",
+      quoted(concept),
+      " off this picture, and this is the answer without it.",
+      remark,
+    ),
     el(
       "div.actions",
       button(`deny ${concept}`, "Put back", saying(image, concept, "")),
@@ -153,12 +161,20 @@ export function labelControl(image) {
         "aria-pressed": labels.includes(label),
       });
     const all = el("div.actions", model.classes.slice(0, -1).map(toggle));
-    return el("details.labels", el("summary", { "data-key": `labels ${image}` }, "Correct the labels"), all);
+    return el(
+      "details.labels",
+      el("summary", { "data-key": `labels ${image}` }, "Correct the labels"),
+      all,
+    );
   }
   const options = model.classes.map((name, label) =>
     el("option", { value: label, selected: labels.includes(label) ? "" : null }, name),
   );
-  const menu = el("select", { "aria-label": "The right label", "data-key": `label ${image}` }, options);
+  const menu = el(
+    "select",
+    { "aria-label": "The right label", "data-key": `label ${image}` },
+    options,
+  );
   const confirm = button(`relabel ${image}`, "Save", () => relabel(Number(menu.value), true));
   const summary = el("summary", { "data-key": `labels ${image}` }, "Correct the label");
   if (images[image].wrong) menu.value = images[image].answers[0];

@@ -71,7 +71,10 @@ export function pictureTools(stage, onpoint = null) {
     return button(name, name, choose, { "aria-pressed": own.isPainting === isPainting });
   }
   function draw() {
-    fill(covers, own.places.map((place) => spot("cover", place)));
+    fill(
+      covers,
+      own.places.map((place) => spot("cover", place)),
+    );
     const guide = paints() ? "Paint over it, and see the answer again." : "Click or drag on it.";
     fill(
       controls,

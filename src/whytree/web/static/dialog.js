@@ -7,7 +7,16 @@ import { button, el, fill } from "./views/dom.js";
  * suggest `known` words. `submit` gets the words of each that is filled in: if it throws, the
  * dialog stays and says why, and a function that it returns is called once the dialog has closed.
  */
-export function askForWords({ title, guide, labels, value = "", known = [], more, action, submit }) {
+export function askForWords({
+  title,
+  guide,
+  labels,
+  value = "",
+  known = [],
+  more,
+  action,
+  submit,
+}) {
   const field = { value, maxlength: 120, autocomplete: "off", list: "known" };
   const box = (words) => el("label", el("span", words), el("input", field));
   const [boxes, fault] = [el("div.boxes", labels.map(box)), el("p.wrong", { role: "alert" })];
@@ -41,7 +50,11 @@ export function askForWords({ title, guide, labels, value = "", known = [], more
       el("h2", title),
       el("div.remark", guide),
       boxes,
-      el("datalist", { id: "known" }, known.map((words) => el("option", { value: words }))),
+      el(
+        "datalist",
+        { id: "known" },
+        known.map((words) => el("option", { value: words })),
+      ),
       more && button("add box", `Add ${more.toLowerCase()}`, addBox, { class: "quiet" }),
       fault,
       el("div.actions", confirm, cancel),

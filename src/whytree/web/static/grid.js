@@ -63,11 +63,16 @@ function sendAnswer(grid, questions, answer, place) {
 function answerButtons(choose, isLarge) {
   const buttons = ANSWERS.map(({ answer, label, keys: [key] }) => {
     const words = isLarge ? [label, " ", el("kbd", key.toUpperCase())] : label;
-    return button(`answer ${answer}`, isLarge || answer !== "?" ? words : "?", () => choose(answer), {
-      "data-answer": answer,
-      "aria-label": label,
-      tabindex: isLarge ? null : -1,
-    });
+    return button(
+      `answer ${answer}`,
+      isLarge || answer !== "?" ? words : "?",
+      () => choose(answer),
+      {
+        "data-answer": answer,
+        "aria-label": label,
+        tabindex: isLarge ? null : -1,
+      },
+    );
   });
   return el("div.answers", buttons);
 }
@@ -99,7 +104,7 @@ export function gridView(grid, onDone) {
   const list = el("ol.grid", tiles);
 
   const onplaces = grid.check ? null : ([place]) => choose([cursor], "yes", place);
-  const large = easel({ label: "The picture in hand", onplaces });
+  const large = easel({ label: "The picture in hand", onplaces, keepsZoom: true });
   const title = el("h1", { tabindex: -1, "aria-live": "polite" });
   const answers = answerButtons((answer) => choose([cursor], answer), true);
   const inHand = el("div.in-hand", large.element, el("div.tools", answers, large.controls));
@@ -148,7 +153,8 @@ export function gridView(grid, onDone) {
     const chosen = ANSWERS.find(({ keys }) => keys.includes(key));
     // A key pressed for the next grid, just before it shows, must not change the last answer.
     const isEnding = !questions.some(isOpen) && questions.some((question) => sending.has(question));
-    if (move && !target.closest(".viewport")) update(cursor + move in questions ? cursor + move : cursor);
+    if (move && !target.closest(".viewport"))
+      update(cursor + move in questions ? cursor + move : cursor);
     else if (chosen) isEnding || choose([cursor], chosen.answer);
     else if (key === "r") noToTheRest();
     else if (key === " " && !target.closest("button:not(.choice)")) large.toggleZoom();

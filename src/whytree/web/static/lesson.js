@@ -56,7 +56,10 @@ function stepsLine({ check }) {
 
 function gridScreen(grid) {
   const { concept } = grid.questions[0];
-  const { title, inHand, list, noToTheRest } = gridView(grid, () => round.currentGrid() === grid && moveOn());
+  const { title, inHand, list, noToTheRest } = gridView(
+    grid,
+    () => round.currentGrid() === grid && moveOn(),
+  );
   const isDone = grid.questions.every(({ answer }) => answer);
   function skip() {
     if (!grid.check && !isDone) round.skip(concept);
@@ -77,12 +80,17 @@ function gridScreen(grid) {
         list,
         el(
           "div.actions",
-          !isDone && !grid.check && button("rest", ["No to the rest ", el("kbd", "R")], noToTheRest),
+          !isDone &&
+            !grid.check &&
+            button("rest", ["No to the rest ", el("kbd", "R")], noToTheRest),
           button("skip", isDone ? "Next" : "Skip these", skip),
           !grid.check && [rewordButton(concept), strikeButton(concept, skip)],
         ),
         el("p.remark", guide),
-        el("p.keys", Object.entries(hints).map(([key, does]) => el("span", el("kbd", key), " ", does))),
+        el(
+          "p.keys",
+          Object.entries(hints).map(([key, does]) => el("span", el("kbd", key), " ", does)),
+        ),
       ),
     ),
   ];

@@ -46,7 +46,9 @@ const valueOf = (measures, key) =>
   key === "truth" && measures.truth_reasons < FEWEST_CHECKS ? null : measures[key];
 
 function fact(key, unknown, ...meaning) {
-  const [now, first] = [app.figures, app.figures.rounds[0] ?? {}].map((one) => valueOf(one, key) ?? null);
+  const [now, first] = [app.figures, app.figures.rounds[0] ?? {}].map(
+    (one) => valueOf(one, key) ?? null,
+  );
   const hasMoved = now !== null && first !== null && percent(first) !== percent(now);
   return el(
     "div",
@@ -58,12 +60,17 @@ function fact(key, unknown, ...meaning) {
   );
 }
 
-const likely = ([low, high]) => `On many more, it would likely be ${percent(low)} to ${percent(high)}.`;
+const likely = ([low, high]) =>
+  `On many more, it would likely be ${percent(low)} to ${percent(high)}.`;
 
 function figuresPanel() {
   const { heldOut, multilabel, truth_reasons, truth_interval } = app.figures;
   const unmeasured = "There are too few pictures to try it on any that it has not learned from.";
-  const { truth_of_class_table: table, seen_where_there: there, seen_where_missing: missing } = app.figures;
+  const {
+    truth_of_class_table: table,
+    seen_where_there: there,
+    seen_where_missing: missing,
+  } = app.figures;
   return el(
     "div.facts.measures",
     { "aria-busy": app.state.learning },
@@ -84,9 +91,12 @@ function figuresPanel() {
     fact(
       "truth",
       "Only random checks can tell, and too few have been answered.",
-      truth_interval && `of ${counted(truth_reasons, "reason")} that it gives, and that you checked at random. ${likely(truth_interval)}`,
-      table !== null && ` Naming each class’s usual signs, without looking at the picture, gets ${percent(table)}.`,
-      there !== null && missing !== null &&
+      truth_interval &&
+        `of ${counted(truth_reasons, "reason")} that it gives, and that you checked at random. ${likely(truth_interval)}`,
+      table !== null &&
+        ` Naming each class’s usual signs, without looking at the picture, gets ${percent(table)}.`,
+      there !== null &&
+        missing !== null &&
         ` It sees a class’s usual sign in ${percent(there)} of the pictures that have it, and in ${percent(missing)} of those that lack it.`,
     ),
   );
@@ -95,8 +105,13 @@ function figuresPanel() {
 /** The start, the end of each round, and now if the model has moved on since. */
 function points() {
   const { rounds } = app.figures;
-  const named = rounds.map((one, at) => ({ ...one, name: at ? `Round ${one.round - rounds[0].round}` : "Start" }));
-  const isSame = ["answers", ...Object.keys(MEASURES)].every((key) => rounds.at(-1)?.[key] === app.figures[key]);
+  const named = rounds.map((one, at) => ({
+    ...one,
+    name: at ? `Round ${one.round - rounds[0].round}` : "Start",
+  }));
+  const isSame = ["answers", ...Object.keys(MEASURES)].every(
+    (key) => rounds.at(-1)?.[key] === app.figures[key],
+  );
   return isSame ? named : [...named, { ...app.figures, name: "Now" }];
 }
 
@@ -116,13 +131,28 @@ function curve(all) {
   ];
   const every = Math.ceil(all.length / 6);
   const tick = ({ name }, at) =>
-    (all.length - 1 - at) % every === 0 && el("text", { x: x(at), y: height - 8, "text-anchor": "middle" }, name);
+    (all.length - 1 - at) % every === 0 &&
+    el("text", { x: x(at), y: height - 8, "text-anchor": "middle" }, name);
   const line = ([key, own]) => [
-    own.length > 1 && el("path.line", { "data-measure": key, d: `M${own.map(([at, v]) => `${x(at)} ${y(v)}`).join("L")}` }),
+    own.length > 1 &&
+      el("path.line", {
+        "data-measure": key,
+        d: `M${own.map(([at, v]) => `${x(at)} ${y(v)}`).join("L")}`,
+      }),
     own.map(([at, value]) => el("circle", { "data-measure": key, cx: x(at), cy: y(value), r: 4 })),
   ];
-  const canvas = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The table beside it, as lines" };
-  return el("svg.rounds-curve", canvas, [floor, (floor + 1) / 2, 1].map(level), all.map(tick), lines.map(line));
+  const canvas = {
+    viewBox: `0 0 ${width} ${height}`,
+    role: "img",
+    "aria-label": "The table beside it, as lines",
+  };
+  return el(
+    "svg.rounds-curve",
+    canvas,
+    [floor, (floor + 1) / 2, 1].map(level),
+    all.map(tick),
+    lines.map(line),
+  );
 }
 
 function roundsSection() {
@@ -136,7 +166,9 @@ function roundsSection() {
       el("td", thousands(one.answers)),
       Object.keys(MEASURES).map((key) => share(valueOf(one, key))),
     );
-  const titles = Object.entries(MEASURES).map(([key, title]) => el("th", { "data-measure": key }, title));
+  const titles = Object.entries(MEASURES).map(([key, title]) =>
+    el("th", { "data-measure": key }, title),
+  );
   const table = el("table", el("tr", el("td"), el("th", "Your answers"), titles), all.map(row));
   const remark = "A round ends with each ten random checks.";
   return section("How it has changed", remark, el("div.rounds", curve(all), table));

@@ -15,17 +15,16 @@ const download = (kind) =>
 
 function fileRow(kind, title, words, ...controls) {
   const place = el("small", app.setting.files[kind]);
-  return el(
-    "li",
-    el("div", el("h2", title), el("p", words), place),
-    el("div.actions", controls),
-  );
+  return el("li", el("div", el("h2", title), el("p", words), place), el("div.actions", controls));
 }
 
 function reportRow() {
   const { reporting, reported, version, learning, troubles, work } = app.state;
   const write = (audit) => () =>
-    post("api/report", { audit }).then(() => poll(), (error) => say(error.message));
+    post("api/report", { audit }).then(
+      () => poll(),
+      (error) => say(error.message),
+    );
   const about = "One web page to send to others, with the pictures and reasons inside. ";
   if (reporting) {
     const stage = learning ? "Learning from your answers…" : workInWords(work);

@@ -10,8 +10,7 @@ import { routes, startRouter } from "./views/router.js";
 
 function programsView() {
   const token = headers.Authorization ? '-H "Authorization: Bearer $WHYTREE_TOKEN" ' : "";
-  const curl = (options, path) =>
-    el("pre", `curl ${token}${options}${new URL(path, location)}`);
+  const curl = (options, path) => el("pre", `curl ${token}${options}${new URL(path, location)}`);
   const description = el("a", { href: address("openapi.json") }, "OpenAPI description");
   return [
     heading("For programs", "Every reply is JSON. The ", description, " lists all the fields."),

@@ -62,7 +62,12 @@ function header(concept) {
       el("h1", { tabindex: -1, "data-struck": isStruck(concept) }, concept),
       el("p.lead", { role: "status" }, sign ? standing(sign) : guide),
     ),
-    el("div.actions", sign && rewordButton(concept), askButton(concept), sign && strikeButton(concept)),
+    el(
+      "div.actions",
+      sign && rewordButton(concept),
+      askButton(concept),
+      sign && strikeButton(concept),
+    ),
   );
 }
 
@@ -71,7 +76,10 @@ async function inHand(concept, bench, large) {
   const { picture, label } = bench;
   const [own] = await sightings({ concept, pictures: [picture] });
   if (picture !== bench.picture) return null;
-  const spots = [own.seen && own.box && spot("found", own.box), own.places.map((place) => spot("pointed", place))];
+  const spots = [
+    own.seen && own.box && spot("found", own.box),
+    own.places.map((place) => spot("pointed", place)),
+  ];
   large.show(pictureAddress(picture), pictureAddress(picture, { large: true }), spots);
   bench.shown = picture;
 
@@ -80,11 +88,17 @@ async function inHand(concept, bench, large) {
   const at = among.indexOf(picture);
   const step = (by) => () => change(bench, { picture: among.at((at + by) % among.length) });
   const choices = [[null, "All classes"], ...classes.map(({ name }, index) => [index, name])];
-  const choose = (chosen) => change(bench, { label: chosen, picture: classes[chosen]?.pictures[0] ?? picture });
-  const names = classes.filter(({ pictures }) => pictures.includes(picture)).map(({ name }) => name);
+  const choose = (chosen) =>
+    change(bench, { label: chosen, picture: classes[chosen]?.pictures[0] ?? picture });
+  const names = classes
+    .filter(({ pictures }) => pictures.includes(picture))
+    .map(({ name }) => name);
   const about = isTest(picture)
     ? "This is a test picture, which measures the model and never teaches it. Go on to the next."
-    : [at >= 0 && `${thousands(at + 1)} of ${thousands(among.length)}, `, `labelled ${names.join(", ")}. `];
+    : [
+        at >= 0 && `${thousands(at + 1)} of ${thousands(among.length)}, `,
+        `labelled ${names.join(", ")}. `,
+      ];
   const clear = acting({ marks: [{ picture, concept, answer: "" }], hurry: false });
   return [
     el(
@@ -93,12 +107,13 @@ async function inHand(concept, bench, large) {
       button("previous", "← Previous", step(-1), { "aria-keyshortcuts": "PageUp" }),
       button("next", "Next →", step(1), { "aria-keyshortcuts": "PageDown" }),
       app.setting.learns && answerToggle(own, "no", "It’s not here"),
-      own.answer === "yes" && button("clear", "Clear my marks", clear),
+      own.answer === "yes" && button("clear", "Clear", clear),
     ),
     el(
       "p.remark",
       about,
-      own.seen && (own.box ? "The model finds it in the dashed box. " : "The model finds it here. "),
+      own.seen &&
+        (own.box ? "The model finds it in the dashed box. " : "The model finds it here. "),
       el("a", { href: `#image/${picture}` }, "See its answer"),
     ),
   ];
@@ -107,7 +122,8 @@ async function inHand(concept, bench, large) {
 async function elsewhere(concept, bench) {
   const { listed, order } = bench;
   let found = listed?.length > 0 ? await sightings({ concept, pictures: listed }) : [];
-  if (found.every(({ answer }) => answer)) found = await sightings({ concept, count: FOUND_SHOWN, order });
+  if (found.every(({ answer }) => answer))
+    found = await sightings({ concept, count: FOUND_SHOWN, order });
   if (bench.listed === listed) bench.listed = found.map(({ picture }) => picture);
   const tile = (one) =>
     crop(
@@ -143,7 +159,8 @@ async function elsewhere(concept, bench) {
 async function pointedAt(concept, bench) {
   const pictures = signOf(concept)?.pointed ?? [];
   if (pictures.length === 0) return null;
-  const tile = (one) => crop({ ...one, box: one.places[0] }, () => change(bench, { picture: one.picture }));
+  const tile = (one) =>
+    crop({ ...one, box: one.places[0] }, () => change(bench, { picture: one.picture }));
   const own = await sightings({ concept, pictures });
   return el("section", el("h2", "Where you pointed"), el("ul.crops-row.pointed", own.map(tile)));
 }
@@ -155,7 +172,10 @@ export async function signView(concept) {
     const marks = [{ picture: bench.shown, concept, answer: "yes", place }];
     acting({ marks, hurry: false }, () => change(bench, { listed: null }))();
   }
-  const large = easel({ label: `Point at ${concept}`, onplaces: app.setting.learns ? onplaces : null });
+  const large = easel({
+    label: `Point at ${concept}`,
+    onplaces: app.setting.learns ? onplaces : null,
+  });
   const [head, controls, beside, pointed] = await Promise.all([
     live(() => header(concept)),
     live(() => inHand(concept, bench, large)),

@@ -32,7 +32,10 @@ export function sightings(request) {
 }
 
 export const cropAddress = ({ picture, box }) =>
-  pictureAddress(picture, box ? { places: box.map((share) => Number(share.toFixed(4))).join(" ") } : {});
+  pictureAddress(
+    picture,
+    box ? { places: box.map((share) => Number(share.toFixed(4))).join(" ") } : {},
+  );
 
 export const typical = (concept) => sightings({ concept, count: CROPS, order: "spread" });
 
@@ -59,7 +62,8 @@ export function answerToggle({ picture, concept, answer: was }, answer, label, p
 /** How a sign is doing, or why the model does without it. */
 export function standing({ concept, used, basis, label, seen, state, why, answers, pointed }) {
   if (isStruck(concept)) return "You struck it out.";
-  const taught = pointed.length > 0 ? `You pointed at it in ${counted(pointed.length, "picture")}. ` : "";
+  const taught =
+    pointed.length > 0 ? `You pointed at it in ${counted(pointed.length, "picture")}. ` : "";
   if (!used) {
     if (app.state.learning) return `${taught}The model is learning…`;
     const cause = why ?? "it has too few answers of yes and no";
@@ -102,8 +106,13 @@ async function card(sign) {
 async function classSection({ name, normal, why }, label) {
   const own = app.figures.signs.filter((sign) => sign.used && sign.label === label);
   const hasPlace = ({ basis, pointed }) => basis === "part" || pointed.length > 0;
-  const ranked = descending(descending(own, ({ seen }) => seen[0]), hasPlace);
-  const add = button(`new sign ${name}`, "Teach a sign of it", () => newSign({ label }), { class: "quiet" });
+  const ranked = descending(
+    descending(own, ({ seen }) => seen[0]),
+    hasPlace,
+  );
+  const add = button(`new sign ${name}`, "Teach a sign of it", () => newSign({ label }), {
+    class: "quiet",
+  });
   const none = normal
     ? "It needs no sign: this is the answer when none of the others is seen."
     : `It has no sign of its own yet${why ? `: ${why.replace(/\.$/, "")}` : ""}.`;
@@ -130,7 +139,8 @@ async function allSigns() {
   const left = classes.length - classesShown;
   return [
     await Promise.all(sections),
-    left > 0 && button("more", `Show more classes (${thousands(left)} left)`, showMore, { class: "more" }),
+    left > 0 &&
+      button("more", `Show more classes (${thousands(left)} left)`, showMore, { class: "more" }),
     unused.length > 0 && el("section.class-signs", el("h2", "Not in use"), el("ul", unused)),
   ];
 }

@@ -97,7 +97,10 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   let [anchor, places, lift] = [null, [], null];
   function sketch(made) {
     places = made;
-    fill(draft, places.map((place) => spot(paints() ? "cover" : "pointed", place)));
+    fill(
+      draft,
+      places.map((place) => spot(paints() ? "cover" : "pointed", place)),
+    );
   }
   function finish(isMeant) {
     const made = places;
@@ -112,8 +115,9 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   function onpointermove(event) {
     if (!lift || !event.isPrimary) return;
     const point = shareAt(event);
-    if (!paints()) return sketch([between(anchor, distance(anchor, point) < LEAST_DRAG ? anchor : point)]);
-    for (let gap; (gap = distance(anchor, point)) > BRUSH / 3; ) {
+    if (!paints())
+      return sketch([between(anchor, distance(anchor, point) < LEAST_DRAG ? anchor : point)]);
+    for (let gap; (gap = distance(anchor, point)) > BRUSH / 3;) {
       anchor = anchor.map((share, axis) => share + ((point[axis] - share) * BRUSH) / 3 / gap);
       sketch([...places, dabAt(anchor)]);
     }
@@ -122,6 +126,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
     if (!event.isPrimary) return finish(false); // Two fingers move the picture.
     if (event.button !== 0 || !onplaces) return;
     layer.setPointerCapture(event.pointerId);
+    cursor.hidden = true;
     stroke = new Promise((resolve) => (lift = resolve));
     sketch(clickAt((anchor = shareAt(event))));
   }
@@ -139,13 +144,14 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
     if (["+", "=", "-"].includes(key)) zoom(key === "-" ? 1 / ZOOM.step : ZOOM.step, view.cursor);
     else if (!onplaces) return;
     else if (key in ARROWS) {
+      cursor.hidden = false;
       anchor = shiftKey ? (anchor ?? view.cursor) : null;
       const moved = (share, axis) => within(share + (ARROWS[key][axis] * KEY_STEP) / view.zoom);
       view.cursor = view.cursor.map(moved);
       sketch(anchor ? [between(anchor, view.cursor)] : []);
       show();
       cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
-    } else if (key === "Enter") {
+    } else if (key === "Enter" && !cursor.hidden) {
       if (!anchor) sketch(clickAt(view.cursor));
       finish(!event.repeat);
     } else if (key === "Escape") finish(false);
@@ -161,7 +167,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   }
   const onpointercancel = () => finish(false);
   Object.assign(layer, { onpointerdown, onpointermove, onpointerup, onpointercancel });
-  Object.assign(layer, { onkeydown, onwheel });
+  Object.assign(layer, { onkeydown, onwheel, onblur: () => (cursor.hidden = false) });
 
   const controls = el(
     "span.zoom",
@@ -173,7 +179,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
 }
 
 /** A surface of its own, whose `show(small, large, spots)` puts one picture after another on it. */
-export function easel(options) {
+export function easel({ keepsZoom = false, ...options }) {
   const [picture, spots, view] = [el("img", { alt: "" }), el("span"), {}];
   const element = el("div.easel", el("div.stage", picture, spots));
   const { controls, zoom } = surface(element.firstChild, view, options);
@@ -181,9 +187,13 @@ export function easel(options) {
   function show(small, large, marks) {
     fill(spots, marks);
     if (wanted === large) return;
+    if (!keepsZoom) zoom(0);
     // The small one stands in, so that nothing is said of the picture before.
     [picture.src, wanted] = [small, large];
-    Object.assign(new Image(), { src: large, onload: () => wanted === large && (picture.src = large) });
+    Object.assign(new Image(), {
+      src: large,
+      onload: () => wanted === large && (picture.src = large),
+    });
   }
   return { element, controls, show, toggleZoom: () => zoom(view.zoom > 1 ? 0 : ZOOM.step ** 2) };
 }

@@ -22,7 +22,10 @@ const { app, loadViews, onState } = shell;
 
 function waitingView({ work, failure }) {
   if (failure)
-    return [heading("The model could not be made"), el("p.notice.wrong", { role: "alert" }, failure)];
+    return [
+      heading("The model could not be made"),
+      el("p.notice.wrong", { role: "alert" }, failure),
+    ];
   const lead =
     "whytree is making a first model from your pictures. Then it will show you what it found in them. This is quicker the next time.";
   const bar = { max: work.total || null, value: work.total ? work.done : null };
@@ -86,15 +89,20 @@ const pointAt = (picture) => (place) => corrections.newSign({ picture, place });
 Object.assign(host, {
   title: document.title,
   picture: (image, large) => shell.pictureAddress(image, large ? { large } : {}),
-  details: (image) => coveredDetails(image, (query) => current(() => get(`api/details/${image}?${query}`))),
+  details: (image) =>
+    coveredDetails(image, (query) => current(() => get(`api/details/${image}?${query}`))),
   pictureTools: (stage, subject) =>
     pictureTools(stage, app.setting.learns && subject.image !== null && pointAt(subject.image)),
   reasonActions: corrections.denialButton,
   answerActions: corrections.answerActions,
   tileActions: corrections.labelControl,
   groupActions: corrections.renameButton,
-  conceptActions: (concept) => [corrections.rewordButton(concept), corrections.strikeButton(concept)],
-  classActions: (name) => app.setting.learns && button("new sign", "Teach a sign of it", () => teachClass(name)),
+  conceptActions: (concept) => [
+    corrections.rewordButton(concept),
+    corrections.strikeButton(concept),
+  ],
+  classActions: (name) =>
+    app.setting.learns && button("new sign", "Teach a sign of it", () => teachClass(name)),
   isStruck: shell.isStruck,
 });
 offerPhotos(current);
