@@ -74,6 +74,7 @@ def test_it_opens_on_the_parts_to_name_strike_and_correct(tiles, tmp_path, visit
         page = visit(client)
         rust = page.locator(".sign-row", has_text="rust part 1")
         expect(rust).to_contain_text("Found in 14 of 14 “rust” pictures, and in 0 of 28 others")
+        rust.scroll_into_view_if_needed()
         expect(rust.locator("img").first).to_have_js_property("naturalWidth", 320)
         expect(page.locator(".class-signs", has_text="good")).to_contain_text("needs no sign")
         expect(page.locator(".next-step")).to_contain_text("Name the parts")

@@ -164,6 +164,7 @@ def test_the_page_explains_a_photo(server, visit, photos):
     chooser.set_input_files(photos[1])
     expect(page.locator(".verdict h1")).to_contain_text("blue square", timeout=60_000)
     page.locator(".surface").focus()
+    page.keyboard.press("ArrowLeft")
     page.keyboard.press("Enter")
     expect(page.locator(".covered")).to_contain_text("With that covered", timeout=60_000)
     assert page.evaluate("document.documentElement.scrollWidth") <= 320

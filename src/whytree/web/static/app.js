@@ -12,6 +12,7 @@ const POLL_MS = { idle: 1500, busy: 300 };
 export const app = { setting: null, figures: null, state: null };
 
 export const isStruck = (concept) => app.state.struck.includes(concept);
+export const signOf = (concept) => app.figures.signs.find((one) => one.concept === concept);
 export const isTest = (picture) => picture >= app.setting.training;
 
 /** `query` may ask for it `large`, or cut about a `place`. */

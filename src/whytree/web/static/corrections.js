@@ -1,23 +1,17 @@
 // The controls that change the model: name, strike out, "that's not there", and a wrong label.
 
-import { app, isStruck, isTest } from "./app.js";
+import { app, isStruck, isTest, signOf } from "./app.js";
 import { coverOutcome, isCovered } from "./covering.js";
 import { askForWords } from "./dialog.js";
 import { showRefusal } from "./grid.js";
-import { act } from "./history.js";
-import { moveOn } from "./lesson.js";
+import { act, acting } from "./history.js";
+import { moveOn, openSign } from "./navigation.js";
 import { CHECK } from "./round.js";
-import { openSign } from "./sign.js";
-import { cropAddress, typical } from "./signs.js";
+import { cropAddress, typical } from "./sightings.js";
 import { images, model } from "./views/data.js";
 import { button, el, fill } from "./views/dom.js";
 import { refresh } from "./views/router.js";
 import { quoted } from "./words.js";
-
-export const signOf = (concept) => app.figures.signs.find((one) => one.concept === concept);
-
-/** For a button. `then` follows once the action is on the disk. */
-export const acting = (fields, then) => () => act(fields).then(then, showRefusal);
 
 /** `change` is in the words of the state's `changes`. */
 export const withdrawButton = (change, key = `undo ${change}`, label = "Undo") =>
@@ -25,7 +19,7 @@ export const withdrawButton = (change, key = `undo ${change}`, label = "Undo") =
 
 export function askButton(concept, label = "Ask me yes or no", among = null) {
   const ask = () => moveOn([{ concept, among }, { concept }, CHECK]);
-  return app.setting.learns && button(`ask ${concept}`, label, ask);
+  return app.setting.learns && !signOf(concept)?.unnamed && button(`ask ${concept}`, label, ask);
 }
 
 export function strikeButton(concept, then = null) {

@@ -71,6 +71,7 @@ export function pictureTools(stage, onpoint = null) {
     return button(name, name, choose, { "aria-pressed": own.isPainting === isPainting });
   }
   function draw() {
+    stage.classList.toggle("painting", paints());
     fill(
       covers,
       own.places.map((place) => spot("cover", place)),

@@ -43,6 +43,10 @@ export async function send(fields) {
 
 export const act = (fields) => inTurn(() => send(() => fields));
 
+let refused;
+/** For a button. `then` follows once the action is on the disk. */
+export const acting = (fields, then) => () => act(fields).then(then, refused);
+
 /** Whether a key press is meant as one of the app's one-key commands. */
 export function isCommand(event) {
   const isTyping = event.target.closest?.("input, select, textarea, dialog.words");
@@ -51,6 +55,7 @@ export function isCommand(event) {
 
 /** `onUndo` gets the reply, with the marks as they now stand. */
 export function startHistory(onUndo, onRefusal) {
+  refused = onRefusal;
   const undoLast = async () => {
     if (!app.state.last) return say("There is nothing to undo.");
     const undo = app.state.last.id;

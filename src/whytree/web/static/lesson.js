@@ -1,49 +1,12 @@
 // The Questions screen: the grid that is due. A round ends on the Progress screen.
 
-import { app, redrawLive, say } from "./app.js";
+import { app } from "./app.js";
 import { questionButton, rewordButton, strikeButton } from "./corrections.js";
-import { catchUpOnAnswers, gridView, redrawGrid } from "./grid.js";
+import { gridView } from "./grid.js";
+import { moveOn } from "./navigation.js";
 import * as round from "./round.js";
 import { button, el } from "./views/dom.js";
 import { heading } from "./views/parts.js";
-import { refresh } from "./views/router.js";
-
-export const isAsking = () => location.hash === "#questions";
-
-const showLesson = () => (isAsking() ? refresh() : (location.hash = "#questions"));
-
-let isAdvancing = false;
-
-/** Go to the next grid, or to the first of a new `plan`. */
-export async function moveOn(plan = null) {
-  if (isAdvancing) return;
-  isAdvancing = true;
-  const lesson = document.querySelector(".lesson");
-  if (lesson) lesson.inert = true;
-  try {
-    if (plan) round.begin(plan);
-    await round.advance();
-    if (plan && !round.currentGrid()) say("There is nothing left to ask about that.");
-    else if (!round.currentGrid() && isAsking()) location.hash = "#progress";
-    else if (plan || isAsking()) await showLesson();
-  } catch (error) {
-    say(`The next questions could not be fetched. ${error.message}`);
-  }
-  if (lesson) lesson.inert = false;
-  isAdvancing = false;
-  if (isAsking()) redrawGrid();
-}
-
-/** Show undone answers as open again, on the grid where they were given. */
-export async function showUndoing({ cells }) {
-  const before = round.currentGrid();
-  const isInRound = isAsking() || location.hash === "#progress";
-  const cursor = cells.length > 0 && isInRound ? round.returnTo(cells[0]) : -1;
-  await catchUpOnAnswers();
-  if (cursor < 0) return document.querySelector(".live") ? redrawLive() : refresh();
-  if (round.currentGrid() !== before || !isAsking()) await showLesson();
-  redrawGrid(cursor);
-}
 
 function stepsLine({ check }) {
   const { step, total } = round.steps();

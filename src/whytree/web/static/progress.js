@@ -7,7 +7,7 @@ import { button, counted, el, percent, thousands } from "./views/dom.js";
 import { heading, section } from "./views/parts.js";
 
 const FEWEST_CHECKS = 5;
-const CHART = { width: 560, height: 230, left: 44, right: 30, top: 12, bottom: 30 };
+const CHART = { width: 560, height: 230, left: 54, right: 36, top: 12, bottom: 30 };
 const MEASURES = {
   accuracy: "Right",
   right_and_explained: "Right, for a reason that it shows",

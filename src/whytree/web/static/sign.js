@@ -1,43 +1,15 @@
 // One sign: a picture to point at it in, and the other places where the model then finds it.
 
-import { app, isStruck, isTest, live, pictureAddress, redrawLive } from "./app.js";
-import { acting, askButton, rewordButton, signOf, strikeButton } from "./corrections.js";
-import { isCommand } from "./history.js";
-import { answerToggle, crop, sightings, standing } from "./signs.js";
+import { app, isStruck, isTest, live, pictureAddress, redrawLive, signOf } from "./app.js";
+import { askButton, rewordButton, strikeButton } from "./corrections.js";
+import { acting, isCommand } from "./history.js";
+import { benches, benchFor } from "./navigation.js";
+import { answerToggle, crop, ENOUGH_PICTURES, sightings, standing } from "./sightings.js";
 import { easel, spot } from "./surface.js";
 import { button, el, range, thousands } from "./views/dom.js";
-import { slug } from "./views/parts.js";
-import { refresh } from "./views/router.js";
 
-export const ENOUGH_PICTURES = 5;
 const FOUND_SHOWN = 12;
 const ORDERS = { clearest: "Clearest first", faintest: "Faintest first" };
-
-/**
- * Where the reader is in each sign: the `picture` in hand, among those of the class `label`, and the
- * pictures `listed` beside it, which stay in their places while they are being answered.
- */
-export const benches = new Map();
-
-const labelOf = (picture) => {
-  const label = app.figures.classes.findIndex(({ pictures }) => pictures.includes(picture));
-  return label < 0 ? null : label;
-};
-
-function benchFor(concept, { picture = null, label = null } = {}) {
-  const sign = signOf(concept);
-  label ??= labelOf(picture) ?? sign?.label ?? labelOf(sign?.pointed[0]);
-  const among = app.figures.classes[label]?.pictures ?? [0];
-  picture ??= among.find((one) => !sign?.pointed.includes(one)) ?? among[0] ?? 0;
-  return { picture, label, listed: null, order: "clearest" };
-}
-
-export function openSign(concept, start) {
-  benches.set(concept, benchFor(concept, start));
-  const address = `#concept/${slug(concept)}`;
-  if (location.hash === address) refresh();
-  else location.hash = address;
-}
 
 function change(bench, changes) {
   Object.assign(bench, changes);

@@ -1,84 +1,15 @@
 // The first screen: what the model looks for in each class, with the places where it finds that.
 
-import { app, isStruck, live, pictureAddress, stamp } from "./app.js";
-import { post } from "./client.js";
-import { acting, newSign, rewordButton, strikeButton } from "./corrections.js";
+import { app, isStruck, live, redrawLive } from "./app.js";
+import { newSign, rewordButton, strikeButton } from "./corrections.js";
+import { openSign } from "./navigation.js";
 import { nextStep, notices } from "./progress.js";
-import { openSign } from "./sign.js";
+import { answerToggle, crop, standing, typical } from "./sightings.js";
 import { button, counted, descending, el, thousands } from "./views/dom.js";
 import { heading, slug } from "./views/parts.js";
-import { refresh } from "./views/router.js";
-import { quoted } from "./words.js";
 
-const CROPS = 6;
-const CLASSES_AT_A_TIME = 8;
-const STATES = {
-  sound: "Your answers show that it finds the thing itself.",
-  class_only: "It may only be recognising the class, and miss the exceptions.",
-  needs_marks: "It needs more answers before that can be trusted.",
-  unlearned: "It cannot see what your answers have in common.",
-};
-
-let asked = { stamp: null, replies: new Map() };
-
-/** Pictures with a concept's place and your answer. The server is asked once between changes. */
-export function sightings(request) {
-  const key = JSON.stringify(request);
-  if (asked.stamp !== stamp()) asked = { stamp: stamp(), replies: new Map() };
-  const { replies } = asked;
-  if (!replies.has(key)) replies.set(key, post("api/sightings", request));
-  replies.get(key).catch(() => replies.delete(key));
-  return replies.get(key);
-}
-
-export const cropAddress = ({ picture, box }) =>
-  pictureAddress(
-    picture,
-    box ? { places: box.map((share) => Number(share.toFixed(4))).join(" ") } : {},
-  );
-
-export const typical = (concept) => sightings({ concept, count: CROPS, order: "spread" });
-
-/** One sighting, cut about its place. `onopen` is for the picture, and the `controls` go under it. */
-export function crop(sighting, onopen, ...controls) {
-  const [{ picture, concept, answer }, src] = [sighting, cropAddress(sighting)];
-  const open = button(`open ${concept} ${picture}`, el("img", { src, alt: "" }), onopen, {
-    class: "choice",
-    "aria-label": `Open picture ${picture + 1}, for ${concept}`,
-  });
-  const under = controls.length > 0 && el("div.answers", controls);
-  return el("li.sighting", { "data-taken": answer, "data-picture": picture }, open, under);
-}
-
-/** Pressed again, it takes the answer back. */
-export function answerToggle({ picture, concept, answer: was }, answer, label, place = null) {
-  const mark = { picture, concept, answer: was === answer ? "" : answer, place };
-  return button(`${answer} ${concept} ${picture}`, label, acting({ marks: [mark], hurry: false }), {
-    "data-answer": answer,
-    "aria-pressed": was === answer,
-  });
-}
-
-/** How a sign is doing, or why the model does without it. */
-export function standing({ concept, used, basis, label, seen, state, why, answers, pointed }) {
-  if (isStruck(concept)) return "You struck it out.";
-  const taught =
-    pointed.length > 0 ? `You pointed at it in ${counted(pointed.length, "picture")}. ` : "";
-  if (!used) {
-    if (app.state.learning) return `${taught}The model is learning…`;
-    const cause = why ?? "it has too few answers of yes and no";
-    return `${taught}The model does not use it: ${cause.replace(/\.$/, "")}.`;
-  }
-  const { name, pictures } = app.figures.classes[label];
-  const others = app.setting.training - pictures.length;
-  return [
-    `${basis === "phrase" ? "These words fit" : "Found in"} ${thousands(seen[0])} of ${thousands(pictures.length)} `,
-    quoted(name),
-    ` pictures, and ${basis === "phrase" ? "" : "in "}${thousands(seen[1])} of ${thousands(others)} others. `,
-    taught || (answers > 0 && STATES[state]),
-  ];
-}
-
+const CLASSES_AT_A_TIME = 12;
+const WORDS_AT_FIRST = 2;
 const signLink = (concept) =>
   el("a", { href: `#concept/${slug(concept)}`, "data-struck": isStruck(concept) }, concept);
 
@@ -89,7 +20,7 @@ async function card(sign) {
     crop(
       one,
       () => openSign(concept, { picture: one.picture }),
-      app.setting.learns && answerToggle(one, "no", "Doesn’t belong"),
+      app.setting.learns && answerToggle(one, "no", one.box ? "Doesn’t belong" : "Not there"),
     );
   return el(
     "li.sign-row",
@@ -103,24 +34,31 @@ async function card(sign) {
   );
 }
 
-async function classSection({ name, normal, why }, label) {
+/** The classes whose every sign is on show. */
+const unfolded = new Set();
+
+function withoutSigns({ normal, explained, why }) {
+  if (normal) return "It needs no sign: this is the answer when none of the others is seen.";
+  if (explained > 0.5) return "It shares its signs with other classes.";
+  return `It has no sign of its own yet${why ? `: ${why}` : ""}.`;
+}
+
+async function classSection(about, label) {
+  const { name, normal } = about;
   const own = app.figures.signs.filter((sign) => sign.used && sign.label === label);
-  const hasPlace = ({ basis, pointed }) => basis === "part" || pointed.length > 0;
-  const ranked = descending(
-    descending(own, ({ seen }) => seen[0]),
-    hasPlace,
-  );
-  const add = button(`new sign ${name}`, "Teach a sign of it", () => newSign({ label }), {
-    class: "quiet",
-  });
-  const none = normal
-    ? "It needs no sign: this is the answer when none of the others is seen."
-    : `It has no sign of its own yet${why ? `: ${why.replace(/\.$/, "")}` : ""}.`;
+  const commonest = descending(own, ({ seen }) => seen[0]);
+  const leading = commonest.filter(({ basis }) => ["part", "taught"].includes(basis));
+  const words = commonest.filter((sign) => !leading.includes(sign));
+  const folded = unfolded.has(name) ? [] : words.splice(WORDS_AT_FIRST);
+  const quiet = (key, text, onclick) => button(`${key} ${name}`, text, onclick, { class: "quiet" });
+  const add = quiet("new sign", "Teach a sign of it", () => newSign({ label }));
+  const unfold = () => unfolded.add(name) && redrawLive();
   return el(
     "section.class-signs",
     el("header", el("h2", name), app.setting.learns && !normal && add),
-    own.length === 0 && el("p.remark", none),
-    el("ul", await Promise.all(ranked.map(card))),
+    own.length === 0 && el("p.remark", withoutSigns(about)),
+    el("ul", await Promise.all([...leading, ...words].map(card))),
+    folded.length > 0 && quiet("unfold", `Show ${counted(folded.length, "rarer sign")}`, unfold),
   );
 }
 
@@ -134,7 +72,7 @@ async function allSigns() {
   const unused = await Promise.all(signs.filter((sign) => !sign.used).map(card));
   function showMore() {
     classesShown += 2 * CLASSES_AT_A_TIME;
-    refresh();
+    redrawLive();
   }
   const left = classes.length - classesShown;
   return [

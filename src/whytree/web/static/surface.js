@@ -47,6 +47,10 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   viewport.append(stage);
   stage.append(layer);
 
+  /** The crosshair is for those who use the keyboard. */
+  const aim = (isAiming) => (cursor.hidden = !(view.isAiming = isAiming));
+  aim(view.isAiming);
+
   const times = el("output");
   function show() {
     viewport.style.setProperty("--zoom", view.zoom);
@@ -126,7 +130,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
     if (!event.isPrimary) return finish(false); // Two fingers move the picture.
     if (event.button !== 0 || !onplaces) return;
     layer.setPointerCapture(event.pointerId);
-    cursor.hidden = true;
+    aim(false);
     stroke = new Promise((resolve) => (lift = resolve));
     sketch(clickAt((anchor = shareAt(event))));
   }
@@ -144,18 +148,18 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
     if (["+", "=", "-"].includes(key)) zoom(key === "-" ? 1 / ZOOM.step : ZOOM.step, view.cursor);
     else if (!onplaces) return;
     else if (key in ARROWS) {
-      cursor.hidden = false;
       anchor = shiftKey ? (anchor ?? view.cursor) : null;
       const moved = (share, axis) => within(share + (ARROWS[key][axis] * KEY_STEP) / view.zoom);
       view.cursor = view.cursor.map(moved);
       sketch(anchor ? [between(anchor, view.cursor)] : []);
       show();
       cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
-    } else if (key === "Enter" && !cursor.hidden) {
-      if (!anchor) sketch(clickAt(view.cursor));
+    } else if (key === "Enter") {
+      if (!anchor && view.isAiming) sketch(clickAt(view.cursor));
       finish(!event.repeat);
     } else if (key === "Escape") finish(false);
     else return;
+    aim(true);
     event.preventDefault();
     event.stopPropagation();
   }
@@ -167,7 +171,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   }
   const onpointercancel = () => finish(false);
   Object.assign(layer, { onpointerdown, onpointermove, onpointerup, onpointercancel });
-  Object.assign(layer, { onkeydown, onwheel, onblur: () => (cursor.hidden = false) });
+  Object.assign(layer, { onkeydown, onwheel, onkeyup: ({ key }) => key === "Tab" && aim(true) });
 
   const controls = el(
     "span.zoom",
