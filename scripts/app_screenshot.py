@@ -1,7 +1,7 @@
-"""Take the README's picture of the teaching app: `python scripts/app_screenshot.py`.
+"""Take the manual's picture of the teaching app: `python scripts/app_screenshot.py`.
 
-It teaches one concept on a few classes of the bundled drawings. The answers are model-labelled, a
-class at a time, so look at the picture before committing it.
+It points at one sign in two of the bundled drawings. The places are model-labelled, so look at the
+picture before committing it.
 """
 
 import shutil
@@ -17,24 +17,27 @@ from whytree.cli.demo import SAMPLE
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "app.png"
 WINDOW = ViewportSize(width=1180, height=760)
-CONCEPT = "a beak"
-HAS_IT = {"aeroplane": False, "bird": True, "car": False, "flower": False, "horse": False}
-DRAWINGS_OF_A_CLASS = 8
-ANSWERED = 7
+CLASSES, SIGN = ("bird", "car", "flower", "house"), "a bird's foot"
+PLACES = {3: (0.36, 0.72), 4: (0.25, 0.77)}
+"""By the drawing's place among the birds, in shares of its width and height."""
 
 
-def answer_some(page: Page, classes: list[str]) -> None:
-    """`classes` has the class of each picture, in the app's numbering."""
-    page.get_by_role("button", name="Teach something new").click()
-    page.keyboard.type(f"{CONCEPT}\n")
-    expect(page.locator("h1")).to_contain_text(f"“{CONCEPT}”")
-    for tile in page.locator(".question").all()[:ANSWERED]:
-        number = int(tile.get_attribute("data-picture") or "")
-        page.keyboard.press("y" if HAS_IT[classes[number]] else "n")
-    expect(page.locator(".question [aria-pressed=true]")).to_have_count(ANSWERED)
-    expect(page.locator("#learning")).to_have_text("Learning…")
+def point(page: Page) -> None:
+    page.get_by_role("button", name="Teach a sign of it").first.click()
+    page.keyboard.type(f"{SIGN}\n")
+    for number in range(1, max(PLACES) + 1):
+        if number > 1:
+            page.keyboard.press("PageDown")
+        expect(page.locator(".in-hand .remark")).to_contain_text(f"{number} of")
+        if number in PLACES:
+            box, (x, y) = page.locator(".surface").bounding_box(), PLACES[number]
+            assert box is not None
+            page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
+            expect(page.locator(".spot.pointed")).to_be_visible()
     expect(page.locator("#learning")).to_have_text("Model up to date")
-    page.mouse.move(0, 0)
+    page.get_by_role("button", name="Look again").click()
+    page.get_by_role("heading", name=SIGN).click()
+    page.wait_for_timeout(2000)  # For the crops.
 
 
 def main() -> None:
@@ -43,12 +46,8 @@ def main() -> None:
         raise SystemExit("chromium is not on PATH. Install it and try again.")
     expect.set_options(timeout=300_000)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        classes = []
-        for name in sorted(HAS_IT):
-            Path(folder, "data", name).mkdir(parents=True)
-            for drawing in sorted((SAMPLE / "train" / name).iterdir())[:DRAWINGS_OF_A_CLASS]:
-                shutil.copy(drawing, Path(folder, "data", name))
-                classes.append(name)
+        for name in CLASSES:
+            shutil.copytree(SAMPLE / "train" / name, Path(folder, "data", name))
         line = [sys.executable, "-m", "whytree", "teach", "data", "-o", "drawings.whytree"]
         with subprocess.Popen(
             [*line, "--no-browser"], cwd=folder, stdout=subprocess.PIPE, text=True
@@ -61,7 +60,7 @@ def main() -> None:
                 page = browser.new_page(viewport=WINDOW, device_scale_factor=1.5)
                 page.goto(app.stdout.readline().split()[-1])
                 expect(page.locator("body[data-ready]")).to_be_visible()
-                answer_some(page, classes)
+                point(page)
                 page.screenshot(path=PICTURE)
             finally:
                 app.terminate()

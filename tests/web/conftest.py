@@ -60,7 +60,8 @@ def visit(browser):
     contexts, trouble = [], []
 
     def note(message):
-        if "Failed to load resource" not in message.text:  # A refusal, which some tests ask for.
+        # Some tests ask for a refusal, and a page outlives its server.
+        if not any(words in message.text for words in ("Failed to load resource", "not answering")):
             trouble.append(message.text)
 
     def open_page(client, view="", **options):

@@ -191,9 +191,11 @@ def test_an_app_that_format_2_left_carries_on(shapes, tmp_path):
 
 def test_a_history_of_format_3_can_be_undone(shapes, tmp_path):
     shutil.copytree(FORMATS / "3" / "app", tmp_path, dirs_exist_ok=True)
-    assert {concept for _, concept in marks_in(tmp_path / "m-marks.csv")} == {"crimson"}
+    columns = {concept for _, concept in marks_in(tmp_path / "m-marks.csv")}
+    assert columns == {"crimson", "a corner", "label: blue square"}
     with teaching(shapes, tmp_path / "m.whytree") as client:
-        for words in ("Struck out", "Added the question", "Reworded"):
+        assert client.get("figures")["rounds"][0]["answers"] == 0
+        for words in ("Labelled", "Pointed at", "Struck out", "Added the question", "Reworded"):
             last = client.get("state")["last"]
             assert last["words"].startswith(words)
             client.act(undo=last["id"], hurry=False)

@@ -145,6 +145,16 @@ function denialRow(concept, { image, similar }) {
   );
 }
 
+/** The pictures whose labels are being corrected, which a refit must not fold away. */
+const unfolded = new Set();
+
+function folded(image, words, ...controls) {
+  const ontoggle = ({ target }) => (target.open ? unfolded.add(image) : unfolded.delete(image));
+  const summary = el("summary", { "data-key": `labels ${image}` }, words);
+  const state = { open: unfolded.has(image) ? "" : null, ontoggle };
+  return el("details.labels", state, summary, el("div.actions", controls));
+}
+
 /** Correct a picture's class, or any of its several labels. Its file stays where it is. */
 export function labelControl(image) {
   const { labels } = images[image];
@@ -154,12 +164,7 @@ export function labelControl(image) {
       button(`label ${image} ${name}`, name, () => relabel(label, !labels.includes(label)), {
         "aria-pressed": labels.includes(label),
       });
-    const all = el("div.actions", model.classes.slice(0, -1).map(toggle));
-    return el(
-      "details.labels",
-      el("summary", { "data-key": `labels ${image}` }, "Correct the labels"),
-      all,
-    );
+    return folded(image, "Correct the labels", model.classes.slice(0, -1).map(toggle));
   }
   const options = model.classes.map((name, label) =>
     el("option", { value: label, selected: labels.includes(label) ? "" : null }, name),
@@ -170,9 +175,8 @@ export function labelControl(image) {
     options,
   );
   const confirm = button(`relabel ${image}`, "Save", () => relabel(Number(menu.value), true));
-  const summary = el("summary", { "data-key": `labels ${image}` }, "Correct the label");
   if (images[image].wrong) menu.value = images[image].answers[0];
-  return el("details.labels", summary, el("div.actions", menu, confirm));
+  return folded(image, "Correct the label", menu, confirm);
 }
 
 export function answerActions(shown) {
