@@ -1,4 +1,5 @@
 title: Concept Flow, Figure 5 and Table 9. Decision paths on the built-in vocabulary.
+seeds: [0]
 datasets: [cifar10, ucf101, cub, birds]
 variables: datasets.yaml
 runs:

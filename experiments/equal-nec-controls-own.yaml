@@ -3,7 +3,6 @@ datasets: [cifar10, birds]
 variables: datasets.yaml
 settings: {nec: 10, concepts: $dataset-concepts}
 runs:
-  - {name: tree, measure: audit, settings: {method: tree}}
   - {name: cfm, measure: audit, settings: {method: cfm}}
   - {name: pcbm, measure: audit, settings: {method: pcbm}}
   - {name: labo, measure: audit, settings: {method: labo}}

@@ -10,7 +10,6 @@ runs:
     grid: &shots {shots: [1, 2, 4, 8, 16]}
   - {name: Base bank alone, grid: *shots, settings: {method: cbm, concepts: wordnet-bank, budget: $base}}
   - {name: LaBo, grid: *shots, settings: {method: labo, concepts: $dataset-concepts}}
-  - {name: "whytree, NEC 10", grid: *shots, settings: {method: tree}}
   - {name: Linear probe, grid: *shots, settings: {method: probe}}
 tables:
   - {name: few-shot, rows: [dataset, run], columns: shots, title: By images per class.}
