@@ -103,9 +103,11 @@ def test_coverage_bounds_the_misses_of_each_label():
         missed = np.mean(passed, where=y[label].to_numpy() == 1)
         assert missed == pytest.approx(result["wrongly_passed_per_class"][label])
         assert missed < 0.1
+        flagged = [label in row["labels"] and not row["review"] for row in rows]
+        assert np.mean(flagged, where=y[label].to_numpy() == 0) < 0.1
         assert result["coverage_per_class"][label] > 0.85
     assert min(result["per_class"].values()) < 0.8
-    assert result["reviewed"] < 1
+    assert result["accuracy_unreviewed"] > result["accuracy"] + 0.1
 
 
 def test_edits_last_through_the_file_and_a_new_fit(model, tmp_path):

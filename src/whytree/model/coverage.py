@@ -43,8 +43,12 @@ class HeldOutPredictions:
     def of(cls, probabilities: Floats, targets: Targets) -> Self:
         """From (images, classes) probabilities, calibrated as the finished model's are.
 
-        An image with several labels gives a row for each of them.
+        With several labels, an image has a row for each class: having it, or else lacking it,
+        which counts as a further class.
         """
+        if targets.ndim == 2:
+            probabilities = np.hstack([probabilities, 1 - probabilities])
+            targets = np.hstack([targets, ~targets])
         rows, labels = true_pairs(targets)
         return cls(
             labels.astype(np.int32),
@@ -76,12 +80,13 @@ def true_pairs(targets: Targets) -> tuple[Ints, ...]:
 
 def class_sets(probabilities: Floats, bars: Floats, answers: Targets, doubtful: Bools) -> ClassSets:
     """Each set holds the classes whose probability reaches their `class_bars`."""
-    members = probabilities.astype(np.float32, copy=False) >= bars
-    if answers.ndim == 2:  # A label is settled where the bar and the answer agree on it.
-        is_unsettled = (members != answers)[:, :-1].any(axis=1)
-        members |= answers.astype(bool)
-        members[:, -1] = answers[:, -1]
-        return ClassSets(members, is_unsettled | doubtful)
+    chances = probabilities.astype(np.float32, copy=False)
+    if answers.ndim == 2:  # A label is unsettled where the other answer reaches its bar.
+        for_yes, for_no = np.split(bars, 2)
+        is_unsettled = np.where(answers, 1 - chances >= for_no, chances >= for_yes)
+        is_unsettled[:, -1] = False
+        return ClassSets(is_unsettled | answers.astype(bool), is_unsettled.any(axis=1) | doubtful)
+    members = chances >= bars
     is_alone = members[np.arange(len(answers)), answers] & (members.sum(axis=1) == 1)
     return ClassSets(members, ~is_alone | doubtful)
 

@@ -116,10 +116,15 @@ def decode(
     if how.coverage is not None:
         # The held-out predictions came from the whole tree, even for a model with its own beam.
         is_doubtful = unfamiliar | (model.is_gated & ~has_reason)
-        bars = class_bars(model.held_out, how.coverage, len(model.classes))
+        bars = coverage_bars(model, how.coverage)
         sets = class_sets(model.as_probabilities(whole), bars, answers.answers, is_doubtful)
         review = sets.review | (stopped_at >= 0)
     return Decoded(*answers, unfamiliar, has_reason & is_same, whole, by_reasons, sets, review)
+
+
+def coverage_bars(model: Model, coverage: float) -> Floats:
+    """One for each class. With several labels, those for lacking each follow."""
+    return class_bars(model.held_out, coverage, len(model.classes) * (1 + model.is_multilabel))
 
 
 class _Answers(NamedTuple):

@@ -7,8 +7,7 @@ import numpy as np
 from whytree.data.features import EMBEDDING
 from whytree.encode.graph import Graph
 from whytree.encode.onnx_file import TYPE_CODES
-from whytree.model.coverage import class_bars
-from whytree.model.decoding import Decoding
+from whytree.model.decoding import Decoding, coverage_bars
 from whytree.model.model import Model
 from whytree.views.onnx.boxes import add_boxes
 from whytree.views.onnx.scores import Scores, any_in_groups, as_floats, columns
@@ -125,18 +124,19 @@ def _add_handover(scores: Scores, how: Decoding, answers: _Answers, has_reason: 
     graph.output("unfamiliar", unfamiliar(graph, model), kind=bool)
     review = add("Or", "unfamiliar", answers.stopped)
     if how.coverage is not None:
-        bars = class_bars(model.held_out, how.coverage, len(model.classes))
-        members = add(
-            "GreaterOrEqual", _probabilities(graph, model, scores.of_classes(model)), bars
-        )
-        is_label = np.arange(len(model.classes)) < len(model.labels)
-        members = add("And", members, is_label)
-        is_unsettled = add("And", add("Xor", members, answers.chosen), is_label)
+        bars = coverage_bars(model, how.coverage)
+        chances = _probabilities(graph, model, scores.of_classes(model))
+        members = add("GreaterOrEqual", chances, bars[: len(model.classes)])
+        is_unsettled = add("Xor", members, answers.chosen)
+        if model.is_multilabel:
+            may_lack = add("GreaterOrEqual", add("Sub", 1.0, chances), bars[len(model.classes) :])
+            may_have = add("And", members, is_unsettled)
+            is_unsettled = add("Or", may_have, add("And", may_lack, answers.chosen))
+            is_unsettled = add("And", is_unsettled, np.arange(len(model.classes)) != model.normal)
+            members = add("Or", is_unsettled, answers.chosen)
         review = add("Or", review, _any(graph, is_unsettled))
         if model.is_gated:
             review = add("Or", review, add("Not", has_reason))
-        if model.is_multilabel:
-            members = add("Or", members, answers.chosen)
         graph.output("set", members, len(model.classes), kind=bool)
     graph.output("review", review, kind=bool)
 
