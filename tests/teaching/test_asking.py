@@ -1,5 +1,7 @@
 """`whytree ask`"""
 
+from dataclasses import replace
+
 import marked_world as world
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import toy
 
 import whytree
 from whytree.learn.teaching.asking import plan
+from whytree.model.file import load_model, save_model
 
 
 def pairs_of(questions):
@@ -97,6 +100,19 @@ def test_questions_go_to_the_likely_exceptions():
     exceptions = np.flatnonzero((task.labels == 0) & (mossy == 0) & ~known[:, 4])
     assert len(exceptions) > 2
     assert set(exceptions) <= set(rows)
+
+
+def test_a_click_is_asked_for_where_yes_and_no_have_failed(files, cli, tmp_path):
+    model = load_model(files / "taught.whytree")
+    on_pictures = model.with_card(teaching=replace(model.card.teaching, on_pictures=True))
+    save_model(on_pictures, tmp_path / "m.whytree")
+
+    def asked(model, concept):
+        return cli("ask", model, files / "test.npz", "--concept", concept, "--count", 1).out
+
+    assert "yes @ X Y" in asked(tmp_path / "m.whytree", "planted on a Monday")
+    assert "yes @ X Y" not in asked(tmp_path / "m.whytree", "moss")
+    assert "yes @ X Y" not in asked(files / "taught.whytree", "planted on a Monday")
 
 
 def test_teaching_asking_and_checking_with_several_labels_an_image(files, cli, tmp_path):

@@ -22,6 +22,7 @@ from whytree.model.node import Node
 from whytree.model.subject import LEVELS
 from whytree.model.tree import Tree
 from whytree.settings import Settings
+from whytree.tasks.steps.holdout import quietly_fitted
 from whytree.views.onnx import to_onnx
 
 NAN = np.nan
@@ -189,3 +190,13 @@ def test_nothing_is_seen_without_a_subject_and_no_hue_without_its_colour(on_patc
     scores = on_patches.scores(grey.features)
     assert scores[grey.marks.values[:, 4] > 0, 0].min() > 0.5 > scores[:, 1].max()
     assert exported_scores(on_patches, grey.features, tmp_path) == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_taught_concept_takes_the_place_of_a_part_that_does_its_job():
+    task = scenes(0)[0]
+    task = replace(task, keys=tuple(map(str, range(160))), candidates=task.candidates.take([]))
+    without, taught = (
+        quietly_fitted(replace(task, marks=m), Settings()) for m in (None, task.marks)
+    )
+    assert len(without.parts) >= 3
+    assert (taught.parts, "acorns" in taught.concepts) == ((), True)

@@ -8,6 +8,7 @@ from whytree.arrays import Bools, Floats, Targets, are_equal
 from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.marks.marks import PRESENT_FROM
+from whytree.measure.truth import auc_within_class
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.names import listed, match_names
@@ -23,8 +24,6 @@ def concept_aucs(
     `values` is (images, concepts), NaN where unknown. A concept that is always present or always
     absent has None.
     """
-    from sklearn.metrics import roc_auc_score
-
     columns = _columns(model, concepts)
     aucs: dict[str, float | None] = {}
     names = [model.concepts] if model.is_gated else [node.concepts for node in model.nodes]
@@ -32,10 +31,8 @@ def concept_aucs(
     for own, table in zip(names, tables, strict=True):
         for concept, scores in zip(own, table.T, strict=False):
             if concept in columns and concept not in aucs:
-                known = ~np.isnan(values[:, columns[concept]])
-                truth = values[known, columns[concept]] >= PRESENT_FROM
-                varies = truth.any() and not truth.all()
-                aucs[concept] = float(roc_auc_score(truth, scores[known])) if varies else None
+                marks = values[:, columns[concept]]
+                aucs[concept] = auc_within_class(scores, marks, np.zeros(len(marks), dtype=int))
     return aucs
 
 

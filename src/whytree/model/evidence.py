@@ -18,8 +18,8 @@ Verdict: TypeAlias = Literal[
 - `part`: its marks taught a part, which held-out pictures judge.
 """
 
-ENOUGH_CHECKS = 40
-"""Further marks add little to a concept that has so many."""
+FAIR_TRIAL, ENOUGH_CHECKS = 20, 40
+"""With so many marks a concept that can be learned shows it, and further ones add little."""
 
 _CAVEATS: dict[Verdict, str] = {
     "follows_class": "may only recognise the class",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whytree.arrays import Floats, sigmoid
+from whytree.arrays import Floats, Ints, sigmoid
 from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.model.kinds.base import Graph
@@ -15,8 +15,8 @@ LEVELS = 6
 """Of red, green and blue. A colour is a cell of that cube."""
 CUBE = LEVELS**3
 
-_LEAST_SHARE = 1e-3
-"""Keeps the mean and the size finite in a picture without a subject."""
+_FLOOR = 2e-3
+"""Every patch counts this much, so that a picture without a subject is read as a whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +44,12 @@ class Subject:
         readings = np.empty((len(features), self.width), dtype=np.float32)
         for row, reading in enumerate(readings):
             shares, tokens, colours = self.patches(features, row)
-            size, of_pixels = shares.sum() + _LEAST_SHARE, np.repeat(shares, colours.shape[1])
+            size, of_pixels = shares.sum(), np.repeat(shares, colours.shape[1])
             areas = np.bincount(colours.ravel(), of_pixels, CUBE) / colours.shape[1]
             reading[:] = np.r_[np.sqrt(areas), shares @ tokens / size, np.log(size)]
         return readings
 
-    def patches(self, features: Features, row: int) -> tuple[Floats, Floats, Floats]:
+    def patches(self, features: Features, row: int) -> tuple[Floats, Floats, Ints]:
         """For each patch of one picture: the share that it gives the subject, token and colours."""
         if not all(name in features.named for name in self.needs):
             raise WhytreeError(
@@ -58,14 +58,15 @@ class Subject:
             )
         grids = (features.named[name][row] for name in self.needs)
         tokens, colours = (grid.reshape(-1, grid.shape[-1]) for grid in grids)
-        shares = sigmoid(tokens @ self.direction + self.bias) / len(tokens)
+        shares = (sigmoid(tokens @ self.direction + self.bias) + _FLOOR) / len(tokens)
         return shares, tokens, colours.astype(np.intp)
 
     def to_onnx(self, graph: Graph) -> str:
         add = graph.add
         tokens = add("Reshape", self.feature, [0, -1, len(self.direction)])
         mask = add("Sigmoid", add("Add", add("MatMul", tokens, self.direction[:, None]), self.bias))
-        size = add("Add", add("ReduceMean", mask, axes=[1], keepdims=0), _LEAST_SHARE)
+        mask = add("Add", mask, _FLOOR)
+        size = add("ReduceMean", mask, axes=[1], keepdims=0)
         mean = add("ReduceMean", add("Mul", mask, tokens), axes=[1], keepdims=0)
         cells = add("Cast", self.needs[1], to=7)  # int64
         counts = add("Gather", np.eye(CUBE), cells)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from whytree.model.evidence import ENOUGH_CHECKS, Evidence, Verdict
+from whytree.model.evidence import FAIR_TRIAL, Evidence, Verdict
 
 State: TypeAlias = Literal["sound", "class_only", "unlearned", "needs_marks"]
 
@@ -71,10 +71,10 @@ class Teaching:
         return [self._state(name, name in used) for name in self.concepts]
 
     def wants_click(self, concept: str) -> bool:
-        """Yes and no have failed, or are slow, as they are for a sign that is small."""
+        """Yes and no have had a fair trial and failed, as they do for a sign that is small."""
         if not (self.on_pictures and (one := self.concepts.get(concept))):
             return False
-        return one.has_failed or (one.verdict == "checked" and one.checks >= ENOUGH_CHECKS)
+        return one.has_failed and one.checks >= FAIR_TRIAL
 
     @property
     def advice(self) -> str:

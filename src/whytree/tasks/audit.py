@@ -13,6 +13,7 @@ from whytree.arrays import Bools, Ints, are_equal
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.random_phrases import random_candidates
 from whytree.data.image_set import ImageSet
+from whytree.encode.embed import encode
 from whytree.errors import WhytreeError, note, quietly, warn
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
@@ -58,6 +59,8 @@ def audit(
     """A figure that does not apply to the method is None."""
     model, settings, data = fitted.model, fitted.refit_settings, refitting_set(fitted, train)
     test = fitted.to_measure(test).of_classes(model.classes)
+    if data.marks:  # A control may teach a concept that the model does without.
+        test = encode(data.encoder, test, list(data.images.features.named))
     # The training images are at hand, and show more than an old or a foreign model's record.
     seen = leaks.overlap(replace(model, provenance=data.provenance), test)
     leaks.say_what_was_seen(seen, test)
@@ -80,8 +83,8 @@ def audit(
     if len(model.concepts) > len(model.parts) and recipe_for(settings).reads("concepts", settings):
         draws = _random_draws(random_sources, data, task, settings)
         has_answers = any(block.basis == "answer" for block in model.bank.blocks)
-        encode = data.encoder.encode_texts if has_answers else None
-        decoys = [Decoys.of(task, random, settings.seed, encode) for random in draws]
+        texts = data.encoder.encode_texts if has_answers else None
+        decoys = [Decoys.of(task, random, settings.seed, texts) for random in draws]
         fits["random_drawn"] = _drawn_control(model, task, draws[0], settings)
         fits["random_selected"] = _control(
             "random phrases, selected", lambda: run_recipe(decoys[0].fake, settings)

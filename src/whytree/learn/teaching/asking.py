@@ -22,6 +22,7 @@ from whytree.learn.teaching.lessons import (
     teach,
 )
 from whytree.marks.marks import Marks
+from whytree.model.evidence import FAIR_TRIAL
 
 _RATE_VARIANCE, _MARK_VARIANCE = 0.15, 0.1
 """Of a pair's rate before any mark, and of one mark about that rate."""
@@ -33,8 +34,8 @@ _CITED_WEIGHT, _CITED_UNMARKED_WEIGHT = 1.0, 0.2
 _LEAST_WORTH = 0.02
 _HUNT, _HUNT_FADES = 0.1, 5
 """What a question is worth to a cited pair in full doubt, and the marks that halve it."""
-_FAILED_SHARE, _PATIENCE = 0.2, 20
-"""A concept keeps this share of its worth once so many checks speak against it."""
+_FAILED_SHARE = 0.2
+"""A concept keeps this share of its worth once it has failed a fair trial."""
 _CONCEPTS_A_CLASS, _MOST_CONCEPTS = 3, 40
 """A new concept is worth half as much once this many have marks. Past it, depth pays better."""
 _USUAL_FIRST = 2
@@ -98,7 +99,7 @@ def _beliefs(task: Task, marks: Marks) -> tuple[Floats, Floats]:
     chances = (USUAL_RATE + weight * resemblances_of(task, marks.concepts)).clip(0, 1)
     if lessons:
         chances[:, taught] = lessons.chances
-        is_lost = [one.has_failed and one.checks >= _PATIENCE for one in lessons.concepts.checks]
+        is_lost = [one.has_failed and one.checks >= FAIR_TRIAL for one in lessons.concepts.checks]
         standing[taught[is_lost]] = _FAILED_SHARE
     return chances, standing
 

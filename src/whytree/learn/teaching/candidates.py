@@ -19,7 +19,6 @@ _TRUSTED, _LEAST_RATE_IF_TRUSTED = 0.6, 0.2
 """A concept that the encoder can answer tells which images show it, so it may be rarer."""
 _FACTOR_PER_MISS = 3.0
 """A concept's penalty factor is this times the share of the branch's images that lack it."""
-_UNSOUND_FACTOR = 0.0
 _FEW_NOES = 3
 
 
@@ -35,12 +34,11 @@ def taught_candidates(task: Task, tree: Tree, settings: Settings) -> DetectorCan
     least_rate = np.where(lessons.trust > _TRUSTED, _LEAST_RATE_IF_TRUSTED, SEEN_ABOVE)
     eligible = ((rates > least_rate) & (lifts > _LEAST_LIFT)) | (not settings.tree.describe)
     eligible &= [not one.has_failed for one in lessons.concepts.checks]
-    is_weak = np.array([one.verdict != "sound" for one in lessons.concepts.checks])
     offer = DetectorCandidates(
         lessons.concepts,
         lessons.chances,
         eligible,
-        _FACTOR_PER_MISS * (1 - rates) + _UNSOUND_FACTOR * is_weak,
+        _FACTOR_PER_MISS * (1 - rates),
         Preference.TAUGHT,
     )
     # A few noes say where a phrase is wrong, and nothing of what it means, so it keeps its words.

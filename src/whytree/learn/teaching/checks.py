@@ -8,7 +8,7 @@ from whytree.arrays import Bools, Floats, Ints, Targets
 from whytree.learn.teaching.regression import Regression
 from whytree.learn.teaching.subject import evenly
 from whytree.marks.marks import PRESENT_FROM
-from whytree.model.evidence import Evidence, Verdict
+from whytree.model.evidence import FAIR_TRIAL, Evidence, Verdict
 
 _FEWEST_CHECKS = 4
 _MOST_OF_EACH = 128
@@ -73,7 +73,8 @@ def judged(
         ]
         within = float(np.concatenate(pairs, axis=None).mean())
     totals = np.minimum([[len(yes)], [len(no)]], _MOST_OF_EACH)
-    is_learned = auc >= _ABOVE_CHANCE and lead(auc, *totals) >= _SHARED_MARKS * _UNLIKELY
+    is_beyond_luck = lead(auc, *totals) >= _SHARED_MARKS * _UNLIKELY
+    is_learned = auc >= _ABOVE_CHANCE and (is_beyond_luck or counts.checks < FAIR_TRIAL)
     verdict: Verdict = "checked"
     if within and is_sound(within, of_yes[classes], of_no[classes], _SHARED_MARKS):
         verdict = "sound"

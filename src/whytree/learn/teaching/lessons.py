@@ -35,7 +35,7 @@ _USUAL_TRUST, _SCATTER_TO_OUTWEIGH_IT = 0.8, 2.0
 _SPARED_DOUBT = 0.8
 """The share of a concept's prior variance that a fully trusted answer takes away."""
 
-_LOW_SUPPORT, _LEAST_SUPPORT = 0.1, 0.4
+_LOW_SUPPORT, _LEAST_SUPPORT = 0.03, 0.5
 """A concept needs the second share of the support at the first quantile of its pictures."""
 _CHROMA = np.ptp(np.unravel_index(range(CUBE), (LEVELS,) * 3), axis=0)
 

@@ -9,7 +9,7 @@ from whytree.model.subject import Subject
 _MOST_PICTURES, _MOST_CLASSES, _MOST_PATCHES = 160, 40, 256
 _RIDGE = 0.1
 _ROUNDS_BY_CLASS, _ROUNDS_BY_LOOKS = 3, 2
-_EDGE = 12.0
+_EDGE = 20.0
 """How far the logit of the subject's usual patch lies above that of the background's."""
 
 

@@ -39,8 +39,9 @@ def truth_of(model: Model, images: ImageSet, marks: Marks, how: Decoding | None 
 
 def sound_concepts(model: Model, images: ImageSet, marks: Marks) -> list[str]:
     """The model's concepts that their own checks show to be sound, or that these marks do."""
-    states = (model.card.teaching or Teaching()).states(model.concepts)
-    sound = [one.concept for one in states if one.used and one.label == "sound"]
+    teaching = model.card.teaching or Teaching()
+    checks = {} if teaching.leans_on_class else teaching.concepts
+    sound = [name for name in model.concepts if name in checks and checks[name].verdict == "sound"]
     marks = marks.of_concepts(model.concepts)
     values = marks.only(~marks.by_class & ~taught_by(model, images, model.concepts)).values
     scores, classes = model.concept_scores(images.features), strata(images.targets)
