@@ -15,6 +15,7 @@ from whytree.data.grids import TokenGrids
 from whytree.encode import features
 from whytree.encode.checkpoint import SMALL_BACKBONE, SMALL_REVISION
 from whytree.encode.encoder import Encoder
+from whytree.encode.tiles import spans
 from whytree.settings.encoder import EncoderSettings
 
 
@@ -67,13 +68,24 @@ def test_each_patch_comes_from_the_tile_where_it_is_most_central(tiny, scenes, e
     encoder, picture = tiny("dinov2"), scenes[0].resize((8 * 70, 8 * 40))
     name = encoder.token_name(2, scale=1)
     (whole,) = grids(encoder, [picture], name)
-    assert [tile.shape for tile in encoded] == [(3, 256, 256)] * 6
-    for top, rows in ((0, range(20)), (8, range(20, 40))):
-        for left, columns in ((0, range(26)), (19, range(26, 45)), (38, range(45, 70))):
-            box = 8 * np.array([left, top, left + 32, top + 32])
+    assert [tile.shape for tile in encoded] == [(3, 8 * 21, 8 * 25)] * 6
+    for top, rows in ((0, range(20)), (19, range(20, 40))):
+        for left, columns in ((0, range(24)), (22, range(24, 46)), (45, range(46, 70))):
+            box = 8 * np.array([left, top, left + 25, top + 21])
             (tile,) = grids(encoder, [picture.crop(box.tolist())], name)
             own = tile[np.ix_(np.array(rows) - top, np.array(columns) - left)]
             assert np.array_equal(whole[np.ix_(rows, columns)], own)
+
+
+def test_tiles_cover_any_side_and_no_patch_comes_from_a_seam_s_edge():
+    for length in range(1, 200):
+        tiles = spans(length)
+        assert np.concatenate([own for _, own in tiles]).tolist() == list(range(length))
+        assert sum(len(patches) for patches, _ in tiles) < length + 3 * len(tiles) - 2
+        for patches, own in tiles:
+            assert len(patches) <= 32
+            assert own[0] > patches[0] or own[0] == 0
+            assert own[-1] < patches[-1] or own[-1] == patches[-1] == length - 1
 
 
 def test_the_size_is_the_upright_picture_s_own_however_it_was_decoded(tiny, scenes, tmp_path):

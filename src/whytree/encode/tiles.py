@@ -20,8 +20,12 @@ from whytree.encode.tower import Outputs, Tower
 from whytree.errors import WhytreeError
 
 # Stored models depend on these numbers. Features with others would need another name.
-TILE, OVERLAP = 32, 4
-"""In patches. Smaller tiles lose more to their overlap, and larger ones to their attention."""
+TILE, OVERLAP = 32, 2
+"""In patches: the longest side of a tile, and the least overlap.
+
+Smaller tiles lose more to their overlap, and larger ones to their attention. A tile's edge harms
+the tokens of its outermost patches, and hardly those of the next.
+"""
 KNEE, STEPS = 0.25, 22.0
 """A value is kept as round(STEPS * asinh(value / KNEE)), since a few channels dwarf the rest."""
 
@@ -99,8 +103,8 @@ def read_picture(
 
 def spans(length: int) -> list[tuple[range, Ints]]:
     """Along one side: each tile's patches, and those of them that are most central in it."""
-    size = min(length, TILE)
-    gaps = -(-(length - size) // (TILE - OVERLAP))
+    gaps = max(length - OVERLAP - 1, 0) // (TILE - OVERLAP)
+    size = (length + gaps * (OVERLAP + 1)) // (gaps + 1)  # The least that covers the side.
     starts = np.arange(gaps + 1) * (length - size) // max(gaps, 1)
     owners = abs(2 * (np.arange(length)[:, None] - starts) + 1 - size).argmin(axis=1)
     return [(range(at, at + size), np.flatnonzero(owners == n)) for n, at in enumerate(starts)]

@@ -121,9 +121,9 @@ def _spans(graph: Graph, length: str) -> tuple[str, str, str]:
     def counting(stop: str) -> str:
         return add("Range", 0, add("Squeeze", stop), 1)
 
-    size = add("Min", length, TILE)
+    gaps = add("Div", add("Max", add("Sub", length, OVERLAP + 1), 0), TILE - OVERLAP)
+    size = add("Div", add("Add", length, add("Mul", gaps, OVERLAP + 1)), add("Add", gaps, 1))
     spare = add("Sub", length, size)
-    gaps = add("Div", add("Add", spare, TILE - OVERLAP - 1), TILE - OVERLAP)
     starts = add("Div", add("Mul", counting(add("Add", gaps, 1)), spare), add("Max", gaps, 1))
     within = add("Sub", graph.reshape(counting(length), -1, 1), starts)
     off_centre = add("Abs", add("Sub", add("Add", add("Mul", within, 2), 1), size))
