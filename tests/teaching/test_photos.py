@@ -1,5 +1,7 @@
 """Concepts taught on the patches of pictures, through every command that must read them."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnxruntime
 import pictures
@@ -10,6 +12,7 @@ from tiny_encoders import tiny_siglip
 
 import whytree
 from whytree.encode.encoder import Encoder
+from whytree.model.file import load_model, save_model
 from whytree.settings.encoder import EncoderSettings
 
 LOOKS = {"disc": "red paint", "square": "green paint", "triangle": "blue paint"}
@@ -63,6 +66,17 @@ def test_an_edit_takes_a_taught_concept_out_and_puts_it_back(folder, cli, tmp_pa
     assert "red paint" not in cli("show", edited, "--json").json["concepts"]
     cli("edit", edited, *data, "--add", "red paint", "-o", again := tmp_path / "again.whytree")
     assert cli("show", again, "--json").json["concepts"]["red paint"]["basis"] == "taught"
+
+
+def test_an_audit_teaches_its_controls_though_the_model_reads_no_patches(folder, cli, tmp_path):
+    model, photos = load_model(folder / "model.whytree"), folder / "photos"
+    words = {"concepts": folder / "concepts.txt", "settings": {"holdout.enabled": False}}
+    plain = whytree.ConceptFlowClassifier(backbone=folder / "encoder", **words)
+    plain.fit(photos).save(file := tmp_path / "m.whytree")
+    save_model(replace(load_model(file), marks=model.marks), file)
+    assert not load_model(file).bank.needs
+    result = cli("audit", file, "--train", photos, "--test", photos, "--resamples", 0, "--json")
+    assert result.json["decoy_reasons"] is not None
 
 
 def test_onnx_gives_the_same_scores(folder, tmp_path):
