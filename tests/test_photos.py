@@ -7,7 +7,8 @@ import numpy as np
 import onnxruntime
 import pytest
 from PIL import Image
-from tiny_encoders import tiny_clip, tiny_siglip
+from tiny_encoders import tiny_clip, tiny_dinov2, tiny_siglip
+from web_helpers import draw_tiles
 
 import whytree
 from whytree.cli.demo import SAMPLE
@@ -166,3 +167,13 @@ def test_real_clothing_with_no_flags(cli, shared, tmp_path):
     cli("fit", tmp_path / "train", "-o", tmp_path / "m.whytree")
     result = cli("evaluate", tmp_path / "m.whytree", tmp_path / "test", "--json").json
     assert result["accuracy"] >= 0.7
+
+
+def test_an_encoder_without_words_fits_on_parts_alone(cli, tmp_path):
+    encoder, photos = tiny_dinov2(tmp_path / "encoder"), draw_tiles(tmp_path / "tiles")
+    model = tmp_path / "m.whytree"
+    cli("fit", photos, "--backbone", encoder, "--normal", "good", "-o", model)
+    assert {one["basis"] for one in cli("show", model, "--json").json["concepts"].values()} == {
+        "part"
+    }
+    cli("edit", model, "--drop", "rust part 1", "--data", photos, "-o", tmp_path / "edited.whytree")

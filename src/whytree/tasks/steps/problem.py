@@ -74,8 +74,11 @@ def build_task(
         return cleaned(gathered, task, settings)
 
     held, further_held = (previous.sources, previous.further_sources) if previous else ((), ())
+    has_no_words = not (phrases or data.images.sources is None or encoder.reads_text)
     if isinstance(phrases, Candidates):
         candidates = cleaned(phrases, task, settings)
+    elif has_no_words and settings.concepts == ("builtin",) and recipe.reads("parts", settings):
+        candidates = task.candidates  # Parts, marks and the overall look need none.
     else:  # A source that the user names again is asked again.
         held = tuple(one for one in held if offline or one.name in (FILE, TYPED))
         candidates = from_sources(settings.concepts, [phrases] if phrases else held)
