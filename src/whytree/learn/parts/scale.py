@@ -17,8 +17,10 @@ from whytree.marks.marks import Marks
 _SCALES, _LEAST_STEP = 2.0 ** np.arange(-6, 2), 1.3
 _BOX_SIDE, _LARGEST_FOR_BOXES, _LARGEST_TO_TRY = 20, 8192, 2048
 """In the encoder's pixels: the side that a box needs, and the most that a picture's may get."""
-_CLEAR, _GAIN = 0.95, 0.02
-"""Mean held-out AUCs: one that needs no larger scale, and the least rise that is worth one."""
+_CLEAR, _FAIR = 0.95, 0.75
+"""Mean held-out AUCs that need no larger scale: in general, and where a probe tells the classes."""
+_GAIN = 0.02
+"""The least rise that is worth a larger scale."""
 _LABELS, _PICTURES, _PROBED = 4, 40, 2000
 
 
@@ -48,10 +50,11 @@ def scale_by_trial(
     """
     scales = _between(_LEAST_STEP * now, min(_LARGEST_TO_TRY / side, 1))
     clicks = [marks.of_concepts([marks.concepts[at]]) for at in np.unique(marks.places[:, 1])]
-    if not scales or not (clicks or (labels := _unclear_labels(data, vectors))):
+    if not scales or not ((labels := _unclear_labels(data, vectors)) or clicks):
         return None
     # A defect, or what has to be pointed at, may show at no scale below its own.
-    is_small = bool(clicks) or not data.present.any(axis=1).all()
+    is_small = bool(labels) and (bool(clicks) or not data.present.any(axis=1).all())
+    enough = _CLEAR if labels else _FAIR
     signs = [labels_shown(data.present, own, classes) for own in clicks]
     data = data.of_labels(np.array(signs or np.eye(len(classes), dtype=bool)[labels])[:_LABELS])
     present, each = data.present, np.eye(data.present.shape[1], dtype=bool)
@@ -65,14 +68,14 @@ def scale_by_trial(
             aucs.append(max((one.auc for one in found.parts.support), default=0.5))
         return float(np.mean(aucs or 0.5))
 
-    if (best := score(encoded(rows, now))) >= _CLEAR:
+    if (best := score(encoded(rows, now))) >= enough:
         return now
     # A sample is too small to show a slight gain, so small things get the benefit of the doubt.
     best -= 3 * _GAIN * is_small
     for scale in scales:
         if is_gain := (new := score(encoded(rows, scale))) > best + _GAIN:
             now, best = scale, new
-        if best >= _CLEAR or not (is_gain or is_small):
+        if best >= enough or not (is_gain or is_small):
             break
     return now
 
