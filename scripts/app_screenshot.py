@@ -16,7 +16,7 @@ from playwright.sync_api import Page, ViewportSize, expect, sync_playwright
 from whytree.cli.demo import SAMPLE
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "app.png"
-WINDOW = ViewportSize(width=1180, height=760)
+WINDOW = ViewportSize(width=1280, height=830)
 CLASSES, SIGN = ("bird", "car", "flower", "house"), "a bird's foot"
 PLACES = {3: (0.36, 0.72), 4: (0.25, 0.77)}
 """By the drawing's place among the birds, in shares of its width and height."""

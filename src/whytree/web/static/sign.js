@@ -26,7 +26,7 @@ function menu(label, options, value, onchange) {
 
 function header(concept) {
   const sign = signOf(concept);
-  const guide = `Click on it, or drag a box about it, in ${ENOUGH_PICTURES} pictures or so.`;
+  const guide = `Click on it, or drag a box about it, in ${ENOUGH_PICTURES} pictures or so, and in each class that has it.`;
   return el(
     "header.titled",
     el(
@@ -85,7 +85,8 @@ async function inHand(concept, bench, large) {
       "p.remark",
       about,
       own.seen &&
-        (own.box ? "The model finds it in the dashed box. " : "The model finds it here. "),
+        (own.box ? "The model finds it in the blue box. " : "The model finds it here. "),
+      app.setting.learns && !own.answer && !isTest(picture) && "Click or drag where it is. ",
       el("a", { href: `#image/${picture}` }, "See its answer"),
     ),
   ];
