@@ -313,7 +313,9 @@ def test_corrections_new_photos_and_an_audited_report(shapes, model_file, visit,
         page.locator(".changes li", has_text="Struck out").get_by_role("button").click()
         expect(page.locator("#undo")).to_contain_text("Took back: Struck out “=high up”")
         page.get_by_role("link", name="Signs").click()
-        expect(page.locator(".sign-row", has_text="=high up")).to_contain_text("does not use it: ")
+        client.act(marks=[{"picture": 0, "concept": "a shadow", "answer": "yes"}])
+        expect(page.locator(".sign-row", has_text="a shadow")).to_contain_text("does not use it: ")
+        client.settled()
 
         page.get_by_role("link", name="Try a photo").click()
         Image.effect_mandelbrot((96, 96), (-2, -1, 1, 1), 50).save(tmp_path / "other.png")

@@ -135,7 +135,7 @@ class Session:
         model = self.model
         name = model.labels[find_name(name, model.labels, "class")]
         asked = [Mark(picture, LABEL_KEY + one) for one in model.labels]
-        self.teaching.answers(model, asked)
+        self.teaching.answers(model, asked)  # It refuses a picture that there is not.
         own = Mark(picture, LABEL_KEY + name, "yes" if has_it else "no")
         others = [] if model.is_multilabel else [q for q in asked if q.concept != own.concept]
         words = (

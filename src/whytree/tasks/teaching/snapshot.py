@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -44,7 +45,9 @@ class Snapshot:
         self.images = teaching.labelled(model).relabelled(model.classes)
         self.version = time.time_ns() // 1000
         """Differs between runs too, since a page may outlive its server."""
-        self._training = self.images.take(slice(teaching.first_test))
+        self._training = own = self.images.take(slice(teaching.first_test))
+        one_each = own.labels[:, None] == range(len(own.classes))
+        self._present = one_each if own.label_sets is None else own.label_sets
         self.measures: dict[str, Any] = {}
         self._taught = model.card.teaching or Taught()
         self._guesses: dict[bytes, tuple[Parts, Floats]] = {}
@@ -90,7 +93,6 @@ class Snapshot:
             for rows in [np.flatnonzero(self._present[:, label])]
         ]
         return (self.measures or self.measure()) | {
-            "version": self.version,
             "heldOut": held and asdict(held),
             "enough": self._taught.enough,
             "mistakes": int((~is_right & (self.images.labels >= 0)).sum()),
@@ -101,18 +103,17 @@ class Snapshot:
 
     def changes_since(self, earlier: Self) -> dict[str, Any]:
         """What a refit did to the signs, and to the answers for all the pictures."""
+        if self.model.classes != earlier.model.classes:
+            return {"classes": self.model.classes}
         edits, now = self.model.card.edits, self.strengths
         then = {latest_words(name, edits): own for name, own in earlier.strengths.items()}
-        counts = {
-            c: [int(np.count_nonzero(one[c])) for one in (then, now)] for c in now.keys() & then
-        }
-        moved = sorted(counts.items(), key=lambda pair: -abs(pair[1][0] - pair[1][1]))
-        answers = (np.array(one.model.classes)[one.decoded.labels] for one in (self, earlier))
+        counts = [(c, int((then[c] > 0).sum()), int((now[c] > 0).sum())) for c in now if c in then]
+        is_same = are_equal(self.decoded.answers, earlier.decoded.answers)
         return {
             "gained": [name for name in now if name not in then],
             "lost": [name for name in then if name not in now],
-            "moved": [[name, *own] for name, own in moved if own[0] != own[1]],
-            "answers": int(np.not_equal(*answers).sum()),
+            "moved": max(counts, key=lambda one: abs(one[1] - one[2]), default=None),
+            "answers": int((~is_same).sum()),
         }
 
     def found(self, concept: str, count: int, order: Order) -> list[int]:
@@ -129,8 +130,7 @@ class Snapshot:
 
         Both are in shares of the picture's width and height.
         """
-        found: dict[str, Any] = {"seen": concept in self.strengths}
-        found["seen"] = found["seen"] and bool(self.strengths[concept][row])
+        found = {"seen": concept in self.strengths and bool(self.strengths[concept][row])}
         if (part := self._detection(concept)[0]) is None:
             return found
         grids = self.images.features.named[part.feature]
@@ -139,14 +139,6 @@ class Snapshot:
         boxes = boxes or places(logits - logits.max() + 1, 0, size)
         peak = (np.argwhere(logits == logits.max())[0] + 0.5) / logits.shape
         return found | {"box": (boxes[0] / np.tile(size, 2)).tolist(), "peak": peak[::-1].tolist()}
-
-    @cached_property
-    def _present(self) -> Any:
-        """(training pictures, classes)"""
-        own = self._training
-        return (
-            own.labels[:, None] == range(len(own.classes)) if own.targets.ndim == 1 else own.targets
-        )
 
     def _detection(self, concept: str) -> tuple[Parts | None, Floats]:
         """The model's own or, until it has learned from the places, what they have in common."""
@@ -169,32 +161,29 @@ class Snapshot:
         model, own, edits = self.model, self._training, self.model.card.edits
         marks = self._teaching.marks(model, own)
         typed = (latest_words(one, edits) for own in typed_questions(model) for one in own)
-        taught = (*marks.concepts, *typed) if self._teaching.learns_from_marks else ()
+        taught = (*compress(marks.concepts, marks.answered.any(axis=0)), *typed)
         names = {folded(name): name for name in (*taught, *struck(edits), *model.concepts)}
         states = {folded(one.concept): one for one in self._taught.states(model.places)}
         marks, signs = marks.of_concepts(names.values()), []
         weighed = [model.concepts_of(label) for label in range(len(model.classes))]
         for column, (key, name) in enumerate(names.items()):
-            state, sign = states.get(key), {"concept": name, "used": name in model.places}
+            state = states.get(key)
+            sign = {
+                "concept": name,
+                "used": name in model.places,
+                "unnamed": bool(class_of_part(name)),
+                "answers": int(marks.answered[:, column].sum()),
+                "pointed": np.unique(marks.places[marks.places[:, 1] == column, 0]).tolist(),
+                "state": state and state.state,
+                "why": model.card.unfound.get(name) or (state and state.why),
+                "wantsClick": self._taught.wants_click(name),
+            }
             if sign["used"]:
                 seen = self.strengths[name][: len(own)] > 0
                 rates = seen @ self._present.astype(int) / self._present.sum(axis=0).clip(1)
                 label = int(np.argmax(rates + [name in one for one in weighed]))
                 inside = self._present[:, label]
-                sign |= {
-                    "basis": model.bank.block_of[name].basis,
-                    "label": label,
-                    "seen": [int(seen[rows].sum()) for rows in (inside, ~inside)],
-                }
-            signs.append(
-                sign
-                | {
-                    "unnamed": bool(class_of_part(name)),
-                    "answers": int(marks.answered[:, column].sum()),
-                    "pointed": np.unique(marks.places[marks.places[:, 1] == column, 0]).tolist(),
-                    "state": state and state.state,
-                    "why": model.card.unfound.get(name) or (state and state.why),
-                    "wantsClick": self._taught.wants_click(name),
-                }
-            )
+                counts = [int(seen[rows].sum()) for rows in (inside, ~inside)]
+                sign |= {"basis": model.bank.block_of[name].basis, "label": label, "seen": counts}
+            signs.append(sign)
         return signs

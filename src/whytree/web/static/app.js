@@ -48,13 +48,14 @@ export function say(words) {
   fill(byId("learned"));
 }
 
-function outcomeInWords({ gained, lost, moved, answers }) {
+function outcomeInWords({ classes, gained, lost, moved, answers }) {
+  if (classes) return `Its classes are now ${quotedList(classes)}.`;
   const change = ([concept, before, now]) =>
     `“${concept}” is now found in ${counted(now, "picture")}, and was in ${thousands(before)}.`;
   const sentences = [
     gained.length > 0 && `It now uses ${quotedList(gained)}.`,
     lost.length > 0 && `It no longer uses ${quotedList(lost)}.`,
-    moved.length > 0 && change(moved[0]),
+    moved && moved[1] !== moved[2] && change(moved),
     answers > 0 && `The answer changed for ${counted(answers, "picture")}.`,
   ];
   return sentences.filter(Boolean).join(" ") || "Nothing else changed.";

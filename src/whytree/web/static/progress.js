@@ -7,6 +7,7 @@ import { button, counted, el, percent, thousands } from "./views/dom.js";
 import { heading, section } from "./views/parts.js";
 
 const FEWEST_CHECKS = 5;
+const FEWEST_CHECKS_FOR_EXCEPTIONS = 40;
 const CHART = { width: 560, height: 230, left: 54, right: 36, top: 12, bottom: 30 };
 const MEASURES = {
   accuracy: "Right",
@@ -95,7 +96,10 @@ function figuresPanel() {
         `of ${counted(truth_reasons, "reason")} that it gives, and that you checked at random. ${likely(truth_interval)}`,
       table !== null &&
         ` Naming each class’s usual signs, without looking at the picture, gets ${percent(table)}.`,
-      there !== null &&
+      app.figures.signs.some(({ used, unnamed }) => used && unnamed) &&
+        " Parts without a name cannot be checked.",
+      truth_reasons >= FEWEST_CHECKS_FOR_EXCEPTIONS &&
+        there !== null &&
         missing !== null &&
         ` It sees a class’s usual sign in ${percent(there)} of the pictures that have it, and in ${percent(missing)} of those that lack it.`,
     ),

@@ -84,8 +84,7 @@ async function inHand(concept, bench, large) {
     el(
       "p.remark",
       about,
-      own.seen &&
-        (own.box ? "The model finds it in the blue box. " : "The model finds it here. "),
+      own.seen && (own.box ? "The model finds it in the blue box. " : "The model finds it here. "),
       app.setting.learns && !own.answer && !isTest(picture) && "Click or drag where it is. ",
       el("a", { href: `#image/${picture}` }, "See its answer"),
     ),
