@@ -313,7 +313,7 @@ def test_corrections_new_photos_and_an_audited_report(shapes, model_file, visit,
         page.locator(".changes li", has_text="Struck out").get_by_role("button").click()
         expect(page.locator("#undo")).to_contain_text("Took back: Struck out “=high up”")
         page.get_by_role("link", name="Signs").click()
-        client.act(marks=[{"picture": 0, "concept": "a shadow", "answer": "yes"}])
+        client.act(marks=[{"picture": n, "concept": "a shadow", "answer": "no"} for n in range(24)])
         expect(page.locator(".sign-row", has_text="a shadow")).to_contain_text("does not use it: ")
         client.settled()
 
