@@ -78,14 +78,15 @@ class Snapshot:
 
     @property
     def figures(self) -> dict[str, Any]:
-        model, held, own = self.model, self.model.card.held_out, self._training
-        is_right = are_equal(self.decoded.answers, self.images.targets)
-        is_good = (is_right & self.decoded.explained)[: len(own)]
+        model, held, answers = self.model, self.model.card.held_out, self.decoded.answers
+        is_right = are_equal(answers, self.images.targets)
+        given = answers if model.is_multilabel else answers[:, None] == range(len(model.classes))
+        is_explained = given & self.decoded.explained[:, None]
         classes = [
             {
                 "name": name,
                 "normal": label == model.normal,
-                "explained": float(is_good[rows].mean()) if len(rows) else None,
+                "explained": float(is_explained[rows, label].mean()) if len(rows) else None,
                 "why": model.card.unfound.get(name),
                 "pictures": rows.tolist(),
             }
