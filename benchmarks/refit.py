@@ -1,4 +1,4 @@
-"""How long the teaching app takes to refit, against fitting a linear probe with its folds.
+"""The CPU time that the teaching app takes to refit, against fitting a linear probe with its folds.
 
     python benchmarks/refit.py DATA MARKS.csv --concepts CONCEPTS.txt
 
@@ -35,9 +35,9 @@ def probe(teaching: Teaching, settings: Settings) -> Model:
 
 
 def timed(work: Callable[[], Model]) -> tuple[float, Model]:
-    start = time.perf_counter()
+    start = time.process_time()
     model = work()
-    return time.perf_counter() - start, model
+    return time.process_time() - start, model
 
 
 def main() -> None:
@@ -59,14 +59,14 @@ def main() -> None:
         model, ratios = teaching.up_to_date(None, book.table), []
         print("marks  next grid  refit  probe  ratio  held-out accuracy")
         for number in range(1, options.rounds + 1):
-            start = time.perf_counter()
+            start = time.process_time()
             for _ in range(GRIDS_IN_A_ROUND):
                 cells = (
                     Change(images.keys[row], concept, "", "yes" if says_yes[concept][row] else "no")
                     for row, concept, *_ in teaching.questions(model, GRID)
                 )
                 book.take(Action(cells=tuple(cells)))
-            grid = (time.perf_counter() - start) / GRIDS_IN_A_ROUND
+            grid = (time.process_time() - start) / GRIDS_IN_A_ROUND
             refit, model = timed(partial(teaching.up_to_date, model, book.table))
             plain, _ = timed(partial(probe, teaching, settings))
             ratios.append(refit / plain)

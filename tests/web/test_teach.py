@@ -218,6 +218,25 @@ def test_grids_ask_only_what_is_open(shapes, model_file):
         assert [one["picture"] for one in among] == [5, 2]
 
 
+@pytest.mark.parametrize("folder", ["", "train"])
+def test_truth_counts_the_random_checks_alone(shapes, model_file, folder):
+    with teaching(shapes / folder, model_file) as client:
+        client.act(marks=true_marks(RED, range(0, 24, 3)))
+        client.settled()
+        assert client.get("figures")["truth"] is None
+        checks = client.post("grid", check=True)
+        assert {one["picture"] < 24 for one in checks} == {folder == "train"}
+        client.act(
+            marks=[
+                true_marks(q["concept"], [q["picture"]])[0] | {"checked": q["checked"]}
+                for q in checks
+            ]
+        )
+        client.settled()
+        figures = client.get("figures")
+        assert 0 < figures["truth_reasons"] <= len(checks) == figures["checks"]
+
+
 def test_one_no_takes_a_reason_off_that_picture_and_not_off_all(shapes, model_file):
     with teaching(shapes, model_file) as client:
         concept = client.get("details/0")["seen"][0]
