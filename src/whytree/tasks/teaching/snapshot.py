@@ -162,7 +162,7 @@ class Snapshot:
         model, own, edits = self.model, self._training, self.model.card.edits
         marks = self._teaching.marks(model, own)
         typed = (latest_words(one, edits) for own in typed_questions(model) for one in own)
-        taught = (*compress(marks.concepts, marks.answered.any(axis=0)), *typed)
+        taught = (*compress(marks.concepts, marks.answered.sum(axis=0)), *typed)
         names = {folded(name): name for name in (*taught, *struck(edits), *model.concepts)}
         states = {folded(one.concept): one for one in self._taught.states(model.places)}
         marks, signs = marks.of_concepts(names.values()), []
