@@ -185,9 +185,14 @@ def test_independent_detects_concepts_from_a_few_patchy_labels():
         marks[np.random.default_rng(0).random(marks.shape) < 0.2] = None
         return marks
 
-    chances = fit("independent", 40, marked=patchy).transform(TEST.vectors)
-    assert 0 <= chances.min() < chances.max() <= 1
-    assert ((chances > 0.5) == TRUTH[TEST.labels]).mean() > 0.93
+    explanations = fit("independent", 40, marked=patchy).explain(TEST.vectors)
+    agreements = [
+        reason.present == (reason.concept in toy.TRAITS[name])
+        for one, name in zip(explanations, names(TEST), strict=True)
+        for reason in one.path[0].reasons
+    ]
+    assert len(agreements) == TRUTH[TEST.labels].size
+    assert np.mean(agreements) > 0.93
 
 
 @pytest.mark.parametrize(

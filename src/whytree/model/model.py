@@ -156,9 +156,7 @@ class Model:
         return self.classes[classes[0]] if below is None else self.tree.names[below]
 
     def concept_scores(self, images: Features | Floats) -> Floats:
-        """(images, concepts): a phrase's cosine, or a detector's probability, for `concepts`."""
-        if self.nodes[0].scaler == "sigmoid":  # Its one node turns logits into probabilities.
-            return self.node_scores(images)[0]
+        """(images, concepts): the bank's score of each of `concepts`, before any node scales it."""
         columns = [self.bank.column_of[concept] for concept in self.concepts]
         return self.bank.scores(as_features(images))[:, columns]
 

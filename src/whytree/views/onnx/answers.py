@@ -43,9 +43,7 @@ def add_answers(graph: Graph, model: Model, how: Decoding) -> None:
     terms = columns(graph, add("Mul", scores.inputs, weights), places)
     seen = columns(graph, present, places[:, 0])
     graph.output("probabilities", ours.probabilities, len(model.classes))
-    is_logit = model.nodes[0].scaler == "sigmoid"  # Its one node makes probabilities of them.
-    shown = (scores.inputs, places[:, 0]) if is_logit else (scores.of_bank, named)
-    graph.output("concept_scores", columns(graph, *shown), n_concepts)
+    graph.output("concept_scores", columns(graph, scores.of_bank, named), n_concepts)
     graph.output("contributions", add("ReduceSum", terms, [2], keepdims=0), n_concepts)
     graph.output("label", ours.label, kind=np.int64)
     graph.output("probability", ours.confidence)
