@@ -162,6 +162,18 @@ def test_clicks_choose_between_two_signs(thing):
     assert auc(first[:, 0], present[:, 0]) > 0.95
 
 
+def test_a_clicked_thing_is_not_seen_in_the_pictures_of_its_class_that_lack_it():
+    present = classes(1, 40)
+    has_thing = np.arange(80) < 20
+    grids, centres = scenes(np.c_[has_thing, present])
+    marks = clicked(80, {row: centres[row, 0] for row in range(5)})
+    found = taught(Labelled.of(lazy(grids), present), marks, None, TOKENS, {}, in_all=False)
+    seen = found.parts.scores(features(grids))[:, 0] > 0.5
+    assert seen[has_thing].all()
+    assert seen[20:40].mean() < 0.2
+    assert found.parts.support[0].pictures == 40
+
+
 def test_clicks_on_nothing_do_not_lend_their_name_to_another_sign():
     present = classes(1, 40)
     grids, _ = scenes(present)

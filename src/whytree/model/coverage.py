@@ -48,7 +48,7 @@ class HeldOutPredictions:
         """
         if targets.ndim == 2:
             probabilities = np.hstack([probabilities, 1 - probabilities])
-            targets = np.hstack([targets, ~targets])
+            targets = np.hstack([targets, ~targets], dtype=bool)
         rows, labels = true_pairs(targets)
         return cls(
             labels.astype(np.int32),

@@ -119,10 +119,11 @@ def _taught(task: Task, data: Labelled, marks: Marks, classes: Bools, start: _Si
     feature = part_feature(task.named_features)
     weights = start.part.weights[:, 0] if start else None
     given = marks.values, marks.places, classes, np.asarray(weights, float)
-    key = task.keys, feature, data.seed, *(one.tobytes() for one in given)
+    in_all = start is not None or match_names(marks.concepts, task.classes)[0] >= 0
+    key = task.keys, feature, data.seed, in_all, *(one.tobytes() for one in given)
     if key not in task.searches:
         data = data.of_labels(classes[None])
-        task.searches[key] = taught(data, marks, weights, feature, task.covered)
+        task.searches[key] = taught(data, marks, weights, feature, task.covered, in_all=in_all)
     return task.searches[key]
 
 

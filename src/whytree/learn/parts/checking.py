@@ -49,9 +49,17 @@ def too_few(data: Labelled, least: int) -> dict[int, str]:
 
 
 def calibrated(
-    data: Labelled, detectors: Sequence[Detector], feature: str, causes: dict[int, str]
+    data: Labelled,
+    detectors: Sequence[Detector],
+    feature: str,
+    causes: dict[int, str],
+    shown: Bools | None = None,
 ) -> Found:
-    """Score every picture without its fold, and fit the probabilities to that. Names are blank."""
+    """Score every picture without its fold, and fit the probabilities to that. Names are blank.
+
+    `shown` has the pictures that are taken to show it, if not all with the label. It is judged
+    on all of them even so.
+    """
     labels = np.array([one.label for one in detectors], dtype=np.int64)
     scores = np.zeros((len(data.grids), len(labels)), dtype=np.float32)
     faint = np.zeros(len(labels), dtype=np.float32)
@@ -66,7 +74,8 @@ def calibrated(
         present, absent = data.present[:, label], data.absent[:, label]
         known = present | absent
         area = float(auc(scores[known, at], present[known]))
-        slope, offset = _platt(scores[known, at], present[known])
+        sure = known if shown is None else shown | absent
+        slope, offset = _platt(scores[sure, at], present[sure])
         weights[:, at], bias[at] = slope * weights[:, at], slope * bias[at] + offset
         logits = slope * scores[:, at] + offset
         scores[:, at], faint[at] = sigmoid(logits), _FAINT * min(np.median(logits[absent]), 0)

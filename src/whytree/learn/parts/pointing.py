@@ -10,12 +10,14 @@ from whytree.data.grids import TokenGrids
 from whytree.learn.parts.checking import Found, borne_out, calibrated, too_few
 from whytree.learn.parts.covers import with_covered
 from whytree.learn.parts.sample import FOLDS, Labelled, tokens_of
-from whytree.learn.parts.training import train
+from whytree.learn.parts.training import Detector, train
 from whytree.marks.marks import PRESENT_FROM, Marks
-from whytree.model.kinds.parts import Parts, Support
+from whytree.model.kinds.base import SEEN_ABOVE
+from whytree.model.kinds.parts import Parts, Support, strongest
 from whytree.names import match_names
 
 _LEAST_AUC = 0.7
+_SUREST_SHARE = 0.3
 _MOST_CORRECTIONS = 64
 _NOT_BORNE_OUT = "held-out pictures do not bear it out. Point at it in more pictures"
 _STRAYED = "what sets its pictures apart is not where you pointed. Check the places"
@@ -39,10 +41,13 @@ def taught(
     start: Floats | None,
     feature: str,
     covered: Mapping[str, TokenGrids],
+    *,
+    in_all: bool = True,
 ) -> Found:
     """The part of one column of marks, for the one label of `data`. A mark overrules the label.
 
-    It begins at the marks' places, or without any as the detector `start`.
+    It begins at the marks' places, or without any as the detector `start`. Unless it is known to be
+    `in_all` the label's pictures, it learns only from those that are most like the places.
     """
     present = np.where(marks.known, marks.values >= PRESENT_FROM, data.present)
     pointed = _pointed(data.grids, marks.places)
@@ -52,8 +57,22 @@ def taught(
     both = with_covered(data, covered)
     start = _start(both) if pointed or start is None else start
     marked = np.flatnonzero(marks.known & ~marks.by_class)
-    (detector,) = train(both, both.sample([0], first=marked), start[None], np.zeros(1, int))
-    found = calibrated(data, [detector], feature, {})
+
+    def trained(shown: Bools) -> tuple[Detector, Found]:
+        some = replace(both, present=np.pad(shown, (0, len(both.grids) - len(shown)))[:, None])
+        (one,) = train(some, some.sample([0], first=marked), start[None], np.zeros(1, int))
+        return one, calibrated(data, [one], feature, {}, shown)
+
+    shown = has_label = present[:, 0]
+    if not in_all:
+        # Pressed to be found in every picture of its class, it would come to mean the class.
+        said_yes = has_label & marks.known[:, 0] & ~marks.by_class[:, 0]
+        likeness = np.array([strongest(grid, start[:, None])[0] for grid in data.grids[has_label]])
+        bar = np.sort(likeness)[-max(round(_SUREST_SHARE * len(likeness)), FOLDS)]
+        shown = said_yes.copy()
+        shown[has_label] |= likeness >= bar
+        shown |= has_label & (trained(shown)[1].scores[:, 0] > SEEN_ABOVE)
+    detector, found = trained(shown)
     refused = data.grids[marked[~present[marked, 0]]]
     found = found._replace(parts=_corrected(found.parts, detector.own, refused, both))
     if not _stayed(found.parts, data):
