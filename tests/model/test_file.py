@@ -84,7 +84,7 @@ def test_format_2_concepts_taught_on_patches_score_alike_from_its_cache(cli, tmp
     assert row["scores"]["whiskers"] == pytest.approx(0.38595, abs=1e-4)
 
 
-def test_format_3_parts_score_alike_from_its_cache_and_find_their_crops(cli, tmp_path, monkeypatch):
+def test_format_3_parts_clicks_and_labels_score_alike_from_its_cache(cli, tmp_path, monkeypatch):
     cache = shutil.copytree(FORMATS / "3" / "cache", tmp_path / "cache")
     monkeypatch.setenv("WHYTREE_CACHE", str(cache))
     monkeypatch.delattr("whytree.encode.encoder.Encoder._load_tower")
@@ -95,6 +95,14 @@ def test_format_3_parts_score_alike_from_its_cache_and_find_their_crops(cli, tmp
     assert row["scores"]["feathers"] == pytest.approx(0.03101, abs=1e-4)
     cli("show", model, "-o", tmp_path / "tree.svg")
     assert "<image" in (tmp_path / "tree.svg").read_text()
+
+    model = FORMATS / "3" / "labels.whytree"
+    flags += ["--scores", "--coverage", 0.8]
+    (row,) = cli("predict", model, tmp_path / "flag.ppm", "--json", *flags).json
+    assert row["scores"] == pytest.approx({"dent": 0.94796, "dark ground": 0.10647}, abs=1e-3)
+    assert row["probabilities"] == pytest.approx({"dent": 0.34826, "rust": 0.01087}, abs=1e-3)
+    marks = load_model(model).marks
+    assert (len(marks.places), marks.checked.sum(), marks.is_label.sum()) == (5, 17, 1)
 
 
 DAMAGE = {
