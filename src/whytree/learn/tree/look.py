@@ -71,16 +71,20 @@ def _best_gain(reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: f
         weights, bias = _even_probe(bare.take(~held), penalty)
         probed[held] = vectors[held] @ weights + bias
 
+    shares = 1 / np.bincount(labels)[labels] if sets is None else label_weights(sets)
+    shares /= shares.sum()
+
     def loss(scores: Floats) -> float:
         if sets is not None:
-            return binary_cross_entropy(scores, sets, label_weights(sets))[0]
-        return cross_entropy(scores, labels, 1 / np.bincount(labels)[labels])[0]
+            return binary_cross_entropy(scores, sets, shares)[0]
+        return cross_entropy(scores, labels, shares)[0]
 
     def least_loss(gain: float) -> float:
         scores = (reasons + gain * probed) / (1 + gain)
         return float(minimize_scalar(lambda scale: loss(scale * scores), bounds=(0.1, 3)).fun)
 
-    return min(constants.LOOK_GAINS_BESIDE_PLACES, key=least_loss)
+    losses = {gain: least_loss(gain) for gain in constants.LOOK_GAINS_BESIDE_PLACES}
+    return max(g for g, own in losses.items() if own <= min(losses.values()) + constants.LOOK_SLACK)
 
 
 def _unseen_directions(bank: Bank, vectors: Floats) -> Floats | None:
