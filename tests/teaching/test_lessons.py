@@ -90,6 +90,22 @@ def test_coin_flips_are_not_called_sound_and_are_seldom_offered(count):
     assert offer.eligible.any(axis=0).mean() < 0.1
 
 
+def test_copies_do_not_check_each_other():
+    task, random = world.task(per_class=10), np.random.default_rng(0)
+    flips = (random.random((40, 200)) < 0.5).astype(np.float32)
+    originals = np.arange(40).repeat(4)
+    task = replace(task, marks=Marks(tuple(map(str, range(200))), flips)).take(originals)
+
+    def mean_auc_and_sound(groups):
+        checks = teach(replace(task, groups=groups), task.marks).concepts.checks
+        return np.mean([one.auc for one in checks]), sum(one.verdict == "sound" for one in checks)
+
+    assert mean_auc_and_sound(None)[1] > 20
+    auc, sound = mean_auc_and_sound(originals)
+    assert auc == pytest.approx(0.5, abs=0.03)
+    assert sound <= 1
+
+
 def test_a_few_noes_leave_a_phrase_its_words():
     def offered(*marks):
         values = np.full((160, 1), NAN, dtype=np.float32)
@@ -118,19 +134,20 @@ def test_a_concept_with_only_yes_is_taught_but_unchecked(count, words):
     assert lessons.chances[task.labels == 0].mean() > 0.5 > lessons.chances[task.labels > 0].mean()
 
 
-@pytest.mark.parametrize("n_marks", [6, 30])
-def test_the_closed_forms_agree_with_really_leaving_marks_out(n_marks):
-    random = np.random.default_rng(0)
-    inputs, targets = random.normal(size=(n_marks, 10)), random.random((n_marks, 1))
-    scales = random.uniform(0.3, 1, 10)
-    fit = Regression.fit(inputs, targets, scales)
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("n_pictures", [6, 30])
+def test_the_closed_forms_agree_with_really_leaving_marks_out(n_pictures, copies):
+    random, groups = np.random.default_rng(0), np.tile(np.arange(n_pictures), copies)
+    inputs = random.normal(size=(n_pictures, 10))[groups]
+    targets, scales = random.random((n_pictures, 1))[groups], random.uniform(0.3, 1, 10)
+    fit = Regression.fit(inputs, targets, scales, groups)
 
     def errors_without(*rows):
-        rest = np.delete(np.arange(n_marks), rows)
-        weights = Regression.fit(inputs[rest], targets[rest], scales).weights
+        rest = ~np.isin(groups, groups[list(rows)])
+        weights = Regression.fit(inputs[rest], targets[rest], scales, groups[rest]).weights
         return (targets - inputs @ weights)[list(rows), 0]
 
-    assert fit.errors[:, 0] == pytest.approx([errors_without(row)[0] for row in range(n_marks)])
+    assert fit.errors[:, 0] == pytest.approx([errors_without(row)[0] for row in range(len(groups))])
     gap = fit.pair_gaps(0, np.array([1]), np.array([4]))
     assert gap.item() == pytest.approx(np.subtract(*errors_without(1, 4)))
 

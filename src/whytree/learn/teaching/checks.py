@@ -76,7 +76,9 @@ def judged(
     is_beyond_luck = lead(auc, *totals) >= _SHARED_MARKS * _UNLIKELY
     is_learned = auc >= _ABOVE_CHANCE and (is_beyond_luck or counts.checks < FAIR_TRIAL)
     verdict: Verdict = "checked"
-    if within and is_sound(within, of_yes[classes], of_no[classes], _SHARED_MARKS):
+    # Where a group's marks agree, they may all be one piece of luck.
+    repeats = counts.checks / sum(len(np.unique(fit.groups[rows])) for rows in (yes, no))
+    if within and is_sound(within, of_yes[classes], of_no[classes], _SHARED_MARKS * repeats**0.5):
         verdict = "sound"
     elif totals.min() >= _ENOUGH_OF_EACH and not is_learned:
         verdict = "unlearned"

@@ -46,7 +46,7 @@ class Lessons:
 
     concepts: Taught
     chances: Floats
-    """(images, concepts): each image's probabilities, had its own marks been unknown."""
+    """(images, concepts): each image's probabilities, had its group's marks been unknown."""
     phrase_weight: float
     """How much a mark rises with a standard deviation of its phrase's score. Near 0 is chance."""
     trust: Floats
@@ -78,11 +78,12 @@ def teach(task: Task, marks: Marks) -> Lessons:
     left_out = np.full(values.shape, np.nan)
     fits: dict[int, tuple[Regression, int, Ints]] = {}
     variances = np.append(np.full(len(weights) - 1, _IMAGE_VARIANCE), _RATE_VARIANCE)
+    groups = np.arange(len(values)) if task.groups is None else task.groups
     for rows, columns in _marked_alike(values, trust):
         inputs = design[rows]
         targets = (values[rows] - answered[rows])[:, columns] - inputs @ weights[:, columns]
         doubt = 1 - _SPARED_DOUBT * float(trust[columns[0]])
-        fit = Regression.fit(inputs, targets, np.sqrt(doubt * variances))
+        fit = Regression.fit(inputs, targets, np.sqrt(doubt * variances), groups[rows])
         left_out[np.ix_(rows, columns)] = values[np.ix_(rows, columns)] - fit.errors
         weights[:, columns] += fit.weights
         fits |= {column: (fit, index, rows) for index, column in enumerate(columns)}

@@ -15,6 +15,8 @@ _CURVE_DOUBT = (2.0, 0.4)
 """The prior mean and standard deviation of the calibration curve's slope and intercept."""
 _LEAST_SLOPE = 1.0
 _CURVE_STEPS = 12
+_LARGEST_SHARE, _LARGEST_GROUP = 0.25, 1000
+"""Without a larger share of the marks, too little is left to check. A larger group is too slow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,11 @@ class Regression:
     """(inputs, concepts)"""
     residuals: Floats
     """(marks, concepts)"""
+    groups: Ints
+    """(marks,): those with one number are left out together, or copies would check each other."""
 
     @classmethod
-    def fit(cls, inputs: Floats, targets: Floats, scales: Floats) -> Self:
+    def fit(cls, inputs: Floats, targets: Floats, scales: Floats, groups: Ints) -> Self:
         """`scales` holds each weight's prior standard deviation, as a multiple of the noise's."""
         scaled = inputs * scales
         if len(scaled) < len(scales):
@@ -40,29 +44,53 @@ class Regression:
             influence = np.linalg.solve(scaled.T @ scaled + np.eye(len(scales)), scaled.T).T
         influence = influence * scales
         weights = influence.T @ targets
-        return cls(inputs, influence, weights, targets - inputs @ weights)
+        residuals = targets - inputs @ weights
+        return cls(inputs, influence, weights, residuals, _left_out_together(groups))
 
     @cached_property
-    def freedom(self) -> Floats:
-        """(marks,): one less each mark's leverage."""
-        return np.asarray(1 - np.einsum("ij,ij->i", self.inputs, self.influence))
+    def _left_out(self) -> tuple[Floats, Floats]:
+        """The inputs and the residuals, each as the fit without the mark's group has them."""
+        both = np.hstack([self.inputs, self.residuals])
+        freedom = 1 - np.einsum("ij,ij->i", self.inputs, self.influence)
+        left_out = both / freedom[:, None]
+        for group in np.flatnonzero(np.bincount(self.groups) > 1):
+            rows = np.flatnonzero(self.groups == group)
+            leverage = self.inputs[rows] @ self.influence[rows].T
+            left_out[rows] = np.linalg.solve(np.eye(len(rows)) - leverage, both[rows])
+        return left_out[:, : len(self.weights)], left_out[:, len(self.weights) :]
 
-    @cached_property
+    @property
     def errors(self) -> Floats:
-        """(marks, concepts): each mark less what the other marks predict for it."""
-        return np.asarray(self.residuals / self.freedom[:, None])
+        """(marks, concepts): each mark less what the other groups' marks predict for it."""
+        return self._left_out[1]
+
+    @cached_property
+    def _group_influence(self) -> Floats:
+        """(marks, inputs): the influence of each mark's whole group."""
+        totals = np.zeros_like(self.influence)
+        np.add.at(totals, self.groups, self.influence)
+        return np.asarray(totals[self.groups])
 
     def pair_gaps(self, concept: int, first: Ints, second: Ints) -> Floats:
         """(first, second): one mark's error less the other's, with both left out of the fit.
 
         Leaving out one at a time would favour the wrong order, as each mark pulls the rate away
-        from itself.
+        from itself. This is exact for single marks and copies, and near for other groups.
         """
-        one, other = self.residuals[first, concept, None], self.residuals[second, concept]
-        shared = self.inputs[first] @ self.influence[second].T
-        free, other_free = self.freedom[first], self.freedom[second]
-        gaps = (other_free - shared) * one - (free[:, None] - shared) * other
-        return np.asarray(gaps / (free[:, None] * other_free - shared**2))
+        (inputs, errors), influence = self._left_out, self._group_influence
+        are_apart = self.groups[first, None] != self.groups[second]
+        pull = are_apart * (inputs[first] @ influence[second].T)
+        pull_back = are_apart * (influence[first] @ inputs[second].T)
+        gaps = (1 - pull_back) * errors[first, concept, None] - (1 - pull) * errors[second, concept]
+        return np.asarray(gaps / (1 - pull * pull_back))
+
+
+def _left_out_together(groups: Ints) -> Ints:
+    """The groups, numbered from zero. The marks of one that is too large each stand alone."""
+    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    is_too_large = sizes[numbers] > min(_LARGEST_SHARE * len(groups), _LARGEST_GROUP)
+    numbers = np.where(is_too_large, len(groups) + np.arange(len(groups)), numbers)
+    return np.asarray(np.unique(numbers, return_inverse=True)[1])
 
 
 def calibration(left_out: Floats, marks: Floats) -> tuple[Floats, Floats]:
