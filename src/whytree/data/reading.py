@@ -16,9 +16,10 @@ from whytree.data.groups import NO_GROUPS, with_groups
 from whytree.data.image_set import ImageSet
 from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, read_listing
 from whytree.data.labels.several import settled
-from whytree.data.layouts.contents import Contents, columns_of, published_layouts, unlisted
+from whytree.data.layouts.contents import Contents, columns_of, unlisted
 from whytree.data.layouts.folders import EXPECTED_LAYOUT
 from whytree.data.layouts.listed import read_folder
+from whytree.data.layouts.published import published_layouts
 from whytree.data.splits import SPLITS, split_named, split_of_row, splits_named
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike

@@ -14,7 +14,7 @@ from whytree.data.finding.locating import UPLOAD_PREFIX, as_path
 from whytree.data.formats import suffix_of
 from whytree.data.labels.coco import is_coco, read_coco
 from whytree.data.labels.columns import PATH_COLUMNS
-from whytree.data.layouts.contents import published_layouts
+from whytree.data.layouts.published import published_layouts
 from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
 from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike

@@ -4,9 +4,8 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from whytree.data.examples import Example, Taxonomy, example_at
 from whytree.data.finding.walking import image_names, search_images
@@ -25,11 +24,6 @@ class Contents(NamedTuple):
     """The tables that may say more of these images."""
     is_listed: bool = False
     """Whether the labels come from those tables."""
-
-
-def published_layouts() -> Any:
-    """The readers of the papers' data sets, which only `research/` knows."""
-    return import_module("whytree.research.layouts.known")
 
 
 def file_of(example: Example) -> str:
