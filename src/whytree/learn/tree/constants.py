@@ -43,7 +43,7 @@ is that one of them gains by a false sighting."""
 LOOK_GAINS_BESIDE_PLACES, LOOK_FOLDS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8), 3
 """The gains among which folds choose, where the reasons see patches that the probe does not."""
 LOOK_SLACK = 0.02
-"""The largest gain is taken that costs no more than this in mean cross-entropy. Parts were chosen
+"""The usual gain stands unless it costs more than this in mean cross-entropy. Parts were chosen
 on these very images, and one that shows a shop's shelves looks perfect until the shop changes."""
 LOOK_RIDGE = 1
 """Steadies the estimate of what the reasons say already, in units of the mean variance."""

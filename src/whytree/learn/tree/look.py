@@ -31,13 +31,12 @@ def with_look(model: Model, reasons: Floats, both: AugmentedTask, penalty: float
     if (erased := _unseen_directions(model.bank, scored)) is not None:
         task = replace(task, vectors=without_directions(task.vectors, erased))
     weights, bias = _even_probe(task, penalty)
+    gain = np.interp(task.n_classes, constants.LOOK_AT_CLASS_COUNTS, constants.LOOK_GAINS).item()
     if model.bank.needs:
-        gain = _best_gain(reasons, without_directions(scored, erased), both, penalty)
+        good = _good_gains(reasons, without_directions(scored, erased), both, penalty)
+        gain = float(np.clip(gain, min(good), max(good)))
         weights, bias = gain * weights, gain * bias
     else:
-        gain = np.interp(
-            task.n_classes, constants.LOOK_AT_CLASS_COUNTS, constants.LOOK_GAINS
-        ).item()
         said, said_bias = _linear_part(without_directions(scored, erased), reasons)
         weights, bias = gain * weights - said, gain * bias - said_bias
     weights = without_directions(weights.T, erased)
@@ -58,7 +57,9 @@ def _even_probe(task: Task, penalty: float) -> tuple[Floats, Floats]:
     return probe.weights, probe.bias - (np.log(counts) if task.label_sets is None else 0)
 
 
-def _best_gain(reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: float) -> float:
+def _good_gains(
+    reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: float
+) -> list[float]:
     """The parts' scores are held-out ones already, so the probe's are made so too."""
     labels, sets, real = both.filled.labels, both.filled.label_sets, both.real
     if len(vectors) < vectors.shape[1]:  # The probe is the same in their span, and far quicker.
@@ -84,7 +85,7 @@ def _best_gain(reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: f
         return float(minimize_scalar(lambda scale: loss(scale * scores), bounds=(0.1, 3)).fun)
 
     losses = {gain: least_loss(gain) for gain in constants.LOOK_GAINS_BESIDE_PLACES}
-    return max(g for g, own in losses.items() if own <= min(losses.values()) + constants.LOOK_SLACK)
+    return [g for g, own in losses.items() if own <= min(losses.values()) + constants.LOOK_SLACK]
 
 
 def _unseen_directions(bank: Bank, vectors: Floats) -> Floats | None:
