@@ -114,7 +114,7 @@ def test_an_unreadable_picture_keeps_its_place(tiny, photos):
     paths[1].write_bytes(paths[1].read_bytes()[:700])
     _, failure, last = tiny(cache=False).stream_images(paths, ["embedding", name])
     assert paths[1].name in str(failure)
-    assert np.array_equal(last.outputs[name].read(), grids(tiny(), paths[2:], name)[0])
+    assert np.array_equal(TokenGrids([last.outputs[name]])[0], grids(tiny(), paths[2:], name)[0])
 
 
 def test_where_the_cache_fails_grids_go_to_a_file_that_ends_with_them(

@@ -1,7 +1,6 @@
 """Parts, on made-up grids of tokens with things planted in them."""
 
 import tracemalloc
-from functools import partial
 
 import numpy as np
 import pytest
@@ -241,14 +240,20 @@ def test_boxes_are_connected_places_strongest_first_in_the_picture_s_pixels():
     assert boxes == [[[(185, 85, 200, 100), (15, 15, 55, 45)]], [[]], [[]]]
 
 
-def test_a_huge_grid_is_held_once():
-    read = partial(np.full, (400, 400, DEPTH), -5, np.float32)
-    huge = Features(np.zeros((2, 0)), {TOKENS: TokenGrids([Grid((5600, 5600), read)] * 2)})
+def test_a_huge_grid_is_never_held_as_floats():
+    def read():
+        codes = np.full((2000, 1000, DEPTH), -5, np.int8)
+        codes[1990, 3] = 5
+        return codes
+
+    grid = Grid((10_000, 20_000), read, np.float32)
+    huge = Features(np.zeros((2, 0)), {TOKENS: TokenGrids([grid] * 2)})
     tracemalloc.start()
-    first_channel().scores(huge), first_channel().boxes(huge)
+    assert (first_channel().scores(huge) > 0.9).all()
+    assert first_channel().boxes(huge) == [[[(25, 19_895, 45, 19_915)]]] * 2
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 1.5 * read().nbytes
+    assert peak < 3 * read().nbytes
 
 
 def test_parts_keep_their_scores_when_stored_or_cut_down():

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, Self, overload
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whytree.arrays import Bools, Floats, Ints
+
+_VALUES_IN_A_BAND = 2**22
 
 
 class Grid(NamedTuple):
@@ -14,7 +17,10 @@ class Grid(NamedTuple):
 
     size: tuple[int, int]
     """The upright picture's own width and height. The grid covers all of it evenly."""
-    read: Callable[[], Floats]
+    read: Callable[[], NDArray[Any]]
+    """Gives (rows, columns, depth), as it is kept."""
+    unpack: Callable[[NDArray[Any]], Floats] = np.asarray
+    """Turns any rows of that into floats."""
 
 
 class TokenGrids:
@@ -39,11 +45,17 @@ class TokenGrids:
         """(pictures, 2): each upright picture's own width and height."""
         return np.array([grid.size for grid in self._grids], dtype=np.int64).reshape(-1, 2)
 
+    def bands(self, picture: int) -> Iterator[Floats]:
+        """A grid, a few rows at a time. As floats, the whole of a huge one takes a gigabyte."""
+        kept = (grid := self._grids[picture]).read()
+        rows = max(_VALUES_IN_A_BAND // kept[0].size, 1)
+        return (grid.unpack(kept[top : top + rows]) for top in range(0, len(kept), rows))
+
     def __len__(self) -> int:
         return len(self._grids)
 
     def __iter__(self) -> Iterator[Floats]:
-        return (grid.read() for grid in self._grids)
+        return (grid.unpack(grid.read()) for grid in self._grids)
 
     @overload
     def __getitem__(self, rows: int) -> Floats: ...
@@ -52,5 +64,5 @@ class TokenGrids:
     def __getitem__(self, rows: int | Ints | Bools | Sequence[int] | slice) -> Floats | Self:
         """One picture's grid, or some of the pictures, still unread."""
         if isinstance(rows, int | np.integer):
-            return self._grids[rows].read()
+            return self._grids[rows].unpack(self._grids[rows].read())
         return type(self)(self._grids[row] for row in np.arange(len(self))[rows])

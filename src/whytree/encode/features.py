@@ -18,7 +18,7 @@ from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.colour import colour_grids
 from whytree.encode.patches import GRID, PATCH_RECIPE, pack, unpack
 from whytree.encode.regions import pack_regions, unpack_regions
-from whytree.encode.tiles import Tokens, picture_size, unpack_grid
+from whytree.encode.tiles import Tokens, codes_of, picture_size, values_of
 from whytree.errors import WhytreeError
 from whytree.model.subject import COLOURS
 
@@ -31,7 +31,7 @@ class GridCache(VectorCache):
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         read = super().get
         return {
-            key: Grid(picture_size(packed), partial(self._read, key))
+            key: Grid(picture_size(packed), partial(self._read, key), values_of)
             for key in set(keys)
             for packed in read([key]).values()
         }
@@ -39,16 +39,20 @@ class GridCache(VectorCache):
     def keep(self, vectors: Mapping[str, NDArray[Any]]) -> Mapping[str, Any]:
         is_saved = self.put(vectors)
         return {
-            key: Grid(picture_size(one), partial(self._read, key) if is_saved else self._spool(one))
+            key: Grid(
+                picture_size(one),
+                partial(self._read, key) if is_saved else self._spool(one),
+                values_of,
+            )
             for key, one in vectors.items()
         }
 
-    def _read(self, key: str) -> Floats:
+    def _read(self, key: str) -> NDArray[np.uint8]:
         if key not in (found := super().get([key])):
             raise WhytreeError(
                 f"{self._path}: was changed or locked during this run. Run it again."
             )
-        return unpack_grid(found[key])
+        return codes_of(found[key])
 
     @cached_property
     def _file(self) -> tuple[IO[bytes], threading.Lock]:
@@ -56,18 +60,18 @@ class GridCache(VectorCache):
         weakref.finalize(self, file.close)
         return file, threading.Lock()
 
-    def _spool(self, packed: NDArray[Any]) -> Callable[[], Floats]:
+    def _spool(self, packed: NDArray[Any]) -> Callable[[], NDArray[np.uint8]]:
         file, lock = self._file
         with lock:
             start = file.seek(0, 2)
             return partial(self._read_spooled, start, file.write(packed.data))
 
-    def _read_spooled(self, start: int, length: int) -> Floats:
+    def _read_spooled(self, start: int, length: int) -> NDArray[np.uint8]:
         file, lock = self._file
         with lock:
             file.seek(start)
             data = file.read(length)
-        return unpack_grid(np.frombuffer(data, np.uint8))
+        return codes_of(np.frombuffer(data, np.uint8))
 
 
 class Feature(NamedTuple):

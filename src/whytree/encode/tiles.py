@@ -138,7 +138,7 @@ def stream_tokens(
             packed[:_HEADER].view("<u4")[:] = header
         own = result[TOKENS][np.ix_(own_rows - rows.start, own_columns - columns.start)]
         codes = np.rint(STEPS * np.arcsinh(own / KNEE)).clip(-127, 127) + 128
-        _codes(packed)[np.ix_(own_rows, own_columns)] = codes
+        codes_of(packed)[np.ix_(own_rows, own_columns)] = codes
         if (rows.stop, columns.stop) == header[2:]:
             yield packed
 
@@ -148,9 +148,9 @@ def picture_size(packed: NDArray[Any]) -> tuple[int, int]:
     return width, height
 
 
-def unpack_grid(packed: NDArray[Any]) -> Floats:
-    return _LEVELS[_codes(packed)]
+def values_of(codes: NDArray[np.uint8]) -> Floats:
+    return _LEVELS[codes]
 
 
-def _codes(packed: NDArray[Any]) -> NDArray[np.uint8]:
+def codes_of(packed: NDArray[Any]) -> NDArray[np.uint8]:
     return packed[_HEADER:].reshape(*packed[8:_HEADER].view("<u4").tolist(), -1)

@@ -97,7 +97,10 @@ class Parts(Concepts):
 
     def scores(self, features: Features) -> Floats:
         grids = self._grids(features)
-        logits = [strongest(grids[row], self.weights) + self.bias for row in range(len(grids))]
+        logits = [
+            np.max([strongest(band, self.weights) for band in grids.bands(row)], axis=0) + self.bias
+            for row in range(len(grids))
+        ]
         return sigmoid(np.array(logits, np.float32).reshape(len(grids), len(self.names)))
 
     def boxes(self, features: Features) -> list[list[list[Box]]]:
@@ -106,7 +109,7 @@ class Parts(Concepts):
         A part that is not seen, or that holds all over the picture, has none.
         """
         grids = self._grids(features)
-        return [self._boxes(grids[row], size) for row, size in enumerate(grids.sizes)]
+        return [self._boxes(self._logits(grids, row), size) for row, size in enumerate(grids.sizes)]
 
     def keeping(self, rows: Ints) -> Self:
         return replace(
@@ -128,8 +131,7 @@ class Parts(Concepts):
 
     def heat(self, features: Features) -> Floats | None:
         """Grids differ in shape, so this takes one picture at a time."""
-        (grid,) = self._grids(features)
-        return sigmoid(np.moveaxis(grid @ self.weights + self.bias, -1, 0))[None]
+        return sigmoid(self._logits(self._grids(features), 0))[None]
 
     def blind_to(self, erased: Floats) -> Self:
         """The directions lie in the embedding, which parts do not read."""
@@ -138,10 +140,15 @@ class Parts(Concepts):
     def evidence(self, name: str) -> str:
         return str(self.support[self.names.index(name)])
 
-    def _boxes(self, grid: Floats, size: Ints) -> list[list[Box]]:
+    def _logits(self, grids: TokenGrids, picture: int) -> Floats:
+        """(parts, rows, columns)"""
+        bands = [band @ self.weights + self.bias for band in grids.bands(picture)]
+        return np.moveaxis(np.concatenate(bands), -1, 0)
+
+    def _boxes(self, logits: Floats, size: Ints) -> list[list[Box]]:
         return [
-            unless_all_over(places(grid @ weights + bias, faint, size), size)
-            for weights, bias, faint in zip(self.weights.T, self.bias, self.faint, strict=True)
+            unless_all_over(places(own, faint, size), size)
+            for own, faint in zip(logits, self.faint, strict=True)
         ]
 
     def _grids(self, features: Features) -> TokenGrids:
