@@ -87,6 +87,8 @@ def truth_figures(
 def _concept_figures(
     model: Model, images: ImageSet, marks: Marks, path: PathLike
 ) -> dict[str, Any]:
+    if not marks.concepts:
+        raise WhytreeError(f"{path}: has no marks. Give a table with a column for each concept.")
     columns = match_names(model.concepts, marks.concepts)
     if max(columns, default=-1) < 0:
         raise WhytreeError(
