@@ -42,6 +42,16 @@ def are_equal(ours: Targets, theirs: Targets) -> Bools:
     return np.asarray((ours == theirs).all(axis=tuple(range(1, ours.ndim))))
 
 
+def as_label_sets(targets: Targets, n_classes: int) -> Bools:
+    """(images, classes): whether each image has each class."""
+    return np.asarray(targets if targets.ndim == 2 else targets[:, None] == range(n_classes), bool)
+
+
+def strata(targets: Targets) -> Ints:
+    """A number for each image, which it shares with those that have the very same labels."""
+    return np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+
+
 def class_means(values: Floats, labels: Targets, n_classes: int) -> Floats:
     """The mean row of each class, (classes, columns); zeros for a class without rows."""
     if labels.ndim == 2:

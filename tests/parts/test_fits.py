@@ -157,20 +157,14 @@ def clicks(world, name, count=5):
     }
 
 
+def taught(cli, world, model, marks, output):
+    return cli("fit", world / "train", "--from", model, "--marks", marks, "-o", output, *QUICK)
+
+
 @pytest.mark.parametrize("column", ["rust", "a yellow spot"])
 def test_a_clicked_concept_takes_the_place_of_an_unnamed_part(cli, world, model, tmp_path, column):
     marks = marks_file(tmp_path / "marks.csv", column, clicks(world, "rust"))
-    cli(
-        "fit",
-        world / "train",
-        "--from",
-        model,
-        "--marks",
-        marks,
-        "-o",
-        tmp_path / "m.whytree",
-        *QUICK,
-    )
+    taught(cli, world, model, marks, tmp_path / "m.whytree")
     for path, (x, y) in spotted(tmp_path / "new", 2, seed=2).items():
         (row,) = whytree.load(tmp_path / "m.whytree").explain(path)
         first, is_rust = row.main_reasons()[0], path.parent.name == "rust"
@@ -186,17 +180,7 @@ def test_clicks_on_nothing_are_not_cited_and_the_fit_says_why(cli, world, model,
     marks = marks_file(
         tmp_path / "m.csv", "dust", dict.fromkeys(clicks(world, "rust"), "yes @ 150 9")
     )
-    said = cli(
-        "fit",
-        world / "train",
-        "--from",
-        model,
-        "--marks",
-        marks,
-        "-o",
-        tmp_path / "m.whytree",
-        *QUICK,
-    ).err
+    said = taught(cli, world, model, marks, tmp_path / "m.whytree").err
     again = load_model(tmp_path / "m.whytree")
     assert f"No part is cited for 'dust': {again.card.unfound['dust']}." in said
     assert "dust" not in again.concepts

@@ -12,6 +12,12 @@ from whytree.arrays import Bools, Floats, Ints
 _VALUES_IN_A_BAND = 2**22
 
 
+def in_bands(grid: NDArray[Any]) -> list[NDArray[Any]]:
+    """Views of a few rows each, so that the work on a huge grid stays small."""
+    rows = max(_VALUES_IN_A_BAND // grid[0].size, 1)
+    return [grid[top : top + rows] for top in range(0, len(grid), rows)]
+
+
 class Grid(NamedTuple):
     """One picture's tokens, wherever they are kept."""
 
@@ -30,7 +36,7 @@ class TokenGrids:
         self._grids = list(grids)
 
     @classmethod
-    def of(cls, grids: Iterable[Floats], sizes: Iterable[tuple[int, int]]) -> Self:
+    def of(cls, grids: Iterable[NDArray[Any]], sizes: Iterable[tuple[int, int]]) -> Self:
         """Grids that are in memory, each with its picture's width and height."""
         readers = (partial(np.asarray, grid, np.float32) for grid in grids)
         return cls(Grid(size, read) for size, read in zip(sizes, readers, strict=True))
@@ -47,9 +53,8 @@ class TokenGrids:
 
     def bands(self, picture: int) -> Iterator[Floats]:
         """A grid, a few rows at a time. As floats, the whole of a huge one takes a gigabyte."""
-        kept = (grid := self._grids[picture]).read()
-        rows = max(_VALUES_IN_A_BAND // kept[0].size, 1)
-        return (grid.unpack(kept[top : top + rows]) for top in range(0, len(kept), rows))
+        grid = self._grids[picture]
+        return map(grid.unpack, in_bands(grid.read()))
 
     def __len__(self) -> int:
         return len(self._grids)

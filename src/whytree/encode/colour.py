@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from whytree.data.grids import TokenGrids
 from whytree.encode.checkpoint import Checkpoint
 from whytree.encode.graph import Graph
-from whytree.encode.tiles import Picture
+from whytree.encode.tiles import Picture, codes_of, picture_size
 from whytree.model.subject import LEVELS
 
 _SIDE = 4
 """So many pixels are read along each side of a patch. Stored models depend on it."""
-_HEADER = 16
 
 
 def pack_colours(picture: Picture, patch: int) -> NDArray[np.uint8]:
@@ -28,9 +27,7 @@ def pack_colours(picture: Picture, patch: int) -> NDArray[np.uint8]:
 
 def colour_grids(kept: Sequence[NDArray[Any]]) -> TokenGrids:
     """(rows, columns, pixels) for each picture."""
-    headers = [one[:_HEADER].view("<u4").tolist() for one in kept]
-    grids = (one[_HEADER:].reshape(*h[2:], -1) for one, h in zip(kept, headers, strict=True))
-    return TokenGrids.of(grids, (tuple(header[:2]) for header in headers))
+    return TokenGrids.of(map(codes_of, kept), map(picture_size, kept))
 
 
 def colours_to_onnx(graph: Graph, picture: str, checkpoint: Checkpoint) -> str:

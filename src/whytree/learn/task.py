@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, Targets, class_means
+from whytree.arrays import Bools, Floats, Ints, Targets, as_label_sets, class_means
 from whytree.concepts.candidates import Candidates
 from whytree.data.features import TOKENS, Features
 from whytree.data.grids import TokenGrids
@@ -69,9 +69,8 @@ class Task:
     @property
     def present(self) -> Bools:
         """(images, classes): whose signs each image has. The normal class has none."""
-        classes = np.arange(self.n_classes)
-        has = self.labels[:, None] == classes if self.label_sets is None else self.label_sets
-        return np.asarray(has & (classes != self.normal))
+        has = as_label_sets(self.targets, self.n_classes)
+        return np.asarray(has & (np.arange(self.n_classes) != self.normal))
 
     @property
     def combine(self) -> Combine:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints, class_counts, class_means, unit_rows
+from whytree.arrays import Bools, Ints, class_counts, class_means, strata, unit_rows
 from whytree.data.image_set import ImageSet
 from whytree.errors import note, warn
 from whytree.measure.copies import copies_among, joined_groups, look_alikes
@@ -42,7 +42,7 @@ class Overlap:
 def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
     """Each training image's group, counts for the card, and the record. It says what it found."""
     thumbnails, prints = read_looks(images.sources) if images.sources else (None, None)
-    kinds = np.unique(images.targets, axis=0, return_inverse=True)[1]
+    kinds = strata(images.targets)
     alike = look_alikes(images.vectors, images.labels, thumbnails)
     copies, alike_are_copies = copies_among(alike, kinds, images.keys, prints)
     groups = joined_groups(joined_groups(alike, copies.tolist()), images.groups)

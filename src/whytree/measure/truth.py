@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, Targets, class_means
+from whytree.arrays import Bools, Floats, Ints, Targets, as_label_sets, class_means
 from whytree.data.features import Features
 from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.model.decoding import Decoding
@@ -80,8 +80,7 @@ class Sightings:
                 seen[rows, columns] |= found
                 weighed[rows, columns] = True
             start = rows.stop
-        classes = targets if targets.ndim == 2 else targets[:, None] == range(targets.max() + 1)
-        return cls(concepts, cited, seen, weighed, classes.astype(bool))
+        return cls(concepts, cited, seen, weighed, as_label_sets(targets, int(targets.max()) + 1))
 
     @property
     def shares(self) -> Floats:

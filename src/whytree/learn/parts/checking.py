@@ -68,7 +68,7 @@ def calibrated(
     weights = np.stack([one.weights for one in detectors], axis=-1)
     bias = np.stack([one.bias for one in detectors], axis=-1)
     for row, fold in enumerate(data.folds):
-        scores[row] = strongest(data.grids[row], weights[fold]) + bias[fold]
+        scores[row] = strongest(data.grids, row, weights[fold]) + bias[fold]
     weights, bias, support = weights.mean(axis=0), bias.mean(axis=0), []
     for at, label in enumerate(labels):
         present, absent = data.present[:, label], data.absent[:, label]

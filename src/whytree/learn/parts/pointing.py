@@ -67,7 +67,8 @@ def taught(
     if not in_all:
         # Pressed to be found in every picture of its class, it would come to mean the class.
         said_yes = has_label & marks.known[:, 0] & ~marks.by_class[:, 0]
-        likeness = np.array([strongest(grid, start[:, None])[0] for grid in data.grids[has_label]])
+        rows = np.flatnonzero(has_label).tolist()
+        likeness = np.array([strongest(data.grids, row, start[:, None])[0] for row in rows])
         bar = np.sort(likeness)[-max(round(_SUREST_SHARE * len(likeness)), FOLDS)]
         shown = said_yes.copy()
         shown[has_label] |= likeness >= bar

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, unit_rows
+from whytree.data.grids import in_bands
 from whytree.learn.parts.sample import Background, Labelled, tokens_of
-from whytree.model.kinds.parts import in_pieces
 
 _RARE, _VARIED = 20, 12
 """How many patches of each sort stand for a picture."""
@@ -64,7 +64,9 @@ def _digest(grid: Floats, background: Background) -> Floats:
         return np.asarray((patches - background.mean) @ background.half_whitening)
 
     tokens = tokens_of(grid)
-    rarity = np.concatenate([np.linalg.norm(whitened(some), axis=1) for some in in_pieces(grid)])
+    rarity = np.concatenate(
+        [np.linalg.norm(whitened(tokens_of(band)), axis=1) for band in in_bands(grid)]
+    )
     # The ranks of the ordinary ones thin out, since most of a picture is its background.
     ranks = np.append(np.arange(_RARE), np.geomspace(_RARE, max(len(tokens), _RARE), _VARIED))
     order = np.argsort(-rarity, kind="stable")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, Targets
+from whytree.arrays import Bools, Floats, Ints
 from whytree.learn.teaching.regression import Regression
 from whytree.learn.teaching.subject import evenly
 from whytree.marks.marks import PRESENT_FROM
@@ -20,11 +20,6 @@ _UNLIKELY, _RULED_OUT = 1.65, 2.6
 """In standard errors: chance gets so far once in 20 times, and once in 200."""
 _SHARED_MARKS = 1.3
 """Checks were taught by each other's marks, which widens their standard error by this."""
-
-
-def strata(targets: Targets) -> Ints:
-    """A number for each image, which it shares with those that have the very same labels."""
-    return np.unique(targets, axis=0, return_inverse=True)[1].ravel()
 
 
 def lead(auc: float, yes: Ints, no: Ints) -> float:

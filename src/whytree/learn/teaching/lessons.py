@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from whytree.arrays import Floats, Ints
+from whytree.arrays import Floats, Ints, strata
 from whytree.concepts.words import colours_in
 from whytree.data.question import Question
 from whytree.learn.answering.scoring import answers_of
 from whytree.learn.task import Task
-from whytree.learn.teaching.checks import judged, strata
+from whytree.learn.teaching.checks import judged
 from whytree.learn.teaching.regression import Regression, calibration
 from whytree.learn.teaching.space import Space, space_of
 from whytree.marks.marks import PRESENT_FROM, Marks

@@ -25,7 +25,6 @@ MARGIN = 0.5
 """In patches. A token also speaks of what lies just beyond its own patch."""
 NEARLY = -1.0
 """Beside a place where a part is seen, one with this logit counts too: covers tip it over."""
-_PATCHES_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -97,10 +96,7 @@ class Parts(Concepts):
 
     def scores(self, features: Features) -> Floats:
         grids = self._grids(features)
-        logits = [
-            np.max([strongest(band, self.weights) for band in grids.bands(row)], axis=0) + self.bias
-            for row in range(len(grids))
-        ]
+        logits = [strongest(grids, row, self.weights) + self.bias for row in range(len(grids))]
         return sigmoid(np.array(logits, np.float32).reshape(len(grids), len(self.names)))
 
     def boxes(self, features: Features) -> list[list[list[Box]]]:
@@ -167,15 +163,10 @@ def class_of_part(name: str) -> str:
     return stem if number.isdigit() else ""
 
 
-def strongest(grid: Floats, weights: Floats) -> Floats:
+def strongest(grids: TokenGrids, picture: int, weights: Floats) -> Floats:
     """Each detector's highest response in one picture."""
-    return np.asarray(np.max([(some @ weights).max(axis=0) for some in in_pieces(grid)], axis=0))
-
-
-def in_pieces(grid: Floats) -> list[Floats]:
-    """A grid's tokens as (patches, depth) views, so that products with a huge one stay small."""
-    tokens = grid.reshape(-1, grid.shape[-1])
-    return np.split(tokens, range(_PATCHES_AT_ONCE, len(tokens), _PATCHES_AT_ONCE))
+    bands = (band.reshape(-1, band.shape[-1]) for band in grids.bands(picture))
+    return np.asarray(np.max([(tokens @ weights).max(axis=0) for tokens in bands], axis=0))
 
 
 def places(logits: Floats, faint: float, size: Ints) -> list[Box]:

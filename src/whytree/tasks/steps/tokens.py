@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from whytree.arrays import Ints
+from whytree.arrays import Ints, as_label_sets
 from whytree.data.features import Features
 from whytree.data.grids import Grid, TokenGrids
 from whytree.data.image_set import ImageSet
@@ -54,8 +54,7 @@ def tokens_for_parts(
         return images
     marks, named = (marks or Marks.none()).on(images), dict(images.features.named)
     classes = np.arange(len(images.classes))
-    present = images.labels[:, None] == classes if images.label_sets is None else images.label_sets
-    present = present & (classes != normal)
+    present = as_label_sets(images.targets, len(classes)) & (classes != normal)
     data = Labelled.of(TokenGrids([]), present, groups=groups, keys=images.keys, seed=settings.seed)
     name = part_feature(named)
     if len(too_few(data, LEAST_GROUPS)) == len(classes) and not (marks or name):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from whytree.arrays import Bools
+from whytree.arrays import Bools, strata
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
-from whytree.learn.teaching.checks import is_sound, strata
+from whytree.learn.teaching.checks import is_sound
 from whytree.marks.marks import PRESENT_FROM, Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable

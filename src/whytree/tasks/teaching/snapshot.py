@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from whytree.arrays import Floats, are_equal
+from whytree.arrays import Floats, are_equal, as_label_sets
 from whytree.data.features import Features
 from whytree.learn.parts.pointing import first_detector
 from whytree.learn.parts.sample import part_feature
@@ -46,8 +46,7 @@ class Snapshot:
         self.version = time.time_ns() // 1000
         """Differs between runs too, since a page may outlive its server."""
         self._training = own = self.images.take(slice(teaching.first_test))
-        one_each = own.labels[:, None] == range(len(own.classes))
-        self._present = one_each if own.label_sets is None else own.label_sets
+        self._present = as_label_sets(own.targets, len(own.classes))
         self.measures: dict[str, Any] = {}
         self._taught = model.card.teaching or Taught()
         self._guesses: dict[bytes, tuple[Parts, Floats]] = {}
@@ -80,7 +79,7 @@ class Snapshot:
     def figures(self) -> dict[str, Any]:
         model, held, answers = self.model, self.model.card.held_out, self.decoded.answers
         is_right = are_equal(answers, self.images.targets)
-        given = answers if model.is_multilabel else answers[:, None] == range(len(model.classes))
+        given = as_label_sets(answers, len(model.classes))
         is_explained = given & self.decoded.explained[:, None]
         classes = [
             {
