@@ -1,7 +1,11 @@
-"""Tiny checkpoints with random weights, in the layout of the real ones."""
+"""Tiny checkpoints with random weights, in the layout of the real ones; and running an export."""
 
+import ast
 import io
+import re
 import string
+import subprocess
+import sys
 from pathlib import Path
 
 LAYERS = {
@@ -67,6 +71,20 @@ def tiny_dinov2(folder, *, seed=0, model_type="dinov2", **options):
         transformers.AutoModel.from_config(config),
         transformers.BitImageProcessorPil(size={"shortest_edge": 37}, crop_size=32),
     )
+
+
+def manual_script():
+    """The script in docs/export.md."""
+    manual = (Path(__file__).parents[1] / "docs" / "export.md").read_text(encoding="utf-8")
+    (script,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    return script
+
+
+def by_the_manual(exported, photo):
+    """An ONNX file's outputs for a photo, from that script in a process that has no whytree."""
+    alone = "import sys; sys.modules['whytree'] = None\n"
+    command = [sys.executable, "-c", alone + manual_script(), exported, photo]
+    return ast.literal_eval(subprocess.check_output(command, text=True))
 
 
 def _seeded_transformers(seed):
