@@ -1,7 +1,9 @@
 """The lists that a model's candidates came from. A model keeps them, so a refit needs no file."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +45,18 @@ class Source:
             or (self.vectors is not None and self.vectors.shape[:-1] != (count,))
         ):
             raise ValueError("a list of candidates is damaged")
+
+    @classmethod
+    def of(
+        cls, mentions: Iterable[tuple[str, str | None]], name: str = FILE, **fields: Any
+    ) -> Self:
+        """From phrases, each with the class that it is listed under, if any."""
+        pairs = list(mentions)
+        classes = tuple(sorted({owner for _, owner in pairs if owner is not None}))
+        index: dict[str | None, int] = {owner: label for label, owner in enumerate(classes)}
+        labels = np.array([index.get(owner, -1) for _, owner in pairs], dtype=np.int32)
+        digest = hashlib.sha256(repr((pairs, fields.get("questions"))).encode()).hexdigest()
+        return cls(name, digest, tuple(text for text, _ in pairs), labels, classes, **fields)
 
     @property
     def is_kept(self) -> bool:
