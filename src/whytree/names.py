@@ -10,6 +10,7 @@ from whytree.errors import WhytreeError, nearest
 
 _NUMBER_PREFIX = re.compile(r"^\d+[._]\s*(?=[^\W\d_])")
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060]")  # Text that is copied from a web page has these.
 _NOT_DISPLAYABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029"  # control characters and line breaks
     r"\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"  # changes of writing direction
@@ -29,6 +30,24 @@ def displayable(text: str) -> str:
     Such characters are spelled out as Python spells them. Letters of every script are kept.
     """
     return _NOT_DISPLAYABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def printable(name: str) -> str:
+    """Spell out the bytes of a file name that are not UTF-8, which no stream would accept."""
+    try:
+        return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    except UnicodeEncodeError:
+        return name.encode("utf-8", "backslashreplace").decode()
+
+
+def composed(name: str) -> str:
+    """A name in one Unicode form, however its accents were stored."""
+    return unicodedata.normalize("NFC", printable(name))
+
+
+def tidy(phrase: str) -> str:
+    """A phrase in one Unicode form, with single spaces between its words."""
+    return composed(" ".join(_INVISIBLE.sub("", phrase).split()))
 
 
 @lru_cache(maxsize=2**14)  # A fit asks for the vocabulary's phrases again and again.

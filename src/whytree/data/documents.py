@@ -9,6 +9,7 @@ import yaml
 
 from whytree import limits
 from whytree.data.formats import suffix_of
+from whytree.data.guards import refusing_damage
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
@@ -54,6 +55,12 @@ def read_document(path: PathLike, *, typed: bool = False) -> Any:
         raise WhytreeError(f"{path} is empty. Check that it is the right file.")
     whole = len(values) == 1 and (suffix_of(path) == ".json" or isinstance(values[0], list))
     return values[0] if whole else values
+
+
+def read_json(path: PathLike) -> Any:
+    """Return what a program wrote as JSON, with its numbers as numbers."""
+    with refusing_damage(path, "JSON"):
+        return json.loads(read_text(path))
 
 
 def _json_values(text: str, path: PathLike, typed: bool) -> list[Any]:

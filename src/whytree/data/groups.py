@@ -55,7 +55,7 @@ def _group(cell: str | None) -> str | None:
 
 
 def grouped(
-    images: ImageSet, groups: tuple[str | None, ...], column: str, *, announce: bool
+    images: ImageSet, groups: Sequence[str | None], column: str, *, announce: bool
 ) -> ImageSet:
     if announce:
         note(
@@ -64,4 +64,4 @@ def grouped(
         )
     if lacking := [name for name, group in zip(images.ids, groups, strict=True) if not group]:
         warn(f"{images.origin}: no {column!r} is given for {listed(lacking)}, so each is alone.")
-    return replace(images, groups=groups, group_column=column)
+    return replace(images, groups=tuple(group or None for group in groups), group_column=column)

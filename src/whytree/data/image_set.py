@@ -11,7 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, class_counts
-from whytree.data.examples import Example, Label, Taxonomy
+from whytree.data.examples import Example
+from whytree.data.examples import Label as Label
+from whytree.data.examples import Taxonomy as Taxonomy
 from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.data.preparation import Range

@@ -218,16 +218,19 @@ def _guard(cell: object) -> object:
     return f"'{text}" if _FORMULA.match(text) and not is_number else text
 
 
-class CsvWriter(NamedTuple):
-    """Writes rows that hold no formula. `read_table` takes the apostrophes off again."""
+def csv_line(row: Iterable[object], separator: str = ",") -> str:
+    """Return a line that holds no formula. `read_table` takes the apostrophes off again."""
+    # Python quotes a carriage return only if it is part of the line's end, as by default.
+    csv.writer(line := io.StringIO(), delimiter=separator).writerow(map(_guard, row))
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
+
+class CsvWriter(NamedTuple):
     stream: TextIO
     separator: str = ","
 
     def writerow(self, row: Iterable[object]) -> None:
-        # Python quotes a carriage return only if it is part of the line's end, as by default.
-        csv.writer(line := io.StringIO(), delimiter=self.separator).writerow(map(_guard, row))
-        self.stream.write(line.getvalue().removesuffix("\r\n") + "\n")
+        self.stream.write(csv_line(row, self.separator))
 
 
 csv_writer = CsvWriter
