@@ -1,12 +1,12 @@
 """A made-up world whose true concepts are known, in a space as wide as the default encoder's."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
 from whytree.data.image_set import ImageSet
 from whytree.learn.task import Task
 
@@ -47,9 +47,17 @@ def image_set(vectors, labels, classes, ids=None, backbone=BACKBONE):
     return replace(found, labels=np.asarray(labels), classes=tuple(classes), ids=ids or found.ids)
 
 
+class Phrases(NamedTuple):
+    vectors: np.ndarray
+    labels: np.ndarray
+    classes: tuple
+    names: tuple
+    backbone: str
+
+
 def phrases(texts=PHRASES):
     vectors = np.array([VECTORS[text] for text in texts])
-    return EmbeddingFile(vectors, np.full(len(texts), -1), (), tuple(texts), BACKBONE, "texts")
+    return Phrases(vectors, np.full(len(texts), -1), (), tuple(texts), BACKBONE)
 
 
 def task(per_class=30, seed=1, noise=0.2):
@@ -58,9 +66,19 @@ def task(per_class=30, seed=1, noise=0.2):
     return Task(data.vectors, data.labels, CLASSES, candidates, lambda: unit_rows(_MEANS))
 
 
-def written(path, embeddings):
-    is_set = isinstance(embeddings, ImageSet)
-    write_embedding_stream(path, [EmbeddingFile.of(embeddings) if is_set else embeddings])
+def written(path, rows):
+    """An embedding file of images or phrases, as the manual describes it."""
+    if hasattr(rows, "names"):
+        arrays = {"texts": rows.names}
+    else:
+        arrays = {"ids": rows.ids, "splits": rows.splits}
+        if any(rows.groups):
+            arrays["groups"] = [group or "" for group in rows.groups]
+    if getattr(rows, "label_sets", None) is not None:
+        arrays |= {"label_sets": rows.label_sets[:, :-1].astype(int), "classes": rows.classes[:-1]}
+    elif rows.classes:
+        arrays |= {"labels": rows.labels, "classes": rows.classes}
+    np.savez(path, embeddings=np.float32(rows.vectors), backbone=rows.backbone, **arrays)
     return path
 
 

@@ -1,10 +1,11 @@
 """The Python face of whytree: a scikit-learn classifier that explains itself."""
 
 import os
-from collections.abc import Hashable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import asdict
 from functools import partial
-from typing import Any, Self
+from inspect import signature
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ from whytree.files import PathLike
 from whytree.functions import as_list, parsed_settings
 from whytree.in_memory import is_path
 from whytree.marks.table import MarksTable
+from whytree.model import explanation
 from whytree.model.decoding import decode
 from whytree.model.file import load_model
 from whytree.model.model import Model
@@ -31,8 +33,12 @@ from whytree.model.sources import Source
 from whytree.model.summary import summary
 from whytree.settings import FILE_SETTINGS, SERVER_SETTINGS, Settings
 from whytree.settings.parsing import updated
-from whytree.tasks import ask, discover, edit, evaluate, explain, export, fit, predict, report, save
+from whytree.tasks import ask, discover, edit, fit, report, save
 from whytree.tasks import audit as auditing
+from whytree.tasks import evaluate as evaluating
+from whytree.tasks import explain as explaining
+from whytree.tasks import export as exporting
+from whytree.tasks import predict as predicting
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import EditRequests
 from whytree.views.displayed import Explanation
@@ -49,6 +55,26 @@ _SETTING_OF = {
     "backbone": "encoder.backbone",
     "random_state": "seed",
 }
+
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _with_options_of(task: Callable[..., Any]) -> Callable[[_Method], _Method]:
+    """A method hands its `**options` to a task. Its signature shows them as the task has them."""
+
+    def decorate(method: _Method) -> _Method:
+        own = signature(method)
+        kept = [one for one in own.parameters.values() if one.kind is not one.VAR_KEYWORD]
+        options = [
+            one
+            for name, one in signature(task).parameters.items()
+            if one.kind is one.KEYWORD_ONLY and name not in own.parameters
+        ]
+        vars(method)["__signature__"] = own.replace(parameters=[*kept, *options])
+        return method
+
+    return decorate
 
 
 class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -153,8 +179,8 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             warn("A new fit discards this classifier's edits. To keep them, pass it as start_from.")
         lender = previous._model if previous else getattr(self, "_lender", None)
         column = groups if isinstance(groups, str) else None
-        changes = {"seed": self._drawn_seed(), "groups": column}
-        settings = self._settings(changes | {"marks": marks if is_path(marks) else None})
+        table = marks if is_path(marks) else None
+        settings = self._settings({"seed": self._drawn_seed(), "groups": column, "marks": table})
         self.__dict__.pop("feature_names_in_", None)
         labels = None
         if is_path(X) and y is None:
@@ -165,7 +191,7 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             backbone = settings.encoder.backbone or (lender.encoder.name if lender else "")
             images, labels = self._labelled(in_memory.as_batch(X), y, backbone)
             images = images if groups is None else in_memory.with_groups(images, groups)
-        result = fit.fit(
+        fitted, changes = fit.fit(
             images,
             settings,
             start_from=lender,
@@ -174,9 +200,9 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             phrases=self._phrases(images, previous is None),
             marks=self._marks(marks, X, images),
         )
-        for sentence in result.changes:
+        for sentence in changes:
             note(sentence)
-        model = result.fitted.model
+        model = fitted.model
         if labels is not None and model.is_multilabel:  # Not the normal class, nor one left out.
             labels = labels[np.isin(labels.astype(str), model.labels)]
         if labels is not None and labels.dtype.kind in "biuf":  # so that `load` gives numbers too
@@ -224,35 +250,27 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         check_is_fitted(self)
         return np.array(self._model.concepts, dtype=object)
 
+    @_with_options_of(predicting.predict)
     def answer(
-        self,
-        X: Any,
-        *,
-        coverage: float | None = None,
-        scores: bool = False,
-        reasons_only: bool = False,
+        self, X: Any, *, coverage: float | None = None, reasons_only: bool = False, **options: Any
     ) -> list[dict[str, Any]]:
         """The rows of `whytree predict --json`, which say too whether an image is `unfamiliar`.
 
         With `coverage`, each has a `set` of classes, and `review` says if a person should look.
         `reasons_only` leaves out the overall look, here and in `explain` and `evaluate`.
         """
-        fitted, images = self._fitted(strict=True), [self._images(X)]
-        rows = predict.predict(
-            fitted, images, scores=scores, coverage=coverage, reasons_only=reasons_only
-        )
-        return [*map(dict, rows)]
+        fitted = self._fitted(coverage, reasons_only, strict=True)
+        return [*map(dict, predicting.predict(fitted, [self._images(X)], **options))]
 
+    @_with_options_of(explaining.explain)
     def explain(
         self,
         X: Any,
         *,
-        assume: Mapping[str, bool | str] | None = None,
-        versus: Any = None,
-        where: bool = False,
-        coverage: float | None = None,
         figure: PathLike | None = None,
+        coverage: float | None = None,
         reasons_only: bool = False,
+        **options: Any,
     ) -> list[Explanation]:
         """Each image's path and reasons.
 
@@ -260,43 +278,31 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         the answer is not that class. `where` gives each main reason a `map` of its `boxes`.
         `figure` is a PNG, SVG or PDF file to draw the explanations in.
         """
-        fitted, images = self._fitted(strict=True), [self._images(X)]
-        other = None if versus is None else str(versus)
-        found = explain.explain(
-            fitted,
-            images,
-            assume=assume,
-            versus=other,
-            where=where,
-            coverage=coverage,
-            reasons_only=reasons_only,
-        )
-        explanations = (
-            list(found) if figure is None else explain.draw(fitted, figure, found, images)
-        )
-        sources = {one.id: one.source for one in images[0].examples()}
+        fitted, images = self._fitted(coverage, reasons_only, strict=True), self._images(X)
+        found: Iterable[explanation.Explanation] = explaining.explain(fitted, [images], **options)
+        if figure is not None:
+            found = explaining.draw(fitted, figure, found, [images])
+        sources = dict(zip(images.ids, images.sources or (), strict=False))
         return [
-            Explanation.of(one, partial(explain.picture_html, fitted, one, sources.get(one.id)))
-            for one in explanations
+            Explanation.of(one, partial(explaining.picture_html, fitted, one, sources.get(one.id)))
+            for one in found
         ]
 
+    @_with_options_of(evaluating.evaluate)
     def evaluate(
         self,
         X: Any,
         y: Any = None,
         *,
-        marks: PathLike | None = None,
+        marks: Any = None,
         coverage: float | None = None,
         reasons_only: bool = False,
+        **options: Any,
     ) -> dict[str, Any]:
         """The figures of `whytree evaluate --json`."""
-        fitted, images = self._fitted(strict=not is_path(X)), self._data(X, y)
-        table = self._marks(marks, X, images)
-        return dict(
-            evaluate.evaluate(
-                fitted, images, marks=table, coverage=coverage, reasons_only=reasons_only
-            )
-        )
+        fitted = self._fitted(coverage, reasons_only, strict=not is_path(X))
+        table = self._marks(marks, X, images := self._data(X, y))
+        return dict(evaluating.evaluate(fitted, images, marks=table, **options))
 
     def audit(
         self,
@@ -381,7 +387,13 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         """
         fitted = self._fitted()
         rows = ask.ask(
-            fitted, self._data(X, y), marks, count, check=check, llm=llm, concept=concept
+            fitted,
+            self._data(X, y),
+            marks=marks,
+            count=count,
+            check=check,
+            llm=llm,
+            concept=concept,
         )
         return [*map(dict, rows)]
 
@@ -415,22 +427,17 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             crops=crops,
         )
 
+    @_with_options_of(exporting.export)
     def export(
         self,
         output: PathLike,
         *,
-        head_only: bool = False,
         coverage: float | None = None,
         reasons_only: bool = False,
+        **options: Any,
     ) -> None:
         """Write the model as ONNX. With `head_only` it takes embeddings, and not pixels."""
-        export.export(
-            self._fitted(),
-            output,
-            head_only=head_only,
-            coverage=coverage,
-            reasons_only=reasons_only,
-        )
+        exporting.export(self._fitted(coverage, reasons_only), output, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """The tree and its weights, as in `whytree show --json`."""
@@ -501,11 +508,14 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
             return int(check_random_state(self.random_state).randint(2**31))
         return None
 
-    def _fitted(self, *, strict: bool = False) -> FittedModel:
+    def _fitted(
+        self, coverage: float | None = None, reasons_only: bool = False, *, strict: bool = False
+    ) -> FittedModel:
         """With `strict`, a damaged image is an error, as skipping it would shift the rest."""
         check_is_fitted(self)
+        asked = {"inference.coverage": coverage, "inference.reasons_only": reasons_only or None}
+        given = self._settings(asked | {"strict": strict or None})
         # The model holds its marks and lists, so their files are not read again.
-        given = self._settings({"strict": strict or None})
         kept = given.model_dump(exclude_unset=True, exclude={*FILE_SETTINGS, "hierarchy"})
         # It is kept between calls, so that the encoder is loaded once.
         key, loaded = given.encoder.model_dump_json(), self.__dict__.setdefault("_loaded", {})

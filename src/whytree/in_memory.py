@@ -16,8 +16,7 @@ from sklearn.utils.validation import column_or_1d
 
 from whytree.arrays import Floats, unit_rows
 from whytree.concepts.merging import source_of
-from whytree.data.examples import Label
-from whytree.data.image_set import NO_LABEL, ImageSet
+from whytree.data.image_set import NO_LABEL, ImageSet, Label
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError
 from whytree.marks.cells import as_cell, text_of

@@ -38,7 +38,9 @@ def ask(
 
     fitted = options.opened(model_file, settings)
     images = fitted.read(data)
-    questions = task.ask(fitted, images, marks, count, check=check, llm=llm, concept=concept)
+    questions = task.ask(
+        fitted, images, marks=marks, count=count, check=check, llm=llm, concept=concept
+    )
     if as_json:
         options.print_json(questions)
     elif questions:

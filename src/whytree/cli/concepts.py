@@ -3,10 +3,12 @@
 import shlex
 
 from whytree.cli import options
-from whytree.cli.setting_flags import ENCODER, with_settings
+from whytree.cli.setting_flags import ENCODER, SOURCES, Flag, with_settings
+
+_SOURCE = Flag("concepts", list[str], SOURCES, "SOURCE")
 
 
-@with_settings(*ENCODER, "source", "seed", "no_cache", "config", "set")
+@with_settings(*ENCODER, "seed", "no_cache", "config", "set", source=_SOURCE)
 def concepts(data: options.Data, output: options.Output, *, settings: "options.Settings") -> None:
     """Write candidate concepts to a JSON file, to read and edit."""
     from whytree.data.reading import read_images

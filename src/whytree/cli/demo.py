@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from whytree.cli.setting_flags import settings_from
-from whytree.errors import saying_nothing_twice
 
 if TYPE_CHECKING:
     from whytree.data.image_set import ImageSet
@@ -40,22 +39,21 @@ def demo(
     check_writable(report_file, kind="report")
     data = images or _copy_sample(output / "sample")
 
-    with saying_nothing_twice():
-        if images:
-            _announce("fit", data, "-o", model_file)
-            fitted, found = fit_and_print(data, model_file, settings_from())
-        else:  # The test split is encoded only once there is something to read.
-            _announce("fit", data / "train", "--shots", _SHOTS, "-o", model_file)
-            settings = settings_from(flags={"shots": _SHOTS})
-            fitted, _ = fit_and_print(data / "train", model_file, settings)
-            found = fitted.read(data)
-        print()
-        _explain_a_few(fitted, model_file, found.to_measure())
-        if not images:
-            _announce("evaluate", model_file, data)
-            print_lines([*evaluation_lines(evaluate(fitted, found)), line()])
-        _announce("report", model_file, data, "-o", report_file)
-        report(fitted, found, report_file)
+    if images:
+        _announce("fit", data, "-o", model_file)
+        fitted, found = fit_and_print(data, model_file, settings_from())
+    else:  # The test split is encoded only once there is something to read.
+        _announce("fit", data / "train", "--shots", _SHOTS, "-o", model_file)
+        settings = settings_from(flags={"shots": _SHOTS})
+        fitted, _ = fit_and_print(data / "train", model_file, settings)
+        found = fitted.read(data)
+    print()
+    _explain_a_few(fitted, model_file, found.to_measure())
+    if not images:
+        _announce("evaluate", model_file, data)
+        print_lines([*evaluation_lines(evaluate(fitted, found)), line()])
+    _announce("report", model_file, data, "-o", report_file)
+    report(fitted, found, report_file)
     print(f"Open {report_file} in a browser to explore the model.")
     if images is None:
         print("Try your own images, in a folder per class: whytree demo --images FOLDER")

@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
-from whytree.cli.setting_flags import SOURCES, with_settings
+from whytree.cli.setting_flags import SOURCES, Flag, with_settings
+
+_COUNT = Flag("discovery.count", int, "Add at most this many concepts; 10 by default.")
 
 
-@with_settings("count", "seed", "strict", "set")
+@with_settings("seed", "strict", "set", count=_COUNT)
 def discover(
     model_file: options.ModelFile,
     data: options.Data,

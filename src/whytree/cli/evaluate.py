@@ -1,17 +1,15 @@
 """`whytree evaluate`"""
 
 from whytree.cli import options
-from whytree.cli.setting_flags import READING, with_settings
+from whytree.cli.setting_flags import ANSWERING, READING, with_settings
 
 
-@with_settings("groups", *READING)
+@with_settings("groups", *ANSWERING, *READING)
 def evaluate(
     model_file: options.ModelFile,
     data: options.Data,
     as_json: options.AsJson = False,
     marks: options.Marks = None,
-    coverage: options.Coverage = None,
-    reasons_only: options.ReasonsOnly = False,
     *,
     settings: "options.Settings",
 ) -> None:
@@ -21,13 +19,7 @@ def evaluate(
     from whytree.views.terminal.lines import print_lines
 
     fitted = options.opened(model_file, settings)
-    result = task.evaluate(
-        fitted,
-        fitted.read(data),
-        marks=options.marks_in(marks),
-        coverage=coverage,
-        reasons_only=reasons_only,
-    )
+    result = task.evaluate(fitted, fitted.read(data), marks=options.marks_in(marks))
     if as_json:
         options.print_json(result)
     else:

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
-from whytree.cli.setting_flags import READING, with_settings
+from whytree.cli.setting_flags import ANSWERING, READING, with_settings
 from whytree.errors import WhytreeError, note
 
 
-@with_settings(*READING)
+@with_settings(*ANSWERING, *READING)
 def explain(
     model_file: options.ModelFile,
     inputs: options.Inputs,
@@ -31,8 +31,6 @@ def explain(
         bool, typer.Option("--where", help="Draw a figure, and add each main reason's map.")
     ] = False,
     data: options.CropsFrom = None,
-    coverage: options.Coverage = None,
-    reasons_only: options.ReasonsOnly = False,
     top: options.Top = 3,
     *,
     settings: "options.Settings",
@@ -48,13 +46,7 @@ def explain(
     assumed, images = dict(map(_assumption, assume or [])), list(read_inputs(inputs))
     training = fitted.read_any(data) if data else None
     explanations: Iterable[Explanation] = task.explain(
-        fitted,
-        images,
-        assume=assumed,
-        versus=versus,
-        where=where,
-        coverage=coverage,
-        reasons_only=reasons_only,
+        fitted, images, assume=assumed, versus=versus, where=where
     )
     if where and output is None:
         from whytree.views.figure import MOST_IMAGES

@@ -5,18 +5,16 @@ from typing import Annotated
 import typer
 
 from whytree.cli import options
-from whytree.cli.setting_flags import with_settings
+from whytree.cli.setting_flags import ANSWERING, with_settings
 
 
-@with_settings("backbone", "config", "set")
+@with_settings(*ANSWERING, "backbone", "config", "set")
 def export(
     model_file: options.ModelFile,
     output: options.Output,
     head_only: Annotated[
         bool, typer.Option("--head-only", help="Take embeddings, not pixels.")
     ] = False,
-    coverage: options.Coverage = None,
-    reasons_only: options.ReasonsOnly = False,
     *,
     settings: "options.Settings",
 ) -> None:
@@ -24,8 +22,6 @@ def export(
     from whytree.tasks import export as task
 
     fitted = options.opened(model_file, settings)
-    content, *names = task.export(
-        fitted, output, head_only=head_only, coverage=coverage, reasons_only=reasons_only
-    )
+    content, *names = task.export(fitted, output, head_only=head_only)
     takes, gives = map(", ".join, names)
     print(f"Saved {output} ({len(content) / 1e6:.1f} MB). Input: {takes}. Outputs: {gives}.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from whytree.cli import options
-from whytree.cli.setting_flags import READING, with_settings
+from whytree.cli.setting_flags import MARKS, READING, REASONS_ONLY, Flag, with_settings
+from whytree.errors import warn
 from whytree.names import displayable
 
 if TYPE_CHECKING:
@@ -16,25 +17,26 @@ if TYPE_CHECKING:
     from whytree.tasks.fitted import FittedModel
 
 
+_METHODS = "cfm, cbm, probe, pcbm, pcbm-h, labo, lf-cbm, nbdt, res-cbm or independent"
+
+
 @with_settings(
-    "method",
-    "concepts",
-    "nec",
-    "budget",
-    "nodes",
-    "shots",
-    "seed",
-    "marks",
-    "normal",
-    "multilabel",
-    "scale",
-    "groups",
-    "none_of_these",
-    "keep_to_classes",
-    "reasons_only",
-    "keep_crops",
-    "concept_backbone",
-    *READING,
+    *("concepts", "seed", "normal", "multilabel", "scale", "groups", *READING),
+    method=Flag("method", str, f"tree (the default), {_METHODS}."),
+    marks=Flag("marks", Path, MARKS, "FILE"),
+    nec=Flag("nec", float, "At most this many concepts a class."),
+    budget=Flag("budget", int, "At most this many concepts in all."),
+    nodes=Flag("nodes", int, "The number of inner nodes."),
+    shots=Flag("shots", int, "Use only this many images a class."),
+    none_of_these=Flag(
+        "none_of_these", Path, "Images of none of the classes, to flag others like them.", "FOLDER"
+    ),
+    keep_to_classes=Flag(
+        "tree.keep_to_classes", bool, "Use each phrase only for the classes that list it."
+    ),
+    reasons_only=Flag("tree.overall_look", False, REASONS_ONLY),
+    keep_crops=Flag("parts.keep_crops", bool, "Keep crops of training pictures in the model."),
+    concept_backbone=Flag("concept_backbone", str, "For lf-cbm: the concepts' own encoder."),
 )
 def fit(
     data: options.Data,
@@ -64,10 +66,10 @@ def fit_and_print(
     config: Path | None = None,
 ) -> "tuple[FittedModel, ImageSet]":
     """Fit, save, and print the tree, its accuracy, and what differs from a previous model."""
-    from whytree.errors import warn
     from whytree.model.file import load_model
     from whytree.settings.parsing import is_default
     from whytree.tasks import fit as task
+    from whytree.tasks.evaluate import evaluate
     from whytree.tasks.save import check_replaceable, save, work_in
     from whytree.views.terminal.figures import accuracy_line
     from whytree.views.terminal.lines import line, print_lines
@@ -80,13 +82,13 @@ def fit_and_print(
     if not is_default(settings.inference):
         warn("inference.* is not saved in the model. Give it to predict, explain and evaluate too.")
     images = task.read_for_fit(data, settings, previous)
-    result = task.fit(images, settings, start_from=previous)
-    save(result.fitted.model, output, kept)
-    result.fitted.path = output
-    print_lines(model_lines(result.fitted.model, brief=True))
-    if figures := task.on_test_split(result.fitted, images):
-        print_lines([accuracy_line("Test accuracy", figures)])
-    if result.changes:
-        changes = (line(f"  {sentence}") for sentence in result.changes)
-        print_lines([line(), line((f"Compared with {start_from}", "bold")), *changes])
-    return result.fitted, images
+    fitted, changes = task.fit(images, settings, start_from=previous)
+    save(fitted.model, output, kept)
+    fitted.path = output
+    print_lines(model_lines(fitted.model, brief=True))
+    if "test" in images.splits:
+        print_lines([accuracy_line("Test accuracy", evaluate(fitted, images.split("test")))])
+    if changes:
+        print_lines([line(), line((f"Compared with {start_from}", "bold"))])
+        print_lines(line(f"  {sentence}") for sentence in changes)
+    return fitted, images

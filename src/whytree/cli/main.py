@@ -42,35 +42,30 @@ def main(arguments: list[str] | None = None) -> None:
 
 @contextmanager
 def _printing_messages() -> Iterator[None]:
-    """Print notes and warnings on standard error; a warning only the first time it is raised."""
-    warned: set[str] = set()
+    """Print notes and warnings on standard error, each only the first time that it comes."""
+    said: set[str] = set()
 
-    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in warned:
-            warned.add(str(message))
-            _say(f"warning: {message}")
+    class Printer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if (message := record.getMessage()) not in said:
+                said.add(message)
+                _say(message)
 
-    handler = _StandardError()
+    handler = Printer()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", WhytreeWarning)
-            warnings.showwarning = show_warning
+            warnings.showwarning = lambda message, *_, **__: logger.info("warning: %s", message)
             yield
     finally:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
 
 
-class _StandardError(logging.Handler):
-    """Looks the stream up each time, since a progress bar stands in for it while it runs."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        _say(record.getMessage())
-
-
 def _say(message: str) -> None:
+    """It looks the stream up each time, since a progress bar stands in for it while it runs."""
     with suppress(OSError):  # That nobody reads the messages is no reason to give up the work.
         print(displayable(message.strip()), file=sys.stderr)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from whytree.cli.setting_flags import COVERAGE, MARKS, REASONS_ONLY
+from whytree.cli.setting_flags import COVERAGE, MARKS
 
 if TYPE_CHECKING:
     from whytree.marks.table import MarksTable
@@ -30,7 +30,6 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Marks = Annotated[Path | None, typer.Option("--marks", metavar="FILE", help=MARKS)]
 Coverage = Annotated[float | None, typer.Option(help=COVERAGE)]
-ReasonsOnly = Annotated[bool, typer.Option("--reasons-only", help=REASONS_ONLY)]
 Top = Annotated[int, typer.Option(min=1, help="How many concepts to print for each branch.")]
 CropsFrom = Annotated[
     Path | None,

@@ -7,48 +7,39 @@ from typing import Annotated, Any
 import typer
 
 from whytree.cli import options
-from whytree.cli.setting_flags import READING, with_settings
+from whytree.cli.setting_flags import ANSWERING, READING, with_settings
 from whytree.names import displayable
 
 _ONLY_IN_JSON = ("probabilities", "set_name", "model", "sha256")
 
 
-@with_settings(*READING)
+@with_settings(*ANSWERING, *READING)
 def predict(
     model_file: options.ModelFile,
     inputs: options.Inputs,
     as_json: options.AsJson = False,
     scores: Annotated[bool, typer.Option("--scores", help="Add each concept's score.")] = False,
-    coverage: options.Coverage = None,
-    reasons_only: options.ReasonsOnly = False,
     ray: options.RayAddress = None,
     *,
     settings: "options.Settings",
 ) -> None:
     """Classify images. Prints CSV, in input order."""
     from whytree.data.reading import read_inputs
-    from whytree.data.tables import csv_writer
+    from whytree.data.tables import csv_line
     from whytree.tasks import predict as task
 
     fitted = options.opened(model_file, settings)
-    task.name_shared_bars(fitted, coverage)
-    rows = task.predict(
-        fitted,
-        read_inputs(inputs),
-        scores=scores,
-        coverage=coverage,
-        reasons_only=reasons_only,
-        ray_address=ray,
-    )
+    task.name_shared_bars(fitted)
+    rows = task.predict(fitted, read_inputs(inputs), ray, scores=scores)
     if as_json:
         options.print_json_list(rows)
         return
-    writer, on_terminal = csv_writer(sys.stdout), sys.stdout.isatty()
+    on_terminal = sys.stdout.isatty()
     for number, row in enumerate(rows):
         columns = _columns(row)
-        lines = [[name for name, _ in columns]] if number == 0 else []
-        for cells in (*lines, [value for _, value in columns]):
-            writer.writerow([_cell(value, on_terminal) for value in cells])
+        if number == 0:
+            print(csv_line(_cell(name, on_terminal) for name, _ in columns), end="")
+        print(csv_line(_cell(value, on_terminal) for _, value in columns), end="")
 
 
 def _columns(row: Mapping[str, Any]) -> list[tuple[str, Any]]:

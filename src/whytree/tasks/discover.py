@@ -20,12 +20,13 @@ from whytree.measure.accuracy import per_node_accuracy
 from whytree.model.edits import Edit
 from whytree.model.model import Model
 from whytree.settings import Settings
-from whytree.tasks.edit import as_it_was_made, as_tempered, measurable, with_edits
+from whytree.tasks.edit import with_edits
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import place_of
 from whytree.tasks.steps.finishing import finished
-from whytree.tasks.steps.holdout import Trials, measuring
-from whytree.tasks.steps.problem import gather_for, rebuilt_task
+from whytree.tasks.steps.holdout import Trials
+from whytree.tasks.steps.problem import gather_for, task_as_fitted
+from whytree.tasks.steps.refit import as_tempered, measuring_change
 from whytree.tasks.steps.replay import Replay
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
 
@@ -71,11 +72,10 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
     model = fitted.model
     settings = fitted.refit_settings.model_copy(update={"discovery": asked.discovery})
     _check_discoverable(model, settings)
-    data = refitting_set(fitted, images)
-    task, has_same_candidates = rebuilt_task(model, data, settings)
+    data = replace(refitting_set(fitted, images), settings=settings)
+    task = task_as_fitted(data)
     words = _new_words(model, data, task, asked.model_copy(update={"cleaning": settings.cleaning}))
     vectors = dict(zip(task.candidates.texts, task.candidates.vectors, strict=True))
-    made = as_it_was_made(model, task, data, settings)
     if len(model.bank.unnamed) and not model.is_gated:
         warn("The model's unnamed directions are left out: new words take their place.")
 
@@ -95,10 +95,7 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
         replay = Replay(edits, start.bank, searching, None, settings)
         return start, replay(start, part, searching), edits
 
-    def before_and_after(part: Task) -> dict[str, Model]:
-        return dict(zip(_TRIALS, grown(made(part), part)[:2], strict=False))
-
-    with measuring(before_and_after, task, data, measurable(settings, has_same_candidates)) as wait:
+    with measuring_change(lambda made, part: grown(made, part)[:2], task, data) as wait:
         _, larger, edits = grown(model, task)
         trials = wait()
     edits = [edit for edit in edits if edit.concept in larger.concepts]
@@ -106,7 +103,7 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
     if not edits:
         return model, result | {"after": result["before"], "nec": [model.nec] * 2}
     larger = with_edits(as_tempered(larger, model), edits)
-    return finished(larger, task, data, trials, settings), result
+    return finished(larger, task, data, trials), result
 
 
 def _new_words(model: Model, data: TrainingSet, task: Task, settings: Settings) -> Candidates:

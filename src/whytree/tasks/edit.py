@@ -1,6 +1,6 @@
 """Correcting a model: drop, erase or add concepts, rename nodes and classes, and refit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -9,22 +9,18 @@ import numpy as np
 from whytree.arrays import without_directions
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, warn
-from whytree.learn.recipes import run_recipe
-from whytree.learn.task import Task
 from whytree.measure.leaks import is_training_set
 from whytree.model.card import HeldOutFigures, recorded
 from whytree.model.edits import Edit
 from whytree.model.model import Model
 from whytree.model.renaming import with_classes_renamed, with_concept_reworded
 from whytree.names import listed
-from whytree.settings import Settings
-from whytree.settings.parsing import updated
 from whytree.tasks.config import settings_of
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import EditRequests, resolved
 from whytree.tasks.steps.finishing import finished, unmeasured
-from whytree.tasks.steps.holdout import measuring
-from whytree.tasks.steps.problem import rebuilt_task
+from whytree.tasks.steps.problem import task_as_fitted
+from whytree.tasks.steps.refit import as_tempered, measuring_change
 from whytree.tasks.steps.replay import Replay, dropped, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
 
@@ -51,14 +47,14 @@ class Edited:
 
 def edit(fitted: FittedModel, requests: EditRequests, images: ImageSet | None = None) -> Edited:
     """Apply the edits. With images, the weights are fitted again under the method's objective."""
-    model, settings = fitted.model, fitted.refit_settings
-    edits = resolved(requests, model, settings)
+    model = fitted.model
+    edits = resolved(requests, model, fitted.refit_settings)
     if images is None and (requests.add or requests.erase):
         raise WhytreeError("--add and --erase need a refit. Give the training images as --data.")
     data = None if images is None else refitting_set(fitted, images)
     changes_weights = any(one.action != "rename" for one in edits)
-    if data is not None and (changes_weights or not _was_fitted_so(model, data, settings)):
-        edited = _refitted(model, edits, data, settings)
+    if data is not None and (changes_weights or not _was_fitted_so(model, data)):
+        edited = _refitted(model, edits, data)
     elif changes_weights:
         changed = reduce(dropped, (one for one in edits if one.action == "drop"), model)
         edited = Edited(unmeasured(changed), edits)
@@ -78,34 +74,9 @@ def with_edits(model: Model, edits: Sequence[Edit]) -> Model:
     return with_classes_renamed(model, {one.class_: one.name for one in renames if one.class_})
 
 
-def as_tempered(refitted: Model, model: Model) -> Model:
-    """At the earlier model's temperature, unless one of the two has no overall look."""
-    is_alike = (refitted.reasons_temperature is None) == (model.reasons_temperature is None)
-    return refitted.at_temperature(model.temperature) if is_alike else refitted
-
-
-def as_it_was_made(
-    model: Model, task: Task, data: TrainingSet, settings: Settings
-) -> Callable[[Task], Model]:
-    """A function that repeats a model's fit and its edits so far, on a fold's training images."""
-    replay = Replay(model.card.edits, model.bank, task, data.known_encoder, settings)
-    return lambda part: replay(run_recipe(part, settings), part)
-
-
-def measurable(settings: Settings, has_same_candidates: bool) -> Settings:
-    """A model's own concepts were chosen on all its images, so they alone would flatter it."""
-    if has_same_candidates or not settings.holdout.enabled:
-        return settings
-    warn(
-        "Held-out accuracy is not measured, since that needs the candidates that the model was "
-        "fitted from. Run `whytree evaluate` on images that it has not seen."
-    )
-    return updated(settings, {"holdout.enabled": False})
-
-
-def _refitted(model: Model, edits: list[Edit], data: TrainingSet, settings: Settings) -> Edited:
-    task, has_same_candidates = rebuilt_task(model, data, settings)
-    replay = Replay(edits, model.bank, task, data.known_encoder, settings)
+def _refitted(model: Model, edits: list[Edit], data: TrainingSet) -> Edited:
+    task = task_as_fitted(data)
+    replay = Replay(edits, model.bank, task, data.known_encoder, data.settings)
     for index, one in enumerate(edits):
         if one.action == "erase":
             kin = replay.kin(one.concept, model)[1]
@@ -116,23 +87,17 @@ def _refitted(model: Model, edits: list[Edit], data: TrainingSet, settings: Sett
                 raise WhytreeError(
                     f"{one.concept!r} was erased from this model. Edit the original instead."
                 )
-    made = as_it_was_made(model, task, data, settings)
-
-    def before_and_after(part: Task) -> dict[str, Model]:
-        before = made(part)
-        return {"before": before, "after": replay(before, part)}
-
-    with measuring(before_and_after, task, data, measurable(settings, has_same_candidates)) as wait:
+    with measuring_change(lambda made, part: (made, replay(made, part)), task, data) as wait:
         refitted = as_tempered(replay(model, task, always_refit=True), model)
         trials = wait()
-    result = finished(refitted, task, data, trials, settings)
+    result = finished(refitted, task, data, trials)
     return Edited(result, edits, trials.figures("before"), trials.figures("after"))
 
 
-def _was_fitted_so(model: Model, data: TrainingSet, settings: Settings) -> bool:
-    images, ours, theirs = data.images, recorded(settings), recorded(settings_of(model))
+def _was_fitted_so(model: Model, data: TrainingSet) -> bool:
+    ours, theirs = recorded(data.settings), recorded(settings_of(model))
     same_settings = all(ours[key] == theirs[key] for key in ours if key not in _NOT_OF_THE_WEIGHTS)
-    return same_settings and is_training_set(model, images)
+    return same_settings and is_training_set(model, data.images)
 
 
 def _warn_about_outcome(model: Model, edited: Model, edits: Sequence[Edit]) -> None:

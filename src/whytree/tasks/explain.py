@@ -24,13 +24,13 @@ _DECODED_SIDE = 1024
 def explain(
     fitted: FittedModel,
     inputs: Iterable[ImageSet],
+    main_only: bool = False,
     *,
     assume: Mapping[str, bool | str] | None = None,
-    versus: str | None = None,
+    versus: object = None,
     where: bool = False,
-    coverage: float | None = None,
-    reasons_only: bool = False,
-    main_only: bool = False,
+    coverage: float | None = None,  # OLD
+    reasons_only: bool = False,  # OLD
 ) -> Iterator[Explanation]:
     """The reasons in a picture have their boxes. With `where`, the main ones have maps too.
 
@@ -39,7 +39,7 @@ def explain(
     model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
     if versus is not None and model.is_multilabel:
         raise WhytreeError("This model's labels do not exclude each other. Leave --versus out.")
-    other = None if versus is None else find_name(versus, model.classes, "class")
+    other = None if versus is None else find_name(str(versus), model.classes, "class")
     assumed = {
         model.concepts[find_name(concept, model.concepts, "concept")]: _is_present(concept, state)
         for concept, state in (assume or {}).items()
@@ -69,7 +69,7 @@ def draw(
     """Write a figure of the explanations beside their photos, and return them."""
     from whytree.views.figure import check_figure, draw_figure
 
-    sources = {one.id: one.source for images in inputs for one in images.examples()}
+    sources = dict(pair for one in inputs for pair in zip(one.ids, one.sources or (), strict=False))
     check_writable(output, sources, "figure")
     check_figure(output, sum(map(len, inputs)))
     drawn = list(explanations)

@@ -1,7 +1,8 @@
 """The main job: labelled images in, a finished model out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from whytree import __version__
 from whytree.concepts.node_names import name_tree
@@ -11,11 +12,9 @@ from whytree.encode.encoder import DEFAULT_BACKBONE, same_backbone
 from whytree.errors import note, warn
 from whytree.files import PathLike
 from whytree.learn.answering.subjects import unanswered_note
-from whytree.learn.recipes import recipe_for, run_recipe, warn_about_unused
+from whytree.learn.recipes import recipe_for, warn_about_unused
 from whytree.learn.task import Task
-from whytree.marks.table import MarksTable, read_marks
-from whytree.measure.figures import Evaluation
-from whytree.model.bank import Bank
+from whytree.marks.table import MarksTable
 from whytree.model.card import DataCounts
 from whytree.model.model import Model
 from whytree.model.record import EncoderRecord
@@ -23,13 +22,13 @@ from whytree.model.sources import Source
 from whytree.settings import HELD, Settings
 from whytree.settings.parsing import updated
 from whytree.tasks.config import settings_of
-from whytree.tasks.evaluate import evaluate
 from whytree.tasks.fitted import FittedModel
+from whytree.tasks.steps.changes import changes
 from whytree.tasks.steps.crops import with_crops
 from whytree.tasks.steps.finishing import finished
+from whytree.tasks.steps.given_tree import previous_tree
 from whytree.tasks.steps.holdout import measuring
-from whytree.tasks.steps.previous import changes, following_its_images, kept_tree
-from whytree.tasks.steps.problem import build_task, naming_encoder, rebuilt_task
+from whytree.tasks.steps.problem import build_task, naming_encoder, task_as_fitted
 from whytree.tasks.steps.replay import Replay, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, training_set
 
@@ -37,8 +36,7 @@ _FAR_BELOW_PROBE, _FEW_EXPLAINED = 0.1, 0.5
 _TEACH = "Teach it with yes or no answers: run `whytree teach`, or give --marks."
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(NamedTuple):
     fitted: FittedModel
     changes: list[str]
     """How the model differs from the one that it started from, if any."""
@@ -63,24 +61,16 @@ def fit(
     own = settings if start_from is None or afresh else settings_of(start_from, settings)
     if phrases is not None and recipe_for(own).reads("concepts", own):
         own = updated(own, {"concepts": [HELD]})
-    if marks is None and own.marks is not None:
-        marks = read_marks(own.marks)
     warn_about_unused(own)
+    if start_from and afresh:
+        start_from = replace(start_from.with_card(edits=()), struck_parts=())
     previous = FittedModel(start_from, settings) if start_from else None
-    if previous and afresh:
-        previous.model = previous.model.with_card(edits=())
-    data = training_set(images, own, previous, classes, marks)
-    base = following_its_images(previous.model, data.images) if previous else None
-    data = data.with_marks(marks, base, blank_is_absent=recipe_for(own).blank_marks_are_absent)
-    if base and phrases is None and own.concepts == settings_of(base).concepts:
-        task, _ = rebuilt_task(base, data, own)
-    else:
-        task = build_task(data, own, base, phrases)
-    model = fit_task(task, data, own, None if afresh else base)
+    data = training_set(images, own, previous, classes=classes, table=marks).with_part_tokens()
+    model = fit_on(data, phrases, keep_tree=not afresh)
     fitted = FittedModel(model, settings, encoder=data.encoder)
-    return Fit(
-        fitted, changes(start_from, base, model) if start_from and base and not afresh else []
-    )
+    if afresh or start_from is None or data.previous is None:
+        return Fit(fitted, [])
+    return Fit(fitted, changes(start_from, data.previous, model))
 
 
 def read_for_fit(path: PathLike, settings: Settings, start_from: Model | None) -> ImageSet:
@@ -91,27 +81,28 @@ def read_for_fit(path: PathLike, settings: Settings, start_from: Model | None) -
     return FittedModel(start_from, settings).read(path, training=True)
 
 
-def on_test_split(fitted: FittedModel, images: ImageSet) -> Evaluation | None:
-    """The evaluation on the data's own `test` split, if it has one."""
-    return evaluate(fitted, images.split("test")) if "test" in images.splits else None
+def fit_on(data: TrainingSet, phrases: Source | None = None, *, keep_tree: bool = True) -> Model:
+    """The model as it is saved. The previous one lends its edits, its lists and its tree."""
+    settings, previous = data.settings, data.previous
+    if previous and phrases is None and settings.concepts == settings_of(previous).concepts:
+        task = task_as_fitted(data)
+    else:
+        task = build_task(data, phrases=phrases)
+    return fit_task(task, data, settings, previous, keep_tree)  # OLD
 
 
-def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model | None) -> Model:
-    """Fit a task that is ready. A `previous` model lends its edits and its tree."""
+def fit_task(  # OLD
+    task: Task,
+    data: TrainingSet,
+    settings: Settings,
+    previous: Model | None,
+    keep_tree: bool = True,
+) -> Model:
+    data = replace(data, settings=settings, previous=previous)
     edits = previous.card.edits if previous else ()
-    known = previous.bank if previous else Bank.of_unnamed(task.vectors[:0])
-    replay = Replay(edits, known, task, data.known_encoder, settings)
-
-    def fitted(part: Task, settings: Settings = settings) -> Model:
-        return replay(run_recipe(part, settings), part)
-
-    with measuring(lambda part: {"after": fitted(part)}, task, data, settings) as trials:
-        if previous and (tree := kept_tree(previous, task, settings)):
-            # The settings that choose a shape would be warned about as unused.
-            shapeless = {"nodes": None, "hierarchy": Settings().hierarchy}
-            model = fitted(replace(task, taxonomy=tree), settings.model_copy(update=shapeless))
-        else:
-            model = fitted(task)
+    replay = Replay.of_previous(task, data)
+    with measuring(lambda part: {"after": replay.fit(part)}, task, data) as trials:
+        model = replay.fit(task, previous_tree(previous, data) if previous and keep_tree else None)
         held_out = trials()
     if settings.nodes and len(model.tree) not in (settings.nodes, 1):
         warn(f"The tree has {len(model.tree)} nodes, as {settings.nodes} do not fit these classes.")
@@ -125,7 +116,7 @@ def fit_task(task: Task, data: TrainingSet, settings: Settings, previous: Model 
     )
     counts = DataCounts(candidates=len(task.candidates))
     model = model.with_card(whytree=__version__, data=counts, edits=edits)
-    model = finished(with_nodes_renamed(model, edits), task, data, held_out, settings)
+    model = finished(with_nodes_renamed(model, edits), task, data, held_out)
     _point_to_teaching(model, task, settings)
     return with_crops(model, data.images, settings)
 

@@ -1,14 +1,13 @@
 """A model that is ready for use: with the user's settings, and its encoder loaded once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_images
 from whytree.encode.embed import encode, encode_in_batches
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.encode.patches import PATCH_RECIPE
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 from whytree.model.decoding import Decoding
@@ -42,11 +41,6 @@ class FittedModel:
     @property
     def encoder(self) -> Encoder:
         """It encodes images as the training images were."""
-        recipes = {getattr(block, "patch_recipe", "") for block in self.model.bank.blocks}
-        if recipes - {"", PATCH_RECIPE}:
-            raise WhytreeError(
-                "This model's concepts were taught on features of a newer whytree. Upgrade whytree."
-            )
         if self.loaded_encoder is None:
             self.loaded_encoder = Encoder.for_record(self.model.encoder, self.settings.encoder)
         return self.loaded_encoder
@@ -56,6 +50,11 @@ class FittedModel:
         """The model's own, but that a refit is measured unless the user says otherwise now."""
         own = settings_of(self.model, self.settings)
         return updated(own, {"holdout.enabled": self.settings.holdout.enabled})
+
+    def with_settings(self, changes: Mapping[str, Any]) -> Self:
+        """The same model and encoder, for a request that has settings of its own."""
+        settings = updated(self.settings, changes)
+        return type(self)(self.model, settings, encoder=self.encoder, path=self.path)
 
     def decoding(self, coverage: float | None = None, *, reasons_only: bool = False) -> Decoding:
         """How the settings ask for answers, once it is clear that the model can give them so."""

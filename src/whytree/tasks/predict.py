@@ -33,11 +33,11 @@ class Prediction(TypedDict):
 def predict(
     fitted: FittedModel,
     inputs: Iterable[ImageSet],
+    ray_address: str | None = None,
     *,
     scores: bool = False,
-    coverage: float | None = None,
-    reasons_only: bool = False,
-    ray_address: str | None = None,
+    coverage: float | None = None,  # OLD
+    reasons_only: bool = False,  # OLD
 ) -> Iterator[Prediction]:
     """The answers in order, as they are worked out."""
     model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
@@ -70,7 +70,7 @@ def predict(
             yield cast("Prediction", ordered)
 
 
-def name_shared_bars(fitted: FittedModel, coverage: float | None) -> None:
+def name_shared_bars(fitted: FittedModel, coverage: float | None = None) -> None:  # OLD
     model, level = fitted.model, fitted.decoding(coverage).coverage
     if level and (few := sharing_a_bar(model.held_out, level, model.labels)):
         note(f"Too few images were held out of {listed(few, 6)} for a bar of their own.")

@@ -30,11 +30,9 @@ _MOST_IMAGES_TO_EXPLAIN = 1000
 _MOST_CONCEPTS = 0.8
 
 
-def finished(
-    model: Model, task: Task, data: TrainingSet, trials: Trials, settings: Settings
-) -> Model:
+def finished(model: Model, task: Task, data: TrainingSet, trials: Trials) -> Model:
     """The model as it is saved. `trials` holds its held-out answers as `after`, if it has any."""
-    held = trials.results.get("after")
+    settings, held = data.settings, trials.results.get("after")
     alone = held.reasons if held else None
     if model.converged is False:
         note(f"The {model.method} solver ran out of steps before it converged.")
@@ -57,7 +55,7 @@ def finished(
     )
     model = replace(
         model if held is None else model.at_temperature(held.temperature),
-        familiarity=data.familiarity,
+        familiarity=data.familiarity(),
         held_out=held.predictions if held else None,
         reasons_held_out=alone.predictions if alone else None,
         reasons_temperature=alone.temperature if alone else model.reasons_temperature,

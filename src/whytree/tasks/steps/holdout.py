@@ -104,12 +104,16 @@ class Trials:
 
 @contextmanager
 def measuring(
-    fit: Fit, task: Task, data: TrainingSet, settings: Settings
+    fit: Fit,
+    task: Task,
+    data: TrainingSet,
+    settings: Settings | None = None,  # OLD
 ) -> Iterator[Callable[[], Trials]]:
     """Start fitting without each fold in turn, and yield a function that waits for the results.
 
     The final fit can run meanwhile. Every figure that whytree calls held out comes from here.
     """
+    settings = settings or data.settings
     folds = held_out_folds(data, settings)
     recipe, fits = recipe_for(settings), [fit]
 

@@ -5,6 +5,7 @@ An edit names its place by classes, since another fit may draw the tree in anoth
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from whytree.concepts.builtin import builtin_candidates
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError, warn
 from whytree.learn import editing
-from whytree.learn.recipes import recipe_for
+from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
 from whytree.model.bank import Bank
@@ -22,8 +23,10 @@ from whytree.model.kinds.base import Concepts
 from whytree.model.kinds.parts import Parts
 from whytree.model.kinds.phrases import Phrases
 from whytree.model.model import Model
+from whytree.model.tree import Tree
 from whytree.names import folded, match_names
 from whytree.settings import Settings
+from whytree.tasks.steps.training_set import TrainingSet
 
 _STANDS_OUT = 0.5
 """An added concept goes to the branches where its lead is at least this share of its best."""
@@ -58,6 +61,22 @@ class Replay:
         self._neighbours = None
         if encoder and any(one.action == "erase" for one in self._edits) and encoder.reads_text:
             self._neighbours = builtin_candidates(encoder).vectors
+
+    @classmethod
+    def of_previous(cls, task: Task, data: TrainingSet) -> Self:
+        """The edits that the training set's previous model holds."""
+        if (model := data.previous) is None:
+            return cls((), Bank.of_unnamed(task.vectors[:0]), task, None, data.settings)
+        return cls(model.card.edits, model.bank, task, data.known_encoder, data.settings)
+
+    def fit(self, task: Task, tree: Tree | None = None) -> Model:
+        """A new fit by the method, on this tree if one is given, and then the edits."""
+        if tree is None:
+            return self(run_recipe(task, self._settings), task)
+        # The settings that choose a shape would be warned about as unused.
+        shapeless = {"nodes": None, "hierarchy": Settings().hierarchy}
+        settings = self._settings.model_copy(update=shapeless)
+        return self(run_recipe(replace(task, taxonomy=tree), settings), task)
 
     def __call__(
         self,

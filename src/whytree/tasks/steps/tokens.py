@@ -32,10 +32,6 @@ _LONGEST_COVERED_SIDE = 1024
 _MOST_BYTES_HELD = 2**30
 
 
-class _Chosen(TokenGrids):
-    """The grids at the scale that was chosen for these pictures."""
-
-
 def tokens_for_parts(
     images: ImageSet,
     groups: Ints,
@@ -45,10 +41,12 @@ def tokens_for_parts(
     normal: int | None,
     marks: Marks | None,
     previous: Model | None,
+    is_chosen: bool,
 ) -> ImageSet:
     """With the tokens in which to look for parts, at the scale at which they show.
 
-    The scale of a `previous` model stays, unless the setting or new places call for another.
+    A scale that `is_chosen` already stays, as does a `previous` model's, unless the setting or new
+    places call for another.
     """
     if images.sources is None:
         return images
@@ -63,7 +61,6 @@ def tokens_for_parts(
             f"ones of the class, and {LEAST_GROUPS} of others."
         )
         return images
-    is_chosen = bool(name) and isinstance(named[name], _Chosen)
     held = ((previous and previous.marks) or Marks.none()).on(images)
     has_parts = previous and any(isinstance(block, Parts) for block in previous.bank.blocks)
     stays = (is_chosen or has_parts) and _lessons(marks) <= _lessons(held)
@@ -76,7 +73,7 @@ def tokens_for_parts(
             tokens = _suited(images, data, marks, encoder, tokens)
         if is_chosen and str(tokens) == name:
             return images
-        chosen = _Chosen.joined([_grids(images, encoder, tokens)])
+        chosen = _grids(images, encoder, tokens)
     except WhytreeError as error:
         warn(f"The fit goes on without {'a new scale for its ' * bool(name)}parts. {error}")
         return images
