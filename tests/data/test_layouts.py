@@ -123,13 +123,13 @@ def test_a_pickle_cannot_run_code(tmp_path):
     ],
 )
 def test_damaged_cifar_batches_are_named(tmp_path, batch):
-    with pytest.raises(WhytreeError, match="data_batch_1: .*Download"):
+    with pytest.raises(WhytreeError, match="data_batch_1 .*Download"):
         read_images(cifar10(tmp_path, batch))
 
 
 def test_cut_binary_batch_is_named(tmp_path):
     put(cifar10_binary(tmp_path) / "data_batch_3.bin", bytes(4000))
-    with pytest.raises(WhytreeError, match="data_batch_3.bin: .*cut short"):
+    with pytest.raises(WhytreeError, match="data_batch_3.bin .*cut short"):
         read_images(tmp_path)
 
 
@@ -155,7 +155,7 @@ def test_cub_with_attributes_from_training_photos_only(tmp_path):
     concepts, shares = marks_of(tmp_path, ["001.Gull", "002.Blue_Jay"])
     assert (concepts, shares.tolist()) == (("curved bill", "blue wing"), [[0.5, 0], [0, 1]])
     put(root / "classes.txt", "1 001.Gull\n")
-    with pytest.raises(WhytreeError, match="CUB_200_2011: .*no entry '2'"):
+    with pytest.raises(WhytreeError, match="CUB_200_2011 .*no entry '2'"):
         read_images(root)
 
 

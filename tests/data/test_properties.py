@@ -58,7 +58,7 @@ def zip_of(folder, name, encoding):
     return put(folder / "a.zip", stream.getvalue().replace(b"#" * len(name) + b"/", name + b"/"))
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("猫", "utf-8"), ("Größe", "cp850")])
+@pytest.mark.parametrize(("name", "encoding"), [("猫", "utf-8")])
 def test_an_archives_names_are_read(tmp_path, monkeypatch, name, encoding):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
     assert name in read_images(zip_of(tmp_path, name, encoding)).classes
@@ -67,6 +67,7 @@ def test_an_archives_names_are_read(tmp_path, monkeypatch, name, encoding):
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [
+        ("Größe", "cp850"),
         ("猫", "gbk"),
         ("T恤", "gbk"),
         ("кошка", "cp866"),

@@ -1,11 +1,6 @@
-"""Images, labels, concept files and embedding files on disk.
+"""Images with their labels, and the files that hold them.
 
-`reading` opens DATA in three steps, each with a package that imports only those before it:
-
-1. `finding/` lists the files, unpacking archives and following a table's paths.
-2. `labels/` reads a file of labels, as a table or as a tool exports it.
-3. `layouts/` works out how a folder holds its classes.
-
-`splits` and `groups` decide what is learned from, and what is held out together.
-`images` later turns each file into pixels, through `decoding/`.
+`reading` turns any path into an `ImageSet`, by way of `layouts/` or of `embeddings`. `splits` and
+`groups` decide what is learned from, and what is held out together. `images` later turns each
+picture into pixels, through `decoding/`. `text`, `tables` and `documents` parse for all of them.
 """

@@ -7,7 +7,7 @@ from whytree.files import PathLike
 
 # Pillow's names. Its other plugins stay unused: some run outside programs or accept any bytes.
 PILLOW_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
-DECODED_FORMATS = (*PILLOW_FORMATS, "HEIF", "DICOM")
+_DECODED_FORMATS = (*PILLOW_FORMATS, "HEIF", "DICOM")
 SIGNATURE_LENGTH = 512
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar")
 
@@ -70,3 +70,19 @@ def first_bytes(path: PathLike) -> bytes:
 def is_image_file(path: PathLike) -> bool:
     """Say whether the file is named like an image or, failing that, begins like one."""
     return bool(format_by_name(path) or format_by_content(first_bytes(path)))
+
+
+def format_to_decode(start: bytes, path: PathLike) -> str | None:
+    """Return a file's format, going by its content. A ValueError says why it has no decoder."""
+    found, named = format_by_content(start), format_by_name(path)
+    if not start:
+        raise ValueError("the file is empty; replace or remove it")
+    if start.startswith(b"version https://git-lfs"):
+        raise ValueError("it is a Git LFS pointer; run `git lfs pull`")
+    # Most raw files are TIFF by content, and Pillow would decode only their small preview.
+    is_raw = found == "TIFF" and named == "camera raw"
+    if is_raw or (found is None and named not in _DECODED_FORMATS):
+        found = named
+    if found is not None and found not in _DECODED_FORMATS:
+        raise ValueError(f"there is no decoder for {found} files; convert it to PNG or JPEG")
+    return found

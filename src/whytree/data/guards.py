@@ -1,4 +1,4 @@
-"""Refuse a packed file that is damaged, or that would unpack to too much."""
+"""Refuse a file that is damaged, or that would unpack to too much."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,17 +11,22 @@ _MOST_EXPANSION = 100
 
 
 @contextmanager
-def refusing_damage(path: PathLike, kind: str) -> Iterator[None]:
-    """Damage raises nearly anything in a library, and a panic in Rust is no `Exception`."""
+def refusing_damage(path: PathLike, kind: str, advice: str = "Copy it again") -> Iterator[None]:
+    """Whatever goes wrong within the block is the file's fault, and is said in one line.
+
+    Damage raises nearly anything in a library, and a panic in Rust is no `Exception`.
+    """
     try:
         yield
     except (WhytreeError, Warning, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise WhytreeError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        file = error.filename or path
+        raise WhytreeError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except BaseException as error:
-        detail = " ".join(str(error).split())[:100]
-        raise WhytreeError(f"{path} is damaged or not {kind} ({detail}). Copy it again.") from None
+        detail = f"no entry {error}" if isinstance(error, KeyError) else str(error)
+        detail = " ".join(detail.split())[:150] or type(error).__name__
+        raise WhytreeError(f"{path} is damaged or not {kind} ({detail}). {advice}.") from None
 
 
 def check_unpacked_size(path: PathLike, size: int, packed: int, small: int, most: int) -> None:

@@ -6,20 +6,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, product
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, class_counts
-from whytree.data.examples import Example
-from whytree.data.examples import Label as Label
-from whytree.data.examples import Taxonomy as Taxonomy
 from whytree.data.features import Features
 from whytree.data.images import ImageSource
 from whytree.data.preparation import Range
-from whytree.data.splits import SPLITS, splits_named
+from whytree.data.splits import SPLITS
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed, match_names
+
+if TYPE_CHECKING:
+    from whytree.data.layouts.example import Example
+
+Label: TypeAlias = str | tuple[str, ...] | None
+"""An image's class, or all its labels where it may have several or none. None is unknown."""
+Taxonomy: TypeAlias = Sequence["str | tuple[str, Taxonomy]"]
+"""The branches of a node: each a class's name, or a group's name with its own branches."""
 
 IN_MEMORY = "X"
 """What messages call images that have no path."""
@@ -64,47 +69,28 @@ class ImageSet:
     """(images, classes), where an image may have several labels. The last class is having none."""
 
     @classmethod
-    def of_examples(
-        cls,
-        examples: Sequence[Example],
-        origin: object = IN_MEMORY,
-        taxonomy: Taxonomy | None = None,
-    ) -> Self:
-        """Pictures in the given order, with their classes sorted by name."""
-        return cls(
-            origin=str(origin),
-            ids=tuple(one.id for one in examples),
-            labels=np.full(len(examples), -1),
-            classes=(),
-            splits=splits_named([one.split for one in examples]),
-            groups=(None,) * len(examples),
-            sources=tuple(one.source for one in examples),
-            taxonomy=taxonomy,
-        ).labelled([one.label for one in examples])
-
-    @classmethod
     def of_pictures(cls, pictures: Sequence[Any], ids: Sequence[str] | None = None) -> Self:
         """Paths, PIL images or pixel arrays. By default each is named by its path or its row."""
         ids = ids or [
             os.fspath(one) if isinstance(one, str | os.PathLike) else str(row)
             for row, one in enumerate(pictures)
         ]
-        return cls.of_examples([Example(*pair) for pair in zip(ids, pictures, strict=True)])
+        return cls._unlabelled(tuple(ids), sources=tuple(pictures))
 
     @classmethod
     def of_vectors(cls, vectors: Floats, backbone: str) -> Self:
         """Embeddings without labels, named by their rows."""
-        count = len(vectors)
-        return cls(
-            origin=IN_MEMORY,
-            ids=tuple(map(str, range(count))),
-            labels=np.full(count, -1),
-            classes=(),
-            splits=("train",) * count,
-            groups=(None,) * count,
-            encoded=Features(vectors),
-            backbone=backbone,
-        )
+        ids = tuple(map(str, range(len(vectors))))
+        return cls._unlabelled(ids, encoded=Features(vectors), backbone=backbone)
+
+    @classmethod
+    def _unlabelled(cls, ids: tuple[str, ...], **fields: Any) -> Self:
+        labels, splits, groups = np.full(len(ids), -1), ("train",) * len(ids), (None,) * len(ids)
+        return cls(IN_MEMORY, ids, labels, (), splits, groups, **fields)
+
+    @classmethod
+    def of_examples(cls, examples: Sequence["Example"]) -> Self:
+        return cls.of_pictures([e.source for e in examples], [e.id for e in examples])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -145,8 +131,9 @@ class ImageSet:
         counts = class_counts(self.targets[self.labels >= 0], len(self.classes))
         return list(compress(self.classes, counts))
 
-    def examples(self) -> list[Example]:
-        """The pictures one by one."""
+    def examples(self) -> list["Example"]:
+        from whytree.data.layouts.example import Example
+
         return list(map(Example, self.ids, self.sources or (), self.label_names, self.splits))
 
     def take(self, rows: Ints | Bools | slice) -> Self:

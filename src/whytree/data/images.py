@@ -1,24 +1,23 @@
 """The one preparation that every image goes through, whether file, PIL image or array."""
 
 import hashlib
-import math
 import os
 import threading
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from io import BufferedReader
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from whytree.data import formats
-from whytree.data.decoding import dicom, pillow
-from whytree.data.decoding.colour import WHITE, from_array, to_rgb
-from whytree.data.decoding.depth import FindLevels, extremes, own_levels, usual_levels
-from whytree.data.decoding.guards import check_size, decoder_settings
+from whytree.data.decoding import deep, dicom, pillow
+from whytree.data.decoding.colour import WHITE, to_rgb
+from whytree.data.decoding.depth import DeepImage
+from whytree.data.decoding.depth import common_levels as common_levels
+from whytree.data.decoding.header import Header, check_size
 from whytree.data.preparation import CURRENT, Preparation, Range
 from whytree.errors import WhytreeError, warn
 from whytree.files import PathLike
@@ -36,12 +35,11 @@ _TURN_UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_SIDEWAYS = [_TURN_UPRIGHT[tag] for tag in (5, 6, 7, 8)]
+_SIDEWAYS = (5, 6, 7, 8)
 # A caller's PIL image may be listed twice, and its lazy loading is not thread-safe.
 _loading = threading.Lock()
 # Raise this when deep, layered or DICOM files are decoded differently, so that their vectors lapse.
 _DECODING_VERSION = 3
-_KINDS = {"i": "integers", "u": "integers", "f": "floats"}
 
 
 class UnreadableImageError(WhytreeError):
@@ -63,6 +61,7 @@ class Prepared(NamedTuple):
     size: tuple[int, int]
     """The upright picture's own width and height, whatever size it was decoded at."""
     background: int
+    """The level of grey that shows through its transparent parts."""
 
 
 def prepare_image(
@@ -77,93 +76,65 @@ def prepare_image(
     return prepare(source, preparation, at_least).image
 
 
-def prepare(
-    source: ImageSource,
-    preparation: Preparation,
-    at_least: int | None = None,
-    find: FindLevels | None = None,
-) -> Prepared:
+def prepare(source: ImageSource, preparation: Preparation, at_least: int | None = None) -> Prepared:
     """Return `prepare_image`, with what else came to light."""
-    find = find or partial(_levels, preparation)
-    try:
-        with decoder_settings:
-            decoded = _decoded(source, at_least, find)
-            turn = _TURN_UPRIGHT.get(pillow.orientation(decoded))
-            width, height = decoded.info.get(pillow.FULL_SIZE, decoded.size)
-            image, background = to_rgb(decoded, find, always_white=preparation.version == 1)
-            if turn is not None:
-                image = image.transpose(turn)
-            elif image is source or type(image) is not Image.Image:
-                image = image.copy()  # A file's image object would bring its tags along.
-    except MemoryError:
-        raise unreadable(source, "there is not enough memory for it; scale it down") from None
-    except Exception as error:  # Pillow's decoders raise nearly anything on damaged bytes.
-        raise unreadable(source, _cause(error)) from error
+    with _reading(source):
+        decoded = _one_picture(_decode(source, at_least), preparation.levels)
+        orientation = pillow.orientation(decoded)
+        width, height = decoded.info.get(pillow.FULL_SIZE, decoded.size)
+        image, background = to_rgb(decoded, always_white=preparation.version == 1)
+        if orientation in _TURN_UPRIGHT:
+            image = image.transpose(_TURN_UPRIGHT[orientation])
+        elif image is source or type(image) is not Image.Image:
+            image = image.copy()  # A file's image object would bring its tags along.
     image.info = {}
-    return Prepared(image, (height, width) if turn in _SIDEWAYS else (width, height), background)
+    size = (height, width) if orientation in _SIDEWAYS else (width, height)
+    return Prepared(image, size, background)
 
 
 def value_ranges(source: ImageSource) -> list[Range]:
-    """Return the kind, the lowest and the highest of a picture's values, if no tags scale them."""
-    found = []
+    """Return the kind, the lowest and the highest of deep values that no tags scale.
 
-    def find(values: NDArray[Any]) -> tuple[float, float]:
-        if kind := _KINDS.get(values.dtype.kind):
-            found.append((kind, *extremes(values)))
-        return 0, 1
-
-    if isinstance(source, str | os.PathLike):
-        is_deep = not _survey_if_readable(source).plain
-    elif isinstance(source, Image.Image):
-        is_deep = source.mode[0] in "IF"
-    else:
-        is_deep = np.asarray(source).dtype != np.uint8
-    if is_deep:
-        with suppress(UnreadableImageError):  # Encoding it will name the cause.
-            prepare(source, CURRENT, find=find)
-    return found
+    There are none for an unreadable picture. Encoding it will name the cause.
+    """
+    with suppress(UnreadableImageError), _reading(source):
+        if isinstance(source, str | os.PathLike) and read_header(source).plain:
+            return []
+        if isinstance(source, Image.Image) and not deep.has_deep_mode(source):
+            return []
+        deep_pages = (page for page in _decode(source) if isinstance(page, DeepImage))
+        return [page.value_range() for page in deep_pages if page.levels is None]
+    return []
 
 
-def common_levels(ranges: Iterable[Range]) -> tuple[Range, ...]:
-    """Return one black and white for each kind among the `value_ranges` of a data set."""
-    ends: dict[str, list[float]] = {}
-    for kind, low, high in ranges:
-        ends.setdefault(kind, []).extend((low, high))
-    levels = []
-    for kind, values in sorted(ends.items()):
-        black, white = usual_levels(min(values), max(values), fractional=kind == "floats")
-        if black or white != round(white):  # Round, so that one more picture seldom moves them.
-            step = 2.0 ** math.floor(math.log2(white - black) - 3)
-            black, white = math.floor(black / step) * step, math.ceil(white / step) * step
-        levels.append((kind, float(black), float(white)))
-    return tuple(levels)
+def read_header(path: PathLike) -> Header:
+    with _reading(path), _open(path) as stream:
+        image_format = formats.format_to_decode(stream.read(formats.SIGNATURE_LENGTH), path)
+        if image_format == "DICOM":
+            return dicom.read_header(stream)
+        return pillow.read_header(stream, image_format)
 
 
 def pixel_count(path: PathLike) -> int:
     """Return a file's width times its height, from its header alone."""
-    try:
-        return _survey(path).pixels
-    except Exception as error:
-        raise unreadable(path, _cause(error)) from error
+    return read_header(path).pixels
 
 
 def dicom_patient(path: PathLike) -> str | None:
     """Return the PatientID in a DICOM file's header; None for any other file."""
-    is_dicom = formats.format_by_content(formats.first_bytes(path)) == "DICOM"
-    is_named_so = formats.format_by_name(path) == "DICOM"
-    return _survey_if_readable(path).patient if is_dicom or is_named_so else None
+    with suppress(UnreadableImageError):
+        if formats.format_by_name(path) in (None, "DICOM"):
+            return read_header(path).patient
+    return None
 
 
 def content_hash(source: ImageSource, preparation: Preparation = CURRENT) -> str:
     """Return a digest that changes whenever the picture does, whatever its name or date."""
-    if not isinstance(source, str | os.PathLike):
-        image = prepare_image(source, preparation)
-        return hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()
-    try:
-        with _regular_file(source).open("rb") as stream:
+    if isinstance(source, str | os.PathLike):
+        with _reading(source), _open(source) as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
-    except (OSError, ValueError) as error:
-        raise unreadable(source, _cause(error)) from error
+    image = prepare_image(source, preparation)
+    return hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()
 
 
 def fingerprint(source: ImageSource, preparation: Preparation = CURRENT) -> Fingerprint:
@@ -172,15 +143,15 @@ def fingerprint(source: ImageSource, preparation: Preparation = CURRENT) -> Fing
     if not isinstance(source, str | os.PathLike):
         key = digest if preparation == CURRENT else content_hash(source, preparation)
         return Fingerprint(digest, key, partly_read=False)
-    is_simple = formats.format_by_content(formats.first_bytes(source)) == "JPEG"
-    # A JPEG's other frames are previews.
-    survey = pillow.Survey() if is_simple else _survey_if_readable(source)
-    if not survey.plain:
+    if formats.format_by_content(formats.first_bytes(source)) == "JPEG":
+        return Fingerprint(digest, key, partly_read=False)  # Its other frames are previews.
+    header = read_header(source)
+    if not header.plain:
         key += f"-{_DECODING_VERSION}{preparation.levels or ''}"
-    may_be_grey = survey.has_alpha and preparation.version > 1
+    may_be_grey = header.has_alpha and preparation.version > 1
     if may_be_grey and prepare(source, preparation).background != WHITE:
         key += "-on-grey"
-    return Fingerprint(digest, key, survey.left_out)
+    return Fingerprint(digest, key, header.left_out)
 
 
 def warn_about_partly_read(ids: Sequence[str]) -> None:
@@ -193,78 +164,6 @@ def warn_about_partly_read(ids: Sequence[str]) -> None:
         )
 
 
-def _levels(preparation: Preparation, values: NDArray[Any]) -> tuple[float, float]:
-    common = (one[1:] for one in preparation.levels if one[0] == _KINDS.get(values.dtype.kind))
-    return next(common, None) or own_levels(values)
-
-
-def _survey(path: PathLike) -> pillow.Survey:
-    with decoder_settings, _regular_file(path).open("rb") as stream:
-        image_format = _format_of(stream, path)
-        return (
-            dicom.survey(stream) if image_format == "DICOM" else pillow.survey(stream, image_format)
-        )
-
-
-def _survey_if_readable(path: PathLike) -> pillow.Survey:
-    try:
-        return _survey(path)
-    except Exception:  # Decoding it will name the cause.
-        return pillow.Survey(plain=False)
-
-
-def _format_of(stream: IO[bytes], path: PathLike) -> str | None:
-    """Return a file's format, going by its content, and refuse what cannot be decoded."""
-    start = stream.read(formats.SIGNATURE_LENGTH)
-    found, named = formats.format_by_content(start), formats.format_by_name(path)
-    if not start:
-        raise ValueError("the file is empty; replace or remove it")
-    if start.startswith(b"version https://git-lfs"):
-        raise ValueError("it is a Git LFS pointer; run `git lfs pull`")
-    # Most raw files are TIFF by content, and Pillow would decode only their small preview.
-    if (found is None and named not in formats.DECODED_FORMATS) or (
-        found == "TIFF" and named == "camera raw"
-    ):
-        found = named
-    if found is not None and found not in formats.DECODED_FORMATS:
-        raise ValueError(f"there is no decoder for {found} files; convert it to PNG or JPEG")
-    return found
-
-
-def _decoded(source: ImageSource, at_least: int | None, find: FindLevels) -> Image.Image:
-    if isinstance(source, str | os.PathLike):
-        with _regular_file(source).open("rb") as stream:
-            image_format = _format_of(stream, source)
-            if image_format == "DICOM":
-                return dicom.decode(stream, find)
-            return pillow.decode(stream, image_format, at_least, find)
-    if isinstance(source, Image.Image):
-        check_size(*source.size)
-        with _loading:
-            source.load()
-        return source
-    image = from_array(np.asarray(source), find)
-    check_size(*image.size)
-    return image
-
-
-def _regular_file(source: PathLike) -> Path:
-    path = Path(source)
-    if not path.is_file():
-        problem = "it is not a regular file" if path.exists() else "there is no such file"
-        raise ValueError(f"{problem}; check the path")
-    return path
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror.lower()}; check the file"
-    detail = " ".join(str(error).split()) or type(error).__name__
-    if isinstance(error, ValueError):
-        return detail
-    return f"it is damaged ({detail}); replace or remove it"
-
-
 def unreadable(source: ImageSource, cause: str) -> UnreadableImageError:
     """The error that names an image, and why it cannot be used."""
     if isinstance(source, str | os.PathLike):
@@ -274,3 +173,52 @@ def unreadable(source: ImageSource, cause: str) -> UnreadableImageError:
     else:
         name = getattr(source, "filename", "") or f"a {type(source).__name__} object"
     return UnreadableImageError(f"{name}: cannot be read as an image: {cause.rstrip('.')}.")
+
+
+@contextmanager
+def _reading(source: ImageSource) -> Iterator[None]:
+    """Whatever goes wrong within the block makes the image unreadable."""
+    try:
+        with pillow.decoder_settings:
+            yield
+    except UnreadableImageError:
+        raise
+    except MemoryError:
+        raise unreadable(source, "there is not enough memory for it; scale it down") from None
+    except Exception as error:  # Pillow's decoders raise nearly anything on damaged bytes.
+        cause = " ".join(str(error).split()) or type(error).__name__
+        if isinstance(error, OSError) and error.strerror:
+            cause = f"{error.strerror.lower()}; check the path"
+        elif not isinstance(error, ValueError):
+            cause = f"it is damaged ({cause}); replace or remove it"
+        raise unreadable(source, cause) from error
+
+
+def _open(path: PathLike) -> BufferedReader:
+    if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would block.
+        raise ValueError("it is not a regular file; check the path")
+    return open(path, "rb")
+
+
+def _decode(source: ImageSource, at_least: int | None = None) -> list[Image.Image | DeepImage]:
+    """Return the picture, or each of its channels if they are pages."""
+    if isinstance(source, str | os.PathLike):
+        with _open(source) as stream:
+            image_format = formats.format_to_decode(stream.read(formats.SIGNATURE_LENGTH), source)
+            if image_format == "DICOM":
+                return [dicom.decode(stream)]
+            return pillow.decode(stream, image_format, at_least)
+    if not isinstance(source, Image.Image):
+        return [deep.from_array(np.asarray(source))]
+    check_size(*source.size)
+    with _loading:
+        source.load()
+    return [deep.from_grey(source) if deep.has_deep_mode(source) else source]
+
+
+def _one_picture(pages: Sequence[Image.Image | DeepImage], levels: Sequence[Range]) -> Image.Image:
+    images = [page.reduced(levels) if isinstance(page, DeepImage) else page for page in pages]
+    if len(images) == 1:
+        return images[0]
+    channels = [image.convert("L") for image in images] + [Image.new("L", images[0].size)]
+    return Image.merge("RGB", channels[:3])

@@ -1,29 +1,29 @@
 """Recognise what a path holds, and read it as labelled DATA or as INPUT."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 from whytree import limits
 from whytree.data.embeddings import is_embedding_file, read_image_embeddings
-from whytree.data.examples import Example, counted, example_at, printable
-from whytree.data.finding.given import Given
-from whytree.data.finding.walking import is_litter, sort_key
 from whytree.data.formats import is_image_file, suffix_of
-from whytree.data.groups import NO_GROUPS, with_groups
-from whytree.data.image_set import ImageSet
-from whytree.data.labels.listings import LISTING_SUFFIXES, Listing, read_listing
-from whytree.data.labels.several import settled
-from whytree.data.layouts.contents import Contents, columns_of, unlisted
-from whytree.data.layouts.folders import EXPECTED_LAYOUT
-from whytree.data.layouts.listed import read_folder
-from whytree.data.layouts.published import published_layouts
+from whytree.data.groups import NO_GROUPS, Columns, with_groups
+from whytree.data.image_set import ImageSet, Taxonomy
+from whytree.data.images import dicom_patient
+from whytree.data.layouts.class_folders import EXPECTED_LAYOUT
+from whytree.data.layouts.data_path import DataPath
+from whytree.data.layouts.example import Example, counted, example_at
+from whytree.data.layouts.folder import read_folder, unlisted
+from whytree.data.layouts.listings import LISTING_SUFFIXES, Listing, read_listing
+from whytree.data.layouts.multilabel import one_per_image
+from whytree.data.layouts.walking import is_litter, sort_key
 from whytree.data.splits import SPLITS, split_named, split_of_row, splits_named
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike
-from whytree.names import listed, match_key
+from whytree.names import listed, match_key, printable
 
 
 def read_images(
@@ -41,20 +41,20 @@ def read_images(
     the column of each image's patient, plant or batch, and `fitted_with` one to use if it is there.
     `multilabel` says that an image may have several labels or none, however few of them do.
     """
-    given = Given.find(path)
+    given = DataPath.find(path)
     if is_embedding_file(given.path):
         images = read_image_embeddings(given.path, groups, fitted_with)
     else:
-        contents = _contents(given, labelled=True)
-        examples = settled(contents.examples, given.name, multilabel=multilabel)
+        found, listings = _examples_at(given, labelled=True)
+        examples = one_per_image(found, str(given.name), multilabel=multilabel)
         if any(one.label is not None for one in examples):
             examples = _labelled(examples, given.name)
         elif need_labels:
-            raise WhytreeError(given.renamed(_no_labels(given.path, contents)))
-        if contents.is_listed:  # As their folders would be, so that sorting changes nothing.
+            raise WhytreeError(given.renamed(_no_labels(given.path, found, listings)))
+        if any(one.row for one in found):  # As in class folders, so that a table's order is moot.
             examples.sort(key=lambda one: (one.label or (), sort_key(one.id)))
-        images = ImageSet.of_examples(examples, path, contents.taxonomy)
-        images = with_groups(images, columns_of(examples, contents.listings), groups, fitted_with)
+        images = replace(_image_set(examples, str(path)), taxonomy=_taxonomy(found))
+        images = with_groups(images, _columns(examples, listings), groups, fitted_with)
         _check_classes(images, training)
     _check_splits(images, training)
     return images
@@ -72,68 +72,104 @@ def read_inputs(
     A missing path is refused before anything is yielded. With `labelled`, the images have the
     labels, splits and groups that they would have as DATA.
     """
-    places = [Given.find(path) for path in paths]
+    places = [DataPath.find(path) for path in paths]
+    origin = str(paths[0]) if len(paths) == 1 else "The input"
     groups = groups if labelled else NO_GROUPS
-    kinds = [split_named(given.name.stem) or "" for given in places]
     # `photos/train photos/test` are splits, just as they are in `photos`.
-    split_of = dict(zip(places, kinds, strict=True)) if "train" in kinds and labelled else {}
+    are_splits = labelled and any(split_named(given.name.stem) == "train" for given in places)
 
-    def splits(given: Given, names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(split_of_row(own, split_of.get(given, "")) for own in splits_named(names))
+    def splits_in(given: DataPath, names: Sequence[str]) -> tuple[str, ...]:
+        of_path = split_named(given.name.stem) if are_splits else None
+        return tuple(split_of_row(own, of_path or "") for own in splits_named(names))
 
     for are_encoded, run in groupby(places, lambda given: is_embedding_file(given.path)):
         if are_encoded:
             for given in run:
                 images = read_image_embeddings(given.path, groups)
-                yield replace(images, splits=splits(given, images.splits))
+                yield replace(images, splits=splits_in(given, images.splits))
             continue
-        examples, listings = list[Example](), list[Listing]()
+        examples: list[Example] = []
+        listings: list[Listing] = []
         for given in run:
-            if given.path.is_dir() or suffix_of(given.path) in LISTING_SUFFIXES:
-                found = _contents(given, labelled=labelled)
-            else:  # `photos/*` brings Thumbs.db along. Other files are named later, as unreadable.
-                one = Example(printable(str(given.name)), given.path)
-                found = Contents([] if is_litter(given.path.name) else [one])
-            named = splits(given, [one.split for one in found.examples])
-            examples += [replace(e, split=s) for e, s in zip(found.examples, named, strict=True)]
-            listings += found.listings
-        origin = paths[0] if len(paths) == 1 else "The input"
-        examples = settled(examples, origin, multilabel=multilabel) if labelled else examples
-        images = ImageSet.of_examples(examples, origin)
-        yield with_groups(images, columns_of(examples, listings), groups, None)
+            found, tables = _input_at(given, labelled=labelled)
+            splits = splits_in(given, [one.split for one in found])
+            examples += [one._replace(split=s) for one, s in zip(found, splits, strict=True)]
+            listings += tables
+        if labelled:
+            examples = one_per_image(examples, origin, multilabel=multilabel)
+        yield with_groups(_image_set(examples, origin), _columns(examples, listings), groups, None)
 
 
-def _contents(given: Given, *, labelled: bool) -> Contents:
-    """Every image at the path. Unless `labelled`, no file of labels is needed or believed."""
+def _input_at(given: DataPath, *, labelled: bool) -> tuple[list[Example], list[Listing]]:
+    if given.path.is_dir() or suffix_of(given.path) in LISTING_SUFFIXES:
+        return _examples_at(given, labelled=labelled)
+    if is_litter(given.path.name):  # `photos/*` brings Thumbs.db along.
+        return [], []
+    return [Example(printable(str(given.name)), given.path)], []  # If no image, it is named later.
+
+
+def _examples_at(given: DataPath, *, labelled: bool) -> tuple[list[Example], list[Listing]]:
+    """Every image at the path, and the tables that may say more of them."""
     path = given.path
     with given.in_messages():
         if path.is_dir():
-            known: Contents | None = published_layouts().read_known_layout(path)
-            found = known or read_folder(path, labelled=labelled)
-            found.examples.extend(unlisted(known.examples) if known else ())
+            examples, listings = read_folder(path, labelled=labelled)
         elif is_image_file(path):
-            found = Contents([example_at(path)])
+            examples, listings = [example_at(path)], []
         elif listing := read_listing(path):
-            found = Contents(listing.examples(labelled=labelled), None, [listing], is_listed=True)
-            if others := unlisted(found.examples, path):
+            examples, listings = listing.examples(labelled=labelled), [listing]
+            if others := unlisted(examples, path):
                 note(f"{given.name}: does not list {counted(others)} beside those that it does.")
         else:
             raise WhytreeError(f"{path}: lists no images. Give it the columns path and label.")
     if given.archive:
-        found.examples[:] = (
-            replace(one, id=given.renamed(one.id), row=given.renamed(one.row))
-            for one in found.examples
-        )
-    return found
+        examples = [e._replace(id=given.renamed(e.id), row=given.renamed(e.row)) for e in examples]
+    return examples, listings
 
 
-def _no_labels(path: Path, contents: Contents) -> str:
-    if not contents.is_listed:
+def _image_set(examples: Sequence[Example], origin: str) -> ImageSet:
+    images = ImageSet.of_pictures([one.source for one in examples], [one.id for one in examples])
+    images = replace(images, origin=origin, splits=splits_named([one.split for one in examples]))
+    return images.labelled([one.label for one in examples])
+
+
+def _taxonomy(examples: Sequence[Example]) -> Taxonomy | None:
+    paths = {(*one.ancestors, one.label) for one in examples if isinstance(one.label, str)}
+    return _nested(sorted(paths)) if any(len(path) > 1 for path in paths) else None
+
+
+def _nested(paths: Iterable[Sequence[str]]) -> Taxonomy:
+    """Build a taxonomy from each class's path, such as `("Fruit", "Apple", "Gala")`."""
+    branches = defaultdict(list)
+    for first, *rest in paths:
+        branches[first, bool(rest)].append(rest)
+    return [(name, _nested(below)) if group else name for (name, group), below in branches.items()]
+
+
+def _columns(examples: Sequence[Example], listings: Sequence[Listing]) -> Columns:
+    """Return the columns of the tables, and the PatientID of DICOM files, for these images."""
+
+    def in_tables(name: str) -> list[str | None]:
+        cells: dict[str, str] = {}
+        for listing in listings:
+            if (column := listing.table.column([name])) is not None:
+                cells.update(listing.by_file(listing.table.values(column)))
+        return [cells.get(one.file) for one in examples]
+
+    def patients() -> list[str | None]:
+        return [dicom_patient(e.source) if isinstance(e.source, Path) else None for e in examples]
+
+    names = [name for listing in listings for name in listing.table.header.cells]
+    return {"PatientID": patients} | {name: partial(in_tables, name) for name in names}
+
+
+def _no_labels(path: Path, examples: Sequence[Example], listings: Sequence[Listing]) -> str:
+    if not any(one.row for one in examples):
         cause = "its images are in no class folder" if path.is_dir() else "is one image, not DATA"
         return f"{path}: {cause}. {EXPECTED_LAYOUT}"
-    if contents.listings[0].labels is not None:
+    if listings[0].labels is not None:
         return f"{path}: no image has a label. Give each one, or export boxes in COCO's format."
-    names = listed([*map(repr, contents.listings[0].table.header.cells)], 8)
+    names = listed([*map(repr, listings[0].table.header.cells)], 8)
     return (
         f"{path}: no column is named 'label', among {names}. Give the classes a column of that "
         "name, or give each class a column with 1 for its images and 0 for the rest."
@@ -142,10 +178,11 @@ def _no_labels(path: Path, contents: Contents) -> str:
 
 def _labelled(examples: list[Example], path: Path) -> list[Example]:
     if unlabelled := [one for one in examples if one.label is None]:
+        message = f"{path}: left out for want of a label: {counted(unlabelled)}."
         is_single = any(isinstance(one.label, str) for one in examples)
-        hint = " If a blank means that an image has none, give --multilabel."
-        hint *= is_single and any(one.row for one in unlabelled)
-        warn(f"{path}: left out for want of a label: {counted(unlabelled)}.{hint}")
+        if is_single and any(one.row for one in unlabelled):
+            message += " If a blank means that an image has none, give --multilabel."
+        warn(message)
     return [one for one in examples if one.label is not None]
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Iterable
 
 from whytree import limits
 from whytree.errors import WhytreeError
@@ -14,7 +13,7 @@ _LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,4}[.)])\s+")
 _NOT_LATIN = re.compile(
     rb"[\x80-\xff]{3}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\xc2-\xc5][\x80-\xbf]"
 )
-_LATIN_PAGES = (1252, 1250, 1254, 1257)
+_LATIN_PAGES = ("cp1252", "cp1250", "cp1254", "cp1257")
 
 
 def read_text(
@@ -33,7 +32,7 @@ def read_text(
     try:
         text: str | None = raw.decode(json.detect_encoding(raw))  # UTF-8, UTF-16 or UTF-32.
     except UnicodeDecodeError:
-        text = "\0" if b"\0" in raw else agreed_text(raw, _LATIN_PAGES)
+        text = "\0" if b"\0" in raw else _in_latin_code_page(raw)
     if text is None:
         raise WhytreeError(
             f"{path} is damaged, or in a code page that the file does not name. "
@@ -53,7 +52,7 @@ def without_list_marker(line: str) -> str:
     return _LIST_MARKER.sub("", line)
 
 
-def agreed_text(raw: bytes, latin_pages: Iterable[int]) -> str | None:
-    """Return the text, if all these code pages read the bytes alike: `é` and `ö`, but not `è`."""
-    text, *others = {raw.decode(f"cp{page}", "replace") for page in latin_pages}
+def _in_latin_code_page(raw: bytes) -> str | None:
+    """Return the text, if all those code pages read the bytes alike: `é` and `ö`, but not `è`."""
+    text, *others = {raw.decode(page, "replace") for page in _LATIN_PAGES}
     return None if others or "\ufffd" in text or _NOT_LATIN.search(raw) else text

@@ -1,7 +1,8 @@
 """Answers to the question "is this concept visible in this image?"."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from operator import ne
@@ -66,6 +67,20 @@ class Marks:
     @classmethod
     def none(cls, n_images: int = 0) -> Self:
         return cls((), np.empty((n_images, 0), dtype=np.float32))
+
+    @classmethod
+    def of_cells(
+        cls, keys: tuple[str, ...], concepts: tuple[str, ...], cells: Mapping[tuple[int, int], Cell]
+    ) -> Self:
+        """From the answers, each under its row and its column."""
+        values = np.full((len(keys), len(concepts)), np.nan, dtype=np.float32)
+        by_model, unsure, checked = np.zeros((3, *values.shape), dtype=bool)
+        for at, cell in cells.items():
+            values[at], by_model[at], checked[at] = cell.value, cell.by_model, cell.checked
+            unsure[at] = math.isnan(cell.value)
+        pointed = [(*at, *place) for at, cell in cells.items() for place in cell.places]
+        places = np.array(pointed, np.int64).reshape(-1, 6)
+        return cls(concepts, values, by_model, _nowhere(), unsure, keys, checked, places)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -2,18 +2,19 @@
 
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
-from whytree.data.finding.locating import UPLOAD_PREFIX, as_path
 from whytree.data.formats import suffix_of
-from whytree.data.labels.coco import is_coco, read_coco
-from whytree.data.labels.columns import PATH_COLUMNS
+from whytree.data.layouts.coco import is_coco, read_coco
+from whytree.data.layouts.columns import PATH_COLUMNS
+from whytree.data.layouts.locating import UPLOAD_PREFIX, as_path
 from whytree.data.layouts.published import published_layouts
 from whytree.data.tables import CLASS_COLUMNS, Row, Table, column_key, read_table
 from whytree.errors import WhytreeError, warn
@@ -29,8 +30,8 @@ _SLACK = 3
 class MarkedRow(NamedTuple):
     name: str
     """A class, or an image's path or id."""
-    cells: Sequence[tuple[int, Cell]]
-    """The answers, each with its concept's place in the table's `concepts`."""
+    cells: Sequence[tuple[str, Cell]]
+    """The answers, each with its concept."""
     place: str
     """Where the row stands, such as "line 3"."""
     sha256: str = ""
@@ -62,8 +63,11 @@ def read_marks(path: PathLike, *, missing_ok: bool = False) -> MarksTable:
     path = Path(path)
     if path.is_dir():
         classes, concepts, shares = published_layouts().read_attributes(path)
-        cells = ([*enumerate(Cell(share, True) for share in own)] for own in shares.tolist())
-        return MarksTable(path, concepts, [*map(MarkedRow, classes, cells, classes)])
+        rows = [
+            MarkedRow(name, [(c, Cell(s, True)) for c, s in zip(concepts, own, strict=True)], name)
+            for name, own in zip(classes, shares.tolist(), strict=True)
+        ]
+        return MarksTable(path, concepts, rows)
     if is_new(path) and (missing_ok or path.exists()):
         return MarksTable(path)
     if suffix_of(path) in DOCUMENT_SUFFIXES:
@@ -115,9 +119,8 @@ def from_table(table: Table) -> MarksTable:
         name, digest = row.get(columns.name), row.get(columns.sha256).lower()
         if not (name or digest):
             raise table.error(row, "the class or image is missing. Fill it in, or remove the row.")
-        place = f"{table.unit} {row.line}"
-        texts = [(index, text) for index, column in enumerate(kept) if (text := row.get(column))]
-        return MarkedRow(name, _cells(texts, concepts, f"{table.path}, {place}"), place, digest)
+        cells = _answers(zip(concepts, map(row.get, kept), strict=True), table.place(row))
+        return MarkedRow(name, cells, f"{table.unit} {row.line}", digest)
 
     return MarksTable(table.path, concepts, [*map(marked, rows)])
 
@@ -144,44 +147,41 @@ def _without_remarks(table: Table, columns: list[int], rows: Sequence[Row]) -> l
 def _from_document(content: Any, path: Path) -> MarksTable:
     if not isinstance(content, dict):
         raise WhytreeError(f"{path}: expected each class or image as a key, with its concepts.")
-    columns: dict[str, int] = {}
     rows = []
     for name, own in content.items():
         if isinstance(own, list) and all(isinstance(concept, str) for concept in own):
-            own = dict.fromkeys(own, "1")
+            own = dict.fromkeys(own, "yes")
         if not isinstance(own, dict):
             raise WhytreeError(f"{path}: {name!r} has no list of concepts. Give it one.")
-        texts = [(columns.setdefault(c, len(columns)), str(text or "")) for c, text in own.items()]
-        rows.append(MarkedRow(name, _cells(texts, [*columns], f"{path}, {name!r}"), repr(name)))
-    return MarksTable(path, [*columns], rows)
+        texts = ((concept, str(text or "")) for concept, text in own.items())
+        rows.append(MarkedRow(name, _answers(texts, f"{path}, {name!r}"), repr(name)))
+    return MarksTable(path, [*dict.fromkeys(chain(*content.values()))], rows)
 
 
 def _from_coco(content: Any, path: Path) -> MarksTable:
     """Each category is a concept. What nobody pointed at stays unknown."""
-    columns: dict[str, int] = {}
-    rows = []
-    for image in (one for one in read_coco(content, path) if one.objects):
+    images, rows = [one for one in read_coco(content, path) if one.objects], []
+    for image in images:
         name, place = image.file, f"image {image.file!r}"
         if not os.path.isfile(path.parent / name):  # Label Studio names its own copy.
             folder, file = posixpath.split(as_path(name).removeprefix("images/"))
             name = UPLOAD_PREFIX.sub("", file) if UPLOAD_PREFIX.match(file) else f"{folder}/{file}"
-        sides = np.array(image.size * 2)
-        texts = []
-        for concept, places in image.objects.items():
-            # A box that was dragged to the edge may end a little beyond it.
-            inside = (np.clip(one, 0, sides[: len(one)]) for one in places)
-            pairs = zip(inside, places, strict=True)
-            kept = [new if np.allclose(new, old, 0, _SLACK) else old for new, old in pairs]
-            texts.append(
-                (columns.setdefault(concept, len(columns)), text_of(kept) if kept else "y")
-            )
-        cells = _cells(texts, [*columns], f"{path}, {place}")
+        texts = (
+            (concept, text_of([_within(one, image.size) for one in places]) if places else "yes")
+            for concept, places in image.objects.items()
+        )
+        cells = _answers(texts, f"{path}, {place}")
         rows.append(MarkedRow(name.removeprefix("/"), cells, place, size=image.size))
-    return MarksTable(path, [*columns], rows, may_name_classes=False)
+    concepts = dict.fromkeys(concept for image in images for concept in image.objects)
+    return MarksTable(path, [*concepts], rows, may_name_classes=False)
 
 
-def _cells(
-    texts: Sequence[tuple[int, str]], concepts: Sequence[str], where: str
-) -> list[tuple[int, Cell]]:
-    cells = ((index, read_cell(text, where, concepts[index])) for index, text in texts)
-    return [(index, cell) for index, cell in cells if cell.answered]
+def _within(place: list[float], size: tuple[int, int]) -> list[float]:
+    """A box that was dragged to the edge may end a little beyond it."""
+    inside = np.clip(place, 0, (size * 2)[: len(place)])
+    return list(inside) if np.allclose(inside, place, 0, _SLACK) else place
+
+
+def _answers(texts: Iterable[tuple[str, str]], where: str) -> list[tuple[str, Cell]]:
+    cells = ((concept, read_cell(text, where, concept)) for concept, text in texts if text)
+    return [(concept, cell) for concept, cell in cells if cell.answered]

@@ -17,8 +17,8 @@ from whytree.data.tables import BINARY_TABLE_SUFFIXES, Row, Table, csv_line
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, locked, write_atomically
 from whytree.marks.cells import Answer, Cell, Place, as_cell, read_cell
+from whytree.marks.keys import KeyFinder
 from whytree.marks.marks import Marks
-from whytree.marks.matching import KeyFinder
 from whytree.marks.table import (
     HASH_COLUMN,
     MarksTable,

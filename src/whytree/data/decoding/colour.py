@@ -2,26 +2,18 @@
 
 import functools
 import io
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageCms
-
-from whytree.data.decoding.deep import reduce_grey
-from whytree.data.decoding.depth import UNSTATED, FindLevels, own_levels, to_eight_bits
 
 WHITE, GREY = 255, 128
 _NEARLY_WHITE = 232
 _MOST_OUTLINE_LOST = 1 / 3
-_CHANNEL_COUNTS = (1, 2, 3, 4)
 
 
-def to_rgb(image: Image.Image, find: FindLevels, *, always_white: bool) -> tuple[Image.Image, int]:
+def to_rgb(image: Image.Image, *, always_white: bool) -> tuple[Image.Image, int]:
     """Return the picture in opaque sRGB, and the level of the background that it was laid on."""
     profile = image.info.get("icc_profile")
-    if image.mode == "F" or image.mode.startswith("I"):
-        image = reduce_grey(image, find)
     if not image.has_transparency_data:
         return _to_srgb(image, profile), WHITE
     if image.mode == "La":
@@ -43,25 +35,6 @@ def _shows_on_white(colours: Image.Image, alpha: Image.Image) -> bool:
     inner = around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
     outline = np.atleast_3d(np.asarray(colours))[solid & ~inner]
     return bool((outline.min(axis=1) >= _NEARLY_WHITE).sum() <= _MOST_OUTLINE_LOST * len(outline))
-
-
-def from_array(array: NDArray[Any], find: FindLevels) -> Image.Image:
-    """Read an array of grey, grey and alpha, RGB or RGBA values, channels last or first."""
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"it holds {array.dtype} values, not numbers")
-    if array.ndim == 3 and array.shape[2] not in _CHANNEL_COUNTS and array.shape[0] in (1, 3, 4):
-        array = np.moveaxis(array, 0, 2)
-    if array.ndim == 2:
-        array = array[:, :, None]
-    if array.ndim != 3 or array.shape[2] not in _CHANNEL_COUNTS or not array.size:
-        raise ValueError("its shape is not (height, width) or (height, width, 1 to 4 channels)")
-    colour_count = 1 if array.shape[2] < 3 else 3
-    levels = to_eight_bits(array[:, :, :colour_count], UNSTATED, find)
-    if array.shape[2] > colour_count:  # Opaque alpha must not set the colours' white level.
-        levels = np.dstack(
-            [levels, to_eight_bits(array[:, :, colour_count:], UNSTATED, own_levels)]
-        )
-    return Image.fromarray(levels[:, :, 0] if levels.shape[2] == 1 else levels)
 
 
 def _to_srgb(image: Image.Image, profile: object) -> Image.Image:

@@ -1,7 +1,7 @@
-"""Get the values of an image of more than 8 bits out of Pillow, and scale them as its tags say."""
+"""Get values of more than 8 bits out of Pillow or an array, with the tags that scale them."""
 
 import re
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
 from whytree.data.decoding import tiff
-from whytree.data.decoding.depth import UNSTATED, FindLevels, Scale, extremes, to_eight_bits
+from whytree.data.decoding.depth import DeepImage, extremes
+from whytree.data.decoding.header import check_size
 
 HEADER_BYTES = 1 << 16
 
 _SCREEN_GAMMA = 2.2
-_FULL_RANGE = Scale((0, 65535))
+_FULL_RANGE = (0, 65535)
+_CHANNEL_COUNTS = (1, 2, 3, 4)
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?|[RGBA]);16([BLN])")
 _OTHER_BYTE = {"B": "L", "L": "B", "N": "B" if np.little_endian else "L"}
 _DEEP_GREY_AND_ALPHA = "LA;16B"
@@ -23,35 +25,55 @@ _JPEG2000_DEPTH = re.compile(rb"\xff\x4f\xff\x51.{38}(.)", re.DOTALL)
 _PGM_WHITE = re.compile(rb"P[25](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 
 
-def is_deep(image: Image.Image) -> bool:
-    """Say whether an image that is not loaded yet has values that need scaling."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        return True
+def has_deep_mode(image: Image.Image) -> bool:
+    return image.mode == "F" or image.mode.startswith("I")
+
+
+def is_deep(image: ImageFile.ImageFile) -> bool:
+    """Say whether a file that is not loaded yet has values that need scaling."""
     if isinstance(image, tiff.TiffFile):
-        return tiff.is_deep(image)
-    return any(map(_low_byte_mode, getattr(image, "tile", [])))
+        return has_deep_mode(image) or tiff.is_deep(image)
+    return has_deep_mode(image) or any(map(_low_byte_mode, image.tile))
 
 
-def reduce_grey(image: Image.Image, find: FindLevels, header: bytes = b"") -> Image.Image:
-    """Return a deep image of one channel in 8 bits. `header` is the start of its file."""
-    values = np.asarray(image)
+def from_array(array: NDArray[Any]) -> Image.Image | DeepImage:
+    """Read an array of grey, grey and alpha, RGB or RGBA values, channels last or first."""
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"it holds {array.dtype} values, not numbers")
+    if array.ndim == 3 and array.shape[2] not in _CHANNEL_COUNTS and array.shape[0] in (1, 3, 4):
+        array = np.moveaxis(array, 0, 2)
+    if array.ndim == 2:
+        array = array[:, :, None]
+    if array.ndim != 3 or array.shape[2] not in _CHANNEL_COUNTS or not array.size:
+        raise ValueError("its shape is not (height, width) or (height, width, 1 to 4 channels)")
+    height, width, channels = array.shape
+    check_size(width, height)
+    if array.dtype in (np.uint8, bool):
+        array = array * np.uint8(255) if array.dtype == bool else array
+        return Image.fromarray(array[:, :, 0] if channels == 1 else array)
+    # Opaque alpha must not set the colours' white level.
+    alpha = None if channels in (1, 3) else np.asarray(DeepImage(array[:, :, -1]).reduced())
+    return DeepImage(array[:, :, 0] if channels < 3 else array[:, :, :3], alpha=alpha)
+
+
+def from_grey(image: Image.Image, header: bytes = b"") -> DeepImage:
+    """Read an image of one channel. `header` is the start of its file."""
+    values, alpha = np.asarray(image), None
     if isinstance(image, tiff.TiffFile):
         values = tiff.with_true_sign(values, image)
     elif image.mode == "I" and 0 <= values.min() <= values.max() <= 65535:
         values = values.astype(np.uint16)
-    scale = _stated_scale(image, values, header)
-    if "transparency" not in image.info:
-        return _like(image, to_eight_bits(values, scale, find))
-    visible = values != image.info["transparency"]
-    grey = to_eight_bits(np.where(visible, values, 0), scale, find)
-    return _like(image, np.dstack([grey, visible * np.uint8(255)]))
+    if "transparency" in image.info:
+        visible = values != image.info["transparency"]
+        values, alpha = np.where(visible, values, 0), visible * np.uint8(255)
+    return _with_tags(values, alpha, image, header)
 
 
-def reduce_colour(
-    open_page: Callable[[], ImageFile.ImageFile], find: FindLevels, header: bytes
-) -> Image.Image:
-    """Return 16-bit colour in 8 bits. Pillow keeps one byte of each value, so decode it twice."""
-    high, low = _with_deep_planes(open_page()), _with_deep_planes(open_page())
+def from_colour(
+    high: ImageFile.ImageFile, low: ImageFile.ImageFile, header: bytes
+) -> Image.Image | DeepImage:
+    """Pillow keeps one byte of each 16-bit colour value, so the page is opened once for each."""
+    high, low = _with_deep_planes(high), _with_deep_planes(low)
     modes = [_low_byte_mode(tile) for tile in low.tile]
     if not modes or not all(modes):
         high.load()
@@ -60,44 +82,41 @@ def reduce_colour(
     low.tile = list(map(_with_raw_mode, low.tile, modes))
     high_bytes, low_bytes = np.asarray(high), np.asarray(low)[:, :, [1] if grey else [0, 1, 2]]
     values = high_bytes[:, :, :3].astype(np.uint16) << 8 | low_bytes
-    colours = to_eight_bits(values, _stated_scale(high, values, header), find)
-    alpha = [high_bytes[:, :, 3]] if high.mode == "RGBA" else []
+    alpha = high_bytes[:, :, 3] if high.mode == "RGBA" else None
     if isinstance(clear := high.info.get("transparency"), tuple):
-        alpha = [(values != clear).any(axis=2) * np.uint8(255)]
-    return _like(high, np.dstack([colours, *alpha]))
+        alpha = (values != clear).any(axis=2) * np.uint8(255)
+    return _with_tags(values, alpha, high, header)
 
 
-def _like(original: Image.Image, pixels: NDArray[np.uint8]) -> Image.Image:
-    image = Image.fromarray(pixels)
-    image.info = {key: value for key, value in original.info.items() if key != "transparency"}
-    if isinstance(original, tiff.TiffFile):  # Pillow has turned it upright already.
-        image.info.pop("xmp", None)
-    return image
-
-
-def _stated_scale(image: Image.Image, values: NDArray[Any], header: bytes) -> Scale:
-    scale = _stated_levels(image, values, header)
-    # Renderers and raw converters save linear light, and say so in a PNG file's gamma.
-    gamma = None if image.info.keys() & {"icc_profile", "srgb"} else image.info.get("gamma")
-    if gamma and abs(gamma * _SCREEN_GAMMA - 1) > 0.05:
-        return scale._replace(exponent=1 / (gamma * _SCREEN_GAMMA))
-    return scale
-
-
-def _stated_levels(image: Image.Image, values: NDArray[Any], header: bytes) -> Scale:
+def _with_tags(
+    values: NDArray[Any], alpha: NDArray[np.uint8] | None, image: Image.Image, header: bytes
+) -> DeepImage:
+    info = {key: value for key, value in image.info.items() if key != "transparency"}
     if isinstance(image, tiff.TiffFile):
-        return tiff.stated_scale(image)
-    if image.format == "PNG" and (match := _PNG_SIGNIFICANT_BITS.search(header)):
+        info.pop("xmp", None)  # Pillow has turned it upright already.
+        return replace(tiff.with_tags(values, image), alpha=alpha, info=info)
+    # Renderers and raw converters save linear light, and say so in a PNG file's gamma.
+    gamma = None if info.keys() & {"icc_profile", "srgb"} else info.get("gamma")
+    is_for_screens = not gamma or abs(gamma * _SCREEN_GAMMA - 1) <= 0.05
+    exponent = 1 if is_for_screens else 1 / (info["gamma"] * _SCREEN_GAMMA)
+    levels = _stated_levels(values, image.format, header)
+    return DeepImage(values, levels, exponent=exponent, alpha=alpha, info=info)
+
+
+def _stated_levels(
+    values: NDArray[Any], image_format: str | None, header: bytes
+) -> tuple[int, int] | None:
+    if image_format == "PNG" and (match := _PNG_SIGNIFICANT_BITS.search(header)):
         # The standard has such values spread over all 16 bits, but some cameras leave them low.
         bits = match[1][0]
         left_low = extremes(values)[1] < 2**bits and (values % 2 ** (16 - bits) > 1).any()
-        return Scale((0, 2**bits - 1)) if left_low else _FULL_RANGE
+        return (0, 2**bits - 1) if left_low else _FULL_RANGE
     # Where these formats state a lesser depth, Pillow has spread the values over 16 bits.
-    if image.format == "JPEG2000" and (match := _JPEG2000_DEPTH.search(header)):
-        return _FULL_RANGE if match[1][0] + 1 < 16 else UNSTATED
-    if image.format == "PPM" and (match := _PGM_WHITE.match(header)):
-        return _FULL_RANGE if int(match[1]) < 65535 else UNSTATED
-    return UNSTATED
+    if image_format == "JPEG2000" and (match := _JPEG2000_DEPTH.search(header)):
+        return _FULL_RANGE if match[1][0] + 1 < 16 else None
+    if image_format == "PPM" and (match := _PGM_WHITE.match(header)):
+        return _FULL_RANGE if int(match[1]) < 65535 else None
+    return None
 
 
 def _with_deep_planes(image: ImageFile.ImageFile) -> ImageFile.ImageFile:

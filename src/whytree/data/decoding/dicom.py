@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from whytree.data.decoding.depth import UNSTATED, FindLevels, Scale, own_levels, to_eight_bits
-from whytree.data.decoding.guards import check_size
-from whytree.data.decoding.pillow import Survey
+from whytree.data.decoding.depth import DeepImage
+from whytree.data.decoding.header import Header, check_size
 from whytree.errors import missing_extra
 
 _JPEG_LOSSLESS = ("1.2.840.10008.1.2.4.57", "1.2.840.10008.1.2.4.70")
@@ -18,7 +17,7 @@ _FRAME_GROUPS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequ
 _VALUE_GROUPS = ("PixelValueTransformationSequence", "FrameVOILUTSequence")
 
 
-def decode(stream: IO[bytes], find: FindLevels) -> Image.Image:
+def decode(stream: IO[bytes]) -> Image.Image | DeepImage:
     """Return the first frame."""
     dataset = _read(stream, with_pixels=True)
     from pydicom.pixels.processing import apply_color_lut
@@ -38,23 +37,19 @@ def decode(stream: IO[bytes], find: FindLevels) -> Image.Image:
             "export it uncompressed"
         ) from None
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return Image.fromarray(
-            to_eight_bits(apply_color_lut(values, dataset), UNSTATED, own_levels)
-        )
-    values, scale = (
-        _grey(values, dataset) if values.ndim == 2 else (values, Scale(_stored_levels(dataset)))
-    )
-    return Image.fromarray(to_eight_bits(values, scale, find))
+        return DeepImage(apply_color_lut(values, dataset)).reduced()
+    if values.ndim == 2:
+        return _grey(values, dataset)
+    return DeepImage(values, _stored_levels(dataset))
 
 
-def survey(stream: IO[bytes]) -> Survey:
-    """Look at a file without decoding it."""
+def read_header(stream: IO[bytes]) -> Header:
     tags = _read(stream, with_pixels=False)
     width, height = int(tags.get("Columns") or 0), int(tags.get("Rows") or 0)
     check_size(width, height)
     has_more = int(tags.get("NumberOfFrames") or 1) > 1
     patient = str(tags.get("PatientID") or "").strip()
-    return Survey(width * height, plain=False, left_out=has_more, patient=patient or None)
+    return Header(width * height, plain=False, left_out=has_more, patient=patient or None)
 
 
 def _read(stream: IO[bytes], with_pixels: bool) -> Any:
@@ -88,7 +83,7 @@ def _lossless(dataset: Any) -> NDArray[Any]:
     return np.asarray(values << spare >> spare)
 
 
-def _grey(stored: NDArray[Any], dataset: Any) -> tuple[NDArray[Any], Scale]:
+def _grey(stored: NDArray[Any], dataset: Any) -> DeepImage:
     from pydicom.pixels.processing import apply_modality_lut, apply_voi
 
     for frames in _FRAME_GROUPS:
@@ -106,27 +101,21 @@ def _grey(stored: NDArray[Any], dataset: Any) -> tuple[NDArray[Any], Scale]:
         values = stored * slope + (_number(dataset, "RescaleIntercept") or 0.0)
     centre, width = _number(dataset, "WindowCenter"), _number(dataset, "WindowWidth")
     if centre is not None and width is not None and width > 0:
-        values, levels = _windowed(values, centre, width, dataset.get("VOILUTFunction"))
-        return values, Scale(levels, inverted)
+        function = dataset.get("VOILUTFunction")
+        if function == "SIGMOID":
+            return DeepImage(np.tanh(2 * (values - centre) / width), (-1, 1), inverted)
+        is_exact = function == "LINEAR_EXACT" or width <= 1
+        white = centre + width / 2 - (0 if is_exact else 1)
+        return DeepImage(values, (centre - width / 2, white), inverted)
     if dataset.get("VOILUTSequence"):
         values = apply_voi(np.rint(values).astype(np.int64), dataset)
         bits = dataset.VOILUTSequence[0].LUTDescriptor[2]
-        return values, Scale((0, 2**bits - 1), inverted)
+        return DeepImage(values, (0, 2**bits - 1), inverted)
     if dataset.get("ModalityLUTSequence"):
-        return values, Scale(None, inverted)
+        return DeepImage(values, None, inverted)
     # With no window to apply it to, a rescale changes the picture only by its sign.
     padding = _number(dataset, "PixelPaddingValue") if stored.min() < stored.max() else None
-    return stored, Scale(_stored_levels(dataset), inverted != (slope < 0), padding)
-
-
-def _windowed(
-    values: NDArray[Any], centre: float, width: float, function: str | None
-) -> tuple[NDArray[Any], tuple[float, float]]:
-    """Return values with their black and white, by the three functions that the standard has."""
-    if function == "SIGMOID":
-        return np.tanh(2 * (values - centre) / width), (-1, 1)
-    exact = function == "LINEAR_EXACT" or width <= 1
-    return values, (centre - width / 2, centre + width / 2 - (0 if exact else 1))
+    return DeepImage(stored, _stored_levels(dataset), inverted != (slope < 0), padding)
 
 
 def _stored_levels(dataset: Any) -> tuple[float, float] | None:

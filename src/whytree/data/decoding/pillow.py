@@ -1,86 +1,100 @@
 """Decode an image file with Pillow. Call these functions within `decoder_settings`."""
 
-import functools
-from typing import IO, NamedTuple
+import threading
+import warnings
+from contextlib import suppress
+from typing import IO, Any
 
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from whytree.data import formats
+from whytree import limits
 from whytree.data.decoding import deep, tiff
-from whytree.data.decoding.depth import FindLevels
-from whytree.data.decoding.guards import TOO_LARGE, check_size
+from whytree.data.decoding.depth import DeepImage
+from whytree.data.decoding.header import TOO_LARGE, Header, check_size
+from whytree.data.formats import PILLOW_FORMATS
 from whytree.errors import missing_extra
 
 FULL_SIZE = "whytree full size"
 """The key in `info` of a JPEG file's size, where it may have been decoded at a smaller one."""
 
 
-class Survey(NamedTuple):
-    """What a file's header tells about how it will be decoded."""
+class _DecoderSettings:
+    """Raises Pillow's pixel limit and mutes decoders' warnings while any thread is decoding.
 
-    pixels: int = 0
-    plain: bool = True
-    """Whether the picture is simply the first frame, in 8 bits."""
-    left_out: bool = False
-    """Whether the file holds further frames, pages or channels."""
-    has_alpha: bool = False
-    patient: str | None = None
+    Both are global, so the last thread to finish puts back what the host program had.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._host_limit: int | None = None
+        self._filters: Any = []
+        self._muting: object = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users > 1:
+                return
+            self._host_limit = Image.MAX_IMAGE_PIXELS
+            if self._host_limit is not None:
+                Image.MAX_IMAGE_PIXELS = max(self._host_limit, limits.MAX_PIXELS)
+            # `catch_warnings` would undo other threads' changes, so add and remove one filter.
+            warnings.filterwarnings("ignore", module=r"PIL\.\w*Image\w*$|pydicom")
+            self._filters, self._muting = warnings.filters, warnings.filters[0]
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users:
+                return
+            Image.MAX_IMAGE_PIXELS = self._host_limit
+            if self._muting in self._filters:
+                self._filters.remove(self._muting)
 
 
-def survey(stream: IO[bytes], image_format: str | None) -> Survey:
-    """Look at a file without decoding it."""
+decoder_settings = _DecoderSettings()
+
+
+def read_header(stream: IO[bytes], image_format: str | None) -> Header:
     image = _open(stream, image_format)
     pages = tiff.Pages((0,), getattr(image, "is_animated", False))
     if isinstance(image, tiff.TiffFile):
         pages = tiff.choose_pages(image)
     is_plain = pages.used == (0,) and not deep.is_deep(image)
-    return Survey(image.width * image.height, is_plain, pages.left_out, image.has_transparency_data)
+    return Header(image.width * image.height, is_plain, pages.left_out, image.has_transparency_data)
 
 
 def decode(
-    stream: IO[bytes], image_format: str | None, at_least: int | None, find: FindLevels
-) -> Image.Image:
-    """Return the file's picture, with 8 bits to a value."""
+    stream: IO[bytes], image_format: str | None, at_least: int | None
+) -> list[Image.Image | DeepImage]:
+    """Return the file's picture, or each of its channels if they are pages."""
+
+    def load(image: ImageFile.ImageFile) -> Image.Image | DeepImage:
+        if not deep.is_deep(image):
+            image.load()
+            orientation(image)  # TIFF reads its tags lazily, so this needs the open file.
+            return image
+        stream.seek(0)
+        header = stream.read(deep.HEADER_BYTES)
+        if len(image.getbands()) == 1:
+            return deep.from_grey(image, header)
+        return deep.from_colour(image, _open(stream, image_format, image.tell()), header)
+
     image = _open(stream, image_format)
+    if isinstance(image, tiff.TiffFile):
+        return [load(_open(stream, image_format, page)) for page in tiff.choose_pages(image).used]
     if at_least and image.format in ("JPEG", "MPO"):
         image.info[FULL_SIZE] = image.size
         image.draft(None, (at_least, at_least))
-    if not isinstance(image, tiff.TiffFile):
-        return _load(image, stream, image_format, 0, find)
-    pages = [
-        _load(_open(stream, image_format, page), stream, image_format, page, find)
-        for page in tiff.choose_pages(image).used
-    ]
-    if len(pages) == 1:
-        return pages[0]
-    channels = [page.convert("L") for page in pages] + [Image.new("L", pages[0].size)]
-    return Image.merge("RGB", channels[:3])
+    return [load(image)]
 
 
 def orientation(image: Image.Image) -> object:
     """Return the EXIF orientation; damaged metadata is no reason to lose a good picture."""
-    try:
-        return image.getexif().get(0x0112)
-    except Exception:
-        return None
-
-
-def _load(
-    image: ImageFile.ImageFile,
-    stream: IO[bytes],
-    image_format: str | None,
-    page: int,
-    find: FindLevels,
-) -> Image.Image:
-    if not deep.is_deep(image):
-        image.load()
-        orientation(image)  # TIFF reads its tags lazily, so this needs the open file.
-        return image
-    stream.seek(0)
-    header = stream.read(deep.HEADER_BYTES)
-    if len(image.getbands()) == 1:
-        return deep.reduce_grey(image, find, header)
-    return deep.reduce_colour(functools.partial(_open, stream, image_format, page), find, header)
+    with suppress(Exception):
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
 
 
 def _open(stream: IO[bytes], image_format: str | None, page: int = 0) -> ImageFile.ImageFile:
@@ -88,9 +102,7 @@ def _open(stream: IO[bytes], image_format: str | None, page: int = 0) -> ImageFi
         _register_heif()
     stream.seek(0)
     try:
-        image = Image.open(
-            stream, formats=("HEIF",) if image_format == "HEIF" else formats.PILLOW_FORMATS
-        )
+        image = Image.open(stream, formats=("HEIF",) if image_format == "HEIF" else PILLOW_FORMATS)
     except Image.DecompressionBombError:
         raise ValueError(TOO_LARGE) from None
     except UnidentifiedImageError:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
-from whytree.data.decoding.depth import Scale
+from whytree.data.decoding.depth import DeepImage
 
 TiffFile = TiffImagePlugin.TiffImageFile
 
@@ -61,8 +61,8 @@ def with_true_sign(values: NDArray[Any], image: TiffFile) -> NDArray[Any]:
     return values if true_type is None else values.view(true_type)
 
 
-def stated_scale(image: TiffFile) -> Scale:
-    """Return what the tags say of a deep page's values."""
+def with_tags(values: NDArray[Any], image: TiffFile) -> DeepImage:
+    """Return a deep page's values with what its tags say of them."""
     no_data = _first(image, _GDAL_NO_DATA)
     inverted = _first(image, Tag.PhotometricInterpretation) == _WHITE_IS_ZERO
     # Many programs write the type's own limit here, which says nothing of the picture.
@@ -74,8 +74,8 @@ def stated_scale(image: TiffFile) -> Scale:
         (_first(image, Tag.MinSampleValue), _first(image, Tag.MaxSampleValue)),
     ):
         if white is not None and white not in limits and (black or 0) < white < 1e38:
-            return Scale((black or 0, white), inverted, no_data)
-    return Scale((0, 4095) if _bits(image) == 12 else None, inverted, no_data)
+            return DeepImage(values, (black or 0, white), inverted, no_data)
+    return DeepImage(values, (0, 4095) if _bits(image) == 12 else None, inverted, no_data)
 
 
 def _full_pages(image: TiffFile) -> Iterator[tuple[int, object]]:

@@ -1,8 +1,26 @@
-"""The way to the layouts of the papers' data sets, which only `research/` knows."""
+"""The papers' data sets open like any other folder, but their layouts belong to `research/`.
+
+Nothing imports that package. Like a method, its reader is looked up by name, and only here.
+"""
 
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+from whytree.arrays import Floats
+from whytree.data.layouts.example import Example
+
+Attributes: TypeAlias = tuple[list[str], list[str], Floats]
+"""Classes, phrases, and the share of each class's images that show each phrase."""
 
 
-def published_layouts() -> Any:
+class PublishedLayouts(Protocol):
+    def read_examples(self, folder: Path) -> list[Example]:
+        """The pictures with their official splits, or none if it is no known data set."""
+
+    def read_attributes(self, folder: Path) -> Attributes:
+        """A folder that has none is refused."""
+
+
+def published_layouts() -> PublishedLayouts:
     return import_module("whytree.research.layouts.known")

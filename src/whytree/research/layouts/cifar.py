@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from whytree.data.examples import Example, nest, printable
-from whytree.data.layouts.contents import Contents
-from whytree.research.layouts.lists import consistent, damaged, fields
+from whytree.data.layouts.example import Example
+from whytree.names import printable
+from whytree.research.layouts.lists import as_published, fields
 from whytree.research.layouts.pickles import read_plain_pickle
 
 _SHAPE = (3, 32, 32)
@@ -31,21 +31,22 @@ def versions_in(root: Path) -> list[tuple[str, list[str], list[str]]]:
     ]
 
 
-def read(root: Path) -> Contents:
+def read(root: Path) -> list[Example]:
     """An image's id is `BATCH/CLASS/ROW`, and its source an array."""
     names_file, batches, levels = versions_in(root)[0]
-    with consistent(root / names_file):
+    with as_published(root / names_file):
         names = [dict(enumerate(_names(root / names_file, level))) for level in levels]
-    examples, paths = [], set()
+    examples = []
     for batch in batches:
         split, prefix = "test" if batch == batches[-1] else "train", printable(str(root / batch))
-        with consistent(root / batch):
+        with as_published(root / batch):
             pixels, labels = _batch(root / batch, levels)
             images = pixels.reshape(len(pixels), *_SHAPE).transpose(0, 2, 3, 1)
             for row, (image, *numbers) in enumerate(zip(images, *labels, strict=True)):
-                paths.add(path := tuple(own[int(n)] for own, n in zip(names, numbers, strict=True)))
-                examples.append(Example(f"{prefix}/{path[-1]}/{row:05d}", image, path[-1], split))
-    return Contents(examples, nest(sorted(paths)) if len(levels) > 1 else None)
+                path = tuple(own[int(n)] for own, n in zip(names, numbers, strict=True))
+                name = f"{prefix}/{path[-1]}/{row:05d}"
+                examples.append(Example(name, image, path[-1], split, ancestors=path[:-1]))
+    return examples
 
 
 def _names(path: Path, level: str) -> list[str]:
@@ -62,7 +63,8 @@ def _batch(path: Path, levels: Sequence[str]) -> tuple[Any, Any]:
         pixels = batch["data"].astype(np.uint8, casting="no", copy=False)
         return pixels, [batch[f"{level}labels"] for level in levels]
     size = len(levels) + np.prod(_SHAPE)
-    if not path.is_file() or path.stat().st_size % size or not path.stat().st_size:
-        raise damaged(path, "it is missing or cut short")
-    records = np.fromfile(path, dtype=np.uint8).reshape(-1, size)
+    records = np.fromfile(path, dtype=np.uint8)
+    if records.size % size or not records.size:
+        raise ValueError("it is cut short")
+    records = records.reshape(-1, size)
     return records[:, len(levels) :], records[:, : len(levels)].T

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from whytree.data.examples import example_at
-from whytree.data.layouts.contents import Contents
-from whytree.research.layouts.lists import Attributes, damaged, fields
+from whytree.data.layouts.example import Example, example_at
+from whytree.data.layouts.published import Attributes
+from whytree.research.layouts.lists import fields
 
 _SPLITS = {"1": "train", "0": "test"}
 
 
-def read(root: Path) -> Contents:
+def read(root: Path) -> list[Example]:
     """The images, with the official split."""
     places, files = _labels_and_splits(root), fields(root / "images.txt", 2)
-    return Contents([example_at(root / "images" / file, *places[image]) for image, file in files])
+    return [example_at(root / "images" / file, *places[image]) for image, file in files]
 
 
 def attributes(root: Path) -> Attributes:
@@ -23,7 +23,7 @@ def attributes(root: Path) -> Attributes:
     # The archive puts their names beside the data set's folder, and people move them.
     folders = (root / "attributes", root, root.resolve().parent)
     if not (found := [one for one in folders if (one / "attributes.txt").is_file()]):
-        raise damaged(root, "attributes.txt is neither in this folder nor beside it")
+        raise ValueError("attributes.txt is neither in this folder nor beside it")
     names = dict(fields(found[0] / "attributes.txt", 2))
     places = _labels_and_splits(root).items()
     training = {image: label for image, (label, split) in places if split == "train"}

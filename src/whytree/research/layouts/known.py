@@ -7,39 +7,38 @@ from pathlib import Path
 import numpy as np
 
 from whytree.data.documents import read_document
-from whytree.data.examples import example_at, nest
-from whytree.data.finding.walking import candidate_roots, image_names, subfolders
-from whytree.data.layouts.contents import Contents
+from whytree.data.layouts.example import Example, example_at
+from whytree.data.layouts.published import Attributes
+from whytree.data.layouts.walking import candidate_roots, image_names, subfolders
 from whytree.data.splits import SPLITS
 from whytree.errors import WhytreeError, note, warn
 from whytree.research.layouts import cifar, cub
-from whytree.research.layouts.lists import Attributes, consistent, damaged, fields
+from whytree.research.layouts.lists import as_published, fields
 
 _DOMAINS = {"A": "animals", "E": "electronics", "F": "fruits", "H": "hairstyles", "V": "vehicles"}
 
 
-def read_known_layout(folder: Path) -> Contents | None:
-    """Return the data set with its official splits, or None if the folder is not a known one."""
+def read_examples(folder: Path) -> list[Example]:
+    """Return the pictures with their official splits, or none if the folder is not a known one."""
     for root, name, read in _recognised(folder):
         note(f"{root}: reading it as {name}.")
-        with consistent(root):
-            contents = read(root)
-        if not contents.examples:
-            raise WhytreeError(f"{root}: its lists name no images. Unpack it again.")
-        return contents
-    return None
+        with as_published(root):
+            if examples := read(root):
+                return examples
+            raise ValueError("its lists name no images")
+    return []
 
 
 def read_attributes(folder: Path) -> Attributes:
     """Return the attributes of the data set in this folder."""
     for root, name, _ in _recognised(folder):
         if read := {"CUB-200-2011": cub.attributes, "LAD": _lad_attributes}.get(name):
-            with consistent(root):
+            with as_published(root):
                 return read(root)
     raise WhytreeError(f"{folder}: is not the folder of CUB or LAD. Give a CSV file.")
 
 
-def _recognised(folder: Path) -> Iterator[tuple[Path, str, Callable[[Path], Contents]]]:
+def _recognised(folder: Path) -> Iterator[tuple[Path, str, Callable[[Path], list[Example]]]]:
     """An official split comes before CoOp's."""
     for root in candidate_roots(folder):
         if cifar.versions_in(root):
@@ -62,7 +61,7 @@ def _holds(root: Path, *files: str) -> bool:
     return all((root / file).is_file() for file in files)
 
 
-def _tiny_imagenet(root: Path) -> Contents:
+def _tiny_imagenet(root: Path) -> list[Example]:
     """A class is named by its first synonym. `test` has no labels, so `val` takes its place."""
     words = dict(fields(root / "words.txt", 2, "\t"))
     names = {wnid: words[wnid].split(",")[0] for (wnid,) in fields(root / "wnids.txt", 1)}
@@ -81,18 +80,16 @@ def _tiny_imagenet(root: Path) -> Contents:
         # Many training scripts sort the validation images into class folders.
         folder = first_folder(f"val/{wnid}", f"val/images/{wnid}", "val")
         examples.append(example_at(folder / name, names[wnid], "test"))
-    return Contents(examples)
+    return examples
 
 
-def _flowers(root: Path) -> Contents:
+def _flowers(root: Path) -> list[Example]:
     """The download has no class names; `cat_to_name.json` supplies them."""
     from scipy.io import loadmat
 
     def numbers(path: Path, key: str) -> list[int]:
-        try:
+        with as_published(path):
             return [int(number) for number in loadmat(path, variable_names=[key])[key].ravel()]
-        except Exception:  # SciPy raises many kinds of error on a damaged file.
-            raise damaged(path, f"it is missing, damaged, or has no {key!r}") from None
 
     labels = dict(enumerate(map(str, numbers(root / "imagelabels.mat", "labels")), start=1))
     if (path := root / "cat_to_name.json").is_file():
@@ -100,39 +97,31 @@ def _flowers(root: Path) -> Contents:
         labels = {image: names[number] for image, number in labels.items()}
     else:
         warn(f"{path}: not found, so the classes go by number. Add it to give them their names.")
-    examples = [
+    return [
         example_at(root / "jpg" / f"image_{image:05d}.jpg", labels[image], split)
         for key, split in {"trnid": "train", "valid": "val", "tstid": "test"}.items()
         for image in sorted(numbers(root / "setid.mat", key))
     ]
-    return Contents(examples)
 
 
-def _food(root: Path) -> Contents:
-    examples = [
+def _food(root: Path) -> list[Example]:
+    return [
         example_at(root / "images" / f"{image}.jpg", label, split)
         for split in ("train", "test")
         for label, images in sorted(read_document(root / "meta" / f"{split}.json").items())
         for image in sorted(images)
     ]
-    return Contents(examples)
 
 
-def _lad(root: Path) -> Contents:
+def _lad(root: Path) -> list[Example]:
     """Its five domains are a taxonomy. Its own splits divide the classes, so none is used."""
-    classes = _lad_names(root, "label_list.txt")
-    examples = [
+    classes, examples = _lad_names(root, "label_list.txt"), []
+    for _, label, rest in fields(root / "LAD_annotations" / "images.txt", 3, ","):
         # The box between the label and the path has commas of its own.
-        example_at(root / "LAD_images" / rest.rsplit(",", 1)[1].strip(), classes[label])
-        for _, label, rest in fields(root / "LAD_annotations" / "images.txt", 3, ",")
-    ]
-    used = {example.label for example in examples}
-    paths = [
-        (_DOMAINS.get(label.removeprefix("Label_")[:1], "other"), name)
-        for label, name in classes.items()
-        if name in used
-    ]
-    return Contents(examples, nest(paths))
+        file = root / "LAD_images" / rest.rsplit(",", 1)[1].strip()
+        domain = _DOMAINS.get(label.removeprefix("Label_")[:1], "other")
+        examples.append(example_at(file, classes[label], ancestors=(domain,)))
+    return examples
 
 
 def _lad_attributes(root: Path) -> Attributes:
@@ -158,13 +147,12 @@ def _coop_files(root: Path) -> list[Path]:
     return sorted([*homes, root][0].glob("split_zhou_*.json"))
 
 
-def _coop(root: Path) -> Contents:
+def _coop(root: Path) -> list[Example]:
     """The paths in a split file start in its own folder, or in one just inside that."""
     file = _coop_files(root)[0]
-    with consistent(file):
-        lists = read_document(file)
-        rows = [(split, path, name) for split in SPLITS for path, _, name in lists[split]]
+    lists = read_document(file)
+    rows = [(split, path, name) for split in SPLITS for path, _, name in lists[split]]
     for folder in (file.parent, *subfolders(file.parent)):
         if any((folder / path).is_file() for _, path, _ in rows[:: 1 + len(rows) // 50]):
-            return Contents([example_at(folder / path, name, split) for split, path, name in rows])
-    raise damaged(file, "the images that it lists are not beside it")
+            return [example_at(folder / path, name, split) for split, path, name in rows]
+    raise ValueError(f"the images that {file.name} lists are not beside it")

@@ -1,21 +1,16 @@
 """Read the plain lists that come with a data set, and refuse them by name when damaged."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TypeAlias
 
-from whytree.arrays import Floats
+from whytree.data.guards import refusing_damage
 from whytree.data.text import read_text
-from whytree.errors import WhytreeError
-
-Attributes: TypeAlias = tuple[list[str], list[str], Floats]
-"""Classes, phrases, and the share of each class's images that show each phrase."""
 
 
-def damaged(path: Path, problem: str) -> WhytreeError:
-    """Return the refusal of one of a data set's own files."""
-    return WhytreeError(f"{path}: {problem}. Download and unpack the data set again.")
+def as_published(path: Path) -> AbstractContextManager[None]:
+    """Refuse the file or the folder if anything goes wrong within this block."""
+    return refusing_damage(path, "as published", "Download and unpack the data set again")
 
 
 def fields(path: Path, count: int, separator: str | None = None) -> Iterator[list[str]]:
@@ -24,17 +19,5 @@ def fields(path: Path, count: int, separator: str | None = None) -> Iterator[lis
         if line.strip():
             parts = [part.strip() for part in line.split(separator, count - 1)]
             if len(parts) < count:
-                raise damaged(path, f"line {number} has fewer than {count} fields")
+                raise ValueError(f"line {number} of {path.name} has fewer than {count} fields")
             yield parts
-
-
-@contextmanager
-def consistent(path: Path) -> Iterator[None]:
-    """Refuse the data set if, within this block, its files turn out not to fit together."""
-    try:
-        yield
-    except WhytreeError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        detail = f"no entry {error}" if isinstance(error, KeyError) else str(error)
-        raise damaged(path, f"not as published ({' '.join(detail.split())[:100]})") from None

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree import limits
-from whytree.research.layouts.lists import damaged
 
 
 class _Record:
@@ -51,21 +50,17 @@ class _Unpickler(pickle.Unpickler):
 
 def read_plain_pickle(path: Path) -> dict[str, Any]:
     """Return the pickled dictionary. Its values may be plain ones or arrays of integers."""
-    if not path.is_file() or path.stat().st_size > limits.MAX_PICKLE_BYTES:
-        raise damaged(path, f"it is missing, or larger than {limits.MAX_PICKLE_BYTES >> 20} MiB")
-    try:
-        raw = path.read_bytes()
-        _check_sizes(raw)
-        content = _Unpickler(io.BytesIO(raw), encoding="latin-1").load()
-        return {
-            key.decode() if isinstance(key, bytes) else key: (
-                _array(value) if isinstance(value, _Record) else value
-            )
-            for key, value in content.items()
-        }
-    except Exception as error:  # A damaged pickle can raise anything.
-        detail = " ".join(str(error).split())[:150] or type(error).__name__
-        raise damaged(path, f"cannot be read ({detail})") from None
+    if path.stat().st_size > limits.MAX_PICKLE_BYTES:
+        raise ValueError(f"it is larger than {limits.MAX_PICKLE_BYTES >> 20} MiB")
+    raw = path.read_bytes()
+    _check_sizes(raw)
+    content = _Unpickler(io.BytesIO(raw), encoding="latin-1").load()
+    return {
+        key.decode() if isinstance(key, bytes) else key: (
+            _array(value) if isinstance(value, _Record) else value
+        )
+        for key, value in content.items()
+    }
 
 
 def _check_sizes(raw: bytes) -> None:

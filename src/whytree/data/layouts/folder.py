@@ -1,18 +1,25 @@
-"""A folder of images, and the files in it that list them: a tool's export, or any table."""
+"""Decide what labels the images in a folder: a tool's export, class folders, or a table."""
 
 import os
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from whytree.data.examples import Example
-from whytree.data.finding.walking import candidate_roots, scan, subfolders
 from whytree.data.formats import suffix_of
-from whytree.data.labels.columns import ROBOFLOW_TABLE, find_splits
-from whytree.data.labels.listings import CVAT_CLASSES, LISTING_SUFFIXES, Listing, read_listing
-from whytree.data.layouts.contents import Contents, file_of
-from whytree.data.layouts.folders import read_tree
+from whytree.data.layouts.class_folders import read_class_folders
+from whytree.data.layouts.columns import ROBOFLOW_TABLE, find_splits
+from whytree.data.layouts.example import Example, example_at
+from whytree.data.layouts.listings import CVAT_CLASSES, LISTING_SUFFIXES, Listing, read_listing
+from whytree.data.layouts.published import published_layouts
+from whytree.data.layouts.walking import (
+    candidate_roots,
+    image_names,
+    scan,
+    search_images,
+    subfolders,
+)
 from whytree.data.splits import split_named
 from whytree.data.tables import TABLE_SUFFIXES
 from whytree.errors import WhytreeError, note, quietly, warn
@@ -24,44 +31,77 @@ _NAMED_LIKE_LABELS = re.compile("label|annot|truth|train|val|test|h[eo]ld.?out",
 _MOST_TABLES = 20
 
 
-def read_folder(root: Path, *, labelled: bool) -> Contents:
-    """Return a folder's images, labelled by a tool's export, by class folders or by a table."""
-    tree, doubts = read_tree(root)
+def read_folder(root: Path, *, labelled: bool) -> tuple[list[Example], list[Listing]]:
+    """Return every image, with a label or without, and the tables that may say more of them.
+
+    Unless `labelled`, no file of labels is read.
+    """
+    if published := published_layouts().read_examples(root):
+        return published + unlisted(published), []
+    examples, doubts = read_class_folders(root)
     if not labelled:
-        return tree
-    has_classes = len({one.label for one in tree.examples} - {None}) > 1
-    listings: list[Listing] = []
+        return examples, []
+    classes = sorted({str(one.label) for one in examples if one.label})
+    listings = _listings_in(root, has_classes=len(classes) > 1)
+    exports = [one for one in listings if _is_export(one.table.path)]
+    if not any(map(_gives_classes, exports)):
+        exports = [] if len(classes) > 1 else _tables_with_labels(listings)
+    if exports:
+        return _labelled_by(exports, examples, root), exports
+    for doubt in doubts:
+        warn(doubt)
+    if any(one.ancestors for one in examples):
+        note(
+            f"{root}: the classes are the innermost folders: {listed(classes)}. "
+            "The setting hierarchy.taxonomy=folders makes their nesting the tree."
+        )
+    for listing in listings:
+        _check_against_folders(listing, examples)
+    return _with_listed_splits(examples, listings), listings
+
+
+def unlisted(examples: Sequence[Example], table: Path | None = None) -> list[Example]:
+    """Return the other images in the folders of these.
+
+    Given their `table`, a whole folder that it omits counts too, if it lies among those it lists.
+    """
+    folders = {one.source.parent for one in examples if isinstance(one.source, Path)}
+    if table and len(folders) > 1 and all(f.is_relative_to(table.parent) for f in folders):
+        with suppress(ValueError):  # Absolute and relative paths have no common folder.
+            common = Path(os.path.commonpath(list(folders)))
+            if ".." not in common.parts[len(table.parent.parts) :]:
+                folders |= {common / name for name in map(os.path.dirname, search_images(common))}
+    known, found = {one.file for one in examples}, []
+    for folder in sorted(folders):
+        with suppress(WhytreeError):  # The images of a missing folder are reported one by one.
+            found += [folder / name for name in image_names(folder)]
+    return [example_at(file) for file in found if os.path.abspath(file) not in known]
+
+
+def _listings_in(root: Path, *, has_classes: bool) -> list[Listing]:
+    """A file that cannot be read is passed over, unless it was surely meant to give the labels."""
+    listings = []
     for file, split in _files_that_may_list(root).items():
         try:
             with quietly():
-                listings += filter(None, [read_listing(file, split)])
+                if listing := read_listing(file, split):
+                    listings.append(listing)
         except WhytreeError:
             is_meant = suffix_of(file) in TABLE_SUFFIXES and _NAMED_LIKE_LABELS.search(file.stem)
             if _is_export(file) or (is_meant and not has_classes):
                 raise
-    exports = [one for one in listings if _is_export(one.table.path)]
-    if not any(map(_gives_classes, exports)):
-        exports = [] if has_classes else _tables_with_labels(listings)
-    if exports:
-        names = listed([str(one.table.path.relative_to(root)) for one in exports])
-        note(f"{root}: the labels are in {names}.")
-        for workbook in (one.table.path for one in exports if one.table.unit == "row"):
-            read_listing(workbook)  # Aloud this time, as its other sheets matter now.
-        rows = [one for listing in exports for one in listing.examples(labelled=True)]
-        known = set(map(file_of, rows))
-        rows += [replace(one, label=None) for one in tree.examples if file_of(one) not in known]
-        return Contents(rows, listings=exports, is_listed=True)
-    for doubt in doubts:
-        warn(doubt)
-    if tree.taxonomy is not None:
-        classes = listed(sorted({str(one.label) for one in tree.examples if one.label}))
-        note(
-            f"{root}: the classes are the innermost folders: {classes}. "
-            "The setting hierarchy.taxonomy=folders makes their nesting the tree."
-        )
-    for listing in listings:
-        _check_against_folders(listing, tree.examples)
-    return Contents(_with_listed_splits(tree.examples, listings), tree.taxonomy, listings)
+    return listings
+
+
+def _labelled_by(listings: list[Listing], examples: list[Example], root: Path) -> list[Example]:
+    """The images that they do not list have no label."""
+    names = listed([str(one.table.path.relative_to(root)) for one in listings])
+    note(f"{root}: the labels are in {names}.")
+    for workbook in (one.table.path for one in listings if one.table.unit == "row"):
+        read_listing(workbook)  # Aloud this time, as its other sheets matter now.
+    rows = [one for listing in listings for one in listing.examples(labelled=True)]
+    known = {one.file for one in rows}
+    return rows + [one._replace(label=None) for one in examples if one.file not in known]
 
 
 def _files_that_may_list(folder: Path) -> dict[Path, str]:
@@ -138,9 +178,8 @@ def _check_against_folders(listing: Listing, examples: list[Example]) -> None:
     """Refuse to choose between folders and a table that gives one folder several labels."""
     is_ours = {"probability", "sha256"} & {*listing.table.header.cells}  # Answers, or marks.
     if (labels := listing.labels) and labels.named and not is_ours:
-        folders = {file_of(one): one.label for one in examples}
-        own = map(folders.get, map(os.path.abspath, listing.files))
-        pairs = {pair for pair in zip(own, labels.cells, strict=False) if all(pair)}
+        cells = listing.by_file(labels.cells)
+        pairs = {(one.label, own) for one in examples if one.label and (own := cells.get(one.file))}
         if len(dict(pairs)) < len(pairs):
             raise WhytreeError(
                 f"{listing.table.path}: its labels differ from the class folders. To use them, "
@@ -157,7 +196,7 @@ def _with_listed_splits(examples: list[Example], listings: list[Listing]) -> lis
         if not own and suffix_of(listing.table.path) == ".txt":
             own = [listing.split] * len(listing.table.rows)
         if any(map(split_named, set(own))):  # In a table of marks, "split" may be a concept.
-            splits.update(zip(map(os.path.abspath, listing.files), own, strict=False))
+            splits.update(listing.by_file(own))
     if not splits or any(one.split for one in examples):
         return examples
-    return [replace(one, split=splits.get(file_of(one), "")) for one in examples]
+    return [one._replace(split=splits.get(one.file, "")) for one in examples]

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from whytree.data.examples import printable
-from whytree.data.finding import shards
-from whytree.data.finding.archives import unpack_zip
 from whytree.data.formats import ARCHIVE_SUFFIXES, suffix_of
+from whytree.data.layouts import shards
+from whytree.data.layouts.archives import unpack_zip
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
+from whytree.names import printable
 
 
-class Given(NamedTuple):
+class DataPath(NamedTuple):
     """An archive stands for its folder in the cache, and its images are named as if inside it."""
 
     name: Path
@@ -24,7 +24,7 @@ class Given(NamedTuple):
     """Where the archive that `name` is, or lies in, was unpacked."""
 
     @classmethod
-    def find(cls, written: PathLike) -> "Given":
+    def find(cls, written: PathLike) -> "DataPath":
         """Refuse a path that does not exist. It may lead into an archive: `photos.zip/train`."""
         name = Path(os.path.expanduser(written))
         found = cls(name, name)

@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from whytree import limits
-from whytree.data.finding.walking import is_litter
 from whytree.data.guards import check_unpacked_size, refusing_damage
-from whytree.data.text import agreed_text
+from whytree.data.layouts.walking import is_litter
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import cache_folder
 from whytree.names import listed
@@ -22,7 +21,6 @@ from whytree.names import listed
 SMALL_BYTES = 256 << 20
 _ADVICE = "Unpack it yourself, and give the folder."
 _ENCRYPTED, _UTF8_NAME, _UNIX = 0x1, 0x800, 3
-_LATIN_DOS_PAGES = (437, 850, 852, 857, 775)
 _ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07", re.DOTALL)
 
 
@@ -106,14 +104,12 @@ def _name(path: Path, member: zipfile.ZipInfo) -> str:
     """macOS and Linux write UTF-8 without saying so, and Windows the code page of its language."""
     raw = member.filename.encode("cp437", "replace")
     # Python may have found the name in Unicode too, in an extra field.
-    if member.flag_bits & _UTF8_NAME or raw.decode("cp437") != member.filename:
+    if raw.isascii() or member.flag_bits & _UTF8_NAME or raw.decode("cp437") != member.filename:
         return member.filename
     if member.create_system == _UNIX:
         with suppress(UnicodeDecodeError):
             return raw.decode()
-    if agreed_text(raw, _LATIN_DOS_PAGES) is None:
-        raise WhytreeError(
-            f"{path}: its names, such as {member.filename!r}, are in a code page that a zip does "
-            "not name. Unpack it on the computer that made it, and give the folder."
-        )
-    return member.filename
+    raise WhytreeError(
+        f"{path}: its names, such as {member.filename!r}, are in a code page that a zip does "
+        "not name. Unpack it on the computer that made it, and give the folder."
+    )

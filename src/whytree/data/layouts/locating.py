@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from whytree.data.finding.walking import search_images
 from whytree.data.formats import IMAGE_SUFFIXES
+from whytree.data.layouts.walking import search_images
 from whytree.data.splits import split_named
 from whytree.errors import note
 from whytree.names import folded

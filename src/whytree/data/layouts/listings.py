@@ -1,24 +1,28 @@
 """Read a file that lists images, in any format, as a table with a column of paths."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from whytree.data.binary_tables import cell_text
 from whytree.data.documents import DOCUMENT_SUFFIXES
-from whytree.data.examples import Example, composed, example_at, printable
-from whytree.data.finding.locating import as_path, locate
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
-from whytree.data.labels import columns
-from whytree.data.labels.exports import Record, read_records, vertex_split
+from whytree.data.layouts import columns
+from whytree.data.layouts.example import Example, example_at
+from whytree.data.layouts.exports import Record, read_records, vertex_split
+from whytree.data.layouts.locating import as_path, locate
 from whytree.data.splits import split_named, split_of_row
 from whytree.data.tables import TABLE_SUFFIXES, Row, Table, column_key, read_table
 from whytree.data.text import read_text
 from whytree.errors import WhytreeError, note
-from whytree.names import listed
+from whytree.names import composed, listed, printable
+
+T = TypeVar("T")
 
 LISTING_SUFFIXES = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt", ".xml")
 CVAT_CLASSES = "synsets.txt"
@@ -42,6 +46,10 @@ class Listing:
     def files(self) -> list[Path]:
         """Each row's file, or where it should be. There are none if not one is found."""
         return locate(self.table.path, self.table.values(self.paths))
+
+    def by_file(self, cells: Sequence[T]) -> dict[str, T]:
+        """Given a cell for each row, return them by the absolute paths of the rows' files."""
+        return dict(zip(map(os.path.abspath, self.files), cells, strict=False))
 
     def examples(self, *, labelled: bool) -> list[Example]:
         """Return the images in the table's own order."""
@@ -69,8 +77,8 @@ class Listing:
                 file,
                 names and tuple(map(composed, names)),
                 split_of_row(split, self.split),
-                table.place(row),
-                row.get(annotator),
+                row=table.place(row),
+                annotator=row.get(annotator),
             )
             for row, file, names, split in zip(table.rows, self.files, cells, splits, strict=True)
         ]

@@ -11,8 +11,9 @@ from xml.etree import ElementTree
 
 from whytree.data.documents import read_document
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
-from whytree.data.labels.coco import is_coco, read_coco
-from whytree.data.labels.columns import labels_in
+from whytree.data.guards import refusing_damage
+from whytree.data.layouts.coco import is_coco, read_coco
+from whytree.data.layouts.columns import labels_in
 from whytree.data.splits import split_named
 from whytree.data.tables import CLASS_COLUMNS, column_key
 from whytree.data.text import read_text
@@ -40,12 +41,8 @@ def read_records(path: Path) -> list[Record]:
         ("a list of images, each with a 'path' and a 'label',", True, _plain),
     )
     tool, read = next((tool, read) for tool, matches, read in tools if matches)
-    try:
+    with refusing_damage(path, f"as {tool} has it", "Save or export it again"):
         return [{**record} for record in read(content, path)]
-    except WhytreeError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, ElementTree.ParseError):
-        raise WhytreeError(f"{path}: is not as {tool} has it. Save or export it again.") from None
 
 
 def vertex_split(use: str) -> str:

@@ -8,12 +8,12 @@ from typing import Any
 
 from whytree import limits
 from whytree.data.binary_tables import cell_text, class_names, opened_parquet, parquet_records
-from whytree.data.finding.archives import SMALL_BYTES, unpacked
-from whytree.data.finding.walking import is_litter
 from whytree.data.formats import IMAGE_SUFFIXES, suffix_of
 from whytree.data.guards import check_unpacked_size
+from whytree.data.layouts.archives import SMALL_BYTES, unpacked
+from whytree.data.layouts.walking import is_litter
 from whytree.data.splits import split_named, split_of_row
-from whytree.data.tables import SPLIT_COLUMNS, column_key, csv_writer
+from whytree.data.tables import SPLIT_COLUMNS, column_key, csv_line
 from whytree.errors import WhytreeError
 from whytree.names import listed
 
@@ -33,7 +33,7 @@ def unpack_shards(path: Path) -> Path | None:
         columns = list(dict.fromkeys(column for row in rows for column in row))
         with (folder / TABLE).open("w", encoding="utf-8", newline="") as stream:
             for cells in (columns, *(map(row.get, columns) for row in rows)):
-                csv_writer(stream).writerow(cells)
+                stream.write(csv_line(cells))
 
     stats = [(os.path.realpath(s), s.stat().st_size, s.stat().st_mtime_ns) for s in shards]
     return unpacked(path, (stats, TABLE), [TABLE], fill)

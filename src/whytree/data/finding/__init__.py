@@ -1,1 +1,0 @@
-"""Find the files: in folders, in archives, and by the paths that a table gives."""

@@ -1,1 +1,0 @@
-"""Read the labels and groups that tables give to images."""
