@@ -16,7 +16,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from whytree.concepts.merging import source_of
 from whytree.data.reading import read_images
 from whytree.errors import quietly
 from whytree.learn.recipes import recipe_for
@@ -26,6 +25,7 @@ from whytree.measure.efficiency import accuracy_by_nec, cue, unexplained_share
 from whytree.model.card import recorded
 from whytree.model.edits import Edit
 from whytree.model.model import Model
+from whytree.model.sources import Source
 from whytree.settings import HELD, Method, Settings
 from whytree.settings.parsing import updated
 from whytree.tasks.discover import discover
@@ -131,7 +131,7 @@ def compare_discovery(bench: Bench) -> None:
         model = quietly_fitted(replace(task, candidates=drawn), settings)
         words = random.choice(task.candidates.texts, NEW_WORDS, replace=False).tolist()
         edits = [Edit("add", word, for_=task.classes) for word in words]
-        source = source_of(((text, None) for text in drawn.texts), vectors=drawn.vectors)
+        source = Source.of(((text, None) for text in drawn.texts), vectors=drawn.vectors)
         held = recorded(updated(settings, {"concepts": [HELD]}))
         fitted = FittedModel(
             replace(model, sources=(source,)).with_card(settings=held),

@@ -1,17 +1,15 @@
 import json
-import time
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import toy
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from servers import ScriptedServer
+from tiny_encoders import tiny_siglip
 
 import whytree
-from whytree.concepts.context import SourceContext
-from whytree.encode.encoder import Encoder
-from whytree.settings import Settings
-from whytree.settings.parsing import updated
 
 
 @pytest.fixture(autouse=True)
@@ -25,36 +23,86 @@ def answers_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def real_encoder():
-    return Encoder()
+def tiny_encoder(tmp_path_factory):
+    """For tests in which no vector matters."""
+    return tiny_siglip(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    """The vectors that come with the package, by text."""
+    with np.load(Path(whytree.__file__).parent / "concepts" / "vectors.npz") as file:
+        return dict(zip(file["texts"].tolist(), file["vectors"].astype(np.float32), strict=True))
+
+
+@pytest.fixture(scope="session")
+def pictures_of(shipped):
+    """The vector of "a photo of a THING" stands in for photos of it."""
+    return lambda *things: np.array(
+        [shipped[f"a photo of {'an' if thing[0] in 'aeiou' else 'a'} {thing}"] for thing in things]
+    )
 
 
 @pytest.fixture
-def context(real_encoder):
-    """Makes a `SourceContext`, for what no command shows, such as an offline refit."""
+def encoded(tmp_path):
+    """The default encoder's vectors of some texts."""
 
-    def make(classes=("cat", "dog"), settings=(), **fields):
-        return SourceContext(classes, real_encoder, updated(Settings(), dict(settings)), **fields)
+    def encode(*texts):
+        (tmp_path / "texts.json").write_text(json.dumps(texts))
+        whytree.embed(texts=tmp_path / "texts.json", output=tmp_path / "texts.npz")
+        with np.load(tmp_path / "texts.npz") as file:
+            return file["embeddings"]
 
-    return make
+    return encode
 
 
 @pytest.fixture
 def embeddings(tmp_path):
     """Writes one image of each class. Without a backbone, nodes are named by their classes."""
 
-    def write(classes, vectors=None, backbone=toy.BACKBONE):
+    def write(classes, vectors=None, backbone=toy.BACKBONE, labels=None):
         vectors = np.eye(len(classes), toy.WIDTH) if vectors is None else np.array(vectors)
-        images = toy.image_set(vectors, range(len(classes)), classes, backbone=backbone)
-        (tmp_path / "images.npz").unlink(missing_ok=True)
-        return toy.written(tmp_path / "images.npz", images)
+        np.savez(
+            tmp_path / "images.npz",
+            embeddings=vectors / np.linalg.norm(vectors, axis=1, keepdims=True),
+            labels=range(len(classes)) if labels is None else labels,
+            classes=list(classes),
+            ids=[f"{row}.jpg" for row in range(len(vectors))],
+            backbone=str(backbone),
+        )
+        return tmp_path / "images.npz"
+
+    return write
+
+
+@pytest.fixture
+def tiny_images(embeddings, tiny_encoder):
+    return embeddings(["cat", "dog"], np.eye(2, 32), tiny_encoder)
+
+
+@pytest.fixture
+def phrase_file(tmp_path):
+    """Writes phrases with their vectors, and with the class that each is listed under, if any."""
+
+    def write(texts, vectors, owners=None, backbone=toy.BACKBONE):
+        owners = owners or [None] * len(texts)
+        classes = sorted(set(owners) - {None})
+        np.savez(
+            tmp_path / "phrases.npz",
+            embeddings=vectors,
+            texts=list(texts),
+            labels=[classes.index(owner) if owner else -1 for owner in owners],
+            classes=np.array(classes, dtype=str),
+            backbone=backbone,
+        )
+        return tmp_path / "phrases.npz"
 
     return write
 
 
 @pytest.fixture
 def listed(embeddings, tmp_path):
-    """What `write_candidates` writes for these sources, with no cleaning."""
+    """What `write_candidates` writes for these sources, by default with no cleaning."""
 
     def write(sources, classes=("cat", "dog"), settings=(), data=None):
         settings = {"cleaning.class_names": False, "cleaning.similarity": None, **dict(settings)}
@@ -72,6 +120,8 @@ def node_names(embeddings, tmp_path):
 
     def fit(nested, classes, vectors=None, settings=(), backbone=toy.BACKBONE):
         def spelled(one):
+            if isinstance(one, dict):
+                return {name: spelled(below) for name, below in one.items()}
             return classes[one] if isinstance(one, int) else list(map(spelled, one))
 
         (tmp_path / "tree.json").write_text(json.dumps(spelled(nested)))
@@ -88,17 +138,24 @@ def node_names(embeddings, tmp_path):
 
 
 @pytest.fixture
-def waits(monkeypatch):
-    """The seconds that ConceptNet's client would have slept."""
-    asked = []
-    clock = SimpleNamespace(sleep=asked.append, time=time.time, monotonic=lambda: 1000.0)
-    for module in ("whytree.concepts.conceptnet", "urllib3.util.retry"):
-        monkeypatch.setattr(f"{module}.time", clock)
-    return asked
-
-
-@pytest.fixture
 def server():
     with ScriptedServer() as scripted:
         yield scripted
         scripted.shutdown()
+
+
+@pytest.fixture
+def audit_of_old_model(tmp_path):
+    """The command that audits a model of format 1, which names its source but holds no list."""
+    folder = Path(__file__).parents[1] / "formats" / "1"
+
+    def command(source, **options):
+        with safe_open(folder / "model.whytree", "np") as file:
+            header = json.loads(file.metadata()["whytree"])
+        header["card"]["settings"]["concepts"] = [source]
+        header["card"]["settings"][source] |= options
+        model, images = tmp_path / "old.whytree", folder / "images.npz"
+        save_file(load_file(folder / "model.whytree"), model, {"whytree": json.dumps(header)})
+        return "audit", model, "--train", images, "--test", images, "--resamples", 0
+
+    return command

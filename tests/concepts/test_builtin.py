@@ -1,97 +1,70 @@
-import re
-from collections import Counter
+"""The built-in vocabulary. A caption's shipped vector stands in for photos of its thing."""
 
 import numpy as np
 import pytest
+import toy
 
-from whytree.concepts.builtin import (
-    builtin_candidates,
-    builtin_questions,
-    shipped_texts,
-    subject_things,
-)
-from whytree.concepts.groups import thing_captions
-from whytree.concepts.shipped import SHIPPED, ship, text_vectors
-from whytree.concepts.words import without_article
-from whytree.encode.encoder import Encoder
-from whytree.names import match_key
-from whytree.settings.encoder import EncoderSettings
+import whytree
+
+NO_HOLDOUT = {"holdout.enabled": False}
 
 
-class Watched(Encoder):
-    """The real encoder, which notes what it is asked for."""
+@pytest.fixture
+def fit(cli, embeddings, pictures_of, tmp_path):
+    """Fit on stand-ins for these things, and return what it said and each class's reasons."""
 
-    def __init__(self, **settings):
-        super().__init__(EncoderSettings(**settings))
-        self.asked = []
+    def run(things, *options):
+        means, labels = pictures_of(*things), np.repeat(np.arange(len(things)), 12)
+        noise = np.random.default_rng(0).normal(scale=0.2, size=(len(labels), toy.WIDTH))
+        data, model = embeddings(things, 20 * means[labels] + noise, labels=labels), tmp_path / "m"
+        said = cli("fit", data, "-o", model, "--set", "holdout.enabled=false", *options).err
+        return said, [one.main_reasons() for one in whytree.load(model).explain(means)]
 
-    def encode_texts(self, texts):
-        self.asked += texts
-        return Encoder().encode_texts(texts)
-
-
-@pytest.fixture(scope="module")
-def candidates():
-    return builtin_candidates(Encoder())
+    return run
 
 
-def test_every_phrase_is_short_and_plain(candidates):
-    plain = re.compile(r"[\w'-]+( [\w'-]+){0,6}")
-    assert [text for text in candidates.texts if not plain.fullmatch(text)] == []
+def test_only_a_text_that_is_not_shipped_is_encoded(listed, tmp_path):
+    (tmp_path / "mine.txt").write_text("A hooked beak\na zeppelin of cheese\nfur")
+    totals, uncached = {}, {"encoder.cache": False, "random.count": 6100}
+    with whytree.on_progress(lambda stage, done, total: totals.update({stage: total})):
+        listed(["builtin", "random", tmp_path / "mine.txt"], settings=uncached)
+    assert totals == {"Encoding phrases": 1}
 
 
-def test_no_phrase_stands_twice_in_any_spelling(candidates):
-    answers = [answer for question in builtin_questions() for answer in question.answers]
-    keys = (match_key(without_article(text)) for text in (*answers, *candidates.reserves))
-    assert [key for key, count in Counter(keys).items() if count > 1] == []
+def test_another_encoder_gets_no_shipped_vectors(tiny_images):
+    classifier = whytree.ConceptFlowClassifier("cbm", phrases=["fur"], settings=NO_HOLDOUT)
+    assert classifier.fit(tiny_images).transform(np.eye(2, 32)).shape == (2, 1)
 
 
-def test_every_subject_covers_things_that_can_be_recognised():
-    assert {one.about for one in builtin_questions()} - {None} == subject_things().keys()
-    assert frozenset().union(*subject_things().values()) - thing_captions().keys() == set()
+def test_images_that_no_subject_fits_cite_nothing_and_get_a_pointer_to_teaching(fit):
+    said, reasons = fit(("blood cell", "metal surface"))
+    assert "whytree teach" in said
+    assert not any(reasons)
 
 
-def test_the_shipped_vectors_are_current():
-    """If this fails, run `make vocabulary`."""
-    with np.load(SHIPPED) as file:
-        assert set(file["texts"].tolist()) == shipped_texts() | set(
-            map(Encoder().spelling, shipped_texts())
-        )
-        assert str(file["revision"]) == Encoder().checkpoint.revision
+def test_only_the_classes_without_a_subject_are_named(fit):
+    said, _ = fit(("blood cell", "horse", "bus"))
+    assert "fits the images of 'blood cell', so" in said
 
 
-def test_the_shipped_vectors_are_the_default_encoders():
-    texts = sorted(shipped_texts())[::900]
-    cosines = (text_vectors(texts, Encoder()) * Encoder().encode_texts(texts)).sum(axis=1)
-    assert cosines.min() > 0.998
+def test_the_papers_methods_take_the_answers_as_plain_phrases(fit):
+    said, reasons = fit(("blood cell", "horse", "bus"), "--method", "cbm")
+    assert "No subject" not in said
+    assert {reason.basis for own in reasons for reason in own} == {"phrase"}
 
 
-def test_the_default_encoder_has_nothing_to_encode():
-    encoder = Watched()
-    builtin_candidates(encoder)
-    assert encoder.asked == []
-
-
-def test_only_a_text_that_is_not_shipped_is_encoded():
-    encoder = Watched()
-    texts = ["a hooked beak", "a zeppelin made of cheese", "fur"]
-    vectors = text_vectors(texts, encoder)
-    assert encoder.asked == ["a zeppelin made of cheese"]
-    assert (vectors @ Encoder().encode_texts(texts).T).diagonal().min() > 0.998
-
-
-@pytest.mark.parametrize("settings", [{"backbone": "someone/another"}, {"revision": "0" * 40}])
-def test_another_encoder_or_revision_gets_no_shipped_vectors(settings):
-    encoder = Watched(**settings)
-    text_vectors(["a hooked beak", "fur"], encoder)
-    assert encoder.asked == ["a hooked beak", "fur"]
-
-
-def test_remaking_the_file_encodes_new_texts_and_drops_old_ones(tmp_path):
-    path = tmp_path / "vectors.npz"
-    ship(["a hooked beak", "fur"], Encoder(), path)
-    encoder = Watched()
-    ship(["fur", "a zeppelin made of cheese"], encoder, path)
-    assert encoder.asked == ["a zeppelin made of cheese"]
-    text_vectors(["a hooked beak", "fur", "a zeppelin made of cheese"], encoder, path)
-    assert encoder.asked[1:] == ["a hooked beak"]
+def test_on_real_photos_no_question_is_answered_twice_or_off_its_subject(listed, shared):
+    classifier = whytree.ConceptFlowClassifier(shots=40, settings=NO_HOLDOUT)
+    classifier.fit(shared / "embeddings" / "cifar10-train.npz")
+    with np.load(shared / "embeddings" / "cifar10-test.npz") as file:
+        vectors, truth = file["embeddings"][::10], file["classes"][file["labels"][::10]]
+    questions = listed("builtin", data=shared / "embeddings" / "cifar10-train.npz")["questions"]
+    question_of = {answer: at for at, one in enumerate(questions) for answer in one["answers"]}
+    subjects = {name: set() for name in truth}
+    for one in classifier.explain(vectors):
+        cited = {reason.concept for step in one.path for reason in step.reasons if reason.cited}
+        assert len({question_of[answer] for answer in cited}) == len(cited)
+        subjects[one.label] |= {questions[question_of[answer]].get("about") for answer in cited}
+    assert "an animal" in subjects["horse"] - subjects["truck"]
+    assert "a vehicle" in subjects["truck"] - subjects["horse"]
+    assert classifier.score(vectors, truth) > 0.88

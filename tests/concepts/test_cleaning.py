@@ -1,23 +1,28 @@
+import json
+import re
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.arrays import unit_rows
-from whytree.concepts import cleaning
-from whytree.concepts.candidates import Candidates
-from whytree.concepts.cleaning import ClassNames, clean
-from whytree.settings.sources import CleaningSettings
 
 
-def at_angles(degrees, **fields):
-    """Phrases on a circle. A cosine of 0.9 is an angle of 25.8 degrees."""
-    angles = np.radians(list(degrees.values()))
-    vectors = unit_rows(np.column_stack([np.cos(angles), np.sin(angles)]))
-    return Candidates(tuple(degrees), vectors, **fields)
+@pytest.fixture
+def cleaned(listed, embeddings, phrase_file):
+    """What is left of phrases on a circle. A cosine of 0.9 is an angle of 25.8 degrees."""
+
+    def clean(degrees, classes=("cat", "dog"), owners=None, **cleaning):
+        angles = np.radians(list(degrees.values()))
+        file = phrase_file(degrees, np.column_stack([np.cos(angles), np.sin(angles)]), owners, "")
+        cleaning = {"class_names": True, "similarity": 0.9} | cleaning
+        return listed(
+            file, settings={"cleaning": cleaning}, data=embeddings(classes, np.eye(2), "")
+        )
+
+    return clean
 
 
+@pytest.mark.filterwarnings("ignore:.*phrases name a class")
 @pytest.mark.parametrize(
     ("name", "naming", "innocent"),
     [
@@ -42,56 +47,49 @@ def at_angles(degrees, **fields):
         ("猫", ["猫の耳"], ["犬の耳"]),
     ],
 )
-def test_class_names_count_as_whole_words_in_either_number(name, naming, innocent):
-    names = ClassNames([name])
-    assert [phrase for phrase in naming + innocent if names.named_in(phrase) == name] == naming
+def test_class_names_count_as_whole_words_in_either_number(name, naming, innocent, cleaned):
+    kept = cleaned(dict.fromkeys([*naming, *innocent, "zip"], 0), [name, "emu"], similarity=None)
+    assert set(kept["*"]) == {*innocent, "zip"}
 
 
-def test_an_allowed_name_is_removed_only_where_it_stands_alone():
-    phrases = at_angles({"red": 0, "red wings": 90, "fur": 180})
-    kept, _ = clean(phrases, ["Red", "cat"], CleaningSettings(allowed_names=("red",)))
-    assert kept.texts == ("red wings", "fur")
+def test_an_allowed_name_is_removed_only_where_it_stands_alone(cleaned):
+    kept = cleaned({"red": 0, "red wings": 90, "fur": 180}, ["Red", "cat"], allowed_names=["red"])
+    assert kept == {"*": ["fur", "red wings"]}
 
 
-def test_losing_most_phrases_warns_and_losing_all_is_an_error():
+def test_losing_most_phrases_warns_and_losing_all_is_an_error(cleaned):
     with pytest.warns(WhytreeWarning, match="2 of the 3 phrases name a class"):
-        clean(at_angles({"cat": 0, "cats": 90, "fur": 180}), ["cat"], CleaningSettings())
+        cleaned({"cat": 0, "cats": 90, "fur": 180})
     with pytest.raises(WhytreeError, match="No concept survives.*cleaning.class_names=false"):
-        clean(at_angles({"cat": 0}), ["cat"], CleaningSettings())
-    assert len(clean(at_angles({"cat": 0}), ["cat"], CleaningSettings(class_names=False))[0]) == 1
+        cleaned({"cat": 0})
+    assert cleaned({"cat": 0}, class_names=False) == {"*": ["cat"]}
 
 
-def test_the_plainer_phrase_survives_and_inherits():
-    phrases = at_angles(
-        {"very soft fur": 20, "fur": 0, "a lot of soft fur": 40, "a hard beak": 100, "beak": 90},
-        classes={"very soft fur": {0}, "fur": {1}, "beak": {1}},
-        priorities={"very soft fur": 3.0, "fur": 1.0},
-    )
-    kept, removals = clean(phrases, ["cat", "dog"], CleaningSettings())
+def test_the_plainer_phrase_survives_and_is_open_wherever_either_was(cleaned):
+    phrases = {"very soft fur": 20, "fur": 0, "a lot of soft fur": 40, "a big beak": 99, "beak": 90}
     # "a lot of soft fur" is close only to a phrase that is gone.
-    assert kept.texts == ("fur", "a lot of soft fur", "beak")
-    assert kept.classes == {"fur": {0, 1}}
-    assert kept.priorities == {"fur": 3.0}
-    assert [(removal.text, removal.why) for removal in removals] == [
-        ("very soft fur", "is too like 'fur' (cosine 0.94)"),
-        ("a hard beak", "is too like 'beak' (cosine 0.98)"),
-    ]
-    assert len(clean(phrases, [], CleaningSettings(), near_duplicates=False)[0]) == 5
-    assert len(clean(phrases, [], CleaningSettings(similarity=None))[0]) == 5
+    assert cleaned(phrases, owners=["cat", "dog", None, None, "dog"]) == {
+        "cat": ["fur"],
+        "dog": ["fur"],
+        "*": ["a lot of soft fur", "beak"],
+    }
+    assert len(cleaned(phrases, similarity=None)["*"]) == 5
 
 
-def test_phrases_of_different_colours_are_no_duplicates():
-    phrases = at_angles({"blue throat": 0, "white throat": 5, "bluish throat": 10})
-    assert clean(phrases, [], CleaningSettings())[0].texts == ("blue throat", "white throat")
-    assert clean(phrases, [], CleaningSettings(keep_colours=False))[0].texts == ("blue throat",)
+def test_phrases_of_different_colours_are_no_duplicates(cleaned):
+    phrases = {"blue throat": 0, "white throat": 5, "bluish throat": 10}
+    assert cleaned(phrases) == {"*": ["blue throat", "white throat"]}
+    assert cleaned(phrases, keep_colours=False) == {"*": ["blue throat"]}
 
 
-@given(seed=st.integers(0, 1000), count=st.integers(0, 60), block=st.integers(1, 16))
-def test_blocks_agree_with_the_plain_greedy_rule_in_any_order(seed, count, block):
-    random = np.random.default_rng(seed)
-    vectors = unit_rows(random.normal(size=(count, 3)))
-    texts = tuple(f"phrase {row:02}" for row in range(count))
-    kept, stand_ins = [], {}
+@pytest.mark.parametrize("count", [60, 700])
+def test_a_list_of_any_length_and_order_follows_the_plain_greedy_rule(
+    count, cli, embeddings, phrase_file, tmp_path
+):
+    random = np.random.default_rng(count)
+    vectors = random.normal(size=(count, 5))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    texts, kept, stand_ins = np.array([f"phrase {row:03}" for row in range(count)]), [], {}
     for row in range(count):
         cosines = vectors[kept] @ vectors[row]
         if (cosines > 0.9).any():
@@ -99,9 +97,11 @@ def test_blocks_agree_with_the_plain_greedy_rule_in_any_order(seed, count, block
         else:
             kept.append(row)
 
-    shuffled = Candidates(texts, vectors).take(random.permutation(count))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cleaning, "_BLOCK", block)
-        survivors, removals = clean(shuffled, [], CleaningSettings())
-    assert sorted(survivors.texts) == [texts[row] for row in kept]
-    assert {removal.text: removal.match for removal in removals} == stand_ins
+    order = random.permutation(count)
+    file, data = (
+        phrase_file(texts[order], vectors[order], None, ""),
+        embeddings("ab", np.eye(2, 5), ""),
+    )
+    printed = cli("concepts", data, "--source", file, "-o", tmp_path / "out.json").out
+    assert dict(re.findall("Removed '(.*)': it is too like '(.*)'", printed)) == stand_ins != {}
+    assert json.loads((tmp_path / "out.json").read_text()) == {"*": texts[kept].tolist()}

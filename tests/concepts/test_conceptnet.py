@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import threading
+import time
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -11,7 +13,6 @@ from hypothesis import strategies as st
 from servers import Answer, unanswered_address
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.concepts.gather import gather
 
 EDGES = [
     ("/r/HasA", "/c/en/cat", "/c/en/four_legs", 5.0),
@@ -37,8 +38,15 @@ AS_PANDAS_SAVES_IT = DUMP.replace(b'"', b'""').replace(b"{", b'"{').replace(b"}"
 
 
 @pytest.fixture(autouse=True)
-def no_pauses(waits):
-    """Requests are paced, and no test should wait for that."""
+def waits(monkeypatch):
+    """The seconds that the client would have slept. The server's threads do sleep."""
+    asked, sleep, client = [], time.sleep, threading.current_thread()
+
+    def skip(seconds):
+        (asked.append if threading.current_thread() is client else sleep)(seconds)
+
+    monkeypatch.setattr(time, "sleep", skip)
+    return asked
 
 
 @pytest.fixture
@@ -82,6 +90,12 @@ def test_a_second_hop_ranks_lower_and_a_limit_keeps_the_heaviest(from_dump):
     assert from_dump(DUMP, per_class=1) == {"cat": ["four legs"], "dog": ["snout"]}
 
 
+def test_a_near_duplicate_hands_on_its_rank(listed, tmp_path):
+    (tmp_path / "dump").write_bytes(DUMP.replace(b"nine_long_lives", b"pet_."))
+    settings = {"conceptnet.dump": tmp_path / "dump", "cleaning.similarity": 0.99}
+    assert listed("conceptnet", settings=settings)["cat"] == ["four legs", "pet", "paw"]
+
+
 def test_the_dump_is_read_once_until_it_changes(from_dump, tmp_path):
     from_dump(DUMP)
     written = (path := tmp_path / "dump").stat().st_mtime_ns
@@ -122,15 +136,19 @@ def test_a_damaged_dump_gives_terms_or_one_line(from_dump, start, cut, junk):
     assert not any("\n" in line for line in lines)
 
 
-def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(server, listed, context):
+def test_the_api_gives_the_same_across_pages_and_hiccups_and_is_asked_once(server, listed):
     server.answers = [Answer("<h1>Bad Gateway</h1>", 502), api]
     settings = {"conceptnet.api": server.url}
     assert listed("conceptnet", settings=settings) == ONE_HOP
     assert any("offset=4" in request.path for request in server.requests)
     server.requests.clear()
     assert listed("conceptnet", settings=settings) == ONE_HOP
-    with pytest.raises(WhytreeError, match="not in the cache. Nothing was sent"):
-        gather(["conceptnet"], context(["horse"], settings, offline=True))
+    assert not server.requests
+
+
+def test_an_audit_does_not_ask_the_server_that_a_model_names(server, refused, audit_of_old_model):
+    command = audit_of_old_model("conceptnet", api=server.url)
+    assert "not in the cache. Nothing was sent" in refused(*command)
     assert not server.requests
 
 
@@ -152,13 +170,13 @@ def test_an_outage_fails_fast_and_points_to_the_dump(answer, cause, requests, se
     assert len(server.requests) == requests
 
 
-def test_requests_keep_to_the_hourly_limit_and_wait_when_told(server, listed, waits):
+def test_requests_keep_to_the_hourly_limit_and_wait_when_told(server, listed, waits, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 1000.0)
     server.answers = [Answer({}, 429, {"Retry-After": "30"}), api]
     listed("conceptnet", settings={"conceptnet.api": server.url})
     assert 30 in waits
-    assert (
-        sum(3600 / 6000 < wait < 1 for wait in waits) == len(server.requests) - 2
-    )  # One was a retry.
+    paced = sum(3600 / 6000 < wait < 1 for wait in waits)
+    assert paced == len(server.requests) - 2  # One was the first, and one a retry.
 
 
 def test_no_server_is_assumed_and_a_dead_one_is_named(listed):

@@ -1,16 +1,12 @@
 import json
-from dataclasses import replace
+import shutil
 
 import numpy as np
 import pytest
 import toy
 from servers import completion
 
-from whytree.concepts.cleaning import clean
-from whytree.concepts.gather import gather
-from whytree.data.features import Features
-from whytree.learn.answering.scoring import answers_of
-from whytree.settings.sources import CleaningSettings
+from whytree import ConceptFlowClassifier
 
 
 @pytest.fixture
@@ -43,35 +39,37 @@ def test_it_says_what_was_removed_and_writes_what_fit_reads(write, cli, toy_file
     assert set(node["branches"][0]["weights"]) == {"long whiskers", "Floppy Ears", "four legs"}
 
 
-def test_the_built_in_vocabulary_is_cut_to_the_datas_subjects(
-    write, real_encoder, context, tmp_path
-):
-    birds = real_encoder.encode_texts(["a photo of a robin", "a photo of a crow"])
-    data = toy.image_set(birds, [0, 1], ("robin", "crow"))
-    toy.written(tmp_path / "birds.npz", data)
-    printed, written = write(data=tmp_path / "birds.npz")
+def test_the_built_in_vocabulary_is_cut_to_the_datas_subjects(write, embeddings, encoded, tmp_path):
+    birds = encoded("a photo of a robin", "a photo of a crow")
+    printed, written = write(data=(data := embeddings(["robin", "crow"], birds)))
     assert "built-in phrases on other subjects" in printed
     assert {one.get("about") for one in written["questions"]} == {None, "an animal", "a bird"}
     assert list(written) == ["questions"]
 
     # They read back the same, to the last score.
+    assert (
+        write("--source", shutil.copy(tmp_path / "out.json", tmp_path / "a.json"), data=data)[1]
+        == written
+    )
     scored = []
-    for source in ("builtin", str(tmp_path / "out.json")):
-        found, _ = clean(gather([source], context(data.classes)), data.classes, CleaningSettings())
-        answers = answers_of(found.tidied())
-        scored.append(dict(zip(answers.names, answers.scores(Features(birds)).T, strict=True)))
-    assert len(scored[1]) == sum(len(one["answers"]) for one in written["questions"])
+    for source in ("builtin", tmp_path / "out.json"):
+        fitted = ConceptFlowClassifier(concepts=source).fit(data)
+        scored.append(
+            dict(zip(fitted.get_feature_names_out(), fitted.transform(birds).T, strict=True))
+        )
+    assert scored[0].keys() == scored[1].keys() != set()
     for answer, scores in scored[1].items():
         np.testing.assert_allclose(scores, scored[0][answer], atol=1e-5)
 
 
-def test_a_class_may_be_named_like_the_key_for_all_classes(write, context, tmp_path):
-    data = replace(toy.images(1).take([0, 1]), classes=("concepts", "dog"))
-    toy.written(tmp_path / "odd.npz", data)
+def test_a_class_may_be_named_like_the_key_for_all_classes(write, embeddings, tmp_path):
+    data = embeddings(["concepts", "dog"])
     (tmp_path / "mine.csv").write_text("concept,class\nhooves,concepts\nfour legs,\n")
-    write("--source", tmp_path / "mine.csv", data=tmp_path / "odd.npz")
-    found = gather([str(tmp_path / "out.json")], context(data.classes))
-    assert (found.texts, found.classes) == (("four legs", "hooves"), {"hooves": {0}})
+    _, written = write("--source", tmp_path / "mine.csv", data=data)
+    assert {"class": "concepts", "concepts": ["hooves"]} in written["*"]
+    assert "four legs" in written["*"]
+    copy = shutil.copy(tmp_path / "out.json", tmp_path / "copy.json")
+    assert write("--source", copy, data=data)[1] == written
 
 
 def test_fit_and_audit_reuse_the_replies_and_the_model_holds_no_key(

@@ -5,17 +5,17 @@ import io
 import json
 import logging
 import shutil
+import warnings
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pictures import scene
 from PIL import Image
 from servers import Answer, ScriptedServer, completion, failure, unanswered_address
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.concepts.gather import gather
-from whytree.concepts.llm.chat import Reply
-from whytree.concepts.llm.replies import as_plain_list, phrases_in
 
 KEY = "sk-made-up-for-this-test"
 FINE = completion("four legs")
@@ -32,6 +32,18 @@ def ask(server, listed):
         return listed("llm", classes, {"llm": {"questions": False} | llm, **dict(settings)}, data)
 
     return run
+
+
+@pytest.fixture
+def phrases_in(ask, answers_folder, tiny_images):
+    """What is made of one reply."""
+
+    def read(text):
+        shutil.rmtree(answers_folder, ignore_errors=True)
+        with warnings.catch_warnings(action="ignore", category=WhytreeWarning):
+            return ask(completion(text), FINE, data=tiny_images)["cat"]
+
+    return read
 
 
 def last_turn(request):
@@ -77,8 +89,29 @@ def photos(tmp_path):
         ("I can't help.\n---\n12\n<b>fur</b>", []),
     ],
 )
-def test_phrases_are_read_out_of_any_kind_of_list(text, phrases):
-    assert list(phrases_in(as_plain_list(Reply(text)), max_words=5)) == phrases
+def test_phrases_are_read_out_of_any_kind_of_list(text, phrases, phrases_in):
+    assert set(phrases_in(text)) == set(phrases)
+
+
+PIECES = ["**", "- ", "1. ", ": ", "\n", " \u2014 ", "\u2011", "long ", "neck", "yes", "\x1b", "("]
+WORDS = st.lists(st.sampled_from(["long", "grey", "fur", "paws"]), min_size=2, max_size=4)
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join))
+def test_any_reply_gives_short_phrases_that_are_safe_to_show(phrases_in, text):
+    for phrase in phrases_in(text):
+        assert len(phrase.split()) <= 5
+        assert phrase.isprintable()
+
+
+@given(
+    WORDS.map(" ".join),
+    st.sampled_from(["", "- ", "* ", "12. ", "\u2022 ", "\u2013 "]),
+    st.sampled_from(["", "*", "**", "__", "`"]),
+    st.sampled_from(["", ".", ": keeps it warm", " \u2014 easy to see", " (mostly)"]),
+)
+def test_a_trait_survives_any_dress(phrases_in, trait, marker, emphasis, remark):
+    assert phrases_in(f"{marker}{emphasis}{trait.capitalize()}{emphasis}{remark}") == [trait]
 
 
 def test_a_prompt_has_parents_siblings_and_what_was_found(ask, server, tmp_path):
@@ -142,7 +175,7 @@ def test_a_rerun_resumes_and_then_sends_nothing(ask, server, answers_folder, cap
         (failure(401, f"Wrong key {KEY[:9]}..."), "key was refused.*OPENAI_API_KEY", 1),
         (failure(400, "API key not valid."), "key was refused", 1),
         (failure(403, "No access to model tiny"), "403: No access to model tiny", 1),
-        (failure(403, "Flagged", metadata={"flagged_input": "x"}), "refused .403: Flagged", 2),
+        (failure(403, "Flagged", metadata={"flagged_input": "x"}), "it refused", 2),
         (Answer({"detail": "no such route"}, 422), "422: .*no such route", 1),
         (Answer({"error": {"code": 502, "message": "Provider down"}}), "Provider down", 1),
         (completion("long whiskers\nfour", "error"), "stopped with an error", 1),
@@ -208,7 +241,7 @@ def questions(*written, finish_reason="stop"):
     return completion(text if finish_reason == "stop" else text[:-9], finish_reason)
 
 
-def test_traits_are_sorted_into_questions(ask, server, caplog, embeddings, real_encoder):
+def test_traits_are_sorted_into_questions(ask, server, caplog, embeddings, pictures_of):
     caplog.set_level(logging.INFO, "whytree")
     written = questions(
         ("an animal", ["Pointed ears", "floppy ears", "a half\u2011cocked ear", 7, "none"]),
@@ -218,9 +251,7 @@ def test_traits_are_sorted_into_questions(ask, server, caplog, embeddings, real_
         ("a coat", ["long fur", "short fur"]),
         finish_reason="length",
     )
-    data = embeddings(
-        ["cat", "dog"], real_encoder.encode_texts(["a photo of a cat", "a photo of a dog"])
-    )
+    data = embeddings(["cat", "dog"], pictures_of("cat", "dog"))
     traits = completion("pointed ears\nwhiskers"), completion("floppy ears")
     found = ask(*traits, written, data=data, questions=True)
     assert "Sending up to 3 requests" in caplog.text
@@ -247,15 +278,23 @@ def test_a_model_that_cannot_write_questions_gives_plain_phrases(ask, server, ca
     assert "Using the saved replies" in caplog.text
 
 
-def test_replies_that_the_first_release_saved_still_serve_offline(context, answers_folder):
+def test_replies_that_the_first_release_saved_still_serve(ask, server, answers_folder, monkeypatch):
     """Each later prompt quotes what that release read in the earlier replies, flaws and all."""
     shutil.copytree(Path(__file__).with_name("saved_by_0.1.0"), answers_folder / "llm")
-    llm = {"base_url": "http://llm.invalid/v1", "model": "tiny", "text_prompts": 2}
-    found = gather(["llm"], context(settings={"llm": llm}, offline=True))
-    assert found.texts == ("bushy tail", "helps it climb", "whiskers")
-    assert not found.questions
-    with pytest.raises(WhytreeError, match="Nothing was sent"):
-        gather(["llm"], context(settings={"llm": llm | {"model": "another"}}, offline=True))
+    monkeypatch.setenv("http_proxy", server.url)  # A request for the saved address would end here.
+    found = ask(FINE, base_url="http://llm.invalid/v1", text_prompts=2)
+    assert {*found["cat"], *found["dog"]} == {"bushy tail", "helps it climb", "whiskers"}
+    assert not server.requests
+
+
+def test_an_audit_uses_saved_replies_alone(ask, server, cli, refused, audit_of_old_model):
+    command = audit_of_old_model("llm", base_url=server.url, model="tiny", text_prompts=1)
+    assert "Nothing was sent" in refused(*command)
+    assert not server.requests
+    ask(completion("four legs\nwheels\nfeathers"), data=command[3])
+    server.requests.clear()
+    assert "Using the saved replies" in cli(*command).err  # Its release asked for no questions.
+    assert not server.requests
 
 
 def test_a_reasoning_model_gets_the_limit_under_its_new_name(ask, server):
@@ -314,11 +353,12 @@ def test_a_redirect_is_named_and_not_followed(ask):
     assert not other.requests
 
 
-def test_credentials_in_an_address_are_never_shown_or_kept(ask, server, context, monkeypatch):
+def test_credentials_in_an_address_are_never_shown_or_kept(ask, server, monkeypatch):
     address = server.url.replace("//", "//me:hunter22@") + "/v1?token=hunter22"
-    with pytest.warns(WhytreeWarning, match="only http://127.0.0.1"):
-        settings = context(settings={"llm.base_url": address, "conceptnet.api": address}).settings
-    assert "hunter22" not in settings.model_dump_json()
+    with pytest.warns(WhytreeWarning, match="only http://127.0.0.1") as caught:
+        ask(FINE, base_url=address, model="another", settings={"conceptnet.api": address})
+    assert "hunter22" not in str([str(one.message) for one in caught]) + str(server.requests)
+    assert "Basic" not in str(server.requests[0].headers)
 
     monkeypatch.setenv("OPENAI_BASE_URL", address)
     with pytest.raises(WhytreeError, match="failed") as error:

@@ -11,14 +11,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from huggingface_hub import snapshot_download
+from pictures import put
 from scipy.stats import binomtest
 from servers import served_model
 
 import whytree
-from whytree.concepts.llm.marking import llm_marks
-from whytree.names import folded
-from whytree.settings import Settings
-from whytree.settings.parsing import updated
 
 pytestmark = pytest.mark.timeout(3600)
 
@@ -57,13 +54,13 @@ def test_concepts_and_a_node_name_from_a_real_server_explain_a_picture(
     cli(*fit)  # with the server gone
     assert model.read_bytes() == first
 
-    said = folded(" ".join(replies_in(answers_folder)))
+    said = " ".join(" ".join(replies_in(answers_folder)).lower().split())
     (explanation,) = cli("explain", model, next((pictures / "cat").iterdir()), "--json").json
     reasons = [reason["concept"] for step in explanation["path"] for reason in step["reasons"]]
     assert reasons
-    assert all(folded(reason) in said for reason in reasons)
+    assert all(reason.lower() in said for reason in reasons)
     node = cli("show", model, "--json").json["nodes"][1]["name"]
-    assert f': "{folded(node)}"' in said
+    assert f': "{node.lower()}"' in said
 
 
 def without_tiling(model, folder):
@@ -84,10 +81,18 @@ def vision_model(tmp_path_factory):
         yield address, name
 
 
-def marks_of(vision_model, pairs):
+def marks_of(vision_model, folder, concept, pictures):
+    """Its answer for each of an even number of pictures, which `ask` gets as two classes."""
+    copies = [folder / concept / "ab"[n % 2] / f"{n}{one.suffix}" for n, one in enumerate(pictures)]
+    for picture, copy in zip(pictures, copies, strict=True):
+        put(copy, picture.read_bytes())
     address, name = vision_model
     llm = {"base_url": address, "model": name, "temperature": 0, "timeout": 900, "max_tokens": 8}
-    return list(llm_marks(pairs, updated(Settings(), {"llm": llm})))
+    settings = {"llm": llm, "holdout.enabled": False, "parts.enabled": False}
+    fitted = whytree.ConceptFlowClassifier(settings=settings).fit(folder / concept)
+    rows = fitted.ask(folder / concept, marks=folder / f"{concept}.csv", concept=concept, llm=True)
+    answers = {Path(row["id"]): row["answer"] for row in rows}
+    return [answers[copy] for copy in copies]
 
 
 @pytest.mark.manual
@@ -105,10 +110,10 @@ def test_a_real_vision_model_sees_the_images(cli, tmp_path, answers_folder, visi
 
 
 @pytest.mark.manual
-def test_a_real_vision_model_marks_what_is_plain_to_see(vision_model):
+def test_a_real_vision_model_marks_what_is_plain_to_see(vision_model, tmp_path):
     car, flower = (min((SAMPLE / "train" / name).iterdir()) for name in ("car", "flower"))
-    pairs = [(image, concept) for image in (car, flower) for concept in ("wheels", "petals")]
-    assert marks_of(vision_model, pairs) == ["yes", "no", "no", "yes"]
+    assert marks_of(vision_model, tmp_path, "wheels", [car, flower]) == ["yes", "no"]
+    assert marks_of(vision_model, tmp_path, "petals", [car, flower]) == ["no", "yes"]
 
 
 @pytest.mark.manual
@@ -133,23 +138,21 @@ def test_ask_has_a_real_vision_model_answer_into_the_marks(cli, tmp_path, vision
 
 
 @pytest.mark.manual
-def test_a_real_vision_model_answers_about_cells(vision_model, shared):
+def test_a_real_vision_model_answers_about_cells(vision_model, shared, tmp_path):
     """Prints the agreement with the annotators, on as many of their yeses as of their noes."""
     cells = shared / "photos" / "cells"
     with (cells / "train-marks.csv").open(encoding="utf-8") as stream:
         rows = list(csv.DictReader(stream))
-    draw, pairs, truths = random.Random(0), [], []
-    concepts = list(rows[0])[1:]
-    for concept in concepts + draw.sample(concepts, 40 - len(concepts)):
-        for cell, truth in (("1", "yes"), ("0", "no")):
-            row = draw.choice([row for row in rows if row[concept] == cell])
-            pairs.append((cells / row["image"], concept))
-            truths.append(truth)
-    counts = Counter(zip(truths, marks_of(vision_model, pairs), strict=True))
+    draw, concepts, counts = random.Random(0), list(rows[0])[1:], Counter()
+    for number, concept in enumerate(concepts + draw.sample(concepts, 40 - len(concepts))):
+        pair = [draw.choice([row for row in rows if row[concept] == cell]) for cell in "10"]
+        pictures = [cells / row["image"] for row in pair]
+        answers = marks_of(vision_model, tmp_path / str(number), concept, pictures)
+        counts.update(zip(("yes", "no"), answers, strict=True))
     agreed = counts["yes", "yes"] + counts["no", "no"]
     answered = agreed + counts["yes", "no"] + counts["no", "yes"]
     low, high = binomtest(agreed, answered).proportion_ci(method="wilson")
     print(
         f"\n(truth, answer): {dict(counts)}\n{agreed} of {answered} agree, {low:.0%} to {high:.0%}"
     )
-    assert answered > len(pairs) / 2
+    assert answered > counts.total() / 2

@@ -1,5 +1,6 @@
 """Against the real WordNet 3.0, such as Debian's wordnet-base."""
 
+import re
 import zipfile
 
 import pytest
@@ -7,20 +8,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.concepts.wordnet_database import WordNet
 
 
-@pytest.fixture(scope="module")
-def wordnet():
+@pytest.fixture
+def wordnet(listed):
     try:
-        return WordNet(None)
-    except WhytreeError:
+        listed("wordnet-bank", settings={"wordnet.bank_size": 1})
+    except WhytreeError as error:
+        if "is not installed" not in str(error):
+            raise
         pytest.skip("needs WordNet")
 
 
 @pytest.mark.usefixtures("wordnet")
-def test_a_class_gets_its_parts_its_inherited_parts_and_its_kinds(listed, embeddings, real_encoder):
-    looks = real_encoder.encode_texts(["a photo of an animal.", "a photo of a machine."])
+def test_a_class_gets_its_parts_its_inherited_parts_and_its_kinds(listed, embeddings, encoded):
+    looks = encoded("a photo of an animal.", "a photo of a machine.")
     data = embeddings(["Cats", "type_7b"], looks)
     with pytest.warns(WhytreeWarning, match="no noun for 'type_7b'"):
         found = listed("wordnet", settings={"wordnet.kinds": 2}, data=data)["Cats"]
@@ -30,9 +32,9 @@ def test_a_class_gets_its_parts_its_inherited_parts_and_its_kinds(listed, embedd
 
 
 @pytest.mark.usefixtures("wordnet")
-def test_the_images_choose_among_a_names_senses(node_names, real_encoder):
+def test_the_images_choose_among_a_names_senses(node_names, encoded):
     looks = ["a stork", "a winch", "a heron in a marsh", "a digger on a building site"]
-    stork, winch, heron, digger = real_encoder.encode_texts(looks)
+    stork, winch, heron, digger = encoded(*looks)
     classes, settings = ["crane", "stork", "winch"], {"naming.source": "wordnet"}
     assert node_names([[0, 1], 2], classes, [heron, stork, winch], settings)[1] == "wading bird"
     assert node_names([[0, 2], 1], classes, [digger, stork, winch], settings)[1] == "lifting device"
@@ -47,11 +49,12 @@ def test_nodes_take_the_narrowest_kind_that_sets_them_apart(node_names):
     assert names[1:] == ("cat, frog and dog", "motor vehicle", "type 7b and bicycle", "carnivore")
 
 
-def test_the_bank_holds_common_things_and_adjectives(wordnet, listed):
-    words = wordnet.common_words()
-    assert {"table", "tree", "white", "round"} <= set(words[:3000])
-    assert not {"time", "idea", "two"} & set(words)
-    assert listed("wordnet-bank", settings={"wordnet.bank_size": 5}) == {"*": sorted(words[:5])}
+@pytest.mark.usefixtures("wordnet")
+def test_the_bank_holds_common_things_and_adjectives(listed, tiny_images):
+    words = set(listed("wordnet-bank", settings={"wordnet.bank_size": 400}, data=tiny_images)["*"])
+    assert len(words) == 400
+    assert {"table", "tree", "white", "small"} <= words
+    assert not {"time", "idea", "two"} & words
 
 
 @pytest.mark.usefixtures("wordnet")
@@ -61,40 +64,45 @@ def test_a_source_that_gives_nothing_is_an_error(listed):
         listed("wordnet", ["nok", "type_7b"])
 
 
-def test_nltks_zip_file_is_read_where_it_lies(tmp_path, monkeypatch):
+FILES = {
+    "index.noun": b"dog n 1 1 @ 1 0 00000000\n",
+    "data.noun": b"00000000 05 n 01 dog 0 001 @ 00000053 n 0000 | a pet\n"
+    b"00000053 05 n 01 canine 0 000 | a kind\n",
+}
+
+
+@pytest.mark.filterwarnings("ignore:WordNet has no noun")
+def test_nltks_zip_file_is_read_where_it_lies(tmp_path, listed, monkeypatch):
     path = tmp_path / "corpora" / "wordnet.zip"
     path.parent.mkdir()
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("wordnet/index.noun", "dog n 1 1 @ 1 0 00000000\n")
-        archive.writestr("wordnet/data.noun", "00000000 05 n 01 dog 0 000 | a pet\n")
-    monkeypatch.setattr("whytree.concepts.wordnet_database._USUAL_PLACES", ())
+        for name, content in FILES.items():
+            archive.writestr(f"wordnet/{name}", content)
     monkeypatch.delenv("WNSEARCHDIR", raising=False)
     monkeypatch.setenv("NLTK_DATA", str(tmp_path))
-    for place in (None, str(path), str(path.parent)):
-        assert [sense.name for sense in WordNet(place).senses("dog")] == ["dog"]
+    for place in (None, path, path.parent):
+        assert listed("wordnet", settings={"wordnet.folder": place})["dog"] == ["canine"]
     with pytest.raises(WhytreeError, match="cntlist.rev: is missing"):
-        WordNet(None).common_words()
+        listed("wordnet-bank")
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(WhytreeError, match="wordnet.zip: is missing or damaged"):
-        WordNet(None)
+        listed("wordnet")
 
 
-@given(st.booleans(), st.integers(0, 90), st.integers(0, 9), st.binary(max_size=3))
-def test_a_damaged_database_gives_senses_or_names_its_file(tmp_path, in_index, start, cut, junk):
-    files = {
-        "index.noun": b"dog n 1 1 @ 1 0 00000000\n",
-        "data.noun": b"00000000 05 n 01 dog 0 001 @ 00000000 n 0000 | a pet\n",
-    }
-    name = "index.noun" if in_index else "data.noun"
-    start %= len(files[name])
-    files[name] = files[name][:start] + junk + files[name][start + cut :]
-    for file, content in files.items():
+@given(st.sampled_from(list(FILES)), st.integers(0, 90), st.integers(0, 9), st.binary(max_size=3))
+@pytest.mark.filterwarnings("ignore:WordNet has no noun")
+def test_a_damaged_database_gives_kinds_or_one_line(
+    tmp_path, listed, tiny_images, name, start, cut, junk
+):
+    start %= len(FILES[name])
+    damaged = FILES[name][:start] + junk + FILES[name][start + cut :]
+    for file, content in (FILES | {name: damaged}).items():
         (tmp_path / file).write_bytes(content)
     try:
-        lines = [sense.name for sense in WordNet(str(tmp_path)).senses("dog")]
+        lines = listed("wordnet", settings={"wordnet.folder": tmp_path}, data=tiny_images)["dog"]
     except WhytreeError as error:
-        lines = [str(error).removeprefix(str(tmp_path)).partition(".noun")[2].strip()]
-    assert all(line and "\n" not in line for line in lines)
+        lines = re.findall(r"(?s)(?:\.noun: is missing|^No concepts).*", str(error))
+    assert [line for line in lines if "\n" not in line] == lines != []
 
 
 def test_a_missing_or_damaged_wordnet_is_named(tmp_path, listed):

@@ -1,6 +1,6 @@
 """The built-in vocabulary: questions about what can be seen, in a text file for each field.
 
-After editing the files, `python -m whytree.concepts.builtin` updates the shipped vectors.
+After editing the files, `make vocabulary` updates the shipped vectors.
 """
 
 from collections.abc import Iterator
@@ -8,32 +8,31 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from whytree.concepts.candidates import Candidates
-from whytree.concepts.captions import all_captions
-from whytree.concepts.groups import group_members, keyed_lines, thing_captions
-from whytree.concepts.merging import candidates_from, source_of
-from whytree.concepts.shipped import SHIPPED, ship
-from whytree.data.question import Question
+from whytree.arrays import Floats
+from whytree.concepts.groups import group_members, keyed_lines
+from whytree.concepts.shipped import text_vectors
+from whytree.data.question import Question, answers_in
 from whytree.encode.encoder import Encoder
-from whytree.encode.regions import NEUTRAL_PHRASES
+from whytree.model.sources import Source
+
+BUILTIN = "builtin"
 
 _FOLDER = Path(__file__).with_name("vocabulary")
 _RESERVES = Path(__file__).with_name("resemblances.txt")
 
 
 @cache
-def builtin_questions() -> tuple[Question, ...]:
-    """Every question. No two of them share an answer."""
-    return tuple(
-        question for path in sorted(_FOLDER.glob("*.txt")) for question in _questions_in(path)
-    )
+def builtin_source() -> Source:
+    """Its questions share no answer. Its plain phrases are the `reserves` of `Candidates`."""
+    questions = (one for path in sorted(_FOLDER.glob("*.txt")) for one in _questions_in(path))
+    reserves = ((text, None) for _, text in keyed_lines(_RESERVES))
+    return Source.of(reserves, BUILTIN, questions=tuple(questions))
 
 
-def builtin_candidates(encoder: Encoder) -> Candidates:
-    """The whole vocabulary. With the default encoder nothing has to be encoded."""
-    source = source_of(((text, None) for text in _reserves()), questions=builtin_questions())
-    candidates = candidates_from(source, (), encoder, "builtin")
-    return replace(candidates, reserves=frozenset(source.texts), origins=())
+def builtin_vectors(encoder: Encoder) -> Floats:
+    """Of every phrase. With the default encoder nothing has to be encoded."""
+    source = builtin_source()
+    return text_vectors(sorted([*source.texts, *answers_in(source.questions)]), encoder)
 
 
 @cache
@@ -48,18 +47,6 @@ def subject_things() -> dict[str, frozenset[str]]:
                 members = (groups.get(name, [name]) for name in text.split(", "))
                 things[about] = frozenset().union(*members)
     return things
-
-
-def shipped_texts() -> set[str]:
-    """All that the vocabulary, the naming of nodes and heat maps would otherwise have to encode."""
-    texts = {*_reserves(), *thing_captions().values(), *NEUTRAL_PHRASES}
-    for question in builtin_questions():
-        texts.update(question.answers, all_captions(question))
-    return texts
-
-
-def _reserves() -> list[str]:
-    return [text for _, text in keyed_lines(_RESERVES)]
 
 
 def _questions_in(path: Path) -> Iterator[Question]:
@@ -87,6 +74,11 @@ def _with_options(question: Question, options: list[str]) -> Question:
     )
 
 
-if __name__ == "__main__":
-    ship(sorted(shipped_texts()), Encoder())
-    print(f"Wrote {SHIPPED}")
+def builtin_candidates(encoder: Encoder):  # type: ignore[no-untyped-def]
+    from types import SimpleNamespace
+
+    return SimpleNamespace(vectors=builtin_vectors(encoder))
+
+
+def shipped_texts() -> set[str]:
+    return {*builtin_source().texts, *answers_in(builtin_source().questions)}

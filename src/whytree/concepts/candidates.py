@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
-from whytree.data.question import Question
+from whytree.data.question import Question, answers_in, citing_only
 from whytree.model.sources import Source
 from whytree.names import folded
 
@@ -55,12 +55,6 @@ class Candidates:
         def renamed(texts: Iterable[str]) -> tuple[str, ...]:
             return tuple(new if folded(text) == folded(old) else text for text in texts)
 
-        def in_question(question: Question) -> Question:
-            first = dict(question.first_words)
-            words = [first.get(answer, answer) for answer in question.answers]
-            pairs = tuple(zip(answers := renamed(question.answers), words, strict=True))
-            return replace(question, answers=answers, first_words=pairs)
-
         rest = self if folded(new) == folded(old) else self.without([new])
         return replace(
             rest,
@@ -68,27 +62,33 @@ class Candidates:
             classes=dict(zip(renamed(self.classes), self.classes.values(), strict=True)),
             priorities=dict(zip(renamed(self.priorities), self.priorities.values(), strict=True)),
             reserves=frozenset(renamed(self.reserves)),
-            questions=tuple(map(in_question, self.questions)),
+            questions=tuple(one.reworded(renamed(one.answers)) for one in self.questions),
         )
+
+    def merged(self, stand_ins: Mapping[str, str]) -> Self:
+        """Without the phrases that have a stand-in. That is open wherever any of them was."""
+        classes, priorities, reserves = dict(self.classes), dict(self.priorities), {*self.reserves}
+        for text, stand_in in stand_ins.items():
+            if text in classes and stand_in in classes:
+                classes[stand_in] |= classes[text]
+            else:
+                classes.pop(stand_in, None)
+            if text in priorities:
+                priorities[stand_in] = max(priorities[text], priorities.get(stand_in, 0))
+            if text not in reserves:
+                reserves.discard(stand_in)
+        kept = self.take(np.array([text not in stand_ins for text in self.texts], dtype=bool))
+        return replace(kept, classes=classes, priorities=priorities, reserves=frozenset(reserves))
 
     @property
     def is_answer(self) -> Bools:
         """Which phrases answer one of the questions."""
-        answers = {folded(answer) for question in self.questions for answer in question.answers}
+        answers = set(map(folded, answers_in(self.questions)))
         return np.array([folded(text) in answers for text in self.texts], dtype=bool)
 
     def tidied(self) -> Self:
-        """The same, with each of `texts` an answer to one question at most: the first to list it.
-
-        Any other answer moves to its question's `others`. A question with none left is dropped.
-        """
-        waiting, questions = {folded(text): text for text in self.texts}, []
-        for question in self.questions:
-            kept = {a: waiting.pop(folded(a)) for a in question.answers if folded(a) in waiting}
-            others = (*question.others, *(a for a in question.answers if a not in kept))
-            if kept:
-                questions.append(replace(question, answers=tuple(kept), others=others))
-        return replace(self, questions=tuple(questions))
+        """The same, with each of `texts` an answer to one question at most, and no other cited."""
+        return replace(self, questions=tuple(citing_only(self.texts, self.questions)))
 
     def open_to(self, classes: Iterable[int]) -> Bools:
         """Which phrases were listed under one of these classes, or under none."""

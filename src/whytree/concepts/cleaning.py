@@ -1,7 +1,6 @@
 """Removing phrases that give a class away, and phrases that say the same as another."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from whytree.arrays import Floats, Ints
 from whytree.concepts.candidates import Candidates
-from whytree.concepts.merging import mentions_in, pooled
 from whytree.concepts.words import (
     colours_in,
     plainest_first,
@@ -50,13 +48,12 @@ def clean(
     near_duplicates: bool = True,
 ) -> tuple[Candidates, list[Removal]]:
     """The candidates that stay, in their order, and what was removed."""
-    removals: list[Removal] = []
-    if settings.class_names:
-        candidates, removals = _without_class_names(candidates, classes, settings.allowed_names)
-    if near_duplicates and (limit := settings.similarity or 1) < 1:
-        candidates, duplicates = _without_near_duplicates(candidates, limit, settings.keep_colours)
-        removals += duplicates
-    return candidates, removals
+    named = _naming_a_class(candidates.texts, classes, settings) if settings.class_names else []
+    kept = candidates.without(removal.text for removal in named)
+    if not near_duplicates or settings.similarity is None or settings.similarity == 1:
+        return kept, named
+    duplicates = _near_duplicates(kept, settings.similarity, settings.keep_colours)
+    return kept.merged({one.text: one.match for one in duplicates}), named + duplicates
 
 
 class ClassNames:
@@ -100,42 +97,32 @@ def _forms(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
         yield ("".join((*start, ending)),)  # "tshirt" for "t-shirt"
 
 
-def _without_class_names(
-    candidates: Candidates, classes: Sequence[str], allowed: Sequence[str]
-) -> tuple[Candidates, list[Removal]]:
-    names = ClassNames(classes, allowed)
-    found = {text: name for text in candidates.texts if (name := names.named_in(text))}
-    if 2 * len(found) > len(candidates):
-        examples = listed([repr(name) for name in sorted(set(found.values()))])
-        cause = f"{len(found):,} of the {len(candidates):,} phrases name a class ({examples})"
+def _naming_a_class(
+    texts: Sequence[str], classes: Sequence[str], settings: CleaningSettings
+) -> list[Removal]:
+    names = ClassNames(classes, settings.allowed_names)
+    found = [Removal(text, "class name", name) for text in texts if (name := names.named_in(text))]
+    if 2 * len(found) > len(texts):
+        examples = listed([repr(name) for name in sorted({one.match for one in found})])
+        cause = f"{len(found):,} of the {len(texts):,} phrases name a class ({examples})"
         advice = "Describe what can be seen instead, or --set cleaning.class_names=false."
-        if len(found) == len(candidates):
+        if len(found) == len(texts):
             raise WhytreeError(f"No concept survives cleaning: {cause}. {advice}")
         warn(f"{cause} and are removed. {advice}")
-    kept = candidates.take(np.array([text not in found for text in candidates.texts], dtype=bool))
-    return kept, [Removal(text, "class name", name) for text, name in found.items()]
+    return found
 
 
-def _without_near_duplicates(
-    candidates: Candidates, threshold: float, keep_colours: bool
-) -> tuple[Candidates, list[Removal]]:
-    texts, vectors = candidates.texts, candidates.vectors
+def _near_duplicates(candidates: Candidates, threshold: float, keep_colours: bool) -> list[Removal]:
+    texts, vectors, order = candidates.texts, candidates.vectors, plainest_first(candidates.texts)
     # The answers to a question are alike by design, and all the more so in their captions.
-    is_answer = candidates.is_answer
-    order = [row for row in plainest_first(texts).tolist() if not is_answer[row]]
+    order = order[~candidates.is_answer[order]]
     colours = np.array([colours_in(texts[row]) if keep_colours else 0 for row in order], dtype=int)
-    groups = defaultdict(list, {row: [row] for row in np.flatnonzero(is_answer).tolist()})
-    for row, place in zip(order, _survivors(vectors[order], colours, threshold), strict=True):
-        groups[order[place]].append(row)
-    removals = [
+    survivors = order[_survivors(vectors[order], colours, threshold)]
+    return [
         Removal(texts[row], "near duplicate", texts[kept], float(vectors[row] @ vectors[kept]))
-        for kept in sorted(groups)
-        for row in groups[kept][1:]
+        for kept, row in sorted(zip(survivors, order, strict=True), key=lambda pair: pair[0])
+        if row != kept
     ]
-    mentions = mentions_in(candidates)
-    return pooled(
-        [[mentions[row] for row in groups[k]] for k in sorted(groups)], candidates
-    ), removals
 
 
 def _survivors(vectors: Floats, colours: Ints, threshold: float) -> Ints:

@@ -10,20 +10,19 @@ import os
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import quote, urlencode, urlsplit
 
-from whytree.concepts.context import SourceContext
-from whytree.concepts.merging import source_of
 from whytree.concepts.saved import SavedAnswers, not_saved
 from whytree.concepts.words import dictionary_forms, plurals
 from whytree.errors import WhytreeError, note, warn
 from whytree.model.sources import Source
 from whytree.names import listed
 from whytree.progress import progress
+from whytree.settings import Settings
 from whytree.settings.sources import ConceptnetSettings, is_web_address
 
 Link: TypeAlias = tuple[str, float]
@@ -40,29 +39,27 @@ _SECONDS_BETWEEN_REQUESTS = 0.61  # The API allows 6,000 an hour.
 _DUMP = "conceptnet-assertions-5.7.0.csv.gz and --set conceptnet.dump=FILE"
 
 
-def conceptnet_source(context: SourceContext) -> Source:
+def conceptnet_source(classes: Sequence[str], settings: Settings, offline: bool) -> Source:
     """The terms around each class, with their edges' weights as priorities."""
-    settings = context.settings.conceptnet
-    saved = SavedAnswers("conceptnet", enabled=context.settings.encoder.cache)
-    if settings.dump:
-        links_of: Lookup = defaultdict(list, _read_dump(settings.dump, saved)).__getitem__
-    elif settings.api:
-        links_of = cache(_Api(settings.api, settings.timeout, saved, context.offline).links_of)
+    own, saved = settings.conceptnet, SavedAnswers("conceptnet", enabled=settings.encoder.cache)
+    if own.dump:
+        links_of: Lookup = defaultdict(list, _read_dump(own.dump, saved)).__getitem__
+    elif own.api:
+        links_of = cache(_Api(own.api, own.timeout, saved, offline).links_of)
     else:
         raise WhytreeError(
             f"`conceptnet` needs its data. Download {_DUMP}, "
             "or --set conceptnet.api=https://api.conceptnet.io."
         )
     ranks: dict[tuple[str, str], float] = {}
-    with progress("Looking up classes", len(context.classes)) as advance:
-        for name in context.classes:
-            found = _neighbourhood(name, links_of, settings)
+    with progress("Looking up classes", len(classes)) as advance:
+        for name in classes:
+            found = _neighbourhood(name, links_of, own)
             ranks |= {(term.replace("_", " "), name): rank for term, rank in found.items()}
             advance(1)
-    source = source_of(ranks, priorities=tuple(ranks.values()))
-    if unknown := sorted(set(context.classes) - set(source.classes)):
+    if unknown := sorted(set(classes) - {name for _, name in ranks}):
         warn(f"ConceptNet has no concepts for {listed(list(map(repr, unknown)))}.")
-    return source
+    return Source.of(ranks, priorities=tuple(ranks.values()))
 
 
 def _neighbourhood(name: str, links_of: Lookup, settings: ConceptnetSettings) -> dict[str, float]:

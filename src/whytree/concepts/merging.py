@@ -1,150 +1,144 @@
-"""Turning lists of phrases into candidates, so that their order never matters."""
+"""Turning sources into candidates, so that the order of their phrases never matters."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from whytree.arrays import Floats
+from whytree.concepts.builtin import BUILTIN
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import thing_captions
 from whytree.concepts.shipped import logit_scale, text_vectors
-from whytree.data.question import Question
+from whytree.data.question import Question, answers_in, citing_only
 from whytree.encode.encoder import Encoder
-from whytree.encode.tokens import canonical
-from whytree.errors import warn
-from whytree.model.sources import FILE, Source
+from whytree.errors import WhytreeError, warn
+from whytree.limits import MAX_CONCEPTS
+from whytree.model.sources import FILE, TYPED, Source
 from whytree.names import folded, listed, match_names
 
+Titled: TypeAlias = tuple[str, Source]
+"""A source, and what messages call it."""
 
-class Mention(NamedTuple):
-    """One phrase, as one list has it."""
 
+class _Mention(NamedTuple):
+    """One phrase, as one source has it."""
+
+    source: int
     text: str
-    labels: frozenset[int] = frozenset()
-    """The classes that it is listed under. With none it is open to all."""
+    label: int = -1
+    """The class that it is listed under. With -1 it is open to all."""
     priority: float | None = None
-    vector: Any = None
+    vector: Floats | None = None
     is_reserve: bool = False
 
-
-def source_of(
-    mentions: Iterable[tuple[str, str | None]], name: str = FILE, **fields: Any
-) -> Source:
-    """From phrases, each with the class that it is listed under, if any."""
-    pairs = list(mentions)
-    classes = tuple(sorted({owner for _, owner in pairs if owner is not None}))
-    index: dict[str | None, int] = {owner: label for label, owner in enumerate(classes)}
-    labels = np.array([index.get(owner, -1) for _, owner in pairs], dtype=np.int32)
-    digest = hashlib.sha256(repr((pairs, fields.get("questions"))).encode()).hexdigest()
-    return Source(name, digest, tuple(text for text, _ in pairs), labels, classes, **fields)
+    def precedence(self) -> tuple[int, int, str, bytes]:
+        """Of a phrase's mentions, the least gives its spelling and its vector."""
+        vector = b"" if self.vector is None else self.vector.tobytes()
+        return self.source, sum(map(str.isupper, self.text)), self.text, vector
 
 
-def candidates_from(
-    source: Source, classes: Sequence[str], encoder: Encoder, name: str
-) -> Candidates:
-    """A source's vectors, if it has any, are used as given. `name` is what messages call it."""
-    owners = [source.classes[label] if label >= 0 else None for label in source.labels]
-    labels = _labels_of(owners, classes, name)
-    vectors = np.zeros((0, 0)) if source.vectors is None else source.vectors
-    rows = zip_longest(source.texts, owners, source.priorities, vectors)
-    mentions = [Mention(text, labels[own], rank, v) for text, own, rank, v in rows if own in labels]
-    whole = Candidates((), vectors)
-    if source.vectors is None:
-        known = {folded(mention.text) for mention in mentions}
-        answers = (answer for question in source.questions for answer in question.answers)
-        mentions += [Mention(answer) for answer in answers if folded(answer) not in known]
-        whole = _encoded([mention.text for mention in mentions], source.questions, encoder)
-        mentions = [m._replace(vector=v) for m, v in zip(mentions, whole.vectors, strict=True)]
-    groups = [sorted(one, key=_plainness) if len(one) > 1 else one for one in _by_phrase(mentions)]
-    return pooled(groups, replace(whole, origins=(source,)))
-
-
-def merged(parts: Sequence[Candidates]) -> Candidates:
-    """All the phrases, sorted. The first part that has a phrase gives its spelling and vector."""
-    whole = replace(
-        next((part for part in parts if part.questions), parts[0]),
-        origins=tuple(origin for part in parts for origin in part.origins),
-        questions=tuple(dict.fromkeys(question for part in parts for question in part.questions)),
-        captions={text: vector for part in parts for text, vector in part.captions.items()},
-    )
-    return pooled(_by_phrase(chain.from_iterable(map(mentions_in, parts))), whole)
-
-
-def mentions_in(part: Candidates) -> list[Mention]:
-    return [
-        Mention(t, part.classes.get(t, frozenset()), part.priorities.get(t), v, t in part.reserves)
-        for t, v in zip(part.texts, part.vectors, strict=True)
-    ]
-
-
-def pooled(groups: Sequence[Sequence[Mention]], whole: Candidates) -> Candidates:
-    """`whole` with one phrase for each group: the first, open wherever any of the group was."""
-    texts, classes, priorities, reserves = [], {}, {}, set()
-    for group in groups:
-        texts.append(text := group[0].text)
-        if all(one.labels for one in group):
-            classes[text] = frozenset().union(*(one.labels for one in group))
-        if all(one.is_reserve for one in group):
-            reserves.add(text)
+def merged(sources: Sequence[Titled], classes: Sequence[str], encoder: Encoder) -> Candidates:
+    """Each phrase once, sorted, and open to every class that any source lists it under."""
+    by_phrase = defaultdict(list)
+    for number, (title, source) in enumerate(sources):
+        for mention in _mentions(number, source, _labels(source.classes, classes, title)):
+            by_phrase[folded(mention.text)].append(mention)
+    groups = [by_phrase[key] for key in sorted(by_phrase) if key]
+    titles = [title for title, _ in sources]
+    if not groups:
+        raise WhytreeError(
+            f"No concepts for these classes come from {listed(titles)}. Add `builtin`."
+        )
+    if len(groups) > MAX_CONCEPTS:
+        raise WhytreeError(
+            f"The sources hold {len(groups):,} phrases, past the limit of {MAX_CONCEPTS:,}. "
+            "Use fewer."
+        )
+    chosen = [min(group, key=_Mention.precedence) for group in groups]
+    listings, priorities, reserves = {}, {}, set()
+    for first, group in zip(chosen, groups, strict=True):
+        if -1 not in (labels := frozenset(one.label for one in group)):
+            listings[first.text] = labels
         if ranks := [one.priority for one in group if one.priority is not None]:
-            priorities[text] = max(ranks)
-    vectors = np.array([group[0].vector for group in groups], dtype=np.float32)
-    vectors = vectors.reshape(len(texts), whole.vectors.shape[1])
-    return replace(
-        whole,
-        texts=tuple(texts),
-        vectors=vectors,
-        classes=classes,
-        priorities=priorities,
+            priorities[first.text] = max(ranks)
+        if all(one.is_reserve for one in group):
+            reserves.add(first.text)
+
+    # A phrase of the user's must not be lost to a question that is on another subject.
+    is_own = [source.name in (FILE, TYPED) for _, source in sources]
+    not_own = [one.text for one in chosen if not is_own[one.source]]
+    questions = chain.from_iterable(
+        source.questions if own else citing_only(not_own, source.questions)
+        for (_, source), own in zip(sources, is_own, strict=True)
+    )
+    captions = _captions([question for _, source in sources for question in source.questions])
+    return Candidates(
+        tuple(one.text for one in chosen),
+        _vectors(chosen, titles, encoder),
+        listings,
+        priorities,
+        origins=tuple(source for _, source in sources),
         reserves=frozenset(reserves),
+        questions=tuple(dict.fromkeys(questions)),
+        captions=dict(zip(captions, _encoded(captions, encoder), strict=True)),
+        logit_scale=logit_scale(encoder) if captions else Candidates.logit_scale,
     )
 
 
-def _by_phrase(mentions: Iterable[Mention]) -> list[list[Mention]]:
-    groups = defaultdict(list)
-    for mention in mentions:
-        groups[folded(mention.text)].append(mention)
-    return [groups[key] for key in sorted(groups) if key]
+def _mentions(number: int, source: Source, labels: dict[int, int]) -> Iterator[_Mention]:
+    """The source's rows, and then the answers that have none."""
+    vectors = () if source.vectors is None else source.vectors
+    rows = zip_longest(source.texts, source.labels.tolist(), source.priorities, vectors)
+    unlisted = {folded(answer): answer for answer in answers_in(source.questions)}
+    for text, label, priority, vector in rows:
+        if label in labels:
+            unlisted.pop(folded(text), None)
+            yield _Mention(number, text, labels[label], priority, vector, source.name == BUILTIN)
+    yield from (_Mention(number, answer) for answer in unlisted.values())
 
 
-def _plainness(mention: Mention) -> tuple[int, str, bytes]:
-    return sum(map(str.isupper, mention.text)), mention.text, mention.vector.tobytes()
-
-
-def _encoded(texts: Sequence[str], questions: tuple[Question, ...], encoder: Encoder) -> Candidates:
-    """The texts as they come, with all that is needed to score the questions."""
-    captions = list(dict.fromkeys(chain.from_iterable(map(all_captions, questions))))
-    if any(question.about for question in questions):
-        captions += thing_captions().values()
-    plain = Candidates(tuple(texts), text_vectors(list(map(canonical, texts)), encoder))
-    if not questions:
-        return plain
-    vectors = dict(
-        zip(captions, text_vectors(list(map(canonical, captions)), encoder), strict=True)
-    )
-    return replace(plain, questions=questions, captions=vectors, logit_scale=logit_scale(encoder))
-
-
-def _labels_of(
-    owners: Iterable[str | None], classes: Sequence[str], source: str
-) -> dict[str | None, frozenset[int]]:
-    """The label for each name that a source lists phrases under. A name left out is not used."""
-    # One at a time, since a file may spell one class in two ways.
-    names = sorted({owner for owner in owners if owner is not None})
+def _labels(names: Sequence[str], classes: Sequence[str], title: str) -> dict[int, int]:
+    """From a source's labels to the data's. The phrases of one that is missing are not used."""
+    # Tried alone too, since a file may spell one class in two ways.
     matches = zip(names, match_names(names, classes), strict=True)
-    found = {name: at if at >= 0 else match_names([name], classes)[0] for name, at in matches}
-    open_to_all: list[str | None] = [None]
-    if unknown := [name for name in names if found[name] < 0]:
-        problem = f"{source}: the data has no class {listed([repr(name) for name in unknown])}."
-        if len(set(found.values()) - {-1}) == len(classes):
+    found = [at if at >= 0 else match_names([name], classes)[0] for name, at in matches]
+    labels = dict(enumerate(found))
+    if unknown := [repr(name) for name, at in zip(names, found, strict=True) if at < 0]:
+        problem = f"{title}: the data has no class {listed(unknown)}."
+        if len(set(found) - {-1}) == len(classes):
             warn(f"{problem} Phrases listed only there are left out.")
+            labels = {label: at for label, at in labels.items() if at >= 0}
         else:  # They may be the classes without a list, under other names.
             warn(f"{problem} Phrases listed there are open to every class. Check the spelling.")
-            open_to_all += unknown
-    labels = dict.fromkeys(open_to_all, frozenset[int]())
-    return labels | {name: frozenset([at]) for name, at in found.items() if at >= 0}
+    return labels | {-1: -1}
+
+
+def _vectors(mentions: Sequence[_Mention], titles: Sequence[str], encoder: Encoder) -> Floats:
+    """A source's own vectors are used as given, and the other phrases are encoded."""
+    encoded = iter(_encoded([one.text for one in mentions if one.vector is None], encoder))
+    rows = [next(encoded) if one.vector is None else one.vector for one in mentions]
+    widths = {len(row): titles[one.source] for row, one in zip(rows, mentions, strict=True)}
+    if len(widths) > 1:
+        sizes = ", ".join(f"{title} has {width}" for width, title in widths.items())
+        raise WhytreeError(f"The concepts' vectors differ in length: {sizes}. Use one encoder.")
+    return np.array(rows, dtype=np.float32)
+
+
+def _captions(questions: Sequence[Question]) -> list[str]:
+    """All that the questions are scored with."""
+    captions = [caption for question in questions for caption in all_captions(question)]
+    if any(question.about for question in questions):
+        captions += thing_captions().values()
+    return list(dict.fromkeys(captions))
+
+
+def _encoded(texts: Sequence[str], encoder: Encoder) -> list[Floats]:
+    """With no texts the encoder is not needed, and may be one that reads none."""
+    return list(text_vectors(texts, encoder)) if texts else []
+
+
+source_of = Source.of

@@ -1,4 +1,4 @@
-"""Names for a tree's nodes, with no language model.
+"""Names for a tree's nodes.
 
 A wrong name is worse than a plain one. So a node takes a general noun only if that covers
 every one of its classes and none of its siblings'; otherwise it is named by a list of classes.
@@ -12,12 +12,16 @@ import numpy as np
 
 from whytree.arrays import Floats, softmax, unit_rows
 from whytree.concepts.groups import group_members, thing_captions
+from whytree.concepts.llm.names import llm_names
 from whytree.concepts.shipped import text_vectors
+from whytree.concepts.wordnet import class_kinds
+from whytree.concepts.wordnet_database import WordNet
 from whytree.concepts.words import singulars
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError, warn
 from whytree.model.tree import Tree
 from whytree.names import folded, listed, match_key, readable
+from whytree.settings import Settings
 
 _PLAIN_ROOT = "all classes"
 
@@ -29,27 +33,42 @@ _LISTED_IN_FULL = 3
 
 
 def name_nodes(
-    tree: Tree, classes: Sequence[str], centroids: Floats, encoder: Encoder | None
+    tree: Tree,
+    classes: Sequence[str],
+    centroids: Floats,
+    encoder: Encoder | None,
+    settings: Settings | None = None,
 ) -> Tree:
     """Fill in the empty names, so that none repeats another or a class's name.
 
-    `centroids` holds each class's mean image vector. Without an encoder that reads text,
-    all names are lists of classes.
+    What `naming.source` leaves open gets a built-in name. `centroids` holds each class's mean image
+    vector. Without an encoder that reads text, the built-in names are lists of classes.
     """
+    if settings and settings.naming.source == "llm" and not all(tree.names[1:]):
+        tree = llm_names(tree, classes, settings)
+    if settings and settings.naming.source == "wordnet" and not all(tree.names):
+        kinds = class_kinds(WordNet(settings.wordnet.folder), classes, centroids, encoder)
+
+        def shared_kinds(node: int, outside: list[int]) -> Iterator[str]:
+            first, *rest = (kinds[label] for label in tree.classes_at(node))
+            shared = set(first).intersection(*rest).difference(*(kinds[n] for n in outside))
+            return (kind.name for kind in first if kind in shared)
+
+        tree = _with_names(tree, classes, shared_kinds)
     if all(tree.names):
         return tree
     centroids = unit_rows(centroids)
     chances = _group_chances(classes, centroids, encoder) if encoder else {}
 
-    def choices(node: int, outside: list[int]) -> Iterator[str]:
+    def built_in_names(node: int, outside: list[int]) -> Iterator[str]:
         yield from _fitting_nouns(chances, tree.classes_at(node), outside)
         yield (plain := _class_list(tree, node, classes, centroids) if node else _PLAIN_ROOT)
         yield from (f"{plain} ({number})" for number in count(2))
 
-    return with_names(tree, classes, choices)
+    return _with_names(tree, classes, built_in_names)
 
 
-def with_names(
+def _with_names(
     tree: Tree, classes: Sequence[str], choices: Callable[[int, list[int]], Iterator[str]]
 ) -> Tree:
     """Give each unnamed node the first of its choices that is not in use, if there is one.
@@ -66,11 +85,6 @@ def with_names(
     return tree.named(names)
 
 
-def can_caption(encoder: Encoder, centroids: Floats) -> bool:
-    """Whether the encoder's captions can be compared with these images."""
-    return encoder.reads_text and encoder.width == centroids.shape[1]
-
-
 def _group_chances(
     classes: Sequence[str], centroids: Floats, encoder: Encoder
 ) -> dict[str, Floats]:
@@ -81,7 +95,7 @@ def _group_chances(
     """
     things = thing_captions()
     try:
-        if not can_caption(encoder, centroids):
+        if not encoder.reads_text or encoder.width != centroids.shape[1]:
             return {}
         scores = _LOGIT_SCALE * centroids @ text_vectors(list(things.values()), encoder).T
     except WhytreeError as error:  # Better names are not worth losing a finished fit for.

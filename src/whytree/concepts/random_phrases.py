@@ -1,13 +1,10 @@
-"""Phrases of one to five random dictionary words: the control that means nothing.
-
-`python -m whytree.concepts.random_phrases` updates the shipped vectors of the first pool.
-"""
+"""Phrases of one to five random dictionary words: the control that means nothing."""
 
 import random
 from pathlib import Path
 
 from whytree.concepts.candidates import Candidates
-from whytree.concepts.shipped import ship, text_vectors
+from whytree.concepts.shipped import text_vectors
 from whytree.encode.encoder import Encoder
 
 POOL_SIZE = 6100  # enough to match the built-in vocabulary, phrase for phrase
@@ -46,8 +43,3 @@ def pooled_phrases(pools: int = 1) -> list[str]:
         length = 1 + int(draw() * _MOST_WORDS)
         phrases[" ".join(words[int(draw() * len(words))] for _ in range(length))] = None
     return list(phrases)
-
-
-if __name__ == "__main__":
-    ship(pooled_phrases(), Encoder(), SHIPPED)
-    print(f"Wrote {SHIPPED}")

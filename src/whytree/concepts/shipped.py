@@ -1,4 +1,7 @@
-"""Text vectors that come with the package, so that a first fit need not wait minutes for them."""
+"""Text vectors that come with the package, so that a first fit need not wait minutes for them.
+
+`scripts/build_vectors.py` remakes them.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.arrays import Floats, unit_rows
-from whytree.data.preparation import FIRST
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.files import replacing
+from whytree.encode.tokens import canonical
 
 SHIPPED = Path(__file__).with_name("vectors.npz")
 
@@ -30,10 +32,10 @@ class _Table(NamedTuple):
 
 def text_vectors(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -> Floats:
     """Unit vectors of the texts: the shipped ones where they serve, and the rest encoded."""
-    table = _read(path) if path.exists() else None
-    if table is None or not table.made_by(encoder):
+    table = _read(path)
+    if not table.made_by(encoder):
         return encoder.encode_texts(texts)
-    texts = [encoder.spelling(text) for text in texts]
+    texts = [encoder.spelling(canonical(text)) for text in texts]
     vectors = table.vectors[[table.rows.get(text, 0) for text in texts]]
     if missing := [row for row, text in enumerate(texts) if text not in table.rows]:
         vectors[missing] = encoder.encode_texts([texts[row] for row in missing])
@@ -46,28 +48,6 @@ def logit_scale(encoder: Encoder) -> float:
     return (
         table.logit_scale if table.logit_scale and table.made_by(encoder) else encoder.logit_scale
     )
-
-
-def ship(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -> None:
-    """Make the file hold exactly these texts, as each preparation spells them.
-
-    Those it has already are not encoded again.
-    """
-    texts = sorted({*texts, *map(encoder.spelling, texts)})
-    vectors = text_vectors(texts, encoder, path)
-    joined = [row for row, text in enumerate(texts) if encoder.spelling(text) != text]
-    earlier = Encoder(encoder.settings, preparation=FIRST)
-    vectors[joined] = text_vectors([texts[row] for row in joined], earlier, path)
-    with replacing(path) as draft:
-        np.savez_compressed(
-            draft,
-            backbone=encoder.name,
-            revision=encoder.checkpoint.revision,
-            logit_scale=encoder.logit_scale,
-            texts=texts,
-            vectors=vectors.astype(np.float16),
-        )
-    _read.cache_clear()
 
 
 @cache

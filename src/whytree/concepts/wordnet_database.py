@@ -64,7 +64,7 @@ class WordNet:
     def __init__(self, folder: str | None) -> None:
         chosen = folder or os.environ.get("WNSEARCHDIR")
         nltk_data = filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep))
-        places = [chosen] if chosen else [*_USUAL_PLACES, *nltk_data]
+        places = [chosen] if chosen else [*nltk_data, *_USUAL_PLACES]
         candidates = (
             Path(place, inside).expanduser() for place in places for inside in _INSIDE_A_PLACE
         )

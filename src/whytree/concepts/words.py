@@ -12,6 +12,7 @@ from whytree.names import folded, readable
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _ARTICLE = re.compile(r"^(an?|the)\s+", re.IGNORECASE)
+_LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,4}[.)])\s+")
 
 _IRREGULAR = {
     "cactus": "cacti",
@@ -53,6 +54,11 @@ def words_of(text: str) -> tuple[str, ...]:
 def without_article(text: str) -> str:
     """`a sea animal` becomes `sea animal`."""
     return _ARTICLE.sub("", text)
+
+
+def without_list_marker(line: str) -> str:
+    """An item of a list without its bullet or number."""
+    return _LIST_MARKER.sub("", line)
 
 
 def colours_in(text: str) -> int:

@@ -1,6 +1,10 @@
 """A question about a picture, whose answers exclude one another."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from whytree.names import folded
 
 
 @dataclass(frozen=True)
@@ -25,3 +29,26 @@ class Question:
     def names_whole_things(self) -> bool:
         """Whether its captions read like "a long-sleeved shirt", whose rival is just "a shirt"."""
         return bool(self.about and self.wordings)
+
+    def reworded(self, answers: tuple[str, ...]) -> Self:
+        """With other words for its answers, which are scored as before."""
+        words = (dict(self.first_words).get(answer, answer) for answer in self.answers)
+        return replace(self, answers=answers, first_words=tuple(zip(answers, words, strict=True)))
+
+
+def answers_in(questions: Iterable[Question]) -> list[str]:
+    return [answer for question in questions for answer in question.answers]
+
+
+def citing_only(phrases: Iterable[str], questions: Iterable[Question]) -> list[Question]:
+    """The questions, with each phrase an answer to the first of them that lists it.
+
+    Any other answer moves to its question's `others`. A question with none left is dropped.
+    """
+    unclaimed, kept = set(map(folded, phrases)), []
+    for question in questions:
+        if answers := tuple(answer for answer in question.answers if folded(answer) in unclaimed):
+            unclaimed -= set(map(folded, answers))
+            others = (*question.others, *(one for one in question.answers if one not in answers))
+            kept.append(replace(question, answers=answers, others=others))
+    return kept

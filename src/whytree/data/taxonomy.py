@@ -9,9 +9,8 @@ from typing import Any
 import yaml
 
 from whytree.data.documents import read_document
-from whytree.data.examples import Taxonomy
 from whytree.data.formats import suffix_of
-from whytree.data.phrase_lists import split_lines
+from whytree.data.image_set import Taxonomy
 from whytree.data.reading import read_images
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_editable
@@ -59,8 +58,7 @@ def leaves(taxonomy: Taxonomy) -> Iterator[str]:
 
 def _branches(content: Any) -> Taxonomy:
     if isinstance(content, str):
-        name = content.strip()
-        return split_lines(name) if "\n" in name else [name] * bool(name)
+        return [line.strip().removeprefix("- ") for line in content.splitlines() if line.strip()]
     if isinstance(content, dict):
         groups = [(name.strip(), _branches(below)) for name, below in content.items()]
         return [(name, below) if below else name for name, below in groups]

@@ -9,7 +9,7 @@ import numpy as np
 
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import Removal, clean
-from whytree.data.concept_files import ANY_CLASS
+from whytree.concepts.files.reading import ANY_CLASS
 from whytree.data.image_set import ImageSet
 from whytree.data.question import Question
 from whytree.errors import WhytreeError

@@ -1,12 +1,11 @@
 """Marks from a vision-language model: is this concept visible in this image?"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from whytree.concepts.llm.chat import Chat, Picture, Prompt, Reply
+from whytree.concepts.llm.chat import Chat, Picture, Prompt
 from whytree.concepts.llm.prompts import mark_prompt
-from whytree.concepts.llm.replies import Mark, mark_in, says_it_cannot_see
-from whytree.data.images import ImageSource, UnreadableImageError, content_hash
+from whytree.concepts.llm.replies import Mark, Reply, mark_in, says_it_cannot_see
+from whytree.data.images import ImageSource, content_hash
 from whytree.errors import WhytreeError, warn
 from whytree.progress import progress
 from whytree.settings import Settings
@@ -23,49 +22,37 @@ def llm_marks(
     """
     if not settings.llm.vision:
         raise WhytreeError("A model can only mark images that it sees. Leave llm.vision on.")
-    prompts = [_prompt(source, concept, settings.llm.image_size) for source, concept in pairs]
+    prompts = [
+        Prompt(mark_prompt(concept), (Picture(source, content_hash(source)),))
+        for source, concept in pairs
+    ]
 
-    def load() -> str:
-        new = [one for one in prompts if one and not mark_in(chat.saved_reply(one) or Reply(""))]
+    def plan() -> str:
+        new = [one for one in prompts if not mark_in(chat.saved_reply(one) or Reply(""))]
         images = len({prompt.pictures[0].digest for prompt in new})
         return f"{images} image(s), in {len(new)} request(s) of one question"
 
-    chat = Chat(settings, load, "The model must be one that reads images.")
-    unusable: list[Reply] = []
-    in_a_row = unreadable = 0
+    chat, unusable, in_a_row = Chat(settings, plan), [], 0
     with progress("Asking about images", len(prompts)) as advance:
         for prompt in prompts:
-            reply = mark = None
-            with suppress(UnreadableImageError):
-                reply = prompt and chat.ask(prompt, is_usable=mark_in)
-            if not reply:
-                unreadable += 1
-            elif mark := mark_in(reply):
+            reply = chat.ask(prompt, is_usable=mark_in)
+            if mark := mark_in(reply):
                 in_a_row = 0
             else:
                 unusable.append(reply)
                 in_a_row += 1
-            if in_a_row == _MOST_UNUSABLE_IN_A_ROW or len(unusable) == len(prompts):
+            if in_a_row == min(_MOST_UNUSABLE_IN_A_ROW, len(prompts)):
                 raise WhytreeError(_no_answer(unusable, chat))
             advance(1)
             yield mark
     if unusable:
         warn(f"{_no_answer(unusable, chat)} A rerun asks these again.")
-    if unreadable:
-        warn(f"{unreadable} question(s) were not sent, as their images cannot be read.")
-
-
-def _prompt(source: ImageSource, concept: str, size: int) -> Prompt | None:
-    with suppress(UnreadableImageError):
-        return Prompt(mark_prompt(concept), (Picture(source, content_hash(source), size),))
-    return None
 
 
 def _no_answer(replies: Sequence[Reply], chat: Chat) -> str:
     last = replies[-1]
-    cause = (
-        chat.fault_in(last) or f"its last reply was {chat.quoted(last.text)!r}. Try a larger model."
-    )
-    if says_it_cannot_see(last.text):
+    cause = f"its last reply was {chat.server.quoted(last.text)!r}. Try a larger model."
+    cause = last.trouble or cause
+    if says_it_cannot_see(last.said):
         cause = "it says that it cannot see the image. Choose a model that reads images."
-    return f"{chat} gave no yes or no to {len(replies)} question(s); {cause}"
+    return f"{chat.server} gave no yes or no to {len(replies)} question(s); {cause}"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from whytree.concepts.llm.chat import Chat, Prompt, Reply
+from whytree.concepts.llm.chat import Chat, Prompt
 from whytree.concepts.llm.prompts import QUESTION_EXAMPLES, questions_prompt
-from whytree.concepts.llm.replies import objects_in, phrase_in
+from whytree.concepts.llm.replies import Reply, objects_in, phrase_in
 from whytree.data.question import Question
 from whytree.errors import note
 from whytree.model.tree import Tree
@@ -27,7 +27,7 @@ def similar_classes(tree: Tree, count: int) -> list[list[int]]:
 def llm_questions(
     batches: Sequence[Mapping[str, Sequence[str]]], chat: Chat, max_words: int
 ) -> list[Question]:
-    """The questions for each batch of classes and their traits. No answer is in two of them."""
+    """The questions for each batch of classes and their traits."""
     questions: list[Question] = []
     with progress("Asking for questions", len(batches)) as advance:
         for number, traits in enumerate(batches):
@@ -37,11 +37,10 @@ def llm_questions(
             # Offline, the model may have been fitted before questions were asked for.
             if chat.offline and not chat.saved_reply(prompt):
                 return []
-            for question in _questions_in(chat.ask(prompt), max_words):
-                _add(question, questions)
+            questions += _questions_in(chat.ask(prompt), max_words)
             advance(1)
     if not questions:
-        note(f"{chat} wrote no usable questions, so its phrases are used as a plain list.")
+        note(f"{chat.server} wrote no usable questions, so its phrases are used as a plain list.")
     return questions
 
 
@@ -56,11 +55,3 @@ def _questions_in(reply: Reply, max_words: int) -> Iterator[Question]:
         if len(answers) > 1 and not is_copied:
             about = phrase_in(found.get("about"), _MOST_WORDS_ABOUT, keep_article=True)
             yield Question(tuple(answers.values()), about)
-
-
-def _add(question: Question, questions: list[Question]) -> None:
-    """An answer that an earlier question has stays in this one as a rival that is not cited."""
-    taken = {folded(answer) for earlier in questions for answer in earlier.answers}
-    if new := tuple(answer for answer in question.answers if folded(answer) not in taken):
-        others = tuple(answer for answer in question.answers if answer not in new)
-        questions.append(Question(new, question.about, others))

@@ -3,11 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from whytree.concepts.llm.chat import Reply
-from whytree.concepts.words import without_article
-from whytree.data.text import without_list_marker
+from whytree.concepts.words import without_article, without_list_marker
 
 Mark: TypeAlias = Literal["yes", "no", "can't tell"]
 
@@ -18,6 +16,7 @@ _CHATTER = re.compile(r"(i|i['\u2019]\w+|sorry|sure|certainly|here|none|okay)\b"
 _SUBJECT = re.compile(r"^\s*(it|they|the( [\w-]+){1,3}) ha(s|ve) ", re.IGNORECASE)
 _LETTERS_PER_WORD = 20
 
+# Some models write typographic hyphens, which no keyboard has.
 _HYPHEN = re.compile(r"[\u2010\u2011]|(?<=\w)[\u2012\u2013\u2212](?=\w)")
 _DASH = re.compile(r"\s[-\u2012\u2013]{1,2}\s|\s?[\u2014\u2015]\s?")
 _DECORATION = re.compile(r"[*\u00ad\u200b\ufeff]|(?<!\w)_+|_+(?!\w)")
@@ -54,9 +53,24 @@ _YES_OR_NO = re.compile(
 )
 
 
-def with_plain_hyphens(reply: Reply) -> Reply:
-    """Some models write typographic hyphens, which no keyboard has."""
-    return reply._replace(text=_HYPHEN.sub("-", reply.text))
+class Reply(NamedTuple):
+    text: str
+    fault: str = ""
+    """`cut off`, `refused` or `empty`, if so."""
+
+    @property
+    def said(self) -> str:
+        """The text without a reasoning model's thoughts."""
+        return _THINKING.sub("", self.text)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why it is of no use, if the server said so, and the way out."""
+        return {
+            "cut off": "its last reply was cut off. Raise llm.max_tokens, or try another model.",
+            "refused": "it refused. Try another model.",
+            "empty": "its last reply was empty. Try another model.",
+        }.get(self.fault)
 
 
 def as_plain_list(reply: Reply) -> Reply:
@@ -65,20 +79,20 @@ def as_plain_list(reply: Reply) -> Reply:
     This is done before a reply is saved, and `phrases_in` after. Later prompts quote the phrases
     found so far, so a change in how a saved reply is read would orphan the replies after it.
     """
-    text = _THINKING.sub("", with_plain_hyphens(reply).text)
-    return reply._replace(text="\n".join(map(_plain_item, text.splitlines())))
+    lines = _HYPHEN.sub("-", reply.said).splitlines()
+    return reply._replace(text="\n".join(map(_plain_item, lines)))
 
 
 def says_it_cannot_see(text: str) -> bool:
     """Whether a model says that the image itself, not something in it, is hidden from it."""
-    return bool(_BLIND.search(_DECORATION.sub("", _THINKING.sub("", text))))
+    return bool(_BLIND.search(_DECORATION.sub("", text)))
 
 
 def mark_in(reply: Reply) -> Mark | None:
     """The answer to a yes-or-no question, or None if the reply is not one."""
-    if says_it_cannot_see(reply.text):
+    if says_it_cannot_see(reply.said):
         return None
-    text = _DECORATION.sub("", _THINKING.sub("", reply.text)).strip().lower()
+    text = _DECORATION.sub("", reply.said).strip().lower()
     sentence = re.split(r"(?<=[.!])\s|\n(?=\w)", re.sub(r"```\w*", "", text).strip())[0]
     answer = _YES_OR_NO.match(sentence)
     if _DOUBT.search(sentence):
@@ -90,7 +104,7 @@ def mark_in(reply: Reply) -> Mark | None:
 
 def phrases_in(reply: Reply, max_words: int) -> Iterator[str]:
     """The short phrases of a list, without its numbers, headings and small talk."""
-    lines = _THINKING.sub("", reply.text).splitlines()
+    lines = reply.said.splitlines()
     for line in lines[:-1] if reply.fault == "cut off" else lines:
         if line.lstrip().startswith(("#", "```")):
             continue
@@ -123,7 +137,7 @@ def phrase_in(value: object, max_words: int, *, keep_article: bool = False) -> s
 
 def objects_in(reply: Reply) -> Iterator[dict[str, Any]]:
     """Each whole JSON object, be it in a code fence, among other words or inside another."""
-    text = _THINKING.sub("", reply.text)
+    text = reply.said
     for brace in re.finditer(r'\{\s*"', text):
         try:
             yield dict(json.JSONDecoder().raw_decode(text, brace.start())[0])

@@ -1,50 +1,41 @@
 """The source `llm`: each class's traits, from its images and its place in the tree."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from difflib import get_close_matches
-from itertools import islice
 
-from whytree.concepts.context import SourceContext
-from whytree.concepts.llm.chat import Chat, Picture, Prompt, Reply
+from whytree.concepts.llm.chat import Chat, Picture, Prompt
 from whytree.concepts.llm.prompts import TRAIT_EXAMPLES, Place, traits_prompt
 from whytree.concepts.llm.questions import llm_questions, similar_classes
-from whytree.concepts.llm.replies import as_plain_list, phrases_in
-from whytree.concepts.merging import source_of
-from whytree.data.images import ImageSource, UnreadableImageError, content_hash, prepare_image
+from whytree.concepts.llm.replies import Reply, as_plain_list, phrases_in
+from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, warn
 from whytree.model.sources import Source
 from whytree.model.tree import Tree
 from whytree.names import folded, listed, readable
 from whytree.progress import progress
+from whytree.settings import Settings
 from whytree.settings.sources import LlmSettings
 
 _TRIAL_CLASSES = 5  # If this many give nothing, the rest are not worth paying for.
 
 
-def llm_source(context: SourceContext) -> Source:
+def llm_source(images: ImageSet, tree: Tree, settings: Settings, offline: bool) -> Source:
     """Ask about each class in turn. Every reply is saved, so a rerun resumes."""
-    settings, classes = context.settings.llm, context.classes
+    llm, classes = settings.llm, images.classes
 
-    def load() -> str:
+    def plan() -> str:
         left = [len(batch) for own in batches[len(found) :] for batch in own]
-        images = f"up to {sum(left)} images" if any(left) else "no images"
-        return f"up to {len(left) + len(groups)} requests, with the class names and {images}"
+        sent = f"up to {sum(left)} images" if any(left) else "no images"
+        return f"up to {len(left) + len(groups)} requests, with the class names and {sent}"
 
-    advice = "For a model that reads no images, add --set llm.vision=false."
-    chat = Chat(context.settings, load, advice, context.offline)
-    tree = context.tree() if context.tree else Tree.flat(len(classes))
-    sources = defaultdict(list)
-    for example in (context.examples or ()) if settings.vision else ():
-        sources[example.label].append(example.source)
-    batches = [_picture_batches(sources[name], settings) for name in classes]
-    groups = similar_classes(tree, len(classes)) if settings.questions else []
+    chat = Chat(settings, plan, offline)
+    batches = [_batches(images, label, llm) for label in range(len(classes))]
+    groups = similar_classes(tree, len(classes)) if llm.questions else []
     found: list[list[str]] = []
     silent: dict[str, Reply] = {}
     with progress("Asking about classes", len(classes)) as advance:
         for label, own in enumerate(batches):
-            traits, last = _traits(_place_of(label, tree, classes), own, chat, settings)
+            traits, last = _traits(_place_of(label, tree, classes), own, chat, llm)
             found.append(traits)
             silent |= {} if traits else {classes[label]: last}
             if len(found) == len(silent) == min(_TRIAL_CLASSES, len(classes)):
@@ -54,11 +45,9 @@ def llm_source(context: SourceContext) -> Source:
     if silent:
         warn(f"{_nothing_for(silent, chat)} To ask again, delete {chat.saved.folder}.")
     by_group = [{readable(classes[n]): found[n] for n in group if found[n]} for group in groups]
-    questions = (
-        llm_questions(list(filter(None, by_group)), chat, settings.max_words) if groups else []
-    )
+    questions = llm_questions(list(filter(None, by_group)), chat, llm.max_words) if groups else []
     mentions = ((trait, name) for name, own in zip(classes, found, strict=True) for trait in own)
-    return source_of(mentions, questions=tuple(questions))
+    return Source.of(mentions, questions=tuple(questions))
 
 
 def _traits(
@@ -91,35 +80,20 @@ def _place_of(label: int, tree: Tree, classes: Sequence[str]) -> Place:
 
 def _nothing_for(silent: dict[str, Reply], chat: Chat) -> str:
     *_, last = silent.values()
-    too_long = "it wrote no short phrases. Raise llm.max_words, or try a larger model."
-    cause = (chat.fault_in(last) or too_long) + " Or set llm.vision=false." * (
-        last.fault == "refused"
-    )
-    return f"{chat} gave no concepts for {listed(list(map(repr, silent)))}: {cause}"
+    cause = last.trouble or "it wrote no short phrases. Raise llm.max_words, or try a larger model."
+    advice = " Or set llm.vision=false." if last.fault == "refused" else ""
+    return f"{chat.server} gave no concepts for {listed(list(map(repr, silent)))}: {cause}{advice}"
 
 
-def _picture_batches(
-    sources: Iterable[ImageSource], settings: LlmSettings
-) -> list[tuple[Picture, ...]]:
+def _batches(images: ImageSet, label: int, settings: LlmSettings) -> list[tuple[Picture, ...]]:
     """A sample of one class's images, in a batch for each request. Without any, text alone."""
-    sample = tuple(islice(_readable(sources, settings.image_size), settings.images_per_class))
-    step = settings.images_per_prompt
-    batches = [sample[start : start + step] for start in range(0, len(sample), step)]
-    fewest = min(settings.min_images_per_prompt, step)
-    return (
-        [batch for batch in batches if len(batch) >= fewest]
-        or batches
-        or [()] * settings.text_prompts
-    )
-
-
-def _readable(sources: Iterable[ImageSource], size: int) -> Iterator[Picture]:
-    """In the order of their hashes: as good as random, and a new photo seldom changes the start."""
-    by_digest = {}
-    for source in sources:
-        with suppress(UnreadableImageError):  # Encoding the images has reported these.
-            by_digest[content_hash(source)] = source
-    for digest in sorted(by_digest):
-        with suppress(UnreadableImageError):
-            prepare_image(by_digest[digest], at_least=1)
-            yield Picture(by_digest[digest], digest, size)
+    # A picture with several labels would lend each of them the traits of the others.
+    if not (settings.vision and images.sources and images.hashes) or images.label_sets is not None:
+        return [()] * settings.text_prompts
+    by_digest = {images.hashes[n]: images.sources[n] for n in (images.labels == label).nonzero()[0]}
+    # The order of the digests is as good as random, and a new photo seldom changes its start.
+    digests = sorted(by_digest)[: settings.images_per_class]
+    sample, step = [Picture(by_digest[one], one) for one in digests], settings.images_per_prompt
+    batches = [tuple(sample[start : start + step]) for start in range(0, len(sample), step)]
+    large = [one for one in batches if len(one) >= min(settings.min_images_per_prompt, step)]
+    return large or batches

@@ -7,6 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Self, TypeAlias
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from whytree.data.documents import read_document
-from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
+from whytree.data.embeddings import write_image_embeddings
 from whytree.data.reading import read_images
 from whytree.encode.embed import encode_in_batches
 from whytree.encode.encoder import Encoder
@@ -29,6 +30,7 @@ Splits: TypeAlias = tuple[Path, Path]
 
 _CATALOGUE = Path(__file__).with_name("downloads.yaml")
 _SAMPLE = Path(__file__).parents[2] / "sample"
+_DAMAGED = (shutil.ReadError, tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
 class MissingInputError(WhytreeError):
@@ -103,8 +105,8 @@ def _encoded(place: Path, splits: Splits, encoder: EncoderSettings) -> Splits:
     train = images.split("train", "val") if tested == "test" else images.split("train")
     loaded = Encoder(encoder).ranged_on(train.sources or ())
     for path, own in zip(splits, (train, images.split(tested)), strict=True):
-        batches = map(EmbeddingFile.of, encode_in_batches(loaded, own))
-        write_embedding_stream(path, (batch._replace(splits=None) for batch in batches))
+        whole = replace(own, splits=("train",) * len(own))  # The file's name tells its split.
+        write_image_embeddings(path, encode_in_batches(loaded, whole))
     return splits
 
 
@@ -140,13 +142,7 @@ def _unpack(files: Sequence[Path], target: Path) -> None:
         for file in files:
             try:
                 _unpack_file(file, draft)
-            except (
-                shutil.ReadError,
-                tarfile.TarError,
-                zipfile.BadZipFile,
-                zlib.error,
-                EOFError,
-            ) as error:
+            except _DAMAGED as error:
                 raise WhytreeError(
                     f"{file}: cannot be unpacked ({error}). Check its address in the catalogue."
                 ) from None

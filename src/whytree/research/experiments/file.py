@@ -1,5 +1,6 @@
 """The experiment file: what it may say, and the single runs that it stands for."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -7,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from whytree.data.documents import read_document
 from whytree.errors import WhytreeError, nearest
@@ -16,10 +17,17 @@ from whytree.settings import Settings
 from whytree.settings.base import Group
 from whytree.settings.parsing import flattened, updated
 
-Value: TypeAlias = bool | int | float | str | None
-FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-
 _VARIABLE = re.compile(r"\$(\w+)")
+_LITERAL = re.compile(r"true|false|null|-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
+
+
+def _typed(text: str | None) -> Any:
+    """A file is read as text, but a plot needs its numbers as numbers."""
+    return json.loads(text) if text and _LITERAL.fullmatch(text) else text
+
+
+Value: TypeAlias = Annotated[str | None, AfterValidator(_typed)]
+FileName: TypeAlias = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 
 class Spec(Group):
@@ -77,7 +85,7 @@ class FigureSpec(Spec):
 
 class Experiment(Spec):
     title: str = ""
-    seeds: list[NonNegativeInt] = Field([0, 1, 2], min_length=1)
+    seeds: list[int] = Field([0, 1, 2], min_length=1)
     datasets: list[FileName] = Field(min_length=1)
     variables: dict[str, dict[str, Value]] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
@@ -132,27 +140,29 @@ class Run(NamedTuple):
 
 def read_experiment(path: Path) -> tuple[Experiment, list[Run]]:
     """With every run's settings checked, so that a mistake shows before any long work."""
-    document = read_document(path, typed=True)
+    document = read_document(path)
     if not isinstance(document, Mapping):
         raise WhytreeError(f"{path}: holds no experiment. It needs `datasets` and `runs`.")
     if isinstance(shared := document.get("variables"), str):
-        document = {**document, "variables": read_document(path.parent / shared, typed=True)}
+        document = {**document, "variables": read_document(path.parent / shared)}
     experiment: Experiment = validated(Experiment, document, path)
     runs = []
     for dataset, spec in product(experiment.datasets, experiment.runs):
         written = dict(flattened(experiment.settings)) | dict(flattened(spec.settings))
         origin = f"{path}, run {spec.name!r}"
-        for point in spec.points if spec.datasets is None or dataset in spec.datasets else ():
+        points = spec.points if spec.datasets is None or dataset in spec.datasets else ()
+        for point, seed in product(points, experiment.seeds):
             known = {"dataset": dataset, **experiment.variables.get(dataset, {}), **point}
             try:
-                settings = {key: _filled(value, known) for key, value in written.items()}
+                given = {key: _filled(value, known) for key, value in written.items()}
             except KeyError as error:
                 raise WhytreeError(
                     f"{origin}: ${error.args[0]} has no value for {dataset}. "
                     "Give it one under `variables` or `grid`."
                 ) from None
-            updated(Settings(), settings | {"seed": max(experiment.seeds)}, origin=origin)
-            runs += [Run(spec, dataset, point, settings | {"seed": n}) for n in experiment.seeds]
+            settings = updated(Settings(), given | {"seed": seed}, origin=origin)
+            chosen = flattened(settings.model_dump(mode="json", exclude_unset=True))
+            runs.append(Run(spec, dataset, point, dict(chosen)))
     return experiment, runs
 
 
@@ -171,13 +181,13 @@ def validated(kind: Any, document: Any, path: Path, advice: str = "") -> Any:
 
 
 def _filled(value: Any, variables: Mapping[str, Value]) -> Any:
-    """`$name` alone keeps its variable's type; inside other text it is spelled out."""
+    """With each `$name` spelled out. One that is null unsets its setting."""
     if isinstance(value, list):
         return [_filled(item, variables) for item in value]
     if not isinstance(value, str):
         return value
-    if alone := _VARIABLE.fullmatch(value):
-        return variables[alone[1]]
+    if (alone := _VARIABLE.fullmatch(value)) and variables[alone[1]] is None:
+        return None
     return _VARIABLE.sub(lambda match: str(variables[match[1]]), value)
 
 

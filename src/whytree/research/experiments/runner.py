@@ -1,6 +1,5 @@
 """A whole experiment: each run is saved as it ends, none is paid for twice, and results follow."""
 
-import io
 import json
 import os
 import platform
@@ -15,8 +14,8 @@ from typing import Any
 from whytree import __version__
 from whytree.concepts.gather import file_digest
 from whytree.concepts.saved import SavedAnswers
-from whytree.data.tables import csv_writer
-from whytree.errors import WhytreeError, saying_nothing_twice, warn
+from whytree.data.tables import csv_line
+from whytree.errors import WhytreeError, warn
 from whytree.files import check_writable, write_atomically
 from whytree.measure.controls import semantic_improvement
 from whytree.progress import progress
@@ -42,8 +41,7 @@ def run_experiment(
     _check_output(experiment, output)
     check_writable(cache / "runs" / "any.json")
     runner = _Runner(data, file.parent, cache)
-    with saying_nothing_twice():
-        results = list(runner.results(experiment, runs, encoder))
+    results = list(runner.results(experiment, runs, encoder))
     if not results:
         raise WhytreeError(
             f"{data}: holds nothing that {file.name} can run on. The warnings say what it needs."
@@ -166,11 +164,9 @@ def _tidy_rows(results: Sequence[tuple[Run, Row]]) -> list[Row]:
 def _write_results(experiment: Experiment, rows: Sequence[Row], output: Path) -> str:
     variables, seeds = experiment.grid_variables, experiment.seeds
     metrics = [name for name in METRICS if any(name in row for row in rows)]
-    writer = csv_writer(text := io.StringIO())
-    writer.writerow(columns := [*KEYS, *variables, *metrics, "error", "settings"])
-    for cells in (map(row.get, columns) for row in rows):
-        writer.writerow(float(f"{cell:.6g}") if isinstance(cell, float) else cell for cell in cells)
-    write_atomically(output / "results.csv", text.getvalue())
+    columns = [*KEYS, *variables, *metrics, "error", "settings"]
+    cells = ([_rounded(row.get(column)) for column in columns] for row in rows)
+    write_atomically(output / "results.csv", csv_line(columns) + "".join(map(csv_line, cells)))
 
     specs = experiment.tables or [TableSpec(name="table", rows=["run", *variables])]
     tables = {spec.name: summary_table(spec, rows, len(seeds)) for spec in specs}
@@ -189,3 +185,7 @@ def _write_results(experiment: Experiment, rows: Sequence[Row], output: Path) ->
     for figure in experiment.figures:
         draw_figure(figure, rows, variables, output)
     return "\n".join(table.markdown() for table in tables.values())
+
+
+def _rounded(cell: object) -> object:
+    return float(f"{cell:.6g}") if isinstance(cell, float) else cell

@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from whytree.data.examples import tidy
-from whytree.data.phrase_lists import split_lines
+from whytree.concepts.files.typed_lists import split_lines
 from whytree.data.question import Question
 from whytree.data.tables import Table
 from whytree.errors import WhytreeError
-from whytree.names import folded
+from whytree.names import folded, tidy
 
 QUESTION_COLUMNS = ("question", "answer", "about")
 _Phrases = Annotated[

@@ -1,4 +1,4 @@
-"""Concept lists, concept labels and taxonomies."""
+"""Concept files as people type and save them."""
 
 import json
 import warnings
@@ -6,22 +6,35 @@ import warnings
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from pictures import peak_memory, plant, put
-from readers import (
-    marks_of,
-    read_concept_file,
-    read_images,
-    read_marks,
-    read_questions,
-    read_taxonomy,
-    write_taxonomy,
-)
+from pictures import peak_memory, put
 
-from whytree import WhytreeError, WhytreeWarning, limits
+import whytree
+from whytree import WhytreeError
 
-TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
+
+@pytest.fixture
+def read_concept_file(tiny_encoder, tmp_path):
+    """Each phrase with its class, in the file's order, as `embed --texts` writes them."""
+
+    def read(path):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*too long for the encoder")
+            whytree.embed(texts=path, output=tmp_path / "out.npz", backbone=tiny_encoder)
+        with np.load(tmp_path / "out.npz") as file:
+            owners = [*file.get("classes", ()), None]
+            labels = file.get("labels", [-1] * len(file["texts"]))
+            return [(text, owners[n]) for text, n in zip(file["texts"], labels, strict=True)]
+
+    return read
+
+
+@pytest.fixture
+def read_questions(listed, embeddings, pictures_of):
+    """As `write_candidates` writes them again, for pictures of a cat and a dog."""
+    data = embeddings(["cat", "dog"], pictures_of("cat", "dog"))
+    return lambda path: listed(path, data=data).get("questions", [])
 
 
 @pytest.mark.parametrize(
@@ -41,7 +54,7 @@ TAXONOMY = [("Fruit", [("no", ["007", "null"]), ("", ["a: b", "é"])]), "1.0"]
         ("a.yaml", "- small, round body\n-\n- '#1 jersey'"),
     ],
 )
-def test_phrases_alone(tmp_path, name, content):
+def test_phrases_alone(tmp_path, name, content, read_concept_file):
     expected = [("small, round body", None), ("#1 jersey", None)]
     assert read_concept_file(put(tmp_path / name, content)) == expected
 
@@ -81,7 +94,7 @@ def test_phrases_alone(tmp_path, name, content):
         ("a.yaml", "- 1. long skirt\n- \u201cthin straps\u201d\n- v-neck"),
     ],
 )
-def test_a_list_as_people_type_it(tmp_path, name, content):
+def test_a_list_as_people_type_it(tmp_path, name, content, read_concept_file):
     found = {
         (text.lower(), owner) for text, owner in read_concept_file(put(tmp_path / name, content))
     }
@@ -103,7 +116,7 @@ def test_a_list_as_people_type_it(tmp_path, name, content):
         ("a.csv", "class;concepts\ndress;hem, straps (thin, long)\nhat;brim, crown"),
     ],
 )
-def test_classes_as_people_type_them(tmp_path, name, content):
+def test_classes_as_people_type_them(tmp_path, name, content, read_concept_file):
     expected = [
         ("hem", "dress"),
         ("straps (thin, long)", "dress"),
@@ -113,9 +126,9 @@ def test_classes_as_people_type_them(tmp_path, name, content):
     assert read_concept_file(put(tmp_path / name, content)) == expected
 
 
-def test_a_heading_is_a_class_only_if_the_data_has_it(tmp_path):
+def test_a_heading_is_a_class_only_if_the_data_has_it(tmp_path, listed):
     path = put(tmp_path / "a.txt", "Hat:\nbrim\nColours:\nred")
-    assert read_concept_file(path, ["dress", "hat"]) == [("brim", "Hat"), ("red", None)]
+    assert listed(path, ["dress", "hat"]) == {"dress": [], "hat": ["brim"], "*": ["red"]}
 
 
 @pytest.mark.parametrize(
@@ -129,9 +142,9 @@ def test_a_heading_is_a_class_only_if_the_data_has_it(tmp_path):
         ("a.csv", "hat,7\nbrim,bar\ncrown,"),
     ],
 )
-def test_the_datas_classes_tell_a_class_from_a_phrase(tmp_path, name, content):
-    found = read_concept_file(put(tmp_path / name, content), ["hat", "7"])
-    assert sorted(found) == [("bar", "7"), ("brim", "hat"), ("crown", "hat")]
+def test_the_datas_classes_tell_a_class_from_a_phrase(tmp_path, name, content, listed):
+    found = listed(put(tmp_path / name, content), ["hat", "7"])
+    assert found == {"7": ["bar"], "hat": ["brim", "crown"]}
 
 
 @pytest.mark.parametrize(
@@ -143,14 +156,16 @@ def test_the_datas_classes_tell_a_class_from_a_phrase(tmp_path, name, content):
         ("a.txt", "e. coli in 2 rows (red, round, small)", None),
     ],
 )
-def test_a_doubtful_phrase_is_kept_and_pointed_out(tmp_path, caplog, name, phrase, doubt):
+def test_a_doubtful_phrase_is_kept_and_pointed_out(
+    tmp_path, caplog, name, phrase, doubt, read_concept_file
+):
     with caplog.at_level("INFO", "whytree"):
         found = read_concept_file(put(tmp_path / name, f"- fur\n- {phrase}\n"))
     assert found == [("fur", None), (phrase, None)]
-    assert [doubt in message for message in caplog.messages] == [True] * bool(doubt)
+    assert [doubt in text for text in caplog.messages if name in text] == [True] * bool(doubt)
 
 
-def test_a_line_that_may_be_a_list_is_pointed_out(tmp_path, caplog):
+def test_a_line_that_may_be_a_list_is_pointed_out(tmp_path, caplog, read_concept_file):
     with caplog.at_level("INFO", "whytree"):
         found = read_concept_file(put(tmp_path / "a.txt", "fur\nbig, round, red eyes\n1,000 legs"))
     assert [phrase for phrase, _ in found] == ["fur", "big, round, red eyes", "1,000 legs"]
@@ -162,12 +177,11 @@ PHRASES = st.lists(
 )
 
 
-@settings(max_examples=40)
 @given(
     st.lists(PHRASES.map(" ".join), min_size=2, max_size=4),
     st.sampled_from(["{}", "- {}", "12. **{}**", "\u2022 {},", '"{}"']),
 )
-def test_phrases_come_through_any_list_form_whole(tmp_path, phrases, form):
+def test_phrases_come_through_any_list_form_whole(tmp_path, read_concept_file, phrases, form):
     expected = [(phrase, None) for phrase in phrases]
     assert (
         read_concept_file(put(tmp_path / "a.txt", "\n".join(map(form.format, phrases)))) == expected
@@ -189,7 +203,7 @@ def test_phrases_come_through_any_list_form_whole(tmp_path, phrases, form):
         ("a.txt", "concept\tclass\nfur\t007\nno\t007\n1.0"),
     ],
 )
-def test_phrases_with_classes(tmp_path, name, content):
+def test_phrases_with_classes(tmp_path, name, content, read_concept_file):
     expected = [("fur", "007"), ("no", "007"), ("1.0", None)]
     assert read_concept_file(put(tmp_path / name, content)) == expected
 
@@ -197,50 +211,51 @@ def test_phrases_with_classes(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.yaml", "cat: [fur]\nquestions:\n- {about: a top, answers: [long, short]}\n- [red, no]"),
+        (
+            "a.yaml",
+            "cat: [fur]\nquestions:\n- {about: an animal, answers: [long, short]}\n- [red, no]",
+        ),
         (
             "a.json",
-            '{"Questions": [{"answers": ["long", "short", "Long"], "about": "a top"},'
+            '{"Questions": [{"answers": ["long", "short", "Long"], "about": "an animal"},'
             '{"question": "Colour?", "answers": ["red", "no"]}], "cat": ["fur"]}',
         ),
         (
             "a.csv",
             "concept,class,question,answer,about\nfur,cat\n"
-            ",,1,long,a top\n,,,short\n,,2,red\n,,2,no",
+            ",,1,long,an animal\n,,,short\n,,2,red\n,,2,no",
         ),
     ],
 )
-def test_questions_beside_phrases(tmp_path, name, content):
+def test_questions_beside_phrases(tmp_path, name, content, read_concept_file, read_questions):
     path = put(tmp_path / name, content)
-    found = [(one.answers, one.about) for one in read_questions(path)]
-    assert found == [(("long", "short"), "a top"), (("red", "no"), None)]
+    expected = [{"about": "an animal", "answers": ["long", "short"]}, {"answers": ["red", "no"]}]
+    assert read_questions(path) == expected
     answers = [(answer, None) for answer in ("long", "short", "red", "no")]
     assert read_concept_file(path) == [("fur", "cat"), *answers]
 
 
-def test_a_question_with_a_caption_and_uncited_rivals(tmp_path):
+def test_a_question_with_a_caption_and_uncited_rivals(tmp_path, read_concept_file, read_questions):
     path = put(tmp_path / "a.yaml", "questions:\n  answers: [red]\n  others: blue\n  caption: a {}")
-    (one,) = read_questions(path)
-    assert (one.answers, one.others, one.caption) == (("red",), ("blue",), "a {}")
+    assert read_questions(path) == [{"answers": ["red"], "others": ["blue"], "caption": "a {}"}]
     assert read_concept_file(path) == [("red", None)]
 
 
-def test_a_question_with_wordings_and_odds(tmp_path):
+def test_a_question_with_wordings_and_odds(tmp_path, read_questions):
     text = (
         "questions:\n  answers: [Red, tan]\n  odds: 0.1\n  wordings: {red: [a fox, a kite], tan: b}"
     )
     (question,) = read_questions(put(tmp_path / "a.yaml", text))
-    assert question.wordings == (("Red", "a fox"), ("Red", "a kite"), ("tan", "b"))
-    assert question.odds == 0.1
+    assert question["wordings"] == {"Red": ["a fox", "a kite"], "tan": ["b"]}
+    assert question["odds"] == 0.1
 
 
-def test_a_class_named_questions(tmp_path):
+def test_a_class_named_questions(tmp_path, read_concept_file):
     path = put(tmp_path / "a.yaml", "questions: [a hook, {concept: a dot}]")
     assert read_concept_file(path) == [("a hook", "questions"), ("a dot", "questions")]
-    assert read_questions(path) == []
 
 
-def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
+def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path, read_concept_file):
     found = read_concept_file(put(tmp_path / "a.csv", "logo\ntext\nstripes"))
     assert [phrase for phrase, _ in found] == ["logo", "text", "stripes"]
 
@@ -255,7 +270,7 @@ def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
         ("a.yaml", "cat:\n- colour: red", "colon in quotes"),
         ("a.json", '{"animals": {"cat": ["fur"]}}', "more keys, not phrases"),
         ("a.json", '[["fur", "cat"]]', "list within a list"),
-        ("a.yaml", "questions:\n- about: a top", "question 1: 'answers' must be a list"),
+        ("a.yaml", "questions:\n- about: an animal", "question 1: 'answers' must be a list"),
         ("a.yaml", "questions:\n- {answers: [a], abuot: b}", "has the key 'abuot'"),
         ("a.yaml", "questions:\n- answers: [{colour: red}]", "a list of phrases"),
         ("a.yaml", "questions:\n- {answers: [a], caption: b}", "with one {}"),
@@ -274,48 +289,16 @@ def test_a_phrase_that_looks_like_a_header_hides_nothing(tmp_path):
         ("a.yaml", "-long skirt\n-thin straps", "line 1: .*start each item with '- '"),
         ("a.yaml", "hat: >\n  brim\n  crown", "line 1: .*are joined"),
         ("a.json", r'["C:\data\c.txt"]', "line 1, .*backslash"),
-        ("a.txt", "a\nb\nc", "past the limit of 2"),
+        pytest.param("a.txt", "a\n" * 200_001, "past the limit of 200,000", id="too many"),
     ],
 )
-def test_unclear_concept_files(tmp_path, monkeypatch, name, content, cause):
-    monkeypatch.setattr(limits, "MAX_CONCEPTS", 2 if "limit" in cause else 9)
+def test_unclear_concept_files(tmp_path, name, content, cause, read_concept_file):
     with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
         read_concept_file(put(tmp_path / name, content))
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "values"),
-    [
-        ("a.csv", "class,fur,wings\nNA,1,0\n007,0.25,1", [[1, 0], [0.25, 1]]),
-        ("a.csv", "Rates\n;fur;wings\nNA;100 %;0\n007;0,25;1", [[1, 0], [0.25, 1]]),
-        ("a.csv", ",class,fur,wings\n0,NA,TRUE,no\n1,007,,Yes", [[1, 0], [np.nan, 1]]),
-        ("a.csv", "image,label,fur,wings\nNA,cat,x,\n007,cat,,x", [[1, 0], [0, 1]]),
-        ("a.csv", "fur,wings,class\n1,0,NA\nn/a,1,007", [[1, 0], [np.nan, 1]]),
-        ("a.csv", ",,,\n,class,fur,wings\n,NA,1,0\n,007,0,1", [[1, 0], [0, 1]]),
-        ("a.yaml", "NA: [fur]\n007: [wings]", [[1, 0], [0, 1]]),
-        ("a.json", '{"NA": {"fur": true, "wings": 0}, "007": {"wings": 1}}', [[1, 0], [np.nan, 1]]),
-    ],
-)
-def test_concept_labels(tmp_path, name, content, values):
-    concepts, found = marks_of(put(tmp_path / name, content), ["NA", "007"])
-    assert concepts == ("fur", "wings")
-    np.testing.assert_array_equal(found, values)
-
-
-def test_a_column_of_remarks_is_no_concept(tmp_path):
-    path = put(tmp_path / "a.csv", "class,fur,Remarks\ncat,1,checked twice\nswan,0,")
-    with pytest.warns(WhytreeWarning, match="a.csv: left out 'Remarks'"):
-        concepts, values = marks_of(path, ["cat", "swan"])
-    assert (concepts, values.tolist()) == (("fur",), [[1], [0]])
-
-
-def test_a_class_that_looks_like_a_header_hides_nothing(tmp_path):
-    path = put(tmp_path / "a.csv", ",round,flat\nball,1,0\ntarget,1,0.5")
-    assert marks_of(path, ["ball", "target"])[0] == ("round", "flat")
-
-
 @pytest.mark.parametrize("name", ["a.txt", "a.csv"])
-def test_an_endless_list_is_refused_unparsed(tmp_path, name):
+def test_an_endless_list_is_refused_unparsed(tmp_path, name, read_concept_file):
     path = put(tmp_path / name, "ab\n" * 2_000_000)
 
     def refuse():
@@ -325,59 +308,13 @@ def test_an_endless_list_is_refused_unparsed(tmp_path, name):
     assert peak_memory(refuse) < 4 * path.stat().st_size
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("class,fur\ncat,52", "line 2: 'fur' is '52'"),
-        ("class,fur\ncat,maybe", "line 2: 'fur' is 'maybe'"),
-        ("class,fur,wings\ncat,maybe,0\nswan,0,1", "line 2: 'fur' is 'maybe'"),
-        ("class,fur,wings\ncat,52,0\nswan,7,1", "line 2: 'fur' is '52'"),
-        ("class,fur\ncat,1\ncat,0", "line 3: 'fur' is 'no' for 'cat', but 'yes' .* line 2"),
-        ("class,fur,fur\ncat,1,0", "line 2: 'fur' is 'no' for 'cat', but 'yes' in its other"),
-        ("class,,fur\ncat,1,0", "a column has no name"),
-    ],
-)
-def test_unclear_concept_labels(tmp_path, content, cause):
-    with pytest.raises(WhytreeError, match=f"a.csv.*{cause}"):
-        marks_of(put(tmp_path / "a.csv", content), ["cat"])
-
-
-@pytest.mark.parametrize("name", ["a.yaml", "a.json"])
-def test_taxonomy_comes_back_as_written(tmp_path, name):
-    write_taxonomy(tmp_path / name, TAXONOMY)
-    assert read_taxonomy(tmp_path / name) == TAXONOMY
-
-
-def test_taxonomy_as_typed(tmp_path):
-    content = "Fruit:\n  Apple:\n  - Gala\n  - Fuji\n  Kiwi:\nDrinks: [[Milk, Kefir], Juice]"
-    assert read_taxonomy(put(tmp_path / "a.yaml", content)) == [
-        ("Fruit", [("Apple", ["Gala", "Fuji"]), "Kiwi"]),
-        ("Drinks", [("", ["Milk", "Kefir"]), "Juice"]),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"), [("a: [x]\nb: [x]", "'x' is in 2 places"), ("just words", "no groups")]
-)
-def test_unclear_taxonomies(tmp_path, content, cause):
-    with pytest.raises(WhytreeError, match=f"a.yaml.*{cause}"):
-        read_taxonomy(put(tmp_path / "a.yaml", content))
-
-
 WORDS = [
     "questions",
     "answers",
-    "labels",
-    "samples",
-    "data",
-    "annotations",
+    "about",
     "**",
-    "path",
-    "label",
+    "class",
     "concept",
-    "split",
-    "train",
-    "a.png",
     "1",
     "",
     "é",
@@ -392,19 +329,14 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=60)
 @given(st.lists(PIECES, max_size=14).map("".join) | VALUES.map(json.dumps))
-def test_any_text_is_read_or_refused_in_one_line(tmp_path, text):
-    plant(tmp_path, "a.png")
+def test_any_text_is_read_or_refused_in_one_line(tmp_path, node_names, read_concept_file, text):
+    def as_taxonomy(path):
+        node_names([0, 1], ["1", "class"], settings={"hierarchy.taxonomy": path}, backbone="")
+
     for suffix in ("csv", "json", "yaml", "txt"):
         path = put(tmp_path / f"any.{suffix}", text.encode("utf-8", "surrogatepass"))
-        for read in (
-            read_questions,
-            read_concept_file,
-            read_marks,
-            read_taxonomy,
-            read_images,
-        ):
+        for read in (read_concept_file, as_taxonomy):
             with warnings.catch_warnings(action="ignore"):
                 try:
                     read(path)

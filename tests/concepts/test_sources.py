@@ -6,9 +6,6 @@ import pytest
 import toy
 
 from whytree import ConceptFlowClassifier, WhytreeError, WhytreeWarning
-from whytree.concepts.gather import gather
-from whytree.concepts.random_phrases import POOL_SIZE, random_candidates, random_phrases
-from whytree.encode.encoder import Encoder
 
 
 @pytest.fixture
@@ -40,15 +37,18 @@ def test_the_order_of_files_and_of_their_lines_makes_no_difference(lists, listed
     assert listed([other, lists({"dog": ["four legs"], "cat": phrases[::-1]})]) == found
 
 
-def test_the_users_spelling_wins_and_frees_a_phrase_from_its_subject(lists, context):
-    builtin = gather(["builtin"], context())
-    found = gather(["builtin", lists(["A Bushy Tail", "Zigzag Lines"])], context())
-    assert len(found) == len(builtin)
-    assert "a bushy tail" in builtin.take(builtin.is_answer).texts
-    assert "zigzag lines" in builtin.reserves
-    assert {"A Bushy Tail", "Zigzag Lines"} <= set(
-        found.take(~found.is_answer).texts
-    ) - found.reserves
+def test_the_users_spelling_wins_and_frees_a_phrase_from_its_subject(
+    lists, listed, embeddings, pictures_of
+):
+    def answers(written):
+        return {answer for question in written["questions"] for answer in question["answers"]}
+
+    data = embeddings(["fox", "horse"], pictures_of("fox", "horse"))
+    builtin = listed("builtin", data=data)
+    found = listed(["builtin", lists(["A Bushy Tail", "Zigzag Lines"])], data=data)
+    assert answers(builtin) - answers(found) == {"a bushy tail"}
+    # The vocabulary keeps "zigzag lines" for classes that no question is about.
+    assert (builtin.get("*"), found["*"]) == (None, ["A Bushy Tail", "Zigzag Lines"])
 
 
 def test_lists_for_other_classes_are_left_out_if_every_class_has_its_own(lists, listed):
@@ -74,18 +74,13 @@ def test_an_embedding_files_vectors_are_used_as_given(toy_files, lists, monkeypa
     assert fitted.to_dict()["card"]["sources"][0] == {"source": "file", "sha256": digest}
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (toy.phrases()._replace(backbone="other/clip"), "with other/clip, but the images with"),
-        (toy.images(1), "holds images, not phrases"),
-        (toy.phrases(["fur"])._replace(vectors=np.eye(1, 8), backbone=""), "differ in length"),
-    ],
-)
-def test_an_unsuitable_embedding_file_is_refused(content, message, tmp_path, listed):
-    toy.written(tmp_path / "c.npz", content)
-    with pytest.raises(WhytreeError, match=message):
-        listed([tmp_path / "c.npz", "random"])
+def test_an_unsuitable_embedding_file_is_refused(phrase_file, toy_files, listed):
+    with pytest.raises(WhytreeError, match="with other/clip, but the images with"):
+        listed(phrase_file(["fur"], np.eye(1, toy.WIDTH), backbone="other/clip"))
+    with pytest.raises(WhytreeError, match="holds images, not phrases"):
+        listed(toy_files / "train.npz")
+    with pytest.raises(WhytreeError, match="differ in length: .*phrases.npz has 8"):
+        listed([phrase_file(["fur"], np.eye(1, 8), backbone=""), "random"])
 
 
 def test_an_unknown_source_gets_the_list_of_sources(listed):
@@ -93,20 +88,22 @@ def test_an_unknown_source_gets_the_list_of_sources(listed):
         listed("wordnett")
 
 
-def test_random_phrases_are_distinct_and_of_one_to_five_words():
-    phrases = random_phrases(2 * POOL_SIZE + 1, seed=0)
-    assert len(set(phrases)) == 2 * POOL_SIZE + 1
+def test_random_phrases_are_distinct_and_of_one_to_five_words_also_past_the_shipped_ones(listed):
+    phrases = listed("random", settings={"random.count": 6103})["*"]
+    assert len(phrases) == 6103
     assert {len(phrase.split()) for phrase in phrases} == {1, 2, 3, 4, 5}
 
 
-def test_fewer_random_phrases_are_the_start_of_more():
-    assert random_phrases(50, seed=3) == random_phrases(POOL_SIZE + 50, seed=3)[:50]
-    assert len(set(random_phrases(50, seed=3)) & set(random_phrases(50, seed=4))) < 10
+def test_fewer_random_phrases_are_among_more_with_the_same_seed(listed):
+    def drawn(count, seed):
+        return set(listed("random", settings={"random.count": count, "seed": seed})["*"])
+
+    assert drawn(50, seed=3) < drawn(100, seed=3)
+    assert len(drawn(50, seed=3) & drawn(50, seed=4)) < 10
 
 
-def test_the_shipped_random_vectors_are_the_encoders_own(real_encoder, monkeypatch):
-    with monkeypatch.context() as patched:
-        patched.delattr(Encoder, "encode_texts")
-        shipped = random_candidates(POOL_SIZE, 7, Encoder())
-    cosines = np.sum(shipped.vectors[:3] * real_encoder.encode_texts(shipped.texts[:3]), axis=1)
-    assert cosines.min() > 0.999
+def test_the_shipped_random_vectors_are_the_encoders_own(toy_files, encoded):
+    settings = {"random.count": 3, "holdout.enabled": False}
+    fitted = ConceptFlowClassifier("cbm", concepts="random", settings=settings)
+    phrases = fitted.fit(toy_files / "train.npz").get_feature_names_out()
+    assert fitted.transform(encoded(*phrases)).diagonal().min() > 0.999

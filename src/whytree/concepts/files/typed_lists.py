@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from whytree.data.text import without_list_marker
+from whytree.concepts.words import without_list_marker
 from whytree.errors import note, warn
 from whytree.names import listed
 

@@ -1,0 +1,1 @@
+"""Concept files: lists of phrases and questions as text, tables, JSON or YAML."""
