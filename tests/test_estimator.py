@@ -6,10 +6,10 @@ import toy
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from toy import SAMPLE
 
 import whytree
 from whytree import ConceptFlowClassifier, WhytreeError
-from whytree.cli.demo import SAMPLE
 
 TRAIN, TEST = toy.images(), toy.images(per_class=5, seed=2)
 QUICK = {"holdout.enabled": False}

@@ -1,7 +1,8 @@
 """What must hold whichever method fitted the model."""
 
 import json
-from typing import get_args
+import re
+from collections import Counter
 
 import numpy as np
 import onnxruntime
@@ -9,12 +10,11 @@ import pytest
 import toy
 
 import whytree
-from whytree.model.explanation import contributions_by_concept
-from whytree.settings import Method
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no use for .*concepts")
 
-VARIANTS = {method: (method, {}) for method in get_args(Method)} | {
+METHODS = "tree cfm cbm probe pcbm pcbm-h labo lf-cbm nbdt res-cbm independent"
+VARIANTS = {method: (method, {}) for method in METHODS.split()} | {
     "hard nbdt": ("nbdt", {"nbdt.inference": "hard"}),
     "res-cbm stage 1": ("res-cbm", {"res_cbm.rounds": 0}),
 }
@@ -40,6 +40,11 @@ def model(request, toy_files, tmp_path_factory):
     )
     classifier.fit(toy_files / "train.npz").save(folder / "m.whytree")
     return folder / "m.whytree"
+
+
+def test_no_method_is_left_out_here(refused):
+    offered = refused("fit", "data", "-o", "model", "--method", "?").partition("should be")[2]
+    assert set(re.findall(r"'([a-z-]+)'", offered)) == set(METHODS.split())
 
 
 def test_it_shows_evaluates_and_explains(model, cli, toy_files):
@@ -84,7 +89,9 @@ def test_onnx_runtime_gives_the_same_answers(model, cli, tmp_path):
         if classifier.method == "tree":
             assert explained[0].tolist() == [one.explained for one in explanations]
         for row, one in zip(contributions, explanations, strict=True):
-            totals = contributions_by_concept(one.path)
+            totals = Counter()
+            for step in one.path:
+                totals.update({reason.concept: reason.contribution for reason in step.reasons})
             assert row == pytest.approx(
                 [totals.get(c, 0) for c in metadata["concepts"]], abs=1e-2, rel=1e-3
             )

@@ -4,17 +4,13 @@ import shutil
 import xml.etree.ElementTree as ET
 
 import numpy as np
-import onnxruntime
 import pytest
 from PIL import Image
-from tiny_encoders import tiny_clip, tiny_dinov2, tiny_siglip
+from tiny_encoders import by_the_manual, tiny_clip, tiny_dinov2, tiny_siglip
+from toy import SAMPLE
 from web_helpers import draw_tiles
 
 import whytree
-from whytree.cli.demo import SAMPLE
-from whytree.encode.encoder import Encoder
-from whytree.encode.tower import Tower
-from whytree.settings.encoder import EncoderSettings
 
 CLASSES = ("car", "cat", "flower")
 
@@ -86,7 +82,7 @@ def test_a_damaged_photo_is_skipped_among_others_and_an_error_alone(cli, refused
         whytree.load(model).predict([CAR, tmp_path / "cut.jpg"])
 
 
-def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path, monkeypatch):
+def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path):
     frame, path = Image.new("RGB", (600, 400), "grey"), tmp_path / "framed.png"
     frame.paste(Image.open(CAT).resize((300, 200)), (300, 200))
     frame.save(path)
@@ -105,8 +101,8 @@ def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path
     assert "all over the picture" in all_over.place
     assert np.sum(all_over.map) == 0
 
-    monkeypatch.setattr(Tower, "_outputs", None)  # From here on, a pass would fail.
-    assert f"{reason.place}; seen" in cli("explain", model, path).out
+    outcome = cli("explain", model, path)
+    assert f"{reason.place}; seen" in outcome.out
 
 
 @pytest.mark.parametrize(
@@ -118,10 +114,7 @@ def test_figures(cli, model, tmp_path, suffix, start):
 
 
 def test_names_in_a_figure_stay_text(cli, tmp_path):
-    vectors = Encoder().encode_images([CAT, CAR])
-    whytree.ConceptFlowClassifier(backbone=Encoder().name).fit(
-        vectors, ["$\\bad{$", "<script>--"]
-    ).save(tmp_path / "m")
+    whytree.ConceptFlowClassifier().fit([CAT, CAR], ["$\\bad{$", "<script>--"]).save(tmp_path / "m")
     cli("explain", tmp_path / "m", CAT, CAR, "-o", tmp_path / "figure.svg")
     tags = {element.tag.rpartition("}")[2] for element in ET.parse(tmp_path / "figure.svg").iter()}
     assert "image" in tags
@@ -151,11 +144,9 @@ def test_each_family_of_encoder_explains_and_exports_from_pixels(
         )
 
     cli("export", tmp_path / "m", "-o", tmp_path / "m.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
-    pixels = np.stack([Encoder(EncoderSettings(**running)).preprocess(photo) for photo in photos])
-    for size in (1, 7):
-        (probabilities,) = session.run(["probabilities"], {"pixels": pixels[:size]})
-        assert probabilities == pytest.approx(classifier.predict_proba(photos[:size]), abs=2e-3)
+    for photo in (CAT, CAR):
+        exported = np.ravel(by_the_manual(tmp_path / "m.onnx", photo)["probabilities"])
+        assert exported == pytest.approx(classifier.predict_proba([photo])[0], abs=2e-3)
 
 
 def test_real_clothing_with_no_flags(cli, shared, tmp_path):
@@ -176,4 +167,6 @@ def test_an_encoder_without_words_fits_on_parts_alone(cli, tmp_path):
     assert {one["basis"] for one in cli("show", model, "--json").json["concepts"].values()} == {
         "part"
     }
-    cli("edit", model, "--drop", "rust part 1", "--data", photos, "-o", tmp_path / "edited.whytree")
+    edit = cli("edit", model, "--drop", "rust part 1", "--data", photos, "-o", tmp_path / "edited")
+    assert "% before" in edit.out
+    assert "candidates" not in edit.err

@@ -3,8 +3,9 @@
 import runpy
 from pathlib import Path
 
+from toy import SAMPLE
+
 import whytree
-from whytree.cli.demo import SAMPLE
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "tint_one_class.py"))
 

@@ -10,8 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-
-from whytree.cli.demo import SAMPLE
+from toy import SAMPLE
 
 ROOT = Path(__file__).parents[1]
 CLASSES = ("aeroplane", "car", "cat", "dog")

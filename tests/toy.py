@@ -1,14 +1,19 @@
 """A made-up world whose true concepts are known, in a space as wide as the default encoder's."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+import whytree
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.data.image_set import ImageSet
 from whytree.learn.task import Task
+
+SAMPLE = Path(whytree.__file__).parent / "sample"
+"""The drawings that `whytree demo` uses."""
 
 BACKBONE = "google/siglip-base-patch16-224"
 WIDTH = 768

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import toy
+from shown import Shown
 
 from whytree import ConceptFlowClassifier, WhytreeError
-from whytree.model.file import load_model
 
 COARSE = ("fur", "feathers", "wheels", "four legs", "beak", "metal body")
 TELLING = {traits[-1]: name for name, traits in toy.TRAITS.items()}
@@ -44,16 +44,18 @@ def test_it_finds_the_missing_traits(flags, discover, cli, toy_files, tmp_path):
         for name in ("before", "after")
     )
     assert after > before + 0.25
-    model = load_model(tmp_path / "after")
-    assert [edit.concept for edit in model.card.edits] == result["added"]
-    assert model.is_gated or model.card.held_out.accuracy == result["after"]
-    assert all((node.present != 1).all() for node in model.nodes)
+    model = Shown(tmp_path / "after")
+    assert [edit["concept"] for edit in model.card["edits"]] == result["added"]
+    assert model.json["method"] == "tree" or model.card["held_out"]["accuracy"] == result["after"]
+    explanations = model.classifier.explain(toy.images(per_class=2).vectors)
+    present = {r.concept for one in explanations for s in one.path for r in s.reasons if r.present}
+    assert present >= set(result["added"]) & TELLING.keys()
 
 
 def test_in_a_tree_a_word_speaks_only_for_branches_that_it_describes(discover, tmp_path):
     result = discover("--nodes", 3).json
-    model = load_model(tmp_path / "after")
-    assert all((node.weights >= 0).all() for node in model.nodes)
+    model = Shown(tmp_path / "after")
+    assert all(weight > 0 for one in model.branches for weight in one["weights"].values())
     for word in (word for node in result["nodes"] for word in node["added"]):
         assert word["branch"] == TELLING[word["concept"]]
     # A phrase that only the other classes lack would predict as well, and describe nothing.
@@ -96,8 +98,8 @@ def test_words_take_the_place_of_unnamed_directions(discover, tmp_path):
     outcome = discover("--method", "pcbm-h")
     assert "unnamed directions are left out" in outcome.err
     assert outcome.json["before"] < 0.75 < outcome.json["after"]
-    (node,) = load_model(tmp_path / "after").nodes
-    assert not node.unnamed
+    (explanation,) = Shown(tmp_path / "after").classifier.explain(toy.images(1).vectors[:1])
+    assert [step.unexplained for step in explanation.path] == [0]
 
 
 def test_one_image_a_class_leaves_nothing_to_hold_out(discover, tmp_path):

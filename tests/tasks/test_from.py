@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 import toy
-
-from whytree.model.file import load_model
+from releases.surface import STORED
+from shown import Shown
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +20,7 @@ def without_buses(tmp_path_factory):
 def edited(cli, without_buses, toy_files, tmp_path):
     concepts = shutil.copy(toy_files / "concepts.npz", tmp_path)
     cli("fit", without_buses, "--concepts", concepts, "--nec", 4, "-o", tmp_path / "first")
-    tree = load_model(tmp_path / "first").tree
-    (node,) = {tree.names[node] for node, _ in tree.paths[0][-1:]}  # Class 0 is the car.
+    node = Shown(tmp_path / "first").node_above("car")
     edits = ["--drop", "whiskers", "--rename", f"{node}=on the road", "--data", without_buses]
     cli("edit", tmp_path / "first", *edits, "-o", tmp_path / "edited")
     return tmp_path / "edited"
@@ -29,19 +28,20 @@ def edited(cli, without_buses, toy_files, tmp_path):
 
 def test_the_same_images_give_the_same_answers(cli, edited, without_buses, tmp_path):
     outcome = cli("fit", without_buses, "--from", edited, "-o", tmp_path / "again")
-    old, new, test = load_model(edited), load_model(tmp_path / "again"), toy.images(seed=2).vectors
-    assert (new.concepts, new.tree.names) == (old.concepts, old.tree.names)
-    assert new.probabilities(test) == pytest.approx(old.probabilities(test), abs=0.01)
+    old, new, test = Shown(edited), Shown(tmp_path / "again"), toy.images(seed=2).vectors
+    assert (new.concepts, new.node_names) == (old.concepts, old.node_names)
+    assert new.classifier.predict_proba(test) == pytest.approx(
+        old.classifier.predict_proba(test), abs=0.01
+    )
     assert "Replayed 2 edits" in outcome.out
 
 
 def test_new_images_and_a_new_class_join_the_edited_tree(cli, edited, toy_files):
     outcome = cli("fit", toy_files / "train.npz", "--from", edited, "-o", edited)
-    model = load_model(edited)
-    road = model.tree.classes_at(model.tree.names.index("on the road"))
-    assert {model.classes[label] for label in road} >= {"bus", "car"}
+    model = Shown(edited)
+    assert model.classes_under("on the road") >= {"bus", "car"}
     assert "whiskers" not in model.concepts
-    assert model.nec <= 4
+    assert model.json["nec"] <= 4
     assert "Images: 140 before, 240 now." in outcome.out
     assert "New classes: bus." in outcome.out
     assert "New concepts: row of windows" in outcome.out
@@ -49,7 +49,7 @@ def test_new_images_and_a_new_class_join_the_edited_tree(cli, edited, toy_files)
 
 def test_a_flag_wins_over_the_models_own_setting(cli, edited, without_buses):
     cli("fit", without_buses, "--from", edited, "--nec", 2, "-o", edited)
-    assert load_model(edited).nec <= 2
+    assert Shown(edited).json["nec"] <= 2
 
 
 def test_a_refit_needs_no_concept_file(cli, edited, toy_files):
@@ -59,12 +59,10 @@ def test_a_refit_needs_no_concept_file(cli, edited, toy_files):
 
 
 def test_without_its_concept_file_a_format_1_model_lends_its_own_concepts(cli, tmp_path):
-    from releases.surface import STORED
-
     old = shutil.copy(STORED / "tree.whytree", tmp_path)
     outcome = cli("fit", STORED / "train.npz", "--from", old, "-o", tmp_path / "new")
     assert "only its own concepts are used" in outcome.err
-    assert set(load_model(tmp_path / "new").concepts) <= set(load_model(old).concepts)
+    assert set(Shown(tmp_path / "new").concepts) <= set(Shown(old).concepts)
 
 
 def test_a_refit_keeps_the_tree_of_a_taxonomy_that_is_gone(cli, toy_files, tmp_path):
@@ -77,13 +75,11 @@ def test_a_refit_keeps_the_tree_of_a_taxonomy_that_is_gone(cli, toy_files, tmp_p
 
 
 def test_a_format_1_models_edits_replay(cli, tmp_path):
-    from releases.surface import STORED
-
-    old = load_model(STORED / "edited.whytree")
+    old = Shown(STORED / "edited.whytree")
     flags = ["--from", STORED / "edited.whytree", "--concepts", STORED / "concepts.npz"]
     cli("fit", STORED / "train.npz", *flags, "-o", tmp_path / "new")
-    new = load_model(tmp_path / "new")
-    gone = {one.concept for one in old.card.edits if one.action in ("drop", "erase")}
+    new = Shown(tmp_path / "new")
+    gone = {one["concept"] for one in old.card["edits"] if one["action"] in ("drop", "erase")}
     assert gone
     assert not gone & set(new.concepts)
-    assert new.tree.names == old.tree.names
+    assert new.node_names == old.node_names
