@@ -6,42 +6,57 @@ from pathlib import Path
 import by_hand
 import numpy as np
 import pytest
-import safetensors
 import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
 import whytree
 from whytree import WhytreeError
-from whytree.model.explaining import explain
-from whytree.model.file import FORMAT, checksum, load_model, save_model
 
 FORMATS = Path(__file__).parents[1] / "formats"
+FORMAT = max(int(folder.name) for folder in FORMATS.iterdir())
+ON_ONNX = ["--set", "encoder.runtime=onnxruntime", "--device", "cpu", "--precision", "float32"]
+PETS = by_hand.pets("routed", class_bias=by_hand.floats([1, 2, 3]), beam=2)
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "good.whytree"
-    save_model(by_hand.model("routed", class_bias=[1, 2, 3], beam=2), path)
+    by_hand.loaded(PETS).save(path)
     return path
+
+
+@pytest.fixture
+def from_cache(cli, tmp_path, monkeypatch):
+    """Predict a picture whose features a format's cache holds, where no network can run."""
+
+    def predict(version, model, *flags):
+        cache = shutil.copytree(FORMATS / version / "cache", tmp_path / model)
+        monkeypatch.setenv("WHYTREE_CACHE", str(cache))
+        model, flags = FORMATS / version / model, (*flags, *ON_ONNX, "--scores", "--json")
+        return cli("predict", model, tmp_path / "flag.ppm", *flags).json[0]
+
+    monkeypatch.delattr("onnxruntime.InferenceSession")
+    (tmp_path / "flag.ppm").write_bytes(b"P6 2 1 255\n\xff\0\0\0\0\xff")
+    return predict
 
 
 def tampered(saved, change):
-    with safetensors.safe_open(saved, "numpy") as file:
-        header = json.loads(file.metadata()["whytree"])
-    tensors = safetensors.numpy.load_file(saved)
+    header, tensors = by_hand.read(saved)
     change(header, tensors)
-    header["checksum"] = checksum(header, tensors)
-    path = saved.with_name("bad.whytree")
-    safetensors.numpy.save_file(tensors, path, {"whytree": json.dumps(header)})
-    return path
+    return by_hand.write(saved.with_name("bad.whytree"), header, tensors)
 
 
 def test_a_model_comes_back_whole(saved, tmp_path):
-    save_model(load_model(saved), tmp_path / "again.whytree")
+    whytree.load(saved).save(tmp_path / "again.whytree")
     assert (tmp_path / "again.whytree").read_bytes() == saved.read_bytes()
-    expected = by_hand.model("routed", class_bias=[1, 2, 3]).probabilities(by_hand.IMAGE)
-    assert load_model(saved).probabilities(by_hand.IMAGE) == pytest.approx(expected)
+    expected = by_hand.loaded(PETS).predict_proba(by_hand.IMAGE)
+    assert whytree.load(saved).predict_proba(by_hand.IMAGE) == pytest.approx(expected)
+
+
+def test_a_name_that_is_no_unicode_comes_back():
+    """Python reads a folder so, whose name is in another encoding."""
+    assert by_hand.loaded(by_hand.identity(["caf\udce9", "tea"])).classes_[0] == "caf\udce9"
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -63,48 +78,40 @@ def test_files_of_every_format_still_open_and_answer_alike(version, cli):
 def test_configs_of_every_format_still_fit(version, cli, tmp_path):
     folder = shutil.copytree(FORMATS / str(version), tmp_path / "old")
     cli("fit", folder / "images.npz", "--config", folder / "config.yaml", "-o", tmp_path / "m")
-    assert load_model(tmp_path / "m").nec <= 3
+    assert whytree.load(tmp_path / "m").to_dict()["nec"] <= 3
 
 
 @pytest.mark.parametrize("version", ["2", "3"])
-def test_every_kind_of_word_is_kept_with_its_marks_and_edits(version):
-    model = load_model(FORMATS / version / "model.whytree")
-    assert {part.basis for part in model.bank.blocks} == {"phrase", "answer", "taught"}
-    assert (model.marks is not None, model.tree.names[0]) == (True, "things")
+def test_every_kind_of_word_is_kept_with_its_marks_and_edits(version, tmp_path):
+    whytree.load(FORMATS / version / "model.whytree").save(tmp_path / "m")
+    shown = whytree.load(tmp_path / "m").to_dict()
+    assert {one["basis"] for one in shown["concepts"].values()} == {"phrase", "answer", "taught"}
+    assert shown["nodes"][0]["name"] == "things"
+    assert by_hand.read(tmp_path / "m")[0]["marks"]["concepts"]
 
 
-def test_format_2_concepts_taught_on_patches_score_alike_from_its_cache(cli, tmp_path, monkeypatch):
-    cache = shutil.copytree(FORMATS / "2" / "cache", tmp_path / "cache")
-    monkeypatch.setenv("WHYTREE_CACHE", str(cache))
-    monkeypatch.delattr("whytree.encode.encoder.Encoder._load_tower")
-    (tmp_path / "flag.ppm").write_bytes(b"P6 2 1 255\n\xff\0\0\0\0\xff")
-    flags = ["--set", "encoder.runtime=torch", "--device", "cpu", "--precision", "float32"]
-    model = FORMATS / "2" / "patches.whytree"
-    (row,) = cli("predict", model, tmp_path / "flag.ppm", "--scores", "--json", *flags).json
-    assert row["scores"]["whiskers"] == pytest.approx(0.38595, abs=1e-4)
+def test_format_2_concepts_taught_on_patches_score_alike_from_its_cache(from_cache):
+    scores = from_cache("2", "patches.whytree")["scores"]
+    assert scores["whiskers"] == pytest.approx(0.38595, abs=1e-4)
 
 
-def test_format_3_parts_clicks_and_labels_score_alike_from_its_cache(cli, tmp_path, monkeypatch):
-    cache = shutil.copytree(FORMATS / "3" / "cache", tmp_path / "cache")
-    monkeypatch.setenv("WHYTREE_CACHE", str(cache))
-    monkeypatch.delattr("whytree.encode.encoder.Encoder._load_tower")
-    (tmp_path / "flag.ppm").write_bytes(b"P6 2 1 255\n\xff\0\0\0\0\xff")
-    flags = ["--set", "encoder.runtime=onnxruntime", "--device", "cpu", "--precision", "float32"]
-    model = FORMATS / "3" / "parts.whytree"
-    (row,) = cli("predict", model, tmp_path / "flag.ppm", "--scores", "--json", *flags).json
-    assert row["scores"]["feathers"] == pytest.approx(0.03101, abs=1e-4)
-    cli("show", model, "-o", tmp_path / "tree.svg")
+def test_format_3_parts_clicks_and_labels_score_alike_from_its_cache(from_cache, cli, tmp_path):
+    scores = from_cache("3", "parts.whytree")["scores"]
+    assert scores["feathers"] == pytest.approx(0.03101, abs=1e-4)
+    cli("show", FORMATS / "3" / "parts.whytree", "-o", tmp_path / "tree.svg")
     assert "<image" in (tmp_path / "tree.svg").read_text()
 
-    model = FORMATS / "3" / "labels.whytree"
-    flags += ["--scores", "--coverage", 0.8]
-    (row,) = cli("predict", model, tmp_path / "flag.ppm", "--json", *flags).json
+    row = from_cache("3", "labels.whytree", "--coverage", 0.8)
     assert row["scores"] == pytest.approx({"dent": 0.94796, "dark ground": 0.10647}, abs=1e-3)
     assert row["probabilities"] == pytest.approx({"dent": 0.34826, "rust": 0.01087}, abs=1e-3)
-    marks = load_model(model).marks
-    assert (len(marks.places), marks.checked.sum(), marks.is_label.sum()) == (5, 17, 1)
+    whytree.load(FORMATS / "3" / "labels.whytree").save(tmp_path / "m")
+    header, tensors = by_hand.read(tmp_path / "m")
+    assert (len(tensors["marks.places"]), tensors["marks.checked"].sum()) == (5, 17)
+    assert sum(name.startswith("label:") for name in header["marks"]["concepts"]) == 1
 
 
+FIGURES = {"scheme": "val", "images": 9, "balanced_accuracy": 1, "probe": None}
+NARROW = {"familiarity.centroids": np.ones((3, 2), np.float32)}
 DAMAGE = {
     "NaN": lambda h, t: t["class_bias"].fill(np.nan),
     "wrong shape": lambda h, t: t.update({"nodes.1.weights": np.zeros((2, 5), np.float32)}),
@@ -115,7 +122,8 @@ DAMAGE = {
     "nodes disagree": lambda h, t: h.update(tree=[0, 1, 2]),
     "stands twice": lambda h, t: h.update(classes=["a", "a", "b"]),
     "malformed": lambda h, t: t.pop("nodes.1.bias"),
-    "held_out.accuracy": lambda h, t: h["card"].update(held_out={"accuracy": "high"}),
+    "held_out.accuracy": lambda h, t: h["card"].update(held_out=FIGURES | {"accuracy": "high"}),
+    "damaged": lambda h, t: (h.update(familiarity={"familiar_above": 0}), t.update(NARROW)),
     "newer whytree": lambda h, t: h.update(format=FORMAT + 1, tree=None),
 }
 
@@ -154,7 +162,7 @@ def test_a_file_cut_short_anywhere_is_refused(saved, share):
     cut = saved.with_name("cut.whytree")
     cut.write_bytes(saved.read_bytes()[: int(share * saved.stat().st_size)])
     with pytest.raises(WhytreeError, match="cut.whytree"):
-        load_model(cut)
+        whytree.load(cut)
 
 
 @given(share=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7))
@@ -163,7 +171,7 @@ def test_a_flipped_bit_anywhere_is_refused_or_changes_nothing(saved, share, bit)
     content[int(share * len(content))] ^= 1 << bit
     (flipped := saved.with_name("flipped.whytree")).write_bytes(content)
     try:
-        save_model(load_model(flipped), flipped)
+        whytree.load(flipped).save(flipped)
     except WhytreeError:
         return
     assert flipped.read_bytes() == saved.read_bytes()  # It hit the header's padding.
@@ -192,7 +200,7 @@ ANY_JSON = st.recursive(
 @given(value=ANY_JSON)
 def test_any_header_is_refused_or_works(saved, key, value):
     try:
-        model = load_model(tampered(saved, lambda header, _: header.update({key: value})))
+        model = whytree.load(tampered(saved, lambda header, _: header.update({key: value})))
     except WhytreeError:
         return
-    assert explain(model, by_hand.IMAGE, ["a"])[0].label in model.classes
+    assert model.explain(by_hand.IMAGE)[0].label in model.classes_

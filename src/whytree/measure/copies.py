@@ -5,11 +5,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.measure.signatures import matches
 from whytree.measure.thumbnails import Thumbnails, outlines, tints, views
 from whytree.model.nearest import nearest
-from whytree.model.prints import matches
 from whytree.model.provenance import FIXED_CAMERA
-from whytree.settings import HoldoutSettings
 
 _NEIGHBOURS = 24
 """An image is compared with this many, and the last of them stands for "merely alike"."""
@@ -25,8 +24,6 @@ _OUTLINE_RATIO, _FARTHEST_OUTLINE, _MOST_TINT = 0.3, 0.2, 0.06
 _CHANCE_SHARE, _CHANCE_COUNT = 0.02, 3
 """So many look-alikes may differ by accident, as when a copy is in the wrong folder."""
 
-_RARER_BY, _RARE_WANTED, _RARE_FEWEST = 4, 39, 5  # 39 allow one miss at a coverage of 0.95
-
 
 def look_alikes(
     vectors: Floats, labels: Ints | None = None, thumbnails: Thumbnails | None = None
@@ -37,7 +34,7 @@ def look_alikes(
     cluster is a whole class. Thumbnails also find the views that an encoder cannot tell from
     other images of the same kind.
     """
-    same = _numbered([hash(vector.tobytes()) for vector in vectors])
+    same = numbered([hash(vector.tobytes()) for vector in vectors])
     distinct = np.unique(same, return_index=True)[1]
     if len(distinct) < 3:
         return same
@@ -46,28 +43,28 @@ def look_alikes(
     groups: Ints = np.arange(len(distinct))
     if vectors.shape[1] >= _NARROWEST_VECTOR:
         mean_distance = 1 - float((vectors.mean(axis=0) ** 2).sum())
-        groups = _components(len(distinct), _close_pairs(rows, distances, mean_distance))
+        groups = _linked(groups, *_close_pairs(rows, distances, mean_distance))
     if labels is not None:
-        groups = _sparing_whole_classes(groups, labels[distinct])
+        # A few images of a distinct class look just like copies, so such a group is taken apart.
+        is_a_class = np.isin(groups, groups[~_is_mixed(labels[distinct], groups)])
+        groups = numbered(np.where(is_a_class, -1 - distinct, groups).tolist())
     if thumbnails is not None:
-        pairs = _matching_pairs(thumbnails[distinct])
-        groups = _components(len(distinct), np.hstack([_pairs_within(groups), pairs]))
+        groups = _linked(groups, *_matching_pairs(thumbnails[distinct]))
     return groups[same]
 
 
 def copies_among(
-    alike: Ints, labels: Ints, keys: Sequence[str], prints: Floats | None
+    alike: Ints, labels: Ints, keys: Sequence[str], signatures: Floats | None
 ) -> tuple[Ints, bool]:
     """A number that each image shares with its copies, and whether look-alikes count as such.
 
     They do, being crops and the like, unless these images show that look-alikes differ in class.
     """
-    copies, rows = _numbered(keys), np.arange(len(keys))
+    copies, rows = numbered(keys), np.arange(len(keys))
     is_changed = np.zeros(len(rows), dtype=bool)
-    if prints is not None:
-        twins, is_copy, is_changed = matches(prints)
-        pairs = np.stack([rows, twins])[:, is_copy]
-        copies = _components(len(rows), np.hstack([_pairs_within(copies), pairs]))
+    if signatures is not None:
+        twins, is_copy, is_changed = matches(signatures)
+        copies = _linked(copies, rows[is_copy], twins[is_copy])
     differs = _is_mixed(alike, copies) & _is_mixed(alike, labels)
     if differs.sum() > max(_CHANCE_SHARE * len(rows), _CHANCE_COUNT):
         return copies, False
@@ -79,40 +76,19 @@ def copies_among(
 def joined_groups(groups: Ints, named: Sequence[Hashable | None]) -> Ints:
     """Images are together if they share a group or a name. None and "" name no group."""
     keys = [object() if name is None or name == "" else name for name in named]
-    return _components(len(groups), np.hstack([*map(_pairs_within, (groups, _numbered(keys)))]))
+    return _linked(groups, np.arange(len(groups)), first_of_group(numbered(keys)))
 
 
-def group_folds(labels: Ints, groups: Ints, holdout: HoldoutSettings, seed: int) -> list[Bools]:
-    """Enough stratified folds of whole groups to hold out in turn. There may be none.
+def numbered(keys: Sequence[Hashable]) -> Ints:
+    """Equal keys get equal numbers, which count from 0 in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
-    No fold takes all of a class's images, so a group that holds them all is never held out.
-    A rare class gets further folds, as its bar for `--coverage` rests on its own images.
-    """
-    n_folds = round(1 / holdout.share)
-    groups, counts = _numbered(groups.tolist()), np.bincount(labels)
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    contents = [np.unique(labels[rows], return_counts=True) for rows in members]
-    order = np.random.default_rng(seed).permutation(len(members)).tolist()
-    order.sort(key=lambda g: (-len(members[g]), contents[g][0][contents[g][1].argmax()]))
 
-    held = np.zeros((n_folds, len(counts)), dtype=np.int64)
-    sizes, fold_of = np.zeros(n_folds, dtype=np.int64), np.full(len(labels), -1)
-    for group in order:
-        classes, images = contents[group]
-        already = held[:, classes]
-        possible = (already + images < counts[classes]).all(axis=1)
-        # The fold with the least of these classes, and of those the smallest.
-        fold = np.lexsort((sizes, already @ (images / counts[classes]), ~possible))[0]
-        if possible[fold]:
-            held[fold, classes] += images
-            sizes[fold] += images.sum()
-            fold_of[members[group]] = fold
-    used = np.flatnonzero(sizes)
-    is_rare = (counts >= _RARE_FEWEST) & (_RARER_BY * counts <= counts.max())
-    wanted = np.minimum(held.sum(axis=0), _RARE_WANTED) * is_rare
-    so_far = np.cumsum(held[used], axis=0)
-    too_few = (so_far.sum(axis=1) < holdout.enough) | (so_far < wanted).any(axis=1)
-    return [fold_of == fold for fold in used[: too_few.sum() + 1]]
+def first_of_group(groups: Ints) -> Ints:
+    """For each image, the row of the first in its group."""
+    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    return first[inverse]
 
 
 def _others(queries: Floats, points: Floats) -> tuple[Ints, Floats]:
@@ -138,14 +114,6 @@ def _close_pairs(rows: Ints, distances: Floats, mean_distance: float) -> Ints:
     return np.stack([first, second])[:, mutual]
 
 
-def _sparing_whole_classes(groups: Ints, labels: Ints) -> Ints:
-    """A few images of a distinct class look just like copies, so such a group is taken apart."""
-    pairs = np.unique(np.column_stack([labels, groups]), axis=0)
-    _, first, n_groups = np.unique(pairs[:, 0], return_index=True, return_counts=True)
-    whole = np.isin(groups, pairs[first[n_groups == 1], 1])
-    return _numbered(np.where(whole, len(groups) + np.arange(len(groups)), groups).tolist())
-
-
 def _matching_pairs(thumbnails: Thumbnails) -> Ints:
     """(2, pairs): images whose outlines match in some view, far better than merely alike ones."""
     maps = views(thorough=len(thumbnails) <= _THOROUGH_UP_TO)
@@ -161,23 +129,20 @@ def _matching_pairs(thumbnails: Thumbnails) -> Ints:
 
 def _is_mixed(groups: Ints, kinds: Ints) -> Bools:
     """Which images are in a group that holds more than one kind."""
-    return np.isin(groups, groups[kinds != kinds[_pairs_within(groups)[1]]])
+    return np.isin(groups, groups[kinds != kinds[first_of_group(groups)]])
 
 
-def _numbered(keys: Sequence[Hashable]) -> Ints:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
-
-
-def _pairs_within(groups: Ints) -> Ints:
-    """(2, images): each image with the first of its group."""
-    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
-    return np.stack([np.arange(len(groups)), first[inverse]])
-
-
-def _components(count: int, pairs: Ints) -> Ints:
+def _linked(groups: Ints, ours: Ints, theirs: Ints) -> Ints:
+    """The `numbered` groups, once those of each pair of images have been joined."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    graph = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(count, count))
-    return _numbered(connected_components(graph, directed=False)[1].tolist())
+    links = coo_array((np.ones(len(ours)), (groups[ours], groups[theirs])), (len(groups),) * 2)
+    return numbered(connected_components(links, directed=False)[1][groups].tolist())
+
+
+# Old names.
+def group_folds(labels: Ints, groups: Ints, holdout: object, seed: int) -> list[Bools]:
+    from importlib import import_module
+
+    return list(import_module("whytree.measure.folds").group_folds(labels, groups, holdout, seed))

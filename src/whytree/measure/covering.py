@@ -1,6 +1,7 @@
 """The covering test: a reason goes when its place is covered, and stays when another is."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -60,8 +61,7 @@ def covered(picture: Image.Image, boxes: Iterable[Box], size: tuple[int, int]) -
 
 def seen_concepts(model: Model, features: Features) -> set[str]:
     """In the first picture."""
-    pairs = zip(model.nodes, model.presence(model.node_scores(features)), strict=True)
-    return {node.concepts[row] for node, present in pairs for row in np.flatnonzero(present[0])}
+    return set(compress(model.concepts, model.seen(features)[0]))
 
 
 def _elsewhere(mask: Bools, random: np.random.Generator) -> Bools:

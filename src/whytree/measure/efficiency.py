@@ -8,8 +8,17 @@ import numpy as np
 
 from whytree.arrays import Floats
 from whytree.data.features import Features
-from whytree.model.decoding import Decoding, decode
+from whytree.model.decoding import decode
 from whytree.model.model import Model
+
+WEIGHT_THRESHOLD = 0.01
+"""What `nec_weights` counts as a weight, after the Concept Flow paper."""
+
+
+def nec_weights(model: Model) -> float:
+    """All concept weights above `WEIGHT_THRESHOLD`, divided by the number of classes."""
+    large = (np.abs(node.concept_weights) > WEIGHT_THRESHOLD for node in model.nodes)
+    return sum(int(own.sum()) for own in large) / len(model.classes)
 
 
 def cue(accuracy: float, concepts: Sequence[str]) -> float | None:
@@ -39,7 +48,7 @@ def unexplained_share(model: Model, images: Features | Floats) -> Floats:
     named, unnamed = np.zeros((2, len(images)), dtype=np.float32)
     if not any(node.unnamed for node in model.nodes):
         return unnamed
-    taken = model.tree.branch_of[:, decode(model, images, Decoding()).labels]
+    taken = model.tree.branch_of[:, decode(model, images).labels]
     for node, scores, branches in zip(model.nodes, model.node_scores(images), taken, strict=True):
         here = branches >= 0
         lead = node.weights

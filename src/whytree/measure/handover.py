@@ -1,39 +1,53 @@
-"""What is gained by handing the doubtful images to a person, and which classes get confused."""
+"""What is gained by handing the doubtful images to a person."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, Targets, are_equal
-from whytree.measure.accuracy import interval, per_class_accuracy
-from whytree.model.coverage import ClassSets, true_pairs
+from whytree.arrays import Bools, Floats, Targets, are_equal, as_label_sets
+from whytree.measure.accuracy import by_class, interval, mean_if_any
+from whytree.model.coverage import sharing_a_bar
+from whytree.model.decoding import Decoded
 
 _CURVE_STEPS = 20
 
 
-def coverage_figures(
-    sets: ClassSets, answers: Targets, targets: Targets, classes: Sequence[str]
-) -> dict[str, Any]:
-    """How the sets did on labelled images. A figure that has no images behind it is None."""
-    rows, labels = true_pairs(targets[:, :-1] if targets.ndim == 2 else targets)
-    is_found = answers[rows, labels].astype(bool) if targets.ndim == 2 else answers == labels
-    covered, correct = sets.members[rows, labels], are_equal(answers, targets)[~sets.review]
+class CoverageFigures(TypedDict, total=False):
+    """What `--coverage` adds to `evaluate --json`."""
 
-    def by_class(flags: Bools) -> dict[str, float | None]:
-        shares = zip(classes, per_class_accuracy(flags, labels, len(classes)), strict=True)
-        return {name: None if np.isnan(share) else float(share) for name, share in shares}
+    coverage_asked: float
+    coverage: float
+    coverage_interval: list[float]
+    set_size: float
+    reviewed: float
+    accuracy_unreviewed: float | None
+    accuracy_unreviewed_interval: list[float] | None
+    coverage_per_class: dict[str, float | None]
+    wrongly_passed_per_class: dict[str, float | None]
+    shared_bar: list[str]
 
-    return {
-        "coverage": float(covered.mean()),
-        "coverage_interval": interval(covered),
-        "set_size": float(sets.members.sum(axis=1).mean()),
-        "reviewed": float(sets.review.mean()),
-        "accuracy_unreviewed": float(correct.mean()) if len(correct) else None,
-        "accuracy_unreviewed_interval": interval(correct) if len(correct) else None,
-        "coverage_per_class": by_class(covered),
-        "wrongly_passed_per_class": by_class(~is_found & ~sets.review[rows]),
-    }
+
+def coverage_figures(decoded: Decoded, targets: Targets, asked: float) -> CoverageFigures:
+    """How the sets did on labelled images, each of which counts once for each of its labels."""
+    model, sets, review = decoded.model, decoded.sets, decoded.review
+    assert sets is not None
+    assert review is not None
+    own, answered = (as_label_sets(one, len(model.classes)) for one in (targets, decoded.answers))
+    rows, labels = np.nonzero(own[:, : len(model.labels)])
+    covered, is_missed = sets[rows, labels], ~answered[rows, labels]
+    correct = are_equal(decoded.answers, targets)[~review]
+    return CoverageFigures(
+        coverage_asked=asked,
+        coverage=float(covered.mean()),
+        coverage_interval=interval(covered),
+        set_size=float(sets.sum(axis=1).mean()),
+        reviewed=float(review.mean()),
+        accuracy_unreviewed=mean_if_any(correct),
+        accuracy_unreviewed_interval=interval(correct) if len(correct) else None,
+        coverage_per_class=by_class(covered, labels, model.labels),
+        wrongly_passed_per_class=by_class(is_missed & ~review[rows], labels, model.labels),
+        shared_bar=sharing_a_bar(model.held_out, asked, model.labels),
+    )
 
 
 def handover_curve(
@@ -43,22 +57,11 @@ def handover_curve(
 
     The unfamiliar images go first, and then those with the least confident answers.
     """
-    order = np.lexsort((confidence,) if unfamiliar is None else (confidence, ~unfamiliar))
-    counts = np.unique(np.arange(_CURVE_STEPS) * len(order) // _CURVE_STEPS).tolist()
+    in_turn = correct[
+        np.lexsort((confidence,) if unfamiliar is None else (confidence, ~unfamiliar))
+    ]
+    counts = np.unique(np.arange(_CURVE_STEPS) * len(correct) // _CURVE_STEPS).tolist()
     return [
-        {
-            "reviewed": count / len(order),
-            "accuracy_unreviewed": float(correct[order[count:]].mean()),
-        }
+        {"reviewed": count / len(correct), "accuracy_unreviewed": float(in_turn[count:].mean())}
         for count in counts
     ]
-
-
-def confusion(predicted: Ints, labels: Ints, classes: Sequence[str]) -> dict[str, dict[str, int]]:
-    """`result[true class][predicted class]` is a count, the largest first. Zeros are left out."""
-    pairs, counts = np.unique(np.column_stack([labels, predicted]), axis=0, return_counts=True)
-    result: dict[str, dict[str, int]] = {}
-    for row in np.lexsort((-counts, pairs[:, 0])):
-        true, answered = pairs[row]
-        result.setdefault(classes[true], {})[classes[answered]] = int(counts[row])
-    return result

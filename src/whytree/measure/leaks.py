@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from whytree.arrays import Bools, Ints, class_counts, class_means, strata, unit_rows
 from whytree.data.image_set import ImageSet
 from whytree.errors import note, warn
-from whytree.measure.copies import copies_among, joined_groups, look_alikes
+from whytree.measure.copies import copies_among, first_of_group, joined_groups, look_alikes
+from whytree.measure.signatures import matches
 from whytree.measure.thumbnails import outlines, read_looks, views, with_inverses
 from whytree.model.model import Model
-from whytree.model.prints import matches
 from whytree.model.provenance import Provenance
 from whytree.names import listed
 
@@ -35,16 +36,32 @@ class Overlap:
         choices = (~self.trained_on & ~self.same_group, ~self.trained_on, self.trained_on)
         return next(rows for rows in choices if rows.any())
 
-    def counts(self) -> dict[str, int]:
-        return {"trained_on": int(self.trained_on.sum()), "same_group": int(self.same_group.sum())}
+    def take(self, rows: Bools) -> Self:
+        return type(self)(self.trained_on[rows], self.same_group[rows])
+
+    def leave_out(self, images: ImageSet) -> ImageSet:
+        """The `fair` ones among these images. It warns of those that the model has seen."""
+        fitted_on = f"{images.origin}: the model was fitted on"
+        if self.trained_on.all():
+            warn(f"{fitted_on} these images, so these figures flatter it.")
+            return images
+        for rows, what in (
+            (self.trained_on, "{} or on near copies of them"),
+            (self.same_group, "the same groups as {}"),
+        ):
+            if rows.any():
+                some = what.format(f"{rows.sum():,} of these {len(images):,} images")
+                end = "these figures flatter it" if self.fair[rows].any() else "they are left out"
+                warn(f"{fitted_on} {some} ({listed(images.take(rows).ids)}), so {end}.")
+        return images.take(self.fair)
 
 
 def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
     """Each training image's group, counts for the card, and the record. It says what it found."""
-    thumbnails, prints = read_looks(images.sources) if images.sources else (None, None)
+    thumbnails, signatures = read_looks(images.sources) if images.sources else (None, None)
     kinds = strata(images.targets)
     alike = look_alikes(images.vectors, images.labels, thumbnails)
-    copies, alike_are_copies = copies_among(alike, kinds, images.keys, prints)
+    copies, alike_are_copies = copies_among(alike, kinds, images.keys, signatures)
     groups = joined_groups(joined_groups(alike, copies.tolist()), images.groups)
     counts = {
         "copies": len(images) - int(copies.max()) - 1,
@@ -71,7 +88,7 @@ def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
         )
     plain = None if thumbnails is None else next(outlines(thumbnails, views(thorough=False)))
     record = Provenance.of(images.vectors, images.keys, images.groups, plain)
-    return groups, counts, replace(record, prints=prints, alike_are_copies=alike_are_copies)
+    return groups, counts, replace(record, prints=signatures, alike_are_copies=alike_are_copies)
 
 
 def unseen_validation(validation: Bools, groups: Ints) -> Bools:
@@ -111,14 +128,14 @@ def _are_copies(provenance: Provenance, images: ImageSet) -> Bools:
         alike = provenance.has_vectors(images.vectors, or_near=provenance.alike_are_copies)
     if not images.sources or provenance.outlines is None:
         return alike
-    thumbnails, prints = read_looks(images.sources)
+    thumbnails, signatures = read_looks(images.sources)
     if provenance.alike_are_copies:
         maps = views(thorough=len(images) * len(provenance.outlines) <= _THOROUGH_UP_TO_PAIRS)
         # Either picture may be the cropped one.
         alike |= provenance.has_outlines(outlines(thumbnails, with_inverses(maps)))
     if provenance.prints is None:
         return alike
-    found = matches(prints, provenance.prints)
+    found = matches(signatures, provenance.prints)
     return found.is_copy | (alike & ~found.is_changed)
 
 
@@ -134,27 +151,9 @@ def is_training_set(model: Model, images: ImageSet) -> bool:
     return bool((cosines > SAME_CENTROID).all())
 
 
-def say_what_was_seen(found: Overlap, images: ImageSet) -> None:
-    """Say which of the images that a model is being measured on it has seen."""
-    if found.trained_on.all():
-        warn(f"{images.origin}: the model was fitted on these images, so these figures flatter it.")
-        return
-    for rows, what in (
-        (found.trained_on, "{} or on near copies of them"),
-        (found.same_group, "the same groups as {}"),
-    ):
-        if rows.any():
-            some = what.format(f"{rows.sum():,} of these {len(images):,} images")
-            outcome = "these figures flatter it" if found.fair[rows].any() else "they are left out"
-            warn(
-                f"{images.origin}: the model was fitted on {some} "
-                f"({listed(images.take(rows).ids)}), so {outcome}."
-            )
-
-
 def _pairs(names: Sequence[str], groups: Ints, kinds: Ints | Bools, joint: str = "=") -> list[str]:
     """For each group that holds images of two kinds, "a.jpg = b.jpg"."""
-    first = np.unique(groups, return_index=True)[1][groups]
+    first = first_of_group(groups)
     differing = np.flatnonzero(kinds != kinds[first])
     once = differing[np.unique(groups[differing], return_index=True)[1]]
     return [f"{names[first[row]]} {joint} {names[row]}" for row in once]
@@ -162,3 +161,8 @@ def _pairs(names: Sequence[str], groups: Ints, kinds: Ints | Bools, joint: str =
 
 def _images_are(count: int) -> str:
     return "1 image is" if count == 1 else f"{count:,} images are"
+
+
+# Old names.
+say_what_was_seen = Overlap.leave_out
+Overlap.counts = lambda s: {k: int(v.sum()) for k, v in vars(s).items()}  # type: ignore

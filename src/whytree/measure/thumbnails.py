@@ -6,17 +6,16 @@ its mirror image. Thumbnails tell the two cases apart.
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from whytree.arrays import Floats, Ints, unit_rows
+from whytree.arrays import Floats, unit_rows
 from whytree.data.images import ImageSource, UnreadableImageError, prepare
 from whytree.data.preparation import CURRENT
-from whytree.model.prints import PRINT_SIDE, WIDTH, print_of
+from whytree.measure.signatures import SIGNATURE_SIDE, SIGNATURE_WIDTH, signature_of
 
 Thumbnails: TypeAlias = NDArray[np.uint8]
 """(images, 32, 32, 3), in RGB."""
@@ -26,21 +25,13 @@ _MARGIN = 3  # cropping and turning change the edges
 _OUTLINE_SIDE = 16
 _SHIFT = 0.14
 _LOSSLESS = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".dcm")
-_BATCH = 256
 _GREY = np.array([0.3, 0.59, 0.11], dtype=np.float32)
-_CORNERS = (0, 1, _SIDE, _SIDE + 1)
 
 
-class Looks(NamedTuple):
-    """What is read of each picture. One that can no longer be read matches nothing."""
-
-    thumbnails: Thumbnails
-    prints: Floats
-
-
-def read_looks(sources: Sequence[ImageSource]) -> Looks:
+def read_looks(sources: Sequence[ImageSource]) -> tuple[Thumbnails, Floats]:
+    """Each picture's thumbnail and signature. One that can no longer be read matches nothing."""
     thumbnails = np.zeros((len(sources), _SIDE, _SIDE, 3), dtype=np.uint8)
-    prints = np.zeros((len(sources), WIDTH), dtype=np.float32)
+    signatures = np.zeros((len(sources), SIGNATURE_WIDTH), dtype=np.float32)
 
     def read(row: int) -> None:
         try:
@@ -51,14 +42,13 @@ def read_looks(sources: Sequence[ImageSource]) -> Looks:
         thumbnails[row] = np.asarray(small)
         scale = round(size[0] / image.width)  # A JPEG that is decoded small is rounded up.
         box = (0, 0, size[0] / scale, size[1] / scale)
-        grey = image.convert("F").resize((PRINT_SIDE, PRINT_SIDE), Image.Resampling.BILINEAR, box)
-        prints[row] = print_of(
-            np.asarray(grey), size, str(sources[row]).lower().endswith(_LOSSLESS)
-        )
+        grey = image.convert("F").resize((SIGNATURE_SIDE,) * 2, Image.Resampling.BILINEAR, box)
+        is_lossless = str(sources[row]).lower().endswith(_LOSSLESS)
+        signatures[row] = signature_of(np.asarray(grey), size, is_lossless)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(read, range(len(sources))))
-    return Looks(thumbnails, prints)
+    return thumbnails, signatures
 
 
 def views(thorough: bool) -> Floats:
@@ -89,14 +79,11 @@ def with_inverses(maps: Floats) -> Floats:
 
 def outlines(thumbnails: Thumbnails, maps: Floats) -> Iterator[Floats]:
     """For each view, (images, 256) unit vectors of its light and dark patches."""
-    patches = np.empty(thumbnails.shape[:3], dtype=np.float32)
-    for start in range(0, len(patches), _BATCH):
-        grey = thumbnails[start : start + _BATCH].astype(np.float32) @ _GREY
-        patches[start : start + _BATCH] = _blurred(grey, 1) - _blurred(grey, 2)
+    grey = np.einsum("nyxc,c->nyx", thumbnails, _GREY).reshape(len(thumbnails), -1)
+    line = np.linspace(-1, 1, _OUTLINE_SIDE) * (_SIDE - 1 - 2 * _MARGIN) / _SIDE
+    points = np.array([(row, column, 1) for row in line for column in line]).T
     for view in maps:
-        corner, down, right = _places(view @ _grid())
-        a, b, c, d = (patches.reshape(-1, _SIDE**2)[:, corner + step] for step in _CORNERS)
-        rows = _between(_between(a, b, right), _between(c, d, right), down)
+        rows = grey @ (_sampler(view @ points, blur=1) - _sampler(view @ points, blur=2)).T
         # A plain picture has only rounding errors for detail, and they must not count.
         yield unit_rows(rows) * (rows.std(axis=1, keepdims=True) > 0.05)
 
@@ -108,33 +95,12 @@ def tints(thumbnails: Thumbnails) -> Floats:
     return np.asarray(colour / colour.sum(axis=1, keepdims=True))
 
 
-def _places(points: Floats) -> tuple[Ints, Floats, Floats]:
-    """The pixel above and to the left of each point, and how far down and right of it that is."""
-    places = np.clip(points * (_SIDE / 2) + (_SIDE - 1) / 2, 0, _SIDE - 1.001)
-    whole = np.floor(places)
-    (row, column), (down, right) = np.moveaxis(whole, -2, 0), np.moveaxis(places - whole, -2, 0)
-    return (row * _SIDE + column).astype(np.intp), down, right
-
-
-def _between(start: Floats, end: Floats, share: Floats) -> Floats:
-    return start + (end - start) * share
-
-
-@cache
-def _grid() -> Floats:
-    """(3, points within the margin): row and column, from -1 to 1 over the picture, and a 1."""
-    line = np.linspace(-1, 1, _OUTLINE_SIDE) * (_SIDE - 1 - 2 * _MARGIN) / _SIDE
-    rows, columns = np.meshgrid(line, line, indexing="ij")
-    return np.array([rows.ravel(), columns.ravel(), np.ones(rows.size)], dtype=np.float32)
-
-
-@cache
-def _blurring(blur: float) -> Floats:
-    """The matrix that blurs a line of pixels with a Gaussian."""
-    weights = np.exp(-0.5 * ((np.arange(_SIDE)[:, None] - np.arange(_SIDE)) / blur) ** 2)
-    weights[weights < 1e-6] = 0  # denormal numbers are slow to multiply
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), dtype=np.float32)
-
-
-def _blurred(pictures: Floats, blur: float) -> Floats:
-    return _blurring(blur) @ pictures @ _blurring(blur).T
+def _sampler(points: Floats, blur: float) -> Floats:
+    """(points, pixels): reads a blurred thumbnail at rows and columns that run from -1 to 1."""
+    pixels = np.arange(_SIDE)
+    gaussian = np.exp(-0.5 * ((pixels[:, None] - pixels) / blur) ** 2)
+    gaussian[gaussian < 1e-6] = 0  # Denormal numbers are slow to multiply.
+    places = np.clip(points * (_SIDE / 2) + (_SIDE - 1) / 2, 0, _SIDE - 1)
+    bilinear = np.maximum(1 - np.abs(places[..., None] - pixels), 0)
+    down, across = (bilinear @ (gaussian / gaussian.sum(axis=1, keepdims=True))).astype(np.float32)
+    return np.reshape(down[:, :, None] * across[:, None, :], (-1, _SIDE**2))

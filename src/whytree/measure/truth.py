@@ -2,26 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, TypedDict
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, as_label_sets, class_means
 from whytree.data.features import Features
+from whytree.data.image_set import ImageSet
+from whytree.errors import note
 from whytree.marks.marks import PRESENT_FROM, Marks
-from whytree.model.decoding import Decoding
+from whytree.measure.accuracy import mean_if_any, wilson
+from whytree.model.decoding import AS_FITTED, Decoding
 from whytree.model.explaining import explain
 from whytree.model.explanation import MAIN_REASONS
 from whytree.model.model import Model
 from whytree.names import folded
 
-_Z_95, _Z_99_ONE_SIDED = 1.959964, 2.326348
+_Z_99_ONE_SIDED = 2.326348
 _NEARLY_ALL = 0.9
 
 
-@dataclass(frozen=True)
-class Truth:
-    """The fields are keys of `evaluate --json` and `audit --json`."""
+class Truth(TypedDict, total=False):
+    """Keys of `evaluate --json` and `audit --json`. An audit that has no marks gives None."""
 
     truth: float | None
     """The share of main reasons that marks confirm. None where no main reason has a mark."""
@@ -39,7 +41,7 @@ class Truth:
     """The share of all the marks that say yes. None for marks that were drawn among reasons."""
     truth_beats_chance: bool
     """Whether the marks say yes clearly more often to main reasons than to anything else."""
-    truth_rows: Literal["images", "classes"]
+    truth_rows: Literal["images", "classes", "held_out"]
     """With `classes`, nobody looked at the images: a reason counts as its rate in the class."""
     truth_by_model: int
     """How many of the counted marks a vision-language model gave."""
@@ -62,10 +64,7 @@ class Sightings:
 
     @classmethod
     def of(
-        cls,
-        turns: Sequence[tuple[Model, Features]],
-        targets: Targets,
-        how: Decoding | None = None,
+        cls, turns: Sequence[tuple[Model, Features]], targets: Targets, how: Decoding = AS_FITTED
     ) -> Self:
         """Each model speaks of its own images, and `targets` are those of all in turn."""
         concepts = tuple(dict.fromkeys(name for model, _ in turns for name in model.concepts))
@@ -74,11 +73,11 @@ class Sightings:
         for model, features in turns:
             for row, one in enumerate(explain(model, features, [""] * len(features), how=how)):
                 cited[start + row, [column_of[r.concept] for r in one.main_reasons()]] = True
-            rows, presence = slice(start, start + len(features)), model.presence
-            for node, found in zip(model.nodes, presence(model.node_scores(features)), strict=True):
-                columns = [column_of[name] for name in node.concepts]
-                seen[rows, columns] |= found
-                weighed[rows, columns] = True
+            rows, columns = (
+                slice(start, start + len(features)),
+                [column_of[c] for c in model.concepts],
+            )
+            seen[rows, columns], weighed[rows, columns] = model.seen(features), True
             start = rows.stop
         return cls(concepts, cited, seen, weighed, as_label_sets(targets, int(targets.max()) + 1))
 
@@ -94,6 +93,30 @@ class Sightings:
         return np.asarray(self.classes @ ((ranks < MAIN_REASONS) & (shares > 0)))
 
 
+def truth_of(model: Model, images: ImageSet, marks: Marks, how: Decoding = AS_FITTED) -> Truth:
+    """How true the main reasons are, by the random checks if there are any, and else by all marks.
+
+    The marks that taught the model are left out.
+    """
+    taught = taught_by(model, images, marks.concepts) & marks.known & ~marks.by_class
+    if taught.any():
+        note(f"Truth leaves out the {taught.sum():,} mark(s) that taught this model.")
+    marks = (fair_sample(marks) if (marks.checked & ~taught).any() else marks).only(~taught)
+    return truth_against(Sightings.of([(model, images.features)], images.targets, how), marks)
+
+
+def taught_by(model: Model, images: ImageSet, concepts: Sequence[str]) -> Bools:
+    """(images, concepts): where the model was fitted with a mark on that image, or on a rival."""
+    marks = (model.marks or Marks.none()).on(images)
+    marks = marks.only(~marks.by_class)
+    taught = marks.of_concepts(concepts).known
+    rivals_of = {folded(name): rivals for name, rivals in model.bank.rivals_of.items()}
+    for column, concept in enumerate(concepts):
+        if rivals := rivals_of.get(folded(concept)):
+            taught[:, column] |= (marks.of_concepts(rivals).values >= PRESENT_FROM).any(axis=1)
+    return taught
+
+
 def fair_sample(marks: Marks) -> Marks:
     """The random checks, or all the marks if they leave next to no question open.
 
@@ -104,7 +127,7 @@ def fair_sample(marks: Marks) -> Marks:
     return marks.only(given if is_whole else marks.checked)
 
 
-def truth(said: Sightings, given: Marks) -> Truth:
+def truth_against(said: Sightings, given: Marks) -> Truth:
     """`given` has a row for each image."""
     marks, table = given.of_concepts(said.concepts), said.class_table
     values, counted = marks.values.astype(np.float64), said.cited & marks.known
@@ -122,13 +145,13 @@ def truth(said: Sightings, given: Marks) -> Truth:
     signs &= len(others) > 0 or not (table & ~said.cited).any()
     spelling = {folded(name): name for name in given.concepts}
     return Truth(
-        truth=_mean(values[counted]),
+        truth=mean_if_any(values[counted]),
         truth_interval=_clustered_interval(values[counted], clusters) if len(rows) else None,
         truth_reasons=len(rows),
         truth_coverage=len(rows) / max(int(said.cited.sum()), 1),
-        truth_of_class_table=_mean(values[table & marks.known]),
-        seen_where_there=_mean(said.seen[signs & is_there]),
-        seen_where_missing=_mean(said.seen[signs & is_missing]),
+        truth_of_class_table=mean_if_any(values[table & marks.known]),
+        seen_where_there=mean_if_any(said.seen[signs & is_there]),
+        seen_where_missing=mean_if_any(said.seen[signs & is_missing]),
         truth_by_chance=None if are_drawn else float(np.nanmean(given.values)),
         truth_beats_chance=_is_clearly_more(values[counted], others),
         truth_rows="classes" if by_class else "images",
@@ -139,24 +162,6 @@ def truth(said: Sightings, given: Marks) -> Truth:
             if cells.any()
         },
     )
-
-
-def auc_within_class(scores: Floats, marks: Floats, labels: Ints) -> float | None:
-    """How often, of two images of one class, the one marked yes scores above the one marked no.
-
-    A concept that only recognises the class gets 0.5. None where no class has both marks.
-    """
-    wins = pairs = 0.0
-    for label in np.unique(labels[labels >= 0]):
-        yes = scores[(labels == label) & (marks >= PRESENT_FROM)]
-        no = np.sort(scores[(labels == label) & (marks < PRESENT_FROM)])
-        wins += (np.searchsorted(no, yes, "left") + np.searchsorted(no, yes, "right")).sum() / 2
-        pairs += len(yes) * len(no)
-    return float(wins / pairs) if pairs else None
-
-
-def _mean(values: Floats | Bools) -> float | None:
-    return float(values.mean()) if len(values) else None
 
 
 def _is_clearly_more(ours: Floats, theirs: Floats) -> bool:
@@ -173,7 +178,17 @@ def _clustered_interval(values: Floats, clusters: Ints) -> list[float]:
     variance = float((totals**2).sum()) / n**2 * len(totals) / max(len(totals) - 1, 1)
     if variance > 0:
         n = min(n, share * (1 - share) / variance)
-    middle = share + _Z_95**2 / (2 * n)
-    half = _Z_95 * (share * (1 - share) / n + _Z_95**2 / (4 * n**2)) ** 0.5
-    low, high = ((middle + side * half) / (1 + _Z_95**2 / n) for side in (-1, 1))
-    return [min(max(low, 0.0), share), max(min(high, 1.0), share)]
+    return wilson(share, n)
+
+
+# Old names.
+def truth(said: Sightings, given: Marks) -> object:
+    from types import SimpleNamespace
+
+    return SimpleNamespace(**truth_against(said, given))
+
+
+def auc_within_class(scores: Floats, marks: Floats, labels: Ints) -> float | None:
+    from whytree.measure.accuracy import auc
+
+    return auc(scores, marks, labels)

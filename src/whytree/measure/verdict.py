@@ -14,11 +14,6 @@ TRUTH_TITLES: dict[TruthGrade, str] = {
     "refuted": "Mostly false",
     "unchecked": "Unchecked",
 }
-_GRADE_BY_TRUTH: dict[TruthGrade, Grade] = {
-    "confirmed": "meaningful",
-    "partly": "mixed",
-    "refuted": "noise",
-}
 
 _CONFIRMED_FROM = 0.8
 _REFUTED_BELOW = 0.5
@@ -46,11 +41,12 @@ class Tried:
 def verdict(figures: Figures, tried: Tried) -> dict[str, str]:
     """The three grades, and a few sentences that give their grounds."""
     truth, decoys, guesses = _truth_grade(figures), _decoy_grade(figures), _guesses(figures)
-    # The decoys test words, and say nothing of a model that mostly cites parts.
-    unchecked = "untested" if (figures.get("part_reasons") or 0) > _MOSTLY_PARTS else decoys
-    grade = "noise" if guesses else _GRADE_BY_TRUTH.get(truth, unchecked)
-    if grade == "mixed" and truth == "partly" and _is_true(figures):
-        grade = "meaningful"
+    if guesses or truth == "refuted":
+        grade: Grade = "noise"
+    elif truth != "unchecked":
+        grade = "meaningful" if _is_true(figures) else "mixed"
+    else:  # The decoys test words, and say nothing of a model that mostly cites parts.
+        grade = "untested" if (figures["part_reasons"] or 0) > _MOSTLY_PARTS else decoys
     sentences = ["This model has no concepts, so it gives no reasons to check."]
     if figures["nec"]:
         sentences = [

@@ -64,6 +64,11 @@ class Bank:
         return {name: block for block in self.blocks for name in block.names}
 
     @cached_property
+    def evidence(self) -> dict[str, str]:
+        """What stands behind each concept, in a few words."""
+        return {name: block.evidence(name) for name, block in self.block_of.items()}
+
+    @cached_property
     def rivals_of(self) -> dict[str, frozenset[str]]:
         """For each answer to a question, the other answers."""
         found: dict[str, frozenset[str]] = {}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from whytree.data.preparation import FIRST, Preparation
 from whytree.model.edits import Edit
 from whytree.model.teaching import Teaching
 from whytree.settings import FILE_SETTINGS, HELD, NOT_FILES, Settings
@@ -17,6 +18,21 @@ _NOT_RECORDED: dict[str, Any] = {
     "strict": True,
     "selection": {"cache"},
 }
+
+
+@dataclass(frozen=True)
+class EncoderRecord:
+    """All that is needed to encode a new image as the training images were."""
+
+    name: str
+    """A hub name or a folder; empty for a model fitted on a plain table of numbers."""
+    revision: str | None = None
+    preprocessing: dict[str, Any] = field(default_factory=dict)
+    precision: str | None = None
+    """None where it is unknown, as for vectors from an embedding file."""
+    calibration: str | None = None
+    """What an int8 encoder was calibrated on."""
+    preparation: Preparation = FIRST
 
 
 @dataclass(frozen=True)

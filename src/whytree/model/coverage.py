@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, Targets
+from whytree.arrays import Bools, Floats, Ints, Targets, are_equal, as_label_sets
 from whytree.errors import WhytreeError
 from whytree.model.tree import Tree
 from whytree.names import listed, readable
@@ -61,34 +61,27 @@ class HeldOutPredictions:
         return len(self.labels)
 
 
-@dataclass(frozen=True, eq=False)
-class ClassSets:
-    """The classes that each image may be, and whether a person should look at it."""
-
-    members: Bools
-    """(images, classes). A set is empty where no class is likely enough."""
-    review: Bools
-    """The set is not just the answer, or there is another cause for doubt."""
-
-
 def true_pairs(targets: Targets) -> tuple[Ints, ...]:
     """Each image's row beside its class, or beside each of its labels in turn."""
-    return (
-        np.nonzero(targets) if targets.ndim == 2 else (np.arange(len(targets)), targets.astype(int))
-    )
+    if targets.ndim == 2:
+        return np.nonzero(targets)
+    return np.arange(len(targets)), targets.astype(int)
 
 
-def class_sets(probabilities: Floats, bars: Floats, answers: Targets, doubtful: Bools) -> ClassSets:
-    """Each set holds the classes whose probability reaches their `class_bars`."""
+def class_sets(probabilities: Floats, bars: Floats, answers: Targets) -> tuple[Bools, Bools]:
+    """The classes that reach their `class_bars`, and for each image whether that unsettles it.
+
+    A set is empty where no class is likely enough.
+    """
     chances = probabilities.astype(np.float32, copy=False)
-    if answers.ndim == 2:  # A label is unsettled where the other answer reaches its bar.
-        for_yes, for_no = np.split(bars, 2)
-        is_unsettled = np.where(answers, 1 - chances >= for_no, chances >= for_yes)
-        is_unsettled[:, -1] = False
-        return ClassSets(is_unsettled | answers.astype(bool), is_unsettled.any(axis=1) | doubtful)
-    members = chances >= bars
-    is_alone = members[np.arange(len(answers)), answers] & (members.sum(axis=1) == 1)
-    return ClassSets(members, ~is_alone | doubtful)
+    if answers.ndim == 1:
+        members = chances >= bars
+        return members, ~are_equal(members, as_label_sets(answers, len(bars)))
+    # A label is unsettled where the other answer reaches its bar.
+    for_yes, for_no = np.split(bars, 2)
+    is_unsettled = np.where(answers, 1 - chances >= for_no, chances >= for_yes)
+    is_unsettled[:, -1] = False
+    return is_unsettled | answers.astype(bool), is_unsettled.any(axis=1)
 
 
 def class_bars(held_out: HeldOutPredictions | None, coverage: float, n_classes: int) -> Floats:
@@ -144,12 +137,6 @@ def _bar(shares: Floats, coverage: float) -> float:
     if rank < 1:  # The level lies below the lowest image, so go that part of the way to zero.
         return float(rank * shares.min()) if len(shares) else 1.0
     return float(np.sort(shares)[math.floor(rank) - 1])
-
-
-def set_classes(members: Bools, probabilities: Floats, classes: Sequence[str]) -> tuple[str, ...]:
-    """The names in one image's set, the likeliest first."""
-    labels = np.flatnonzero(members)
-    return tuple(classes[c] for c in labels[np.argsort(-probabilities[labels], kind="stable")])
 
 
 def set_name(names: Sequence[str], classes: Sequence[str], tree: Tree) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, are_equal
 from whytree.data.features import Features
 from whytree.errors import WhytreeError
-from whytree.model.coverage import ClassSets, checked, class_bars, class_sets, set_classes, set_name
+from whytree.model.coverage import checked, class_bars, class_sets, set_name
 from whytree.model.model import Assumptions, Model
 from whytree.names import listed
 
@@ -50,10 +50,15 @@ class Decoding:
                 )
 
 
-@dataclass(frozen=True, eq=False)
-class Decoded:
-    """The answers for a batch of images."""
+AS_FITTED = Decoding()
 
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """What a model chooses for a batch of images."""
+
+    scores: Floats
+    """(images, classes), from the whole tree."""
     probabilities: Floats
     """(images, classes); zero for a class that was pruned."""
     labels: Ints
@@ -64,62 +69,96 @@ class Decoded:
     confidence: Floats
     """The probability of the answer: of the class, or of all classes under `stopped_at`."""
     nodes_evaluated: Ints
-    unfamiliar: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded(Choices):
+    """The choices, and how far each can be relied on."""
+
+    model: Model
+    reasons_scores: Floats
+    """`scores` without the overall look."""
     explained: Bools
     """As in `Explanation`."""
-    scores: Floats
-    reasons_scores: Floats
-    """(images, classes) twice, from the whole tree: with the overall look, and without."""
-    sets: ClassSets | None
+    unfamiliar: Bools
+    sets: Bools | None
+    """With `coverage`, (images, classes): the classes that each image may be."""
     review: Bools | None
     """Whether a person should look. None unless `coverage` or `stop_below` asks for it."""
 
-    def label_names(self, model: Model, row: int) -> tuple[str, ...]:
-        """Of a model that gives several labels: one image's, the likeliest first."""
-        found = self.answers[row, :-1].astype(bool)
-        return set_classes(found, self.probabilities[row], model.classes)
+    @property
+    def sureness(self) -> Floats:
+        """The probability of the whole answer: with several labels, of each one's yes or no."""
+        if not self.model.is_multilabel:
+            return np.asarray(self.probabilities.max(axis=1))
+        chances = np.where(self.answers, self.probabilities, 1 - self.probabilities)
+        return np.asarray(chances[:, :-1].prod(axis=1))
+
+    def answer(self, row: int) -> dict[str, Any]:
+        """One image's answer, under the keys that `predict --json` and `explain --json` share."""
+        model, stop = self.model, int(self.stopped_at[row])
+        answer: dict[str, Any] = {
+            "label": model.classes[self.labels[row]] if stop < 0 else model.tree.names[stop],
+            "probability": float(self.confidence[row]),
+            "stopped": stop >= 0,
+            "unfamiliar": bool(self.unfamiliar[row]),
+            "explained": bool(self.explained[row]),
+        }
+        if model.is_multilabel:
+            answer["labels"] = self._likeliest_first(row, np.flatnonzero(self.answers[row, :-1]))
+        if self.sets is not None:
+            answer["set"] = names = self._likeliest_first(row, np.flatnonzero(self.sets[row]))
+            if model.is_multilabel:
+                answer["set_name"] = listed(names, 5)
+            else:
+                answer["set_name"] = set_name(names, model.classes, model.tree)
+        if self.review is not None:
+            answer["review"] = bool(self.review[row])
+        return answer
+
+    # Old names.
+    def label_names(self, model: Model, row: int) -> Any:
+        return self.answer(row)["labels"]
 
     def handover(self, model: Model, row: int) -> dict[str, Any]:
-        """One image's `set`, `set_name` and `review`, as far as they were asked for."""
-        found: dict[str, Any] = {}
-        if self.sets is not None:
-            names = set_classes(self.sets.members[row], self.probabilities[row], model.classes)
-            in_words = (
-                listed(names, 5)
-                if model.is_multilabel
-                else set_name(names, model.classes, model.tree)
-            )
-            found = {"set": names, "set_name": in_words}
-        return found if self.review is None else found | {"review": bool(self.review[row])}
+        return {k: v for k, v in self.answer(row).items() if k in ("set", "set_name", "review")}
+
+    def _likeliest_first(self, row: int, labels: Ints) -> tuple[str, ...]:
+        order = np.argsort(-self.probabilities[row, labels], kind="stable")
+        return tuple(self.model.classes[label] for label in labels[order])
 
 
 def decode(
-    model: Model, images: Features | Floats, how: Decoding, assume: Assumptions = None
+    model: Model, images: Features | Floats, how: Decoding = AS_FITTED, assume: Assumptions = None
 ) -> Decoded:
     """Classify a batch."""
     how.check(model)
     model = how.of(model)
-    scores = model.node_scores(images, assume)
-    whole = by_reasons = model.weighed(scores)
-    answers = alone = _answers(model, images, whole, how, assume)
+    node_scores = model.node_scores(images, assume)
+    chosen = by_reasons = _choices(model, images, node_scores, how, assume)
     if len(model.bank.unnamed) and not how.reasons_only:
-        by_reasons = model.reasons_only.weighed(scores)
-        alone = _answers(model.reasons_only, images, by_reasons, how, assume)
-    stopped_at = answers.stopped_at
-    has_reason = _has_reason(model, scores, answers)
-    is_same = (alone.stopped_at == stopped_at) & (
-        are_equal(alone.answers, answers.answers) | (stopped_at >= 0)
-    )
+        by_reasons = _choices(model.reasons_only, images, node_scores, how, assume)
+    has_reason, is_stopped = _has_reason(model, node_scores, chosen), chosen.stopped_at >= 0
+    is_same = is_stopped | are_equal(by_reasons.answers, chosen.answers)
+    explained = has_reason & is_same & (by_reasons.stopped_at == chosen.stopped_at)
 
     unfamiliar, sets = model.unfamiliar(images), None
-    review = None if how.stop_below is None else unfamiliar | (stopped_at >= 0)
+    review = None if how.stop_below is None else unfamiliar | is_stopped
     if how.coverage is not None:
         # The held-out predictions came from the whole tree, even for a model with its own beam.
-        is_doubtful = unfamiliar | (model.is_gated & ~has_reason)
-        bars = coverage_bars(model, how.coverage)
-        sets = class_sets(model.as_probabilities(whole), bars, answers.answers, is_doubtful)
-        review = sets.review | (stopped_at >= 0)
-    return Decoded(*answers, unfamiliar, has_reason & is_same, whole, by_reasons, sets, review)
+        chances, bars = model.as_probabilities(chosen.scores), coverage_bars(model, how.coverage)
+        sets, is_unsettled = class_sets(chances, bars, chosen.answers)
+        review = unfamiliar | is_stopped | is_unsettled | (model.is_gated & ~has_reason)
+        sets = sets.view(type("OldSets", (np.ndarray,), {"review": review}))  # Old names.
+    return Decoded(
+        **vars(chosen),
+        model=model,
+        reasons_scores=by_reasons.scores,
+        explained=explained,
+        unfamiliar=unfamiliar,
+        sets=sets,
+        review=review,
+    )
 
 
 def coverage_bars(model: Model, coverage: float) -> Floats:
@@ -127,26 +166,16 @@ def coverage_bars(model: Model, coverage: float) -> Floats:
     return class_bars(model.held_out, coverage, len(model.classes) * (1 + model.is_multilabel))
 
 
-class _Answers(NamedTuple):
-    probabilities: Floats
-    labels: Ints
-    answers: Targets
-    stopped_at: Ints
-    confidence: Floats
-    nodes_evaluated: Ints
-
-
-def _answers(
+def _choices(
     model: Model,
     images: Features | Floats,
-    scores: Floats,
+    node_scores: Sequence[Floats],
     how: Decoding,
     assume: Assumptions,
-) -> _Answers:
-    beam = how.beam or model.beam
-    if beam is None and how.threshold is None:
-        evaluated: Ints = np.full(len(images), len(model.nodes))
-    else:
+) -> Choices:
+    scores = whole = model.weighed(node_scores)
+    evaluated: Ints = np.full(len(images), len(model.nodes))
+    if (beam := how.beam or model.beam) or how.threshold is not None:
         scores, evaluated = model.pruned_scores(images, beam, how.threshold, assume)
     probabilities, labels = model.as_probabilities(scores), scores.argmax(axis=1)
     confidence = probabilities[np.arange(len(labels)), labels]
@@ -156,28 +185,27 @@ def _answers(
             stopped_at[image], confidence[image] = _deepest_sure_node(
                 model, probabilities[image], labels[image], how.stop_below
             )
-    return _Answers(
-        probabilities, labels, model.as_answers(scores), stopped_at, confidence, evaluated
-    )
+    answers = model.as_answers(scores)
+    return Choices(whole, probabilities, labels, answers, stopped_at, confidence, evaluated)
 
 
-def _has_reason(model: Model, node_scores: Sequence[Floats], answers: _Answers) -> Bools:
+def _has_reason(model: Model, node_scores: Sequence[Floats], chosen: Choices) -> Bools:
     """Whether a concept that is present speaks for some step on the way to each answer.
 
     Each of several labels needs one. The reason for the normal class is that there is none.
     """
-    presence, stops = model.presence(node_scores), answers.stopped_at
+    presence, stops = model.presence(node_scores), chosen.stopped_at
     found, has_sign = np.zeros((2, len(stops)), dtype=bool)
-    for index, present in enumerate(presence):
-        has_sign |= present @ (model.nodes[index].concept_weights > 0).any(axis=1)
-        taken = model.tree.branch_of[index, answers.labels]
-        here = (taken >= 0) & ((stops < 0) | (index < stops))
-        speaks = model.nodes[index].concept_weights.T[taken[here]] > 0
-        found[here] |= (present[here] & speaks).any(axis=1)
-    if model.is_multilabel:
-        is_cited = presence[0] @ (model.nodes[0].concept_weights > 0)
-        found[:] = (is_cited >= answers.answers).all(axis=1)
-    return np.where((answers.labels == model.normal) & (stops < 0), ~has_sign, found)
+    for index, (node, present) in enumerate(zip(model.nodes, presence, strict=True)):
+        speaks_for = node.concept_weights > 0
+        has_sign |= present @ speaks_for.any(axis=1)
+        if model.is_multilabel:
+            found[:] = (present @ speaks_for >= chosen.answers).all(axis=1)
+        else:
+            taken = model.tree.branch_of[index, chosen.labels]
+            here = (taken >= 0) & ((stops < 0) | (index < stops))
+            found[here] |= (present[here] & speaks_for.T[taken[here]]).any(axis=1)
+    return np.where((chosen.labels == model.normal) & (stops < 0), ~has_sign, found)
 
 
 def _deepest_sure_node(

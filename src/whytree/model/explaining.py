@@ -8,7 +8,7 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, softmax
 from whytree.data.features import Features, as_features
-from whytree.model.decoding import Decoding, decode
+from whytree.model.decoding import AS_FITTED, Decoding, decode
 from whytree.model.explanation import (
     CLOSE_CALL,
     MAIN_REASONS,
@@ -29,17 +29,18 @@ def explain(
     images: Features | Floats,
     ids: Sequence[str],
     *,
-    how: Decoding | None = None,
+    how: Decoding = AS_FITTED,
     assume: Assumptions = None,
     versus: int | None = None,
 ) -> list[Explanation]:
     """Explain a batch. `assume` names concepts exactly; `versus` is a class's index."""
-    features, implied = as_features(images), with_rivals_absent(model, assume)
-    how, fingerprint = how or Decoding(), model.fingerprint
-    decoded, model = decode(model, features, how, implied), how.of(model)
-    scores = model.node_scores(features, implied)
-    presence, chances = model.presence(scores), _chances(model, features, implied)
-    evidence = {name: block.evidence(name) for name, block in model.bank.block_of.items()}
+    given, fingerprint = dict(assume or {}), model.fingerprint
+    # To assume one answer to a question is to assume that its other answers do not hold.
+    rivals = (rival for c in given if given[c] for rival in model.bank.rivals_of.get(c, ()))
+    implied = dict.fromkeys(rivals, False) | given
+    decoded, model = decode(model, images, how, implied), how.of(model)
+    scores = model.node_scores(images, implied)
+    presence, chances = model.presence(scores), _chances(model, as_features(images), implied)
     explanations = []
     for row, image_id in enumerate(ids):
         image = _ScoredImage(
@@ -48,42 +49,20 @@ def explain(
             [own[row] for own in presence],
             None if chances is None else chances[row],
             decoded.scores[row],
-            decoded.reasons_scores[row],
-            evidence,
+            None if how.reasons_only else decoded.reasons_scores[row],
         )
-        label, stop = int(decoded.labels[row]), int(decoded.stopped_at[row])
-        has_contrast = versus is not None and versus != label and stop < 0
-        labels = paths = None
+        answer, label, stop = decoded.answer(row), int(decoded.labels[row]), decoded.stopped_at[row]
         if model.is_multilabel:
-            labels = decoded.label_names(model, row)
-            paths = tuple(image.path(model.classes.index(name), -1, how) for name in labels)
+            answer["paths"] = tuple(image.path(model.classes.index(n)) for n in answer["labels"])
+        if stop < 0 and versus is not None and versus != label:
+            answer["versus"] = image.contrast(label, versus)
+        if stop < 0 and label == model.normal:
+            answer["not_seen"] = image.not_seen()
+        path = image.path(label, stop)
         explanations.append(
-            Explanation(
-                id=image_id,
-                label=model.classes[label] if stop < 0 else model.tree.names[stop],
-                probability=float(decoded.confidence[row]),
-                path=image.path(label, stop, how),
-                unfamiliar=bool(decoded.unfamiliar[row]),
-                stopped=stop >= 0,
-                assumed=dict(assume or {}),
-                versus=image.contrast(label, versus or 0) if has_contrast else None,
-                explained=bool(decoded.explained[row]),
-                model=fingerprint,
-                labels=labels,
-                paths=paths,
-                not_seen=image.not_seen() if label == model.normal and stop < 0 else None,
-                **decoded.handover(model, row),
-            )
+            Explanation(id=image_id, path=path, assumed=dict(given), model=fingerprint, **answer)
         )
     return explanations
-
-
-def with_rivals_absent(model: Model, assume: Assumptions) -> dict[str, bool]:
-    """To assume one answer to a question is to assume that its other answers do not hold."""
-    given = dict(assume or {})
-    present = (concept for concept, is_present in given.items() if is_present)
-    rivals = (rival for concept in present for rival in model.bank.rivals_of.get(concept, ()))
-    return dict.fromkeys(rivals, False) | given
 
 
 def _chances(model: Model, features: Features, assume: dict[str, bool]) -> Floats | None:
@@ -103,27 +82,31 @@ class _ScoredImage:
     presence: Sequence[Bools]
     chances: Floats | None
     class_scores: Floats
-    reasons_scores: Floats
-    """The classes' scores without the overall look."""
-    evidence: dict[str, str]
+    reasons_scores: Floats | None
+    """The classes' scores without the overall look, unless the model is without it already."""
 
-    def path(self, label: int, stop: int, how: Decoding) -> tuple[Step, ...]:
+    def path(self, label: int, stop: int = -1) -> tuple[Step, ...]:
         """The steps to a class, or to the node `stop` above it, each with what decided it."""
         # Nodes are numbered parent first, so those above the stop have lower numbers.
         path = [pair for pair in self.model.tree.paths[label] if stop < 0 or pair[0] < stop]
-        steps = [self.step(node, branch, label) for node, branch in path]
+        steps = [self._step(node, branch, label) for node, branch in path]
         cites = [any(reason.cited for reason in step.reasons) for step in steps]
         lacks_reason = not any(cites) and label != self.model.normal
         for depth, (node, branch) in enumerate(path):
-            branch_of = self.model.tree.branch_of[node]
-            contends = (branch_of >= 0) & self._contenders(node, branch)[branch_of]
-            alone = branch_of[np.where(contends, self.reasons_scores, -np.inf).argmax()]
-            has_look = bool(self.model.nodes[node].unnamed) and not how.reasons_only
-            if has_look and (alone != branch or lacks_reason):
+            alone = self._branch_without_look(node, branch)
+            if alone is not None and (alone != branch or lacks_reason):
                 steps[depth] = replace(steps[depth], decided_by="look")
             elif not any(cites[depth:]):
                 steps[depth] = replace(steps[depth], decided_by="bias")
         return tuple(steps)
+
+    def _branch_without_look(self, index: int, branch: int) -> int | None:
+        """The way that the reasons alone would go. None at a node that has no overall look."""
+        if self.reasons_scores is None or not self.model.nodes[index].unnamed:
+            return None
+        branch_of = self.model.tree.branch_of[index]
+        contends = (branch_of >= 0) & self._contenders(index, branch)[branch_of]
+        return int(branch_of[np.where(contends, self.reasons_scores, -np.inf).argmax()])
 
     def not_seen(self) -> tuple[str, ...]:
         """The signs that the image lacks: the weightiest of each class in turn, then the next."""
@@ -134,7 +117,7 @@ class _ScoredImage:
                 ranks[sign.concept] = min(rank, ranks.get(sign.concept, rank))
         return tuple(sorted(ranks, key=ranks.__getitem__))
 
-    def step(self, index: int, branch: int, label: int) -> Step:
+    def _step(self, index: int, branch: int, label: int) -> Step:
         node, scores = self.model.nodes[index], self.scores[index].astype(np.float64)
         branch_scores, named = node.weighed(scores), len(node.concepts)
         contending = np.where(self._contenders(index, branch), branch_scores, -np.inf)
@@ -244,7 +227,7 @@ class _ScoredImage:
             basis=basis,
             seen=None if basis == "phrase" else chance,
             present=bool(self.presence[index][row]),
-            evidence=self.evidence[concept],
+            evidence=self.model.bank.evidence[concept],
         )
 
     def _contenders(self, index: int, branch: int) -> Bools:

@@ -158,7 +158,7 @@ class Explanation:
     stopped: bool
     """Whether `label` is an inner node, as no class was probable enough."""
     assumed: dict[str, bool]
-    versus: Contrast | None
+    versus: Contrast | None = None
     explained: bool = False
     """Whether the reasons alone give the same answer, and a reason for it is seen.
 

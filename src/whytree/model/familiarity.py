@@ -46,13 +46,6 @@ class Neighbours:
     outlier_bar: float = -2.0
     """The least lead of the nearest example's cosine over the nearest outlier's."""
 
-    def __post_init__(self) -> None:
-        tables = (self.damping, self.class_means, self.examples, self.outliers)
-        if self.centre.ndim != 1 or any(table.shape[1:] != self.centre.shape for table in tables):
-            raise ValueError("the familiar images differ in width")
-        if not (len(self.class_means) and len(self.examples)):
-            raise ValueError("the familiar images are missing")
-
     @classmethod
     def of(cls, vectors: Floats, labels: Ints, outliers: Floats) -> Self:
         """Without bars. Labels are numbered from 0 with no gaps."""
@@ -123,14 +116,6 @@ class Familiarity:
     blanks: Floats | None = None
     """The vectors of blank frames, which can lie amid a varied set of images."""
     blank_above: float = 1.0
-
-    def __post_init__(self) -> None:
-        if self.centroids.ndim != 2 or not len(self.centroids):
-            raise ValueError("the centroids are not a matrix")
-        if self.neighbours and self.neighbours.centre.shape != self.centroids.shape[1:]:
-            raise ValueError("the centroids and the familiar images differ in width")
-        if self.blanks is not None and self.blanks.shape[1:] != self.centroids.shape[1:]:
-            raise ValueError("the centroids and the blank frames differ in width")
 
     @classmethod
     def of(

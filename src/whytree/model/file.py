@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -17,9 +17,9 @@ from whytree.data.features import Features
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, write_atomically
 from whytree.limits import MAX_CLASSES, MAX_CONCEPTS, MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES
-from whytree.model import format1, format2
+from whytree.model import migration
 from whytree.model.model import Model
-from whytree.model.packing import packed, unpacked
+from whytree.model.packing import concepts_from, packed, put, validated
 from whytree.model.places import hide_places, remember_places, restore_places
 from whytree.model.tree import Tree
 
@@ -27,6 +27,14 @@ FORMAT = 3
 
 _HEADER_KEY = "whytree"
 _STORED_AS_THEY_ARE = [field.name for field in fields(Model) if field.name != "tree"]
+_FAULTS_OF_A_HEADER = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -52,26 +60,24 @@ def load_model(path: PathLike) -> Model:
     _check_envelope(path)
     try:
         with safetensors.safe_open(os.fspath(path), framework="numpy") as file:
-            text = (file.metadata() or {}).get(_HEADER_KEY)
-            if text is None:
+            if (text := (file.metadata() or {}).get(_HEADER_KEY)) is None:
                 raise _not_a_model(path)
             header = json.loads(text, parse_constant=lambda name: _require(False, f"a {name}"))
-            _check_format(path, header["format"])
-            names = file.keys()
-            tensors = {name: file.get_tensor(name) for name in names}
-            return _assembled(header, tensors, Path(path).parent)
+            _require(type(header["format"]) is int and header["format"] > 0, "no format version")
+            if header["format"] > FORMAT:
+                raise WhytreeError(
+                    f"{path}: written by a newer whytree (format {header['format']}; this one "
+                    f"reads up to {FORMAT}). Upgrade whytree to open it."
+                )
+            tensors = file.get_tensors()
+        model = _assembled(header, tensors, Path(path).parent)
+        _check_consistency(model)
+        return model
     except WhytreeError:
         raise
     except safetensors.SafetensorError:
         cause = "cut short or overwritten"
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except _FAULTS_OF_A_HEADER as error:
         is_ours = type(error) is ValueError and "\n" not in str(error)
         cause = str(error) if is_ours else "its header is malformed"
     raise WhytreeError(f"{path}: the model is damaged ({cause}). Restore it, or fit it again.")
@@ -117,40 +123,27 @@ def _check_envelope(path: PathLike) -> None:
         )
 
 
-def _check_format(path: PathLike, version: object) -> None:
-    if type(version) is not int or version < 1:
-        raise ValueError("no format version")
-    if version > FORMAT:
-        raise WhytreeError(
-            f"{path}: written by a newer whytree (format {version}; this one reads up to "
-            f"{FORMAT}). Upgrade whytree to open it."
-        )
-
-
 def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder: Path) -> Model:
     # Damage to the format's own number must not switch the check off.
     if header["format"] > 1 or "checksum" in header:
         _require(header.get("checksum") == checksum(header, tensors), "its checksum is wrong")
         restore_places(header)
+    else:
+        _require(all(tensor.dtype == np.float32 for tensor in tensors.values()), "not float32")
     _require(_are_finite(tensors), "it holds NaN or infinity")
+    for name, tensor in tensors.items():
+        put(header, name, tensor)
     try:
-        tree = Tree.from_nested(header["tree"])
+        tree = Tree.from_nested(header["tree"]).named([node["name"] for node in header["nodes"]])
     except WhytreeError:
         raise ValueError("its tree does not lead to each class once") from None
-    _require(len(tree) == len(header["nodes"]), "its tree and its nodes disagree")
-    names = [entry["name"] for entry in header["nodes"]]
-    tree = tree.named(unpacked(tuple[str, ...], names, "the name of node", {}))
-    if header["format"] <= 2:
-        format2.migrate(header, tensors, folder)
+    _require(len(tree) == len(tree.names), "its tree and its nodes disagree")
     if header["format"] == 1:
-        _require(all(tensor.dtype == np.float32 for tensor in tensors.values()), "not float32")
-        model = format1.migrated(header, tensors, tree)
-    else:
-        hints, stored = get_type_hints(Model), [key for key in _STORED_AS_THEY_ARE if key in header]
-        model = Model(tree=tree, **{k: unpacked(hints[k], header[k], k, tensors) for k in stored})
-    _check_parts_fit_together(model)
-    labels = model.card.labels
-    _require(labels is None or tuple(map(str, labels)) == model.labels, "wrong labels")
+        migration.from_format_1(header, tree)
+    if header["format"] <= 2:
+        migration.from_format_2(header, folder)
+    header["bank"]["blocks"] = [concepts_from(block) for block in header["bank"]["blocks"]]
+    model: Model = validated(Model, header | {"tree": vars(tree)})
     return model
 
 
@@ -160,7 +153,8 @@ def _are_finite(tensors: Mapping[str, NDArray[Any]]) -> bool:
     return all(np.isfinite(tensor).all() for tensor in numbers)
 
 
-def _check_parts_fit_together(model: Model) -> None:
+def _check_consistency(model: Model) -> None:
+    """Each piece has checked itself, and this checks that they fit together."""
     bank, n_classes = model.bank, len(model.classes)
     for names, most, what in (
         (model.classes, MAX_CLASSES, "classes"),
@@ -171,27 +165,24 @@ def _check_parts_fit_together(model: Model) -> None:
     _require(model.tree.n_classes == n_classes, "its tree and its classes disagree")
     _require(model.class_bias.shape == (n_classes,), "class_bias has the wrong shape")
     _require(model.beam is None or (model.beam > 0 and model.combine == "routed"), "a wrong beam")
-    for erased in bank.erased, bank.erased_concepts:
-        _require(erased is None or erased.shape[1:] == (bank.width,), "wrong erased directions")
-    centroids = model.familiarity.centroids if model.familiarity else None
-    shapes = (n_classes, bank.width), (len(model.labels), bank.width)  # All may have a label.
-    _require(centroids is None or centroids.shape in shapes, "wrong centroids")
-    _require(model.normal is None or 0 <= model.normal < n_classes, "a wrong normal class")
+    _require(model.normal in (None, *range(n_classes)), "a wrong normal class")
     is_flat = (len(model.tree), model.normal) == (1, n_classes - 1)
     _require(is_flat or not model.is_multilabel, "its labels are not side by side")
-    rates = model.seen_rates
-    _require(rates is None or len(rates.shares) == n_classes, "wrong rates")
+    _require(tuple(map(str, model.card.labels or model.labels)) == model.labels, "wrong labels")
+    _require(not model.seen_rates or len(model.seen_rates.shares) == n_classes, "wrong rates")
+    for erased in bank.erased, bank.erased_concepts:
+        _require(erased is None or erased.shape[1:] == (bank.width,), "wrong erased directions")
+    if model.familiarity:  # With several labels, there may be no image without one.
+        _require(len(model.familiarity.centroids) in (n_classes, len(model.labels)), "wrong means")
     for node, branches in zip(model.nodes, model.tree.branches, strict=True):
         _require(node.bias.shape == (len(branches),), "a node's bias has the wrong shape")
         _require((node.spread > 0).all(), "a node's spread is not positive")
-        _require(
-            node.scaler != "per_image" or len(node.weights) > 1, "too few scores to standardise"
-        )
+        _require(node.scaler != "per_image" or len(node.weights) > 1, "a node has too few scores")
         _require(set(node.concepts) <= bank.column_of.keys(), "its bank lacks a node's concept")
-        _require(
-            all(0 <= row < len(bank.unnamed) for row in node.unnamed), "its bank lacks a direction"
-        )
+        _require(all(0 <= row < len(bank.unnamed) for row in node.unnamed), "a missing direction")
+    # Whatever reads an embedding is tried on one, which fails if its arrays differ in width.
+    blank = Features(np.zeros((1, bank.width), dtype=np.float32))
+    model.unfamiliar(blank)
     for block in bank.blocks:
         if not block.needs:
-            scores = block.scores(Features(np.zeros((1, bank.width), dtype=np.float32)))
-            _require(scores.shape == (1, len(block.names)), "its bank has the wrong shape")
+            _require(block.scores(blank).shape == (1, len(block.names)), "a misshapen bank")

@@ -14,7 +14,8 @@ from whytree.arrays import Bools, Floats, Ints, Targets, log_softmax, sigmoid, s
 from whytree.data.features import Features, as_features
 from whytree.marks.marks import Marks
 from whytree.model.bank import Bank
-from whytree.model.card import Card
+from whytree.model.beam_search import beam_search
+from whytree.model.card import Card, EncoderRecord
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.familiarity import Familiarity
 from whytree.model.kinds.base import SEEN_ABOVE
@@ -22,17 +23,12 @@ from whytree.model.kinds.parts import Parts
 from whytree.model.node import Node
 from whytree.model.provenance import Provenance
 from whytree.model.rates import SeenRates
-from whytree.model.record import EncoderRecord
 from whytree.model.sources import Source
 from whytree.model.tree import Tree
-from whytree.model.walk import pruned_walk
 
 Combine: TypeAlias = Literal["summed", "routed", "separate"]
 Assumptions: TypeAlias = Mapping[str, bool] | None
 """Concepts to take as present (True) or absent (False), whatever their scores."""
-
-WEIGHT_THRESHOLD = 0.01
-"""What `nec_weights` counts as a weight, after the Concept Flow paper."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +153,7 @@ class Model:
 
     def concept_scores(self, images: Features | Floats) -> Floats:
         """(images, concepts): the bank's score of each of `concepts`, before any node scales it."""
-        columns = [self.bank.column_of[concept] for concept in self.concepts]
-        return self.bank.scores(as_features(images))[:, columns]
+        return self.bank.scores(as_features(images))[:, _columns(self.bank, self.concepts)]
 
     def node_scores(self, images: Features | Floats, assume: Assumptions = None) -> list[Floats]:
         """For each node, the scaled scores that it weighs: (images, inputs)."""
@@ -182,9 +177,17 @@ class Model:
                     found[index][:, row] &= beats(ours, theirs)
         return found
 
-    def branch_scores(self, images: Features | Floats, assume: Assumptions = None) -> list[Floats]:
+    def seen(self, images: Features | Floats) -> Bools:
+        """(images, concepts): which of `concepts` are present, at any node that reads them."""
+        seen = np.zeros((len(images), len(self.bank.names)), dtype=bool)
+        presence = self.presence(self.node_scores(images))
+        for columns, present in zip(self.columns, presence, strict=True):
+            seen[:, columns[: present.shape[1]]] |= present
+        return seen[:, _columns(self.bank, self.concepts)]
+
+    def branch_scores(self, images: Features | Floats) -> list[Floats]:
         """For each node, (images, branches)."""
-        pairs = zip(self.nodes, self.node_scores(images, assume), strict=True)
+        pairs = zip(self.nodes, self.node_scores(images), strict=True)
         return [node.weighed(scores) for node, scores in pairs]
 
     def class_scores(self, images: Features | Floats, assume: Assumptions = None) -> Floats:
@@ -198,14 +201,10 @@ class Model:
 
     def weighed(self, node_scores: Sequence[Floats]) -> Floats:
         """`class_scores`, from `node_scores`."""
-        pairs = zip(self.nodes, node_scores, strict=True)
-        return self.combined([node.weighed(scores) for node, scores in pairs])
-
-    def combined(self, branch_scores: Sequence[Floats]) -> Floats:
-        """Class scores from every node's branch scores."""
+        steps = [node.weighed(own) for node, own in zip(self.nodes, node_scores, strict=True)]
         if self.combine == "routed":
-            branch_scores = [log_softmax(scores) for scores in branch_scores]
-        return np.asarray(np.hstack(branch_scores) @ self.tree.membership + self.class_bias)
+            steps = [log_softmax(scores) for scores in steps]
+        return np.asarray(np.hstack(steps) @ self.tree.membership + self.class_bias)
 
     def pruned_scores(
         self,
@@ -221,12 +220,12 @@ class Model:
             node, (bank, columns) = self.nodes[index], self._node_banks[index]
             return node.weighed(node.scaled(bank.scores(features.take(rows))[:, columns], assume))
 
-        paths, evaluated = pruned_walk(self.tree, branch_scores, len(features), beam, threshold)
+        paths, evaluated = beam_search(self.tree, branch_scores, len(features), beam, threshold)
         return paths + self.class_bias, evaluated
 
-    def probabilities(self, images: Features | Floats, assume: Assumptions = None) -> Floats:
+    def probabilities(self, images: Features | Floats) -> Floats:
         """(images, classes), from the whole tree. `decoding.decode` can prune it."""
-        return self.as_probabilities(self.class_scores(images, assume))
+        return self.as_probabilities(self.class_scores(images))
 
     def as_probabilities(self, class_scores: Floats) -> Floats:
         if not self.is_multilabel:
@@ -242,16 +241,11 @@ class Model:
         found = class_scores[:, :-1] > 0
         return np.column_stack([found, ~found.any(axis=1)])
 
-    def predict(self, images: Features | Floats, scores: Floats | None = None) -> Targets:
-        """Each image's answer, decoded as the model is meant to be.
-
-        A caller that has the images' `class_scores` already may pass them as `scores`.
-        """
-        if self.beam is not None:
-            scores, _ = self.pruned_scores(images, self.beam)
-        elif scores is None:
-            scores = self.class_scores(images)
-        return self.as_answers(scores)
+    def predict(self, images: Features | Floats) -> Targets:
+        """Each image's answer and no more, which is quicker than `decoding.decode`."""
+        if self.beam is None:
+            return self.as_answers(self.class_scores(images))
+        return self.as_answers(self.pruned_scores(images, self.beam)[0])
 
     def unfamiliar(self, images: Features | Floats) -> Bools:
         """Which images are unlike the training images."""
@@ -307,12 +301,6 @@ class Model:
         """Number of effective concepts: the mean count of `concepts_of` a class."""
         return float(np.mean([len(self.concepts_of(label)) for label in range(len(self.labels))]))
 
-    @property
-    def nec_weights(self) -> float:
-        """All concept weights above `WEIGHT_THRESHOLD`, divided by the number of classes."""
-        large = sum(int((np.abs(n.concept_weights) > WEIGHT_THRESHOLD).sum()) for n in self.nodes)
-        return large / len(self.classes)
-
     @cached_property
     def collapsed(self) -> tuple[Floats, Floats] | None:
         """A summed tree over linear scores is one matrix, as cheap to apply as a linear probe."""
@@ -337,6 +325,6 @@ class Model:
         ]
 
 
-def _columns(bank: Bank, concepts: Sequence[str], unnamed: Sequence[int]) -> Ints:
+def _columns(bank: Bank, concepts: Sequence[str], unnamed: Sequence[int] = ()) -> Ints:
     named = [bank.column_of[concept] for concept in concepts]
     return np.array([*named, *(len(bank.names) + row for row in unnamed)], dtype=np.intp)

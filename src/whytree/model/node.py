@@ -117,11 +117,7 @@ class Node:
         return replace(self, concepts=(*self.concepts, concept), **grown)
 
     def scaled(self, inputs: Floats, assume: Mapping[str, bool] | None = None) -> Floats:
-        """(images, inputs), from the bank's scores of the node's inputs.
-
-        A concept assumed present scores at least its `present` level, and one assumed absent
-        at most its `absent` level.
-        """
+        """(images, inputs), from the bank's scores of the node's inputs."""
         scores: Floats = (inputs - self.centre) / self.spread
         if self.scaler == "per_image":
             deviation = scores.std(axis=1, ddof=1, keepdims=True) + PER_IMAGE_EPSILON
@@ -131,14 +127,20 @@ class Node:
         elif self.scaler == "gated":
             named = scores[:, : len(self.concepts)]
             named[named <= SEEN_ABOVE] = 0
-        for concept, is_present in (assume or {}).items():
-            if concept in self.concepts:
-                column = self.concepts.index(concept)
-                bound, levels = (
-                    (np.maximum, self.present) if is_present else (np.minimum, self.absent)
-                )
-                scores[:, column] = bound(scores[:, column], levels[column])
-        return scores
+        return self.assuming(scores, assume) if assume else scores
+
+    def assuming(self, scaled: Floats, assume: Mapping[str, ArrayLike]) -> Floats:
+        """The scores, with what is assumed present raised to its level, and the absent lowered.
+
+        An assumption may differ by image, as an array of 1 for present, 0 for absent and NaN.
+        """
+        rows = [row for row, concept in enumerate(self.concepts) if concept in assume]
+        told, changed = np.array([assume[self.concepts[row]] for row in rows]).T, scaled.copy()
+        changed[:, rows] = scaled[:, rows].clip(
+            np.where(told == 1, self.present[rows], -np.inf),
+            np.where(told == 0, self.absent[rows], np.inf),
+        )
+        return changed
 
     def weighed(self, scaled: Floats) -> Floats:
         """(images, branches): each branch's score."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from whytree.errors import WhytreeError
 from whytree.files import cache_folder, write_atomically
+from whytree.model.packing import put
 from whytree.settings import SERVER_SETTINGS
 
 LOCAL = "(a local folder)"
@@ -50,11 +51,7 @@ def restore_places(header: dict[str, Any]) -> None:
     """Put back what this machine remembers of a model whose checksum is right."""
     with suppress(OSError, ValueError):
         for key, text in json.loads(_file(header["checksum"]).read_bytes()).items():
-            *parents, name = (int(part) if part.isdigit() else part for part in key.split("."))
-            holder: Any = header
-            for parent in parents:
-                holder = holder[parent]
-            holder[name] = text
+            put(header, key, text)
 
 
 def _file(checksum: str) -> Path:

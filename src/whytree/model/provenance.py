@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from whytree.arrays import Bools, Floats, Ints
 from whytree.files import private_key
 from whytree.model.nearest import nearest
-from whytree.model.prints import WIDTH
 
 _SKETCH_WIDTH = 64
 _NARROWEST_VECTOR = 32  # in fewer dimensions, a very near neighbour arises by chance
@@ -45,6 +44,7 @@ class Provenance:
     hashes: NDArray[np.uint64] | None = None
     """A digest of each image's content key."""
     prints: Floats | None = None
+    """(images, 39): each picture's `measure.signatures`."""
     alike_are_copies: bool = True
     """False where training images that look alike are often of different classes."""
 
@@ -53,7 +53,7 @@ class Provenance:
             raise ValueError("the sketches of the training images are damaged")
         if self.projection.shape != (*self.centre.shape, self.sketches.shape[1]):
             raise ValueError("the sketches of the training images do not fit their projection")
-        for table, width, kind in ((self.outlines, 32, np.uint8), (self.prints, WIDTH, np.float32)):
+        for table, width, kind in ((self.outlines, 32, np.uint8), (self.prints, 39, np.float32)):
             if table is not None and (table.shape[1:] != (width,) or table.dtype != kind):
                 raise ValueError("the hashes of the training images are damaged")
 

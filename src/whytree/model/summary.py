@@ -37,9 +37,8 @@ def summary(model: Model) -> dict[str, Any]:
         "nec": model.nec,
         "model": model.fingerprint,
         "concepts": {
-            name: {"basis": block.basis, "evidence": block.evidence(name)}
+            name: {"basis": model.bank.block_of[name].basis, "evidence": model.bank.evidence[name]}
             for name in model.concepts
-            for block in [model.bank.block_of[name]]
         },
         "card": packed(model.card, "card", {})
         | {

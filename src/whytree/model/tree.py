@@ -88,23 +88,21 @@ class Tree:
         return len(self.classes_at(0))
 
     @cached_property
-    def paths(self) -> tuple[tuple[tuple[int, int], ...], ...]:
-        """For each class, its (node, branch) pairs from the root down."""
-        paths: list[list[tuple[int, int]]] = [[] for _ in range(self.n_classes)]
-        for node, branches in enumerate(self.branches):
-            for index, branch in enumerate(branches):
-                for label in branch.classes:
-                    paths[label].append((node, index))
-        return tuple(map(tuple, paths))
-
-    @cached_property
     def branch_of(self) -> Ints:
         """(nodes, classes): the branch that a class takes at a node, or -1 if it lies elsewhere."""
         table = np.full((len(self), self.n_classes), -1, dtype=np.int32)
-        for label, path in enumerate(self.paths):
-            for node, index in path:
-                table[node, label] = index
+        for node, branches in enumerate(self.branches):
+            for index, branch in enumerate(branches):
+                table[node, list(branch.classes)] = index
         return table
+
+    @cached_property
+    def paths(self) -> tuple[tuple[tuple[int, int], ...], ...]:
+        """For each class, its (node, branch) pairs from the root down."""
+        return tuple(
+            tuple((node, int(taken[node])) for node in np.flatnonzero(taken >= 0).tolist())
+            for taken in self.branch_of.T
+        )
 
     @cached_property
     def spans(self) -> tuple[slice, ...]:

@@ -1,34 +1,36 @@
 """Are the reasons true, and do the concepts carry meaning? Marks tell one, and decoys the other."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from statistics import fmean
-from typing import Any, cast
+from typing import Any, NotRequired, cast
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints, are_equal
+from whytree.arrays import Ints, are_equal
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.random_phrases import random_candidates
 from whytree.data.image_set import ImageSet
 from whytree.encode.embed import encode
 from whytree.errors import WhytreeError, note, quietly, warn
+from whytree.files import PathLike
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
-from whytree.measure import controls, leaks
+from whytree.measure import controls
 from whytree.measure.accuracy import balanced_accuracy, interval
+from whytree.measure.concept_accuracy import sound_concepts
 from whytree.measure.covering import Covering, Placed, covering
 from whytree.measure.decoys import Decoys
 from whytree.measure.efficiency import accuracy_by_nec, unexplained_share
-from whytree.measure.figures import Audit
-from whytree.measure.truth import Truth
-from whytree.measure.verdict import Tried, verdict
+from whytree.measure.leaks import overlap
+from whytree.measure.truth import Truth, taught_by, truth_of
+from whytree.measure.verdict import Grade, Tried, TruthGrade, verdict
 from whytree.model.model import Model
 from whytree.model.teaching import Teaching
 from whytree.settings import Settings
@@ -38,7 +40,6 @@ from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.holdout import quietly_fitted
 from whytree.tasks.steps.problem import build_task, cleaned, gather_for, phrase_encoder
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
-from whytree.tasks.steps.truth import sound_concepts, truth_of
 
 _SPARE_DECOYS = 1.02  # cleaning removes a few
 # With a short list one lucky decoy would decide the test, so it is repeated with others.
@@ -46,11 +47,49 @@ _ENOUGH_DECOYS, _MOST_DRAWS = 100, 4
 _MOST_COVERED = 40
 
 
+class Audit(Truth):
+    """What `audit --json` prints. `docs/reference.md` explains each key."""
+
+    accuracy: float
+    reasons_alone: float | None
+    probe: float
+    zero_shot: float | None
+    random_selected: float | None
+    random_drawn: float | None
+    intervals: dict[str, list[float]]
+    sir: float | None
+    decoy_share: float | None
+    decoy_reasons: float | None
+    stability: float | None
+    model: str
+    images: int
+    trained_on: int
+    same_group: int
+    balanced_accuracy: float
+    chance: float
+    nec: float
+    unexplained: float
+    part_reasons: float | None
+    seen_when_covered: float | None
+    seen_when_covered_elsewhere: float | None
+    covered_area: float | None
+    covered_reasons: int
+    sound_concepts: list[str]
+    anec_5: NotRequired[float]
+    anec_mean: NotRequired[float]
+    by_nec: NotRequired[dict[str, float]]
+    truth_grade: TruthGrade
+    decoy_grade: Grade
+    grade: Grade
+    verdict: str
+
+
 def audit(
     fitted: FittedModel,
     train: ImageSet,
     test: ImageSet,
     *,
+    random: PathLike | None = None,
     random_sources: Sequence[str] = (),
     marks: MarksTable | None = None,
     resamples: int = 3,
@@ -62,9 +101,8 @@ def audit(
     if data.marks:  # A control may teach a concept that the model does without.
         test = encode(data.encoder, test, list(data.images.features.named))
     # The training images are at hand, and show more than an old or a foreign model's record.
-    seen = leaks.overlap(replace(model, provenance=data.provenance), test)
-    leaks.say_what_was_seen(seen, test)
-    truth, test = _truth(model, test, marks), test.take(seen.fair)
+    seen = overlap(replace(model, provenance=data.provenance), test)
+    truth, test = _truth(model, test, marks), seen.leave_out(test)
     # The settings come from a file that anyone may have written, so no server in them is called.
     task = build_task(data, settings, model, offline=True)
     _warn_about_changes(model, task)
@@ -81,10 +119,10 @@ def audit(
     }
     result: dict[str, Any] = dict.fromkeys(("decoy_share", "decoy_reasons", "stability"))
     if len(model.concepts) > len(model.parts) and recipe_for(settings).reads("concepts", settings):
-        draws = _random_draws(random_sources, data, task, settings)
+        draws = _random_draws([str(random)] if random else random_sources, data, task, settings)
         has_answers = any(block.basis == "answer" for block in model.bank.blocks)
         texts = data.encoder.encode_texts if has_answers else None
-        decoys = [Decoys.of(task, random, settings.seed, texts) for random in draws]
+        decoys = [Decoys.of(task, one, settings.seed, texts) for one in draws]
         fits["random_drawn"] = _drawn_control(model, task, draws[0], settings)
         fits["random_selected"] = _control(
             "random phrases, selected", lambda: run_recipe(decoys[0].fake, settings)
@@ -96,7 +134,7 @@ def audit(
         name: None if fit is None else fit.predict(test.features) for name, fit in fits.items()
     }
     predictions["zero_shot"] = _zero_shot(model, data, task, test)
-    correct: dict[str, Bools] = {
+    correct: dict[str, Any] = {
         name: are_equal(labels, test.targets)
         for name, labels in predictions.items()
         if labels is not None
@@ -109,7 +147,8 @@ def audit(
         "intervals": {name: interval(hits) for name, hits in correct.items()},
         "model": model.fingerprint,
         "images": len(test),
-        **seen.counts(),
+        "trained_on": int(seen.trained_on.sum()),
+        "same_group": int(seen.same_group.sum()),
         "balanced_accuracy": balanced_accuracy(model.predict(test.features), test.targets),
         "chance": 0.5 if model.is_multilabel else 1 / len(np.unique(test.labels)),
         "nec": model.nec,
@@ -147,15 +186,17 @@ def _covering(fitted: FittedModel, test: ImageSet, seed: int) -> Covering:
 def _truth(model: Model, test: ImageSet, table: MarksTable | None) -> dict[str, Any]:
     """By the table, or else by the fair marks that the model's fit held out."""
     marks = Marks.none(len(test)) if table is None else match(table, test).on(test)
-    sound = {"sound_concepts": sound_concepts(model, test, marks)}
     if table is None:
         own = vars(model.card.teaching or Teaching()) | {"truth_rows": "held_out"}
-        own = {} if own["truth"] is None else own
-        return {f.name: own.get(f.name) for f in fields(Truth)} | sound
-    measured = truth_of(model, test, marks)
-    if measured.truth is None:
+        truth = {
+            key: None if own["truth"] is None else own.get(key) for key in Truth.__annotations__
+        }
+    elif (truth := dict(truth_of(model, test, marks)))["truth"] is None:
         warn(f"{table.path}: has no mark or rate for any of the reasons, so truth is unknown.")
-    return asdict(measured) | sound
+    marks = marks.of_concepts(model.concepts)
+    untaught = marks.only(~marks.by_class & ~taught_by(model, test, model.concepts))
+    marked = dict(zip(model.concepts, untaught.values.T, strict=True))
+    return truth | {"sound_concepts": sound_concepts(model, test.features, test.targets, marked)}
 
 
 def _warn_about_changes(model: Model, task: Task) -> None:

@@ -8,7 +8,7 @@ from whytree.arrays import Floats, Ints, log_softmax
 from whytree.model.tree import Tree
 
 
-def pruned_walk(
+def beam_search(
     tree: Tree,
     branch_scores: Callable[[int, Ints], Floats],
     n_images: int,

@@ -1,26 +1,26 @@
-"""The ways in which a figure can be too good, or an answer too sure, from the command line."""
+"""Copies and groups, which would make a figure too good."""
 
 import csv
-import hashlib
 import io
-import re
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
-import toy
-from pictures import scene, shape
+from pictures import scene
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from tiny_encoders import tiny_clip
 
 import whytree
-from whytree.model.file import load_model
 
-FORMAT_1 = Path(__file__).parents[1] / "formats" / "1" / "methods"
 ON_TORCH = ("--set", "encoder.runtime=torch")
-KINDS = ("disc", "square", "triangle")
+VIEWS = {
+    "smaller": lambda image: image.resize((image.width // 2, image.height // 2)),
+    "cropped": lambda image: ImageOps.crop(image, min(image.size) // 25),
+    "flipped": ImageOps.mirror,
+    "turned": lambda image: image.rotate(4, Image.Resampling.BILINEAR),
+    "brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.15),
+}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def fit(cli, backbone, tmp_path):
     def run(data, *flags):
         quick = ["--backbone", backbone, *ON_TORCH, "--method", "probe"]
         outcome = cli("fit", data, *quick, "-o", tmp_path / "m", *flags)
-        return outcome, load_model(tmp_path / "m").card
+        return outcome, cli("show", tmp_path / "m", "--json").json["card"]
 
     return run
 
@@ -58,10 +58,10 @@ def test_views_of_photos_with_meaningless_labels_score_chance(fit, cli, tmp_path
             saved(image, tmp_path / "train" / "abc"[number % 3] / f"{number}-{view}.jpg")
         saved(ImageOps.mirror(photo), tmp_path / "test" / "abc"[number % 3] / f"{number}.jpg")
     outcome, card = fit(tmp_path / "train")
-    assert f"{card.data.copies} of the 54 images are copies or near copies" in outcome.err
-    assert 30 <= card.data.copies <= 36  # The faintest changes are like those of a defect.
+    assert f"{card['data']['copies']} of the 54 images are copies or near copies" in outcome.err
+    assert 30 <= card["data"]["copies"] <= 36  # The faintest changes are like those of a defect.
     assert "The 54 images form 18 groups" in outcome.out
-    assert card.held_out.accuracy < 0.55
+    assert card["held_out"]["accuracy"] < 0.55
 
     outcome = cli("evaluate", tmp_path / "m", tmp_path / "test", *ON_TORCH)
     assert "Too good: the model was fitted on them, or on near copies." in outcome.out
@@ -86,7 +86,7 @@ def test_strips_that_differ_by_a_small_defect_are_not_copies(surfaces, fit, cli,
     for number in range(surfaces):
         saved(strip(number), tmp_path / "train" / "good" / f"{number}.png")
     outcome, card = fit(tmp_path / "train")
-    assert card.data.copies == 0
+    assert card["data"]["copies"] == 0
     assert "copies" not in outcome.err
     assert "more than one class" not in outcome.err
 
@@ -109,7 +109,7 @@ def test_boards_that_differ_by_their_defects_are_not_copies(fit, cli, shared, tm
         link = tmp_path / row["split"] / row["open"] / Path(row["image"]).name
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(boards / row["image"])
-    assert fit(tmp_path / "train")[1].data.copies == 25  # 26 are blank, and so the same
+    assert fit(tmp_path / "train")[1]["data"]["copies"] == 25  # 26 are blank, and so the same
     for path in sorted((tmp_path / "train" / "1").iterdir())[:3]:
         copy = ImageOps.mirror(Image.open(path).convert("L")).resize((480, 240))
         saved(copy, tmp_path / "test" / "1" / f"copy-{path.stem}.jpg")
@@ -119,7 +119,7 @@ def test_boards_that_differ_by_their_defects_are_not_copies(fit, cli, shared, tm
 
 def test_cells_that_are_merely_alike_are_not_merged(fit, shared):
     _, card = fit(shared / "photos/cells/train", "--shots", 15)
-    assert (card.data.copies, card.data.groups) == (0, 75)
+    assert (card["data"]["copies"], card["data"]["groups"]) == (0, 75)
 
 
 def test_the_images_of_one_lesion_are_held_out_together(fit, cli, tmp_path):
@@ -131,7 +131,7 @@ def test_the_images_of_one_lesion_are_held_out_together(fit, cli, tmp_path):
         (tmp_path / f"{name}.csv").write_text("\n".join(["image,label,lesion_id", *own]))
 
     _, card = fit(tmp_path / "train.csv", "--groups", "lesion_id")
-    assert card.data.named_groups == card.data.groups == 8
+    assert card["data"]["named_groups"] == card["data"]["groups"] == 8
     result = cli("evaluate", tmp_path / "m", tmp_path / "test.csv", "--json", *ON_TORCH).json
     assert (result["trained_on"], result["same_group"]) == (0, 1)
 
@@ -144,90 +144,68 @@ def test_groups_given_in_python_stop_a_leak():
     assert probe.fit(vectors, patients % 3, groups=patients).held_out_["accuracy"] < 0.5
 
 
-@pytest.fixture(scope="module")
-def shapes(tmp_path_factory, backbone):
-    """A classifier of shapes, its file, and a black frame beside a picture that it knows well."""
-    folder = tmp_path_factory.mktemp("shapes")
-    for kind in KINDS:
-        for seed in range(10):
-            saved(shape(kind, seed), folder / "train" / kind / f"{seed}.png")
-    classifier = whytree.ConceptFlowClassifier(
-        backbone=backbone, phrases=["round", "red", "corners", "blue"], nec=2
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def unrelated(count, seed=0):
+    return unit(np.random.default_rng(seed).normal(size=(count, 64)))
+
+
+def nudged(vectors, distance, seed=1):
+    return unit(vectors + (2 * distance) ** 0.5 * unrelated(len(vectors), seed))
+
+
+def test_copies_across_classes_and_splits_are_named(cli, tmp_path):
+    np.savez(
+        tmp_path / "a.npz",
+        embeddings=unrelated(6)[[0, 1, 2, 3, 0, 4, 2, 5]],
+        labels=[0, 0, 0, 1, 1, 1, 0, 1],
+        classes=["a", "b"],
+        ids=[f"{row}.jpg" for row in range(8)],
+        splits=["train"] * 6 + ["val"] * 2,
     )
-    classifier.set_params(settings={"encoder.runtime": "torch"})
-    classifier.fit(folder / "train").save(folder / "m")
-    black = saved(Image.new("RGB", (96, 72)), folder / "black.png")
-    return classifier, folder / "m", [black, folder / "train" / "disc" / "0.png"]
+    said = cli("fit", tmp_path / "a.npz", "--method", "probe", "-o", tmp_path / "m").err
+    assert "1 image is in more than one class: 0.jpg = 4.jpg" in said
+    assert "2.jpg and 6.jpg" in said
+    card = cli("show", tmp_path / "m", "--json").json["card"]
+    assert [card["data"][key] for key in ("copies", "named_groups", "groups")] == [2, 0, 6]
+    assert (card["held_out"]["scheme"], card["held_out"]["images"]) == ("val", 1)
 
 
-def test_a_black_frame_is_unfamiliar_in_every_output(cli, shapes, tmp_path):
-    classifier, model, photos = shapes
-    table = csv.DictReader(io.StringIO(cli("predict", model, *photos, *ON_TORCH).out))
-    assert [row["unfamiliar"] for row in table] == ["True", "False"]
-    for rows in (
-        cli("predict", model, *photos, "--json", *ON_TORCH).json,
-        cli("explain", model, *photos, "--json", *ON_TORCH).json,
-        classifier.answer(photos),
-    ):
-        assert [row["unfamiliar"] for row in rows] == [True, False]
-
-    cli("export", model, "--head-only", "-o", tmp_path / "head.onnx")
-    cli("embed", *photos, "--backbone", classifier.backbone, *ON_TORCH, "-o", tmp_path / "e.npz")
-    inputs = {"embedding": np.load(tmp_path / "e.npz")["embeddings"].astype(np.float32)}
-    (flags,) = onnxruntime.InferenceSession(tmp_path / "head.onnx").run(["unfamiliar"], inputs)
-    assert flags.tolist() == [True, False]
+def test_copies_and_named_groups_are_joined():
+    probe = whytree.ConceptFlowClassifier("probe")
+    probe.fit(
+        unrelated(5)[[0, 0, 1, 2, 3, 4]],
+        [0, 0, 0, 1, 1, 1],
+        groups=["p1", None, "p1", "", "", None],
+    )
+    assert probe.to_dict()["card"]["data"]["groups"] == 4
 
 
-def test_stop_below_hands_a_black_frame_over_however_sure_the_answer(cli, shapes):
-    _, model, photos = shapes
-    flags = ("--set", "inference.stop_below=0.01", *ON_TORCH)
-    rows = cli("predict", model, *photos, "--json", *flags).json
-    assert [(row["stopped"], row["review"]) for row in rows] == [(False, True), (False, False)]
-    assert "Ask a person" in cli("explain", model, photos[0], *flags).out
+def test_a_model_knows_its_images_in_another_precision_and_their_groups(cli, tmp_path):
+    vectors = nudged(unrelated(1)[[0] * 300], 0.02)  # as alike as blood cells
+    sets = {
+        "a.npz": (vectors[:200], ["p1", ""] * 100),
+        "b.npz": (nudged(vectors[195:], 0.0005, 2), ["p1"] * 7 + ["p2", ""] * 49),
+    }
+    for name, (rows, groups) in sets.items():
+        labels = np.arange(len(rows)) % 2
+        np.savez(tmp_path / name, embeddings=rows, labels=labels, classes=["a", "b"], bed=groups)
+    cli("fit", tmp_path / "a.npz", "--method", "probe", "--groups", "bed", "-o", tmp_path / "m")
+    said = cli("evaluate", tmp_path / "m", tmp_path / "b.npz").err
+    assert "fitted on 5 of these 105 images" in said
+    assert "same groups as 2 of these 105 images (5 and 6)" in said
 
 
-@pytest.mark.parametrize("command", ["predict", "explain"])
-def test_an_answer_names_its_model_and_its_image(cli, shapes, command):
-    _, model, photos = shapes
-    rows = cli(command, model, *photos, "--json", *ON_TORCH).json
-    assert [row["sha256"] for row in rows] == [
-        hashlib.sha256(photo.read_bytes()).hexdigest() for photo in photos
-    ]
-    assert {row["model"] for row in rows} == {load_model(model).fingerprint}
-
-
-def test_too_few_images_for_the_level_are_refused(cli, refused, shapes):
-    _, model, photos = shapes
-    error = refused("predict", model, photos[0], "--coverage", 0.99)
-    assert "needs at least 99 held-out images" in error
-    highest = re.search(r"Ask for (\S+) or less", error)[1]
-    (row,) = cli("predict", model, photos[0], "--coverage", highest, "--json", *ON_TORCH).json
-    assert row["review"]
-
-
-@pytest.mark.parametrize("command", ["predict", "explain", "evaluate"])
-def test_a_format_1_model_has_no_sets_and_says_so(refused, command):
-    error = refused(command, FORMAT_1 / "tree.whytree", FORMAT_1 / "test.npz", "--coverage", 0.9)
-    assert "older whytree" in error
-
-
-def test_none_of_these_images_sharpen_the_flag_and_outlive_their_folder(cli, tmp_path):
-    """The horse is left out. It shares two of its three traits with the cat and the dog."""
-    train, test = toy.images(30, 1, noise=0.15), toy.images(40, 2, noise=0.15)
-    horse = toy.CLASSES.index("horse")
-    toy.written(tmp_path / "train.npz", train.take(train.labels != horse))
-    toy.written(tmp_path / "others.npz", train.take(train.labels == horse))
-    toy.written(tmp_path / "test.npz", test)
-
-    def flagged(*flags):
-        cli("fit", tmp_path / "train.npz", "--method", "probe", "-o", tmp_path / "m", *flags)
-        rows = cli("predict", tmp_path / "m", tmp_path / "test.npz", "--json").json
-        flags = np.array([row["unfamiliar"] for row in rows])
-        return flags[test.labels == horse].mean(), flags[test.labels != horse].mean()
-
-    plain, sharpened = flagged(), flagged("--none-of-these", tmp_path / "others.npz")
-    assert sharpened[0] > plain[0] + 0.15
-    assert sharpened[1] < 0.07
-    (tmp_path / "others.npz").unlink()
-    (tmp_path / "m").rename(tmp_path / "old")
-    assert flagged("--from", tmp_path / "old") == pytest.approx(sharpened, abs=0.03)
+def test_a_model_knows_views_of_its_pictures(fit, cli, tmp_path):
+    photos = sample_photos(40)
+    for number, photo in enumerate(photos):
+        split = "train" if number < 30 else "test"
+        saved(photo, tmp_path / split / "ab"[number % 2] / f"{number}.png")
+    for name, view in VIEWS.items():
+        saved(view(photos[0]), tmp_path / "test" / "a" / f"{name}.png")
+    fit(tmp_path / "train")
+    outcome = cli("evaluate", tmp_path / "m", tmp_path / "test", "--json", *ON_TORCH)
+    assert (outcome.json["images"], outcome.json["trained_on"]) == (10, 5)
+    assert "brighter.png" in outcome.err  # The test photos would be named first.

@@ -1,5 +1,55 @@
+"""The figures of `evaluate`, on models that can be worked out on paper, and how they print."""
+
 import numpy as np
+import pytest
 import toy
+from by_hand import bank, identity, loaded, node, pets
+from scipy.stats import binomtest
+
+
+def flat(concepts, weights, bias, width):
+    """The image's numbers beyond the concepts' own are the overall look."""
+    rest = range(len(concepts), width)
+    return loaded(
+        identity(
+            "xy",
+            bank=bank(concepts, width, unnamed=rest),
+            nodes=[node("all", concepts, weights, bias)],
+        )
+    )
+
+
+@pytest.mark.parametrize("right", [0, 17, 20])
+def test_the_interval_is_wilsons(right):
+    result = loaded(identity("ab")).evaluate(
+        np.eye(2)[[0] * right + [1] * (20 - right)], ["a"] * 20
+    )
+    expected = binomtest(right, 20).proportion_ci(method="wilson")
+    assert result["interval"] == pytest.approx(list(expected), abs=1e-6)
+
+
+def test_a_mistake_counts_at_the_step_where_it_was_made():
+    cat, dog, car = [2.0, 1, 0], [4, 0, 0], [0, 0, 3]
+    result = loaded(pets()).evaluate(np.array([cat, dog, car, car]), ["cat", "cat", "cat", "car"])
+    assert [(row["images"], row["accuracy"]) for row in result["per_node"]] == [(4, 0.75), (2, 0.5)]
+
+
+def test_agreement_counts_steps_and_nec_the_distinct_concepts_on_a_path():
+    images = np.array([[2.0, 1, 0], [0, 1, 0]])  # the second overrules the root
+    result = loaded(pets()).evaluate(images, ["cat", "cat"])
+    assert result["agreement"] == 0.75
+    assert result["nec"] == pytest.approx((2 + 1 + 1) / 3)
+    assert result["nec_weights"] == pytest.approx(4 / 3)
+
+
+@pytest.mark.parametrize(
+    ("concepts", "shares"), [((), [1, 1, 1]), (("a",), [0, 0.25, 1]), (("a", "b"), [0, 0, 0])]
+)
+def test_the_unexplained_share_ignores_biases_and_what_all_branches_get(concepts, shares):
+    model, images = flat(concepts, [[1, -1], [6, 4]], [3, 0], 2), [[1.0, 0], [3, -1], [0, 1]]
+    results = [model.evaluate(np.array([image]), ["x"]) for image in images]
+    assert [result["unexplained"] for result in results] == pytest.approx(shares)
+    assert (results[0]["cue"] is None) == (results[0]["cue_words"] is None) == (not concepts)
 
 
 def section(text, heading):

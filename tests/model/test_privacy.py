@@ -1,18 +1,15 @@
 """What someone who is sent a model, an export or a report can learn from it."""
 
 import hashlib
-import json
 import shutil
 from pathlib import Path
 
+import by_hand
 import numpy as np
 import pytest
 from PIL import Image
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 from tiny_encoders import tiny_clip
-
-from whytree.model.file import checksum
 
 FORMAT_2 = Path(__file__).parents[1] / "formats" / "2"
 ON_TORCH = ("--set", "encoder.runtime=torch")
@@ -138,13 +135,10 @@ def test_elsewhere_a_model_needs_its_encoder_and_knows_no_group(
 
 def test_a_format_2_model_knows_its_groups_but_no_longer_tells_them(cli, machine, tmp_path):
     """The stored model has no groups, so they are put in as format 2 held them."""
-    with safe_open(FORMAT_2 / "model.whytree", "numpy") as file:
-        header = json.loads(file.metadata()["whytree"])
-    tensors = load_file(FORMAT_2 / "model.whytree")
+    header, tensors = by_hand.read(FORMAT_2 / "model.whytree")
     tensors["provenance.groups"] = np.frombuffer(b"".join(map(plain_digest, PATIENTS)), "<u8")
     header["card"]["settings"]["llm"]["base_url"] = "http://telltale-server.invalid/v1"
-    header["checksum"] = checksum(header, tensors)
-    save_file(tensors, old := tmp_path / "old", {"whytree": json.dumps(header)})
+    old = by_hand.write(tmp_path / "old", header, tensors)
     shutil.copy(FORMAT_2 / "concepts.yaml", tmp_path)
 
     cli("edit", old, "--rename", "aeroplane=plane", "-o", edited := tmp_path / "edited")
