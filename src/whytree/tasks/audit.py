@@ -104,7 +104,7 @@ def audit(
     seen = overlap(replace(model, provenance=data.provenance), test)
     truth, test = _truth(model, test, marks), seen.leave_out(test)
     # The settings come from a file that anyone may have written, so no server in them is called.
-    task = build_task(data, settings, model, offline=True)
+    task = build_task(data, offline=True)
     _warn_about_changes(model, task)
     # Every control would share the overall look and the parts, so none of them has either.
     own = updated(settings, {"tree.overall_look": False})
@@ -218,7 +218,7 @@ def _random_draws(
         pool = gather_for(sources, data, task, settings, offline=True)
     else:
         wanted = int(draws * count * _SPARE_DECOYS) + 2
-        pool = random_candidates(wanted, 0, phrase_encoder(data, settings))
+        pool = random_candidates(wanted, 0, phrase_encoder(data))
     pool = pool.without(task.candidates.texts)
     if not len(pool):
         raise WhytreeError(

@@ -66,15 +66,10 @@ class Evaluation(MarksFigures, CoverageFigures):
 
 
 def evaluate(
-    fitted: FittedModel,
-    images: ImageSet,
-    *,
-    marks: MarksTable | None = None,
-    coverage: float | None = None,
-    reasons_only: bool = False,
+    fitted: FittedModel, images: ImageSet, *, marks: MarksTable | None = None
 ) -> Evaluation:
     """On the split that is there to be measured, without the images that the model has seen."""
-    model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
+    model, how = fitted.model, fitted.decoding()
     given = fitted.to_measure(images)
     labelled = given.of_classes(model.classes)
     result = evaluation(model, labelled, overlap(model, labelled, images), how)
