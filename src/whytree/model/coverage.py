@@ -81,7 +81,7 @@ def class_sets(probabilities: Floats, bars: Floats, answers: Targets) -> tuple[B
     for_yes, for_no = np.split(bars, 2)
     is_unsettled = np.where(answers, 1 - chances >= for_no, chances >= for_yes)
     is_unsettled[:, -1] = False
-    return is_unsettled | answers.astype(bool), is_unsettled.any(axis=1)
+    return is_unsettled | answers.astype(bool), np.asarray(is_unsettled.any(axis=1))
 
 
 def class_bars(held_out: HeldOutPredictions | None, coverage: float, n_classes: int) -> Floats:
