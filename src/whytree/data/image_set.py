@@ -90,7 +90,8 @@ class ImageSet:
 
     @classmethod
     def of_examples(cls, examples: Sequence["Example"]) -> Self:
-        return cls.of_pictures([e.source for e in examples], [e.id for e in examples])
+        images = cls.of_pictures([e.source for e in examples], [e.id for e in examples])
+        return images.labelled([e.label for e in examples])
 
     def __len__(self) -> int:
         return len(self.ids)
