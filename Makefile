@@ -42,7 +42,7 @@ docs: install
 	$(BIN)/python scripts/python_page.py
 
 vocabulary: install
-	$(BIN)/python -m whytree.concepts.builtin
+	$(BIN)/python scripts/build_vectors.py
 
 # Pins what .venv holds now, without a build's local suffix such as +cpu.
 constraints:

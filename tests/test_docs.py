@@ -1,34 +1,28 @@
 """The manual says what the product does today."""
 
+import json
 import re
 import runpy
-from dataclasses import replace
-from importlib import import_module
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import by_hand
 import numpy as np
 import onnxruntime
 import pytest
-import toy
-import typer
+from releases import surface
 
-from whytree.cli.app import app
-from whytree.learn.recipes import run_recipe
-from whytree.model import kinds, packing
-from whytree.model.explaining import explain
-from whytree.model.file import load_model, save_model
-from whytree.research import methods
-from whytree.settings import Settings
-from whytree.views.onnx import to_onnx
+import whytree
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = surface.flags()
 
 
 def flags_of(command):
-    return {flag for parameter in COMMANDS[command].params for flag in parameter.opts}
+    return set(COMMANDS[command]["flags"])
 
 
 def anchors_of(page):
@@ -71,23 +65,26 @@ def python_examples(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_architectures_method_and_kind_work_as_single_files(tmp_path, monkeypatch):
+def test_the_architectures_method_and_kind_work_as_single_files(tmp_path, toy_files):
+    package = shutil.copytree(Path(whytree.__file__).parent, tmp_path / "whytree")
     method, kind = python_examples("docs/architecture.md")
-    for package, name, code in ((methods, "nearest_mean", method), (kinds, "squared", kind)):
-        (folder := tmp_path / name).mkdir()
-        (folder / f"{name}.py").write_text(code)
-        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
-    monkeypatch.setattr(packing, "_kinds", packing._kinds.__wrapped__)
-    test = toy.images(seed=2)
+    (package / "research" / "methods" / "nearest_mean.py").write_text(method)
+    (package / "model" / "kinds" / "squared.py").write_text(kind)
+    settings = package / "settings" / "__init__.py"
+    settings.write_text(settings.read_text().replace('"nbdt",', '"nbdt", "nearest-mean",', 1))
 
-    model = run_recipe(toy.task(), Settings.model_construct(method="nearest-mean"))
-    assert (model.predict(test.vectors) == test.labels).mean() > 0.8
+    def run(*arguments):
+        command = [sys.executable, "-m", "whytree", *map(str, arguments)]
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
 
-    model = by_hand.model()
-    (part,), squared = model.bank.blocks, import_module("whytree.model.kinds.squared").KIND
-    bank = replace(model.bank, blocks=(squared(part.names, part.directions),))
-    save_model(replace(model, bank=bank), tmp_path / "m")
-    model, image = load_model(tmp_path / "m"), np.array([[0.9, 0.8, 0]], dtype=np.float32)
-    assert explain(model, image, ["a"])[0].main_reasons()[0].seen == pytest.approx(0.81)
-    session = onnxruntime.InferenceSession(to_onnx(model).content)
-    assert session.run(None, {"embedding": image})[0] == pytest.approx(model.probabilities(image))
+    run("fit", toy_files / "train.npz", "--method", "nearest-mean", "-o", "means")
+    assert json.loads(run("evaluate", "means", toy_files / "test.npz", "--json"))["accuracy"] > 0.8
+
+    by_hand.saved(tmp_path / "squared", by_hand.pets(kind="squared"))
+    np.savez(tmp_path / "image.npz", embeddings=(image := by_hand.floats([[0.8, 0.6, 0]])))
+    (explanation,) = json.loads(run("explain", "squared", "image.npz", "--json"))
+    assert explanation["path"][0]["reasons"][0]["seen"] == pytest.approx(0.64)
+    run("export", "squared", "--head-only", "-o", "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    (probability,) = session.run(["probability"], {"embedding": image})
+    assert probability == pytest.approx([explanation["probability"]], abs=1e-3)

@@ -144,7 +144,8 @@ def test_each_family_of_encoder_explains_and_exports_from_pixels(
         )
 
     cli("export", tmp_path / "m", "-o", tmp_path / "m.onnx")
-    for photo in (CAT, CAR):
+    for drawing in (CAT, CAR):
+        Image.open(drawing).resize((96, 64)).save(photo := tmp_path / "small.png")
         exported = np.ravel(by_the_manual(tmp_path / "m.onnx", photo)["probabilities"])
         assert exported == pytest.approx(classifier.predict_proba([photo])[0], abs=2e-3)
 

@@ -42,23 +42,6 @@ def quietly() -> Iterator[None]:
         _is_quiet.reset(token)
 
 
-@contextmanager
-def saying_nothing_twice() -> Iterator[None]:
-    """Drop repeated notes, as when several fits read the same data."""
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    logger.addFilter(is_new)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_new)
-
-
 def is_quiet() -> bool:
     return _is_quiet.get()
 

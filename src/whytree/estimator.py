@@ -304,25 +304,14 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         table = self._marks(marks, X, images := self._data(X, y))
         return dict(evaluating.evaluate(fitted, images, marks=table, **options))
 
+    @_with_options_of(auditing.audit)
     def audit(
-        self,
-        train: PathLike,
-        test: PathLike,
-        *,
-        random: PathLike | None = None,
-        marks: PathLike | None = None,
-        resamples: int = 3,
-        anec: bool = False,
+        self, train: PathLike, test: PathLike, *, marks: Any = None, **options: Any
     ) -> dict[str, Any]:
         """The figures of `whytree audit --json`: do the concepts carry meaning?"""
-        sources = [] if random is None else [os.fspath(random)]
         fitted = self._fitted()
-        images, table = (fitted.read(train, training=True), fitted.read(test)), self._marks(marks)
-        return dict(
-            auditing.audit(
-                fitted, *images, random_sources=sources, marks=table, resamples=resamples, anec=anec
-            )
-        )
+        images = fitted.read(train, training=True), fitted.read(test)
+        return dict(auditing.audit(fitted, *images, marks=self._marks(marks), **options))
 
     def edit(
         self,

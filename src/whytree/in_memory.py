@@ -15,7 +15,6 @@ from sklearn.utils.multiclass import is_multilabel
 from sklearn.utils.validation import column_or_1d
 
 from whytree.arrays import Floats, unit_rows
-from whytree.concepts.merging import source_of
 from whytree.data.image_set import NO_LABEL, ImageSet, Label
 from whytree.data.tables import Row, Table, column_key
 from whytree.errors import WhytreeError
@@ -148,7 +147,7 @@ def column_source(names: Iterable[str]) -> Source:
     columns = list(names)
     texts = (f"{level} {name}" for level in ("high", "low") for name in columns)
     axes = np.eye(len(columns), dtype=np.float32)
-    return source_of(((text, None) for text in texts), vectors=np.concatenate([axes, -axes]))
+    return Source.of(((text, None) for text in texts), vectors=np.concatenate([axes, -axes]))
 
 
 def phrase_source(phrases: Phrases) -> Source:
@@ -156,11 +155,11 @@ def phrase_source(phrases: Phrases) -> Source:
     if isinstance(phrases, str) or not len(phrases):
         raise WhytreeError("`phrases` takes a list of phrases. For a file, use `concepts`.")
     if not isinstance(phrases, Mapping):
-        return source_of((text, None) for text in phrases)
+        return Source.of((text, None) for text in phrases)
     lists: dict[str, Any] = {str(key): value for key, value in phrases.items()}
     if not _are_vectors(phrases):
-        return source_of((text, owner) for owner in lists for text in lists[owner])
-    return source_of(((text, None) for text in lists), vectors=unit_rows(list(lists.values())))
+        return Source.of((text, owner) for owner in lists for text in lists[owner])
+    return Source.of(((text, None) for text in lists), vectors=unit_rows(list(lists.values())))
 
 
 def _cell(value: Any) -> str:

@@ -38,12 +38,11 @@ def audit(
     from whytree.views.terminal.lines import print_lines
 
     fitted = options.opened(model_file, settings)
-    sources = [random] if random else []
     result = task.audit(
         fitted,
         fitted.read(train, training=True),
         fitted.read(test),
-        random_sources=sources,
+        random=random,
         marks=options.marks_in(marks),
         resamples=resamples,
         anec=anec,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from whytree import __version__
-from whytree.concepts.node_names import name_tree
+from whytree.concepts.naming import name_nodes
 from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_images
 from whytree.encode.encoder import DEFAULT_BACKBONE, same_backbone
@@ -15,9 +15,8 @@ from whytree.learn.answering.subjects import unanswered_note
 from whytree.learn.recipes import recipe_for, warn_about_unused
 from whytree.learn.task import Task
 from whytree.marks.table import MarksTable
-from whytree.model.card import DataCounts
+from whytree.model.card import DataCounts, EncoderRecord
 from whytree.model.model import Model
-from whytree.model.record import EncoderRecord
 from whytree.model.sources import Source
 from whytree.settings import HELD, Settings
 from whytree.settings.parsing import updated
@@ -108,7 +107,7 @@ def fit_task(  # OLD
         warn(f"The tree has {len(model.tree)} nodes, as {settings.nodes} do not fit these classes.")
     model = replace(
         model,
-        tree=name_tree(model.tree, task.classes, task.centroids, naming_encoder(data), settings),
+        tree=name_nodes(model.tree, task.classes, task.centroids, naming_encoder(data), settings),
         encoder=_encoder_record(data),
         struck_parts=(*(previous.struck_parts if previous else ()), *model.struck_parts),
         sources=tuple(source.to_keep() for source in task.candidates.origins),

@@ -45,25 +45,16 @@ def predict(
         decoded = decode(model, images.features, how)
         concept_scores = model.concept_scores(images.features).tolist() if scores else []
         for row, name in enumerate(images.ids):
-            stop, handover = decoded.stopped_at[row], decoded.handover(model, row)
             answer = {
-                "id": name,
-                "label": model.classes[decoded.labels[row]] if stop < 0 else model.tree.names[stop],
-                "probability": float(decoded.confidence[row]),
-                "unfamiliar": bool(decoded.unfamiliar[row]),
-                **handover,
-                "explained": bool(decoded.explained[row]),
-                "model": model.fingerprint,
-                "sha256": images.hashes and images.hashes[row],
+                key: list(value) if isinstance(value, tuple) else value
+                for key, value in decoded.answer(row).items()
+                if key != "stopped" or how.stop_below is not None
             }
-            if "set" in handover:
-                answer["set"] = list(handover["set"])
+            answer |= {"id": name, "model": model.fingerprint}
+            answer["sha256"] = images.hashes and images.hashes[row]
             if model.is_multilabel:
-                answer["labels"] = list(decoded.label_names(model, row))
                 chances = decoded.probabilities[row].tolist()
                 answer["probabilities"] = dict(zip(model.labels, chances, strict=False))
-            if how.stop_below is not None:
-                answer["stopped"] = bool(stop >= 0)
             if scores:
                 answer["scores"] = dict(zip(model.concepts, concept_scores[row], strict=True))
             ordered = {key: answer[key] for key in Prediction.__annotations__ if key in answer}

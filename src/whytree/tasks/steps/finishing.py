@@ -15,7 +15,7 @@ from whytree.learn.teaching.lessons import teach
 from whytree.learn.teaching.subject import evenly
 from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import PRESENT_FROM
-from whytree.measure.truth import Sightings, fair_sample, truth
+from whytree.measure.truth import Sightings, fair_sample, truth_against
 from whytree.model.card import DataCounts, recorded
 from whytree.model.evidence import ENOUGH_CHECKS, Evidence
 from whytree.model.kinds.leaning import Leaning
@@ -105,5 +105,7 @@ def _teaching(
         own = np.append(evenly(held[is_marked], most), evenly(held[~is_marked], most))[:most]
         turns.append((fold, task.features.take(own)))
         rows += own.tolist()
-    measured = vars(truth(Sightings.of(turns, task.targets[rows]), fair.take(np.array(rows))))
+    measured = dict(
+        truth_against(Sightings.of(turns, task.targets[rows]), fair.take(np.array(rows)))
+    )
     return replace(found, **{f.name: measured[f.name] for f in fields(found) if f.name in measured})

@@ -16,7 +16,7 @@ from whytree.learn.task import Task
 from whytree.learn.threads import in_background, one_thread_each
 from whytree.measure.accuracy import balanced_accuracy, interval
 from whytree.measure.calibration import best_temperature, calibration_error
-from whytree.measure.copies import group_folds
+from whytree.measure.folds import group_folds
 from whytree.model.card import HeldOutFigures
 from whytree.model.coverage import HeldOutPredictions
 from whytree.model.decoding import Decoded, Decoding, decode

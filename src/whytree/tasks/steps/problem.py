@@ -11,8 +11,7 @@ import numpy as np
 from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import clean
-from whytree.concepts.context import SourceContext
-from whytree.concepts.gather import gather
+from whytree.concepts.gather import gather_candidates
 from whytree.concepts.naming import name_nodes
 from whytree.concepts.shipped import text_vectors
 from whytree.data.question import Question
@@ -25,7 +24,6 @@ from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
 from whytree.model.model import Model
 from whytree.model.sources import FILE, TYPED, Source
-from whytree.model.tree import Tree
 from whytree.names import folded, readable
 from whytree.settings import Settings
 from whytree.tasks.steps.classes import normal_class
@@ -153,15 +151,20 @@ def gather_for(
     encoder = phrase_encoder(data)
     centroids = task.centroids if encoder is data.encoder else None
 
-    def named_tree() -> Tree:
+    tree = None
+    if "llm" in sources:  # A language model is told each class's parents and siblings.
         tree = build_tree(task, settings)
-        return name_nodes(tree, task.classes, task.centroids, naming_encoder(data))
-
-    examples = data.images.sources and data.images.examples()
-    context = SourceContext(
-        task.classes, encoder, settings, examples or None, named_tree, centroids, held, offline
+        tree = name_nodes(tree, task.classes, task.centroids, naming_encoder(data))
+    gathered = gather_candidates(
+        sources,
+        data.images,
+        encoder,
+        settings,
+        centroids=centroids,
+        tree=tree,
+        held=held,
+        offline=offline,
     )
-    gathered = gather(sources, context)
     if not data.known_encoder and any(one.vectors is None for one in gathered.origins):
         raise WhytreeError(
             f"{data.images.origin}: these vectors, {task.vectors.shape[1]} wide, are not the "

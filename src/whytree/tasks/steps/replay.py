@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from whytree.arrays import Bools, Floats
-from whytree.concepts.builtin import builtin_candidates
+from whytree.concepts.builtin import builtin_vectors
 from whytree.encode.encoder import Encoder
 from whytree.errors import WhytreeError, warn
 from whytree.learn import editing
@@ -60,7 +60,7 @@ class Replay:
             self._vectors |= zip(missing, encoder.encode_texts(missing), strict=True)
         self._neighbours = None
         if encoder and any(one.action == "erase" for one in self._edits) and encoder.reads_text:
-            self._neighbours = builtin_candidates(encoder).vectors
+            self._neighbours = builtin_vectors(encoder)
 
     @classmethod
     def of_previous(cls, task: Task, data: TrainingSet) -> Self:
