@@ -63,7 +63,7 @@ def main() -> None:
             rows = ([images.ids[row], *shown[row]] for row in range(MARKS_A_CONCEPT))
             csv.writer(file).writerows([["image", *(f"sign {n}" for n in range(CONCEPTS))], *rows])
         fitted = fit(images, Settings(), marks=read_marks(path)).fitted
-        ask(fitted, images, path)
+        ask(fitted, images, marks=path)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     taught = sum(name.startswith("sign") for name in fitted.model.concepts)
     gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e6)

@@ -67,6 +67,20 @@ def without_directions(rows: Floats, orthonormal: Floats | None) -> Floats:
     return rows if orthonormal is None else np.asarray(rows - rows @ orthonormal.T @ orthonormal)
 
 
+def principal_axes(rows: Floats, most: int) -> tuple[Floats, Floats]:
+    """Up to `most` unit axes, (axes, columns), and the rows' sum of squares along each.
+
+    The largest come first, and those that hold only rounding are left out. Rows are not centred.
+    """
+    from scipy.linalg import eigh  # NumPy's works in double precision, at half the speed.
+
+    is_wide = len(rows) < rows.shape[1]  # The smaller Gram matrix has the same eigenvalues.
+    squares, vectors = eigh(rows @ rows.T if is_wide else rows.T @ rows, driver="evd")
+    kept = np.flatnonzero(squares > 1e-5 * squares[-1] + 1e-11)[::-1][:most]
+    axes = vectors.T[kept]
+    return unit_rows(axes @ rows) if is_wide else axes, squares[kept]
+
+
 def sigmoid(logits: Floats) -> Floats:
     """The logistic function, without overflow."""
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))

@@ -13,12 +13,11 @@ from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import thing_captions
 from whytree.data.features import Features
 from whytree.data.question import Question
-from whytree.learn.answering.scoring import answers_of
-from whytree.learn.answering.subjects import on_subject, unanswered_note
+from whytree.learn.answers import answers_of, on_subject, unanswered_note
 from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import run_recipe
 from whytree.learn.sampling import stratified_sample
-from whytree.learn.tree.augmentation import AugmentedTask
+from whytree.learn.tree.problem import Problem
 from whytree.learn.tree.recipe import TreeRecipe
 from whytree.marks.marks import Marks
 from whytree.model.decoding import Decoding, decode
@@ -205,14 +204,15 @@ def few_of_the_first_class(task, count):
 
 def test_only_a_small_class_is_filled_out(task):
     small, tree = few_of_the_first_class(task, 3), Tree.flat(task.n_classes)
-    real, filled, sources = AugmentedTask.of(small, tree, Settings())
+    problem = Problem(small, Settings(), tree)
+    real, filled, sources = problem.task, problem.balanced, problem.sources
     assert np.bincount(filled.labels).tolist() == [33] + [30] * (task.n_classes - 1)
     np.testing.assert_array_equal(filled.labels, real.labels[sources])
     cosines = np.einsum("ij,ij->i", filled.vectors, real.vectors[sources])
     assert cosines[filled.labels > 0] == pytest.approx(1, abs=1e-6)
     assert len(np.unique(filled.vectors[filled.labels == 0], axis=0)) == 33
     assert cosines[filled.labels == 0].min() > 0.9
-    assert AugmentedTask.of(task, tree, Settings()).filled is task
+    assert Problem(task, Settings(), tree).balanced is task
 
 
 @pytest.mark.parametrize("marked", [False, True])

@@ -6,8 +6,7 @@ from scipy.optimize import rosen, rosen_der
 from sklearn.linear_model import LogisticRegression
 
 from whytree.arrays import softmax
-from whytree.learn.solvers.lbfgs import minimise
-from whytree.learn.solvers.logistic import fit_logistic
+from whytree.learn.logistic import fit_logistic, minimise
 from whytree.research.baselines.elastic_net import L1_RATIO, fit_at_nec, fit_elastic_net
 from whytree.research.baselines.flat import standardised
 

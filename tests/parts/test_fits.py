@@ -3,6 +3,7 @@
 import shutil
 from itertools import chain
 
+import huggingface_hub
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -10,7 +11,6 @@ from tiny_encoders import tiny_clip
 from web_helpers import in_thread, teaching
 
 import whytree
-from whytree import WhytreeError
 from whytree.cli.demo import SAMPLE
 from whytree.marks.table import read_marks
 from whytree.model.file import load_model
@@ -300,10 +300,14 @@ def test_a_planted_corner_tag_is_found_by_the_default_encoders(cli, tagged, tmp_
 
 
 def test_a_fit_goes_on_without_the_second_encoder(cli, tagged, tmp_path, monkeypatch):
-    def offline(name, *_):
-        raise WhytreeError(f"The encoder {name} could not be downloaded.")
+    def offline(*_, **__):
+        raise OSError("no network")
 
-    monkeypatch.setattr("whytree.encode.encoder.SMALL_REVISION", "0" * 40)
-    monkeypatch.setattr("whytree.encode.hub._download", offline)
+    def all_but_the_second(name, *arguments, **options):
+        return None if "dinov2" in name else from_cache(name, *arguments, **options)
+
+    from_cache = huggingface_hub.try_to_load_from_cache
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", all_but_the_second)
+    monkeypatch.setattr(huggingface_hub, "model_info", offline)
     assert "goes on without parts" in cli("fit", tagged, "-o", tmp_path / "m.whytree").err
     assert not parts_of(tmp_path / "m.whytree")

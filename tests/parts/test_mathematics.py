@@ -5,27 +5,19 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from whytree import WhytreeError
 from whytree.data.features import Features
 from whytree.data.grids import Grid, TokenGrids
-from whytree.learn.parts import sample
-from whytree.learn.parts.finding import search, settled
-from whytree.learn.parts.pointing import first_detector, labels_shown, taught
-from whytree.learn.parts.previous import PreviousParts
-from whytree.learn.parts.sample import Labelled
+from whytree.learn.parts import pictures
+from whytree.learn.parts.pictures import Pictures
 from whytree.learn.parts.scale import scale_by_trial, scale_for_boxes
-from whytree.learn.parts.starts import auc
+from whytree.learn.parts.search import best_of, search
+from whytree.learn.parts.taught import classes_shown, first_detector, taught_part
+from whytree.learn.parts.training import auc
 from whytree.marks.marks import Marks
-from whytree.model.kinds.base import Concepts
 from whytree.model.kinds.parts import Parts, Support
-from whytree.model.packing import packed, unpacked
 
 DEPTH, PATCH, TOKENS = 24, 10, "tokens"
 THINGS = 9 * np.eye(DEPTH, dtype=np.float32)
-
-
-def find_parts(data, names, feature):
-    return settled(data, search(data, range(len(names)), feature, {}), names, PreviousParts())
 
 
 def scenes(shown, seed=0):
@@ -55,8 +47,12 @@ def classes(count, each=24):
 
 
 def find(grids, present, **options):
-    names = "abcdefghijkl"[: present.shape[1]]
-    return find_parts(Labelled.of(lazy(grids), present, **options), names, TOKENS)
+    labelled = Pictures.of(lazy(grids), present, feature=TOKENS, **options)
+    return search(labelled, range(present.shape[1]))
+
+
+def things_of(parts):
+    return [part.block.weights.argmax() for part in parts]
 
 
 def holds(box, point):
@@ -65,39 +61,41 @@ def holds(box, point):
 
 def first_channel():
     """A part whose logit is a token's first value."""
-    support = (Support(1.0, 1, 1, 0, 1, ()),)
-    return Parts(("a",), TOKENS, THINGS[:, :1] / 9, np.zeros(1), np.array([-2.0]), support)
+    return Parts.single("a", TOKENS, THINGS[0] / 9, 0, -2, Support(1.0, 1, 1, 0, 1, ()))
 
 
 def test_each_of_several_labels_gets_one_part_that_finds_it_in_new_pictures():
     present = np.random.default_rng(0).random((90, 3)) < 0.4
     grids, centres = scenes(present)
     found = find(grids, present)
-    assert found.parts.names == ("a part 1", "b part 1", "c part 1")
-    assert np.mean((found.scores > 0.5) == present) > 0.98
-    for label, support in enumerate(found.parts.support):
-        assert len(support.exemplars) == 5
-        assert all(holds(one.box, centres[int(one.key), label]) for one in support.exemplars)
+    assert [part.classes for part in found] == [[0], [1], [2]]
+    for label, part in enumerate(found):
+        assert np.mean((part.scores > 0.5) == present[:, label]) > 0.97
+        assert len(part.support.exemplars) == 5
+        assert all(holds(one.box, centres[int(one.key), label]) for one in part.support.exemplars)
 
+    parts = Parts.joined([part.block for part in found])
     grids, centres = scenes(present, seed=1)
-    seen, boxes = found.parts.scores(features(grids)) > 0.5, found.parts.boxes(features(grids))
-    assert np.mean(seen == present) > 0.98
+    scores, boxes = parts.scores(features(grids)), parts.boxes(features(grids))
+    assert np.mean((seen := scores > 0.5) == present) > 0.98
     assert [[bool(own) for own in picture] for picture in boxes] == seen.tolist()
     assert all(holds(boxes[r][c][0], centres[r, c]) for r, c in np.argwhere(seen & present))
+    assert parts.keeping([1]).scores(features(grids)) == pytest.approx(scores[:, [1]], abs=1e-5)
 
 
 def test_two_signs_of_a_class_are_two_parts_and_a_seed_repeats_them():
     present = classes(1, 40)
     grids, _ = scenes(np.hstack([present, present]))
     found, again = find(grids, present), find(grids, present)
-    assert sorted(found.parts.weights.argmax(axis=0)) == [0, 1]
-    np.testing.assert_array_equal(found.scores, again.scores)
+    assert sorted(things_of(found)) == [0, 1]
+    np.testing.assert_array_equal([one.scores for one in found], [one.scores for one in again])
 
 
 def test_more_labels_than_one_batch_each_get_their_own_part():
     present = classes(9, 14)
     found = find(scenes(present)[0], present)
-    assert found.labels.tolist() == found.parts.weights.argmax(axis=0).tolist() == [*range(9)]
+    for label in range(9):
+        assert things_of(best_of([part for part in found if part.classes == [label]])) == [label]
 
 
 def test_a_corner_tag_is_a_part():
@@ -105,8 +103,8 @@ def test_a_corner_tag_is_a_part():
     grids, _ = scenes(np.zeros_like(present))
     for row in np.flatnonzero(present):
         grids[row][0, 0] += THINGS[0]
-    (support,) = find(grids, present).parts.support
-    assert {one.box[:2] for one in support.exemplars} == {(0, 0)}
+    (part,) = find(grids, present)
+    assert {one.box[:2] for one in part.support.exemplars} == {(0, 0)}
 
 
 @pytest.mark.parametrize(("row", "parts"), [(0, 0), (3, 1)])
@@ -116,27 +114,18 @@ def test_a_faint_sign_is_a_part_unless_it_is_on_the_border(row, parts):
     for grid, is_tinted in zip(grids, present[:, 0], strict=True):
         grid[..., 0] *= 0.3
         grid[row, 3:5] = 2 * THINGS[1] + 0.07 * is_tinted * THINGS[0]
-    assert len(find(grids, present).labels) == parts
+    assert len(find(grids, present)) == parts
 
 
 def test_labels_that_nothing_shows_get_no_part():
     present = classes(3)
-    found = find(scenes(np.zeros_like(present))[0], present)
-    assert found.scores.shape == (len(present), 0)
-    assert all("no sign of it" in found.causes[label] for label in range(3))
+    assert find(scenes(np.zeros_like(present))[0], present) == []
 
 
 def test_what_recurs_only_within_groups_is_no_part():
     present, groups = classes(1, 40), np.arange(80) // 4
     grids, _ = scenes(np.eye(20, dtype=bool)[groups])
-    assert not find(grids, present, groups=groups).parts.names
-
-
-def test_too_few_pictures_give_a_cause():
-    present = classes(1, 6)
-    found = find(scenes(present)[0], present)
-    assert "too few pictures" in found.causes[0]
-    assert found.parts.needs == (TOKENS,)
+    assert find(grids, present, groups=groups) == []
 
 
 def clicked(count, points):
@@ -147,8 +136,8 @@ def clicked(count, points):
     return Marks(("spot",), values, places=np.array(places, dtype=int))
 
 
-def teach(grids, present, marks):
-    return taught(Labelled.of(lazy(grids), present), marks, None, TOKENS, {})
+def teach(grids, present, marks, **options):
+    return taught_part(Pictures.of(lazy(grids), present, feature=TOKENS), marks, [0], **options)
 
 
 @pytest.mark.parametrize("thing", [0, 1])
@@ -156,7 +145,7 @@ def test_clicks_choose_between_two_signs(thing):
     present = classes(1, 40)
     grids, centres = scenes(np.hstack([present, present]))
     marks = clicked(80, {row: centres[row, thing] for row in range(5)})
-    assert teach(grids, present, marks).parts.weights.argmax() == thing
+    assert things_of([teach(grids, present, marks)]) == [thing]
     first = first_detector(lazy(grids), marks, TOKENS).scores(features(grids))
     assert auc(first[:, 0], present[:, 0]) > 0.95
 
@@ -166,11 +155,11 @@ def test_a_clicked_thing_is_not_seen_in_the_pictures_of_its_class_that_lack_it()
     has_thing = np.arange(80) < 20
     grids, centres = scenes(np.c_[has_thing, present])
     marks = clicked(80, {row: centres[row, 0] for row in range(5)})
-    found = taught(Labelled.of(lazy(grids), present), marks, None, TOKENS, {}, in_all=False)
-    seen = found.parts.scores(features(grids))[:, 0] > 0.5
+    part = teach(grids, present, marks, in_all=False)
+    seen = part.block.scores(features(grids))[:, 0] > 0.5
     assert seen[has_thing].all()
     assert seen[20:40].mean() < 0.2
-    assert found.parts.support[0].pictures == 40
+    assert part.support.pictures == 40
 
 
 def test_clicks_on_nothing_do_not_lend_their_name_to_another_sign():
@@ -178,24 +167,30 @@ def test_clicks_on_nothing_do_not_lend_their_name_to_another_sign():
     grids, _ = scenes(present)
     for grid in grids:
         grid[0, 0] = 0.2 * THINGS[0]  # Enough to start the detector towards the true sign.
-    found = teach(grids, present, clicked(80, dict.fromkeys(range(5), (1, 1))))
-    assert not found.parts.names
-    assert "not where you pointed" in found.causes[0]
+    marks = clicked(80, dict.fromkeys(range(5), (1, 1)))
+    assert "not where you pointed" in teach(grids, present, marks)
 
 
 def test_a_clicked_thing_that_the_other_pictures_show_too_is_not_borne_out():
     present = classes(1, 40)
     grids, centres = scenes(np.ones_like(present))
-    found = teach(grids, present, clicked(80, {row: centres[row, 0] for row in range(5)}))
-    assert not found.parts.names
-    assert "do not bear it out" in found.causes[0]
+    marks = clicked(80, {row: centres[row, 0] for row in range(5)})
+    assert "do not bear it out" in teach(grids, present, marks)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_part_that_learns_from_some_of_its_class_is_not_judged_by_what_it_learned_from(seed):
+    """With few patches and many dimensions, a detector knows the noise that it was trained on."""
+    noise = list(np.random.default_rng(seed).normal(size=(60, 3, 3, 96)))
+    marks = clicked(60, dict.fromkeys(range(5), (15, 15)))
+    assert "do not bear it out" in teach(noise, classes(1, 30), marks, in_all=False)
 
 
 def test_clicks_go_to_the_label_that_their_pictures_share():
     present = np.random.default_rng(0).random((90, 3)) < (0.9, 0.3, 0.3)
     marks = clicked(90, dict.fromkeys(np.flatnonzero(present[:, 2])[:5], (1, 1)))
-    assert labels_shown(present, marks, "abc").tolist() == [False, False, True]
-    assert labels_shown(present, marks, ["a", "Spot", "c"]).tolist() == [False, True, False]
+    assert classes_shown(present, marks, "abc") == [2]
+    assert classes_shown(present, marks, ["a", "Spot", "c"]) == [1]
 
 
 @pytest.mark.parametrize(
@@ -213,8 +208,8 @@ def test_the_scale_rises_until_the_sign_shows_unless_the_whole_picture_shows_it(
         assert len(rows) < len(present)
         return lazy(scenes(present[rows] & (scale >= shows_from))[0])
 
-    data = Labelled.of(lazy([]), present, groups=np.arange(120), keys=[*map(str, range(120))])
-    assert scale_by_trial(data, "a", vectors, Marks.none(120), encoded, 0.1, 2000) == chosen
+    unread = Pictures.of(lazy([]), present)
+    assert scale_by_trial(unread, "a", vectors, Marks.none(120), encoded, 0.1, 2000) == chosen
     assert asked == tried
 
 
@@ -224,12 +219,13 @@ def test_the_scale_follows_the_size_of_the_boxes(side, scale):
 
 
 def test_the_sample_is_bounded(monkeypatch):
-    monkeypatch.setattr(sample, "_PICTURES", 40)
-    monkeypatch.setattr(sample, "_OTHERS", 20)
+    monkeypatch.setattr(pictures, "_PICTURES", 40)
+    monkeypatch.setattr(pictures, "_OTHERS", 20)
     present = classes(1, 100)
     grids, _ = scenes(present)
-    assert len(Labelled.of(lazy(grids), present).sample([0])) == 40
-    assert np.mean((find(grids, present).scores > 0.5) == present) > 0.98
+    assert len(Pictures.of(lazy(grids), present).sample([0])) == 40
+    (part,) = find(grids, present)
+    assert np.mean((part.scores > 0.5) == present[:, 0]) > 0.98
 
 
 def test_boxes_are_connected_places_strongest_first_in_the_picture_s_pixels():
@@ -238,6 +234,9 @@ def test_boxes_are_connected_places_strongest_first_in_the_picture_s_pixels():
     grid[9, 19], grid[6, 10] = 3, -1  # A stronger one, and a faint patch alone.
     boxes = first_channel().boxes(features([grid, grid + 6, grid - 6]))
     assert boxes == [[[(185, 85, 200, 100), (15, 15, 55, 45)]], [[]], [[]]]
+    for shown in grid, grid - 6:
+        box, peak = first_channel().likeliest_place(features([shown]))
+        assert [*box, *peak] == pytest.approx([0.925, 0.85, 1, 1, 0.975, 0.95])
 
 
 def test_a_huge_grid_is_never_held_as_floats():
@@ -254,18 +253,3 @@ def test_a_huge_grid_is_never_held_as_floats():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 3 * read().nbytes
-
-
-def test_parts_keep_their_scores_when_stored_or_cut_down():
-    present = classes(2)
-    grids, _ = scenes(present)
-    parts, some, tensors = find(grids, present).parts, features(grids[::3]), {}
-    scores = parts.scores(some)
-    stored = unpacked(Concepts, packed(parts, "parts", tensors), "parts", tensors)
-    assert stored.support == parts.support
-    np.testing.assert_allclose(stored.keeping(np.array([1])).scores(some), scores[:, 1:], atol=1e-5)
-
-
-def test_embeddings_alone_are_refused():
-    with pytest.raises(WhytreeError, match="Give the images themselves"):
-        first_channel().scores(Features(np.zeros((1, 4))))

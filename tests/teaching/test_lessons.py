@@ -11,9 +11,10 @@ from sklearn.metrics import roc_auc_score
 from whytree.data.features import Features
 from whytree.data.grids import TokenGrids
 from whytree.data.question import Question
-from whytree.learn.teaching.candidates import taught_candidates, teachable
-from whytree.learn.teaching.lessons import settled, teach
+from whytree.learn.teaching.concepts import teach, with_implied_noes, yes_no_marks
 from whytree.learn.teaching.regression import Regression
+from whytree.learn.tree.candidates import taught_candidates
+from whytree.learn.tree.problem import Problem
 from whytree.marks.marks import Marks
 from whytree.model.bank import Bank
 from whytree.model.file import load_model, save_model
@@ -85,7 +86,7 @@ def test_coin_flips_are_not_called_sound_and_are_seldom_offered(count):
     flips = (random.random((160, 200)) < 0.5).astype(np.float32)
     flips[random.random(flips.shape).argsort(axis=0) >= count] = NAN
     task = replace(task, marks=Marks(tuple(map(str, range(200))), flips))
-    offer = taught_candidates(task, Tree.flat(4), Settings())
+    (offer,) = taught_candidates(Problem(task, Settings()))
     assert sum(one.verdict == "sound" for one in offer.concepts.checks) <= 1
     assert offer.eligible.any(axis=0).mean() < 0.1
 
@@ -111,7 +112,7 @@ def test_a_few_noes_leave_a_phrase_its_words():
         values = np.full((160, 1), NAN, dtype=np.float32)
         values[: len(marks), 0] = marks
         task = replace(world.task(), marks=Marks(("moss",), values))
-        return taught_candidates(task, Tree.flat(4), Settings()) is not None
+        return bool(taught_candidates(Problem(task, Settings())))
 
     assert [offered(0), offered(0, 1), offered(0, 0, 0, 0)] == [False, True, True]
 
@@ -131,7 +132,9 @@ def test_a_concept_with_only_yes_is_taught_but_unchecked(count, words):
     values[:count] = 1
     lessons = teach(task, Marks(("black buds",), values))
     assert words in lessons.concepts.evidence("black buds")
-    assert lessons.chances[task.labels == 0].mean() > 0.5 > lessons.chances[task.labels > 0].mean()
+    assert (
+        lessons.held_out[task.labels == 0].mean() > 0.5 > lessons.held_out[task.labels > 0].mean()
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 3])
@@ -140,11 +143,11 @@ def test_the_closed_forms_agree_with_really_leaving_marks_out(n_pictures, copies
     random, groups = np.random.default_rng(0), np.tile(np.arange(n_pictures), copies)
     inputs = random.normal(size=(n_pictures, 10))[groups]
     targets, scales = random.random((n_pictures, 1))[groups], random.uniform(0.3, 1, 10)
-    fit = Regression.fit(inputs, targets, scales, groups)
+    fit = Regression(inputs, targets, scales, groups)
 
     def errors_without(*rows):
         rest = ~np.isin(groups, groups[list(rows)])
-        weights = Regression.fit(inputs[rest], targets[rest], scales, groups[rest]).weights
+        weights = Regression(inputs[rest], targets[rest], scales, groups[rest]).weights
         return (targets - inputs @ weights)[list(rows), 0]
 
     assert fit.errors[:, 0] == pytest.approx([errors_without(row)[0] for row in range(len(groups))])
@@ -154,7 +157,7 @@ def test_the_closed_forms_agree_with_really_leaving_marks_out(n_pictures, copies
 
 def test_a_yes_is_a_no_to_its_unmarked_rivals():
     values = np.array([[1, NAN, NAN], [0, NAN, NAN], [1, 1, NAN]], dtype=np.float32)
-    found = settled(Marks(("Red", "blue", "round"), values), [Question(("red", "blue"))])
+    found = with_implied_noes(Marks(("Red", "blue", "round"), values), [Question(("red", "blue"))])
     np.testing.assert_array_equal(found, [[1, 0, NAN], [0, NAN, NAN], [1, 1, NAN]])
 
 
@@ -164,7 +167,7 @@ def test_one_mark_does_not_undo_what_the_encoder_can_answer(tmp_path):
     one[task.marks.values[:, 4].argmax(), [0, 4]] = True
     candidates = world.with_question(task.candidates, "moss", "hollow")
     task = replace(task, candidates=candidates, marks=task.marks.only(one))
-    taught = teach(task, teachable(task)).concepts
+    taught = teach(task, yes_no_marks(task)).concepts
     scores = taught.scores(images.features)
     untaught = taught.answers.scores(images.features)[:, 0]
     assert ((scores[:, 1] > 0.5) == (untaught > 0.5)).mean() > 0.95

@@ -5,59 +5,10 @@ from pathlib import Path
 
 import marked_world as world
 import numpy as np
-import pytest
 import toy
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
 
 import whytree
 from whytree.marks.marks import Marks
-from whytree.measure.truth import Sightings, auc_within_class, truth
-
-
-def saying(concepts, cited, seen=None):
-    """Of images of one class."""
-    cited = np.array(cited, dtype=bool)
-    seen = cited if seen is None else np.array(seen, dtype=bool)
-    return Sightings(tuple(concepts), cited, seen, cited | True, np.ones((len(cited), 1), bool))
-
-
-def test_only_marked_main_reasons_count():
-    marks = Marks(("A", "b", "c"), np.array([[1, 0, 0], [1, np.nan, 1]], dtype=np.float32))
-    found = truth(saying("abz", [[1, 1, 0], [1, 1, 1]]), marks)
-    assert (found.truth, found.truth_reasons, found.truth_coverage) == (2 / 3, 3, 3 / 5)
-    assert found.truth_by_concept["A"] == {"truth": 1, "reasons": 2}
-
-
-def test_a_model_that_never_looks_gets_the_class_tables_figures():
-    values = np.array([[1, 1, 0], [1, 0, 0], [1, 1, 1], [0, 1, 0]], dtype=np.float32)
-    marks = Marks(tuple("abc"), values)
-    blind, looking = (truth(saying("abc", s), marks) for s in ([[1, 1, 0]] * 4, values))
-    assert blind.truth == blind.truth_of_class_table == 0.75
-    assert (blind.seen_where_there, blind.seen_where_missing) == (1, 1)
-    assert (looking.truth, looking.truth_of_class_table) == (1, 7 / 12)
-    assert (looking.seen_where_there, looking.seen_where_missing) == (1, 0)
-
-
-def test_reasons_that_fail_together_do_not_narrow_the_interval():
-    values = np.repeat((np.arange(100) < 80)[:, None], 3, axis=1).astype(np.float32)
-    marks, wilson = (
-        Marks(("a", "b", "c"), values),
-        binomtest(80, 100).proportion_ci(method="wilson"),
-    )
-    for cited in ([1, 0, 0], [1, 1, 1]):
-        found = truth(saying("abc", [cited] * 100), marks)
-        assert found.truth_interval == pytest.approx(wilson, abs=0.001)
-
-
-def test_recognising_the_class_earns_nothing_within_it():
-    random, labels = np.random.default_rng(0), np.repeat([0, 1], 50)
-    marks, scores = (random.random(100) < 0.2 + 0.6 * labels).astype(float), random.random(100)
-    assert auc_within_class(labels, marks, labels) == 0.5
-    assert auc_within_class(scores, marks, 0 * labels) == pytest.approx(
-        roc_auc_score(marks, scores)
-    )
-    assert auc_within_class(scores, labels, labels) is None
 
 
 def test_evaluate_measures_truth(files, cli):

@@ -17,11 +17,10 @@ from scipy.sparse import csr_array
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.data.features import Features
-from whytree.learn.answering.subjects import on_subject
+from whytree.learn.answers import on_subject
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
-from whytree.learn.tree.constants import SAME_MEANING
-from whytree.learn.tree.wording import meanings
+from whytree.learn.tree.synonyms import SAME_MEANING, meanings
 from whytree.model.model import Model
 from whytree.progress import progress
 from whytree.settings import Settings
@@ -55,14 +54,15 @@ def find_additions(
     known = {name: vectors[name] for name in model.concepts if name in vectors}
     gaps = _Gaps(model, task, known, settings)
     phrases = np.vstack([*known.values(), task.candidates.vectors])
-    ours, meaning = np.split(meanings(phrases), [len(known)])
+    ours, meaning = np.split(meanings(phrases, among=phrases), [len(known)])
     is_open = (meaning @ ours.T).max(axis=1, initial=0) < SAME_MEANING
     is_open &= on_subject(task.centroids, task.candidates).any(axis=0)
     additions: list[Suggestion] = []
-    with progress("Discovering concepts", count := settings.discovery.count) as advance:
-        while (
-            len(additions) < count and (best := gaps.best_suggestion(is_open)).gain >= _LEAST_GAIN
-        ):
+    with progress("Discovering concepts", settings.discovery.count) as advance:
+        for _ in range(settings.discovery.count):
+            best = gaps.best_suggestion(is_open)
+            if best.gain < _LEAST_GAIN:
+                break
             gaps.accept(best)
             additions.append(best)
             is_open &= meaning @ meaning[best.row] < SAME_MEANING

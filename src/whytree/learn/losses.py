@@ -1,19 +1,25 @@
-"""The cross-entropies that the methods minimise."""
+"""The cross-entropy that the methods minimise."""
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, sigmoid
+from whytree.arrays import Floats, Targets, sigmoid
 
 LOWEST_LOG_ODDS = -30.0
 """Smaller probabilities would become denormal numbers, which slow every product down."""
 
 
 def cross_entropy(
-    scores: Floats, targets: Ints, weights: Floats | None = None
+    scores: Floats, targets: Targets, weights: Floats | None = None
 ) -> tuple[float, Floats]:
-    """The summed loss of (images, choices) scores, and its gradient with respect to them."""
+    """The summed loss of (images, choices) scores, and its gradient with respect to them.
+
+    Where an image may have several labels, each is a question of its own, with a weight of its own.
+    """
+    each = np.ones(targets.shape, dtype=scores.dtype) if weights is None else weights
+    if targets.ndim == 2:
+        losses = each * np.logaddexp(0, np.where(targets, -scores, scores))
+        return float(losses.sum(dtype=np.float64)), each * (sigmoid(scores) - targets)
     own = np.arange(len(targets)), targets
-    each = np.ones(len(targets), dtype=scores.dtype) if weights is None else weights
     odds = scores - scores.max(axis=1, keepdims=True)
     margins = odds[own]
     np.exp(np.maximum(odds, LOWEST_LOG_ODDS, out=odds), out=odds)
@@ -23,15 +29,14 @@ def cross_entropy(
     return float((each * (np.log(totals) - margins)).sum(dtype=np.float64)), odds
 
 
-def binary_cross_entropy(scores: Floats, present: Bools, weights: Floats) -> tuple[float, Floats]:
-    """The same where each of several labels is a question of its own. All are (images, labels)."""
-    value = (weights * np.logaddexp(0, np.where(present, -scores, scores))).sum(dtype=np.float64)
-    return float(value), weights * (sigmoid(scores) - present)
+def balanced_weights(targets: Targets) -> Floats:
+    """A class's images weigh one in all.
 
-
-def label_weights(label_sets: Bools) -> Floats:
-    """A label's images weigh one in all, and so do the others. Having no label is not scored."""
-    counts = label_sets.sum(axis=0)
-    weights = 1 / np.where(label_sets, counts, len(label_sets) - counts)
+    With several labels, so do those that lack each label, and having none is not scored.
+    """
+    if targets.ndim == 1:
+        return np.asarray(1 / np.bincount(targets)[targets], dtype=np.float32)
+    counts = targets.sum(axis=0)
+    weights = 1 / np.where(targets, counts, len(targets) - counts)
     weights[:, -1] = 0
     return np.asarray(weights, dtype=np.float32)

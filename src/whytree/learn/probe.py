@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from whytree.learn.logistic import Layer, fit_logistic
 from whytree.learn.recipes import Recipe
-from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model

@@ -1,4 +1,4 @@
-"""Drawing images at random, for a sample or for batches."""
+"""Choosing a sample of the images."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,17 @@ def stratified_sample(labels: Ints, per_class: ArrayLike, seed: int) -> Bools:
     for rows, count in zip(by_class, np.broadcast_to(per_class, len(counts)), strict=True):
         chosen[random.permutation(rows)[: int(count)]] = True
     return chosen
+
+
+def evenly(rows: Ints, most: int) -> Ints:
+    """All the rows, or `most` of them at even steps."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+
+
+def evenly_by_class(labels: Ints, classes: Ints, most: int) -> Ints:
+    """The rows of about `most` images, of which each of these classes has an equal share."""
+    each = max(most // len(classes), 1)
+    return np.concatenate([evenly(np.flatnonzero(labels == label), each) for label in classes])
 
 
 def shuffled_batches(n_images: int, size: int, random: np.random.Generator) -> Iterator[Ints]:

@@ -1,9 +1,11 @@
 """All that a recipe may learn from."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -11,12 +13,15 @@ from whytree.arrays import Bools, Floats, Ints, Targets, as_label_sets, class_me
 from whytree.concepts.candidates import Candidates
 from whytree.data.features import TOKENS, Features
 from whytree.data.grids import TokenGrids
-from whytree.learn.parts.checking import Found
+from whytree.encode.encoder import Encoder
+from whytree.learn.logistic import Layer, fit_logistic
 from whytree.learn.parts.previous import PreviousParts
-from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.marks.marks import Marks
 from whytree.model.model import Combine
 from whytree.model.tree import Tree
+from whytree.names import readable
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +34,13 @@ class Task:
     classes: tuple[str, ...]
     candidates: Candidates
     class_vectors: Callable[[], Floats]
-    """Encodes the classes' names, (classes, width). A function, since that may load an encoder."""
+    """Encodes the classes' names, (classes, width). See `lazy_class_vectors`."""
     label_sets: Bools | None = None
     """As in `ImageSet`, where an image may have several labels."""
     normal: int | None = None
     """The class that gets no concept. With several labels it is the last, and is having none."""
-    bank: Callable[[], Candidates] | None = None
-    """Gathers the separate bank of words that Res-CBM discovers from."""
+    further_candidates: Candidates | None = None
+    """The separate list of words that Res-CBM discovers from."""
     taxonomy: Tree | None = None
     """The user's own tree, named, where `hierarchy.taxonomy` asks for one."""
     concept_space: Floats | None = None
@@ -52,15 +57,27 @@ class Task:
     covered: Mapping[str, TokenGrids] = field(default_factory=dict)
     """By key, the tokens of a few pictures with plain boxes put on them."""
     previous_parts: PreviousParts = field(default_factory=PreviousParts)
-    searches: dict[object, Found] = field(default_factory=dict)
-    """The parts found so far in these pictures or some of them, so that a refit need not search."""
+    memo: dict[object, Any] = field(default_factory=dict)
+    """What `remembered` keeps. The tasks of one training set share it, so that a refit is quick."""
     is_whole: bool = True
     """False once images are left out, on which what an earlier model learned may not be tested."""
 
+    # BEGIN OLD NAMES
+    bank: Callable[[], Candidates] | None = None
+    searches: dict[object, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.bank is not None and not isinstance(self.bank, partial):
+            object.__setattr__(self, "further_candidates", self.bank())
+        further = self.further_candidates
+        bank = None if further is None else partial(lambda given: given, further)
+        object.__setattr__(self, "bank", bank)
+
     @property
     def tokens(self) -> str | None:
-        """The name of the tokens that yes and no teach on. Parts may have a scale of their own."""
         return next((name for name in self.named_features if name.startswith(TOKENS)), None)
+
+    # END OLD NAMES
 
     @property
     def targets(self) -> Targets:
@@ -92,6 +109,19 @@ class Task:
         return means
 
     @cached_property
+    def offsets(self) -> Floats:
+        """The centroids, less their own mean."""
+        return np.asarray(self.centroids - self.centroids.mean(axis=0))
+
+    def covariances(self) -> tuple[Floats, Floats]:
+        """Between the classes, and within one. Every class weighs the same."""
+        counts = np.bincount(self.labels).astype(np.float32)
+        residuals = self.vectors - self.centroids[self.labels]
+        residuals /= np.sqrt(np.maximum(counts - 1, 1))[self.labels, None]
+        within = residuals.T @ residuals / max(int((counts > 1).sum()), 1)
+        return self.offsets.T @ self.offsets / self.n_classes, within
+
+    @cached_property
     def probe(self) -> Callable[[float], Layer]:
         """The linear probe under a penalty. It is fitted once, for the overall look and itself."""
         return cache(partial(fit_logistic, self.vectors, self.targets, self.n_classes))
@@ -110,3 +140,31 @@ class Task:
             keys=self.keys and tuple(self.keys[row] for row in np.arange(len(self.keys))[rows]),
             is_whole=False,
         )
+
+    def remembered(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Slow work, done once for these very images and labels. `key` has all else it rests on."""
+        if (self._digest, key) not in self.memo:
+            self.memo[self._digest, key] = compute()
+        result: Result = self.memo[self._digest, key]
+        return result
+
+    @cached_property
+    def _digest(self) -> bytes:
+        digest = hashlib.sha256(np.ascontiguousarray(self.vectors).data)
+        digest.update(self.present.tobytes() + "".join(self.keys).encode())
+        return digest.digest()
+
+
+def lazy_class_vectors(classes: Sequence[str], encoder: Encoder) -> Callable[[], Floats]:
+    """The classes as a zero-shot classifier sees them. That loads a network, which few fits need.
+
+    They are encoded on first use, and only once although folds run side by side.
+    """
+    prompts = [f"a photo of a {readable(name)}." for name in classes]
+    lock, encoded = threading.Lock(), cache(lambda: encoder.encode_texts(prompts))
+
+    def vectors() -> Floats:
+        with lock:
+            return encoded()
+
+    return vectors

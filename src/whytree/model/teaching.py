@@ -1,10 +1,26 @@
-"""How far the teaching of a model has come."""
+"""How well each taught concept was checked, and how far the teaching of a model has come."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from whytree.model.evidence import FAIR_TRIAL, Evidence, Verdict
+Verdict: TypeAlias = Literal[
+    "sound", "checked", "follows_class", "class_only", "unlearned", "one_sided", "unchecked", "part"
+]
+"""What the checks show:
+
+- `sound`: within a class, it tells images with the thing from images without, beyond chance.
+- `checked`: nothing is known against it, but the checks are too few to say more.
+- `follows_class`: its marks never differ within a class, so it may only recognise the class.
+- `class_only`: they do differ, and it cannot tell which images of a class show the thing.
+- `unlearned`: it does no better than chance might.
+- `one_sided`: all its marks are yes, or all are no.
+- `unchecked`: it has too few marks on single images to check it at all.
+- `part`: its marks taught a part, which held-out pictures judge.
+"""
+
+FAIR_TRIAL, _ENOUGH_CHECKS = 20, 40
+"""With so many marks a concept that can be learned shows it, and further ones add little."""
 
 State: TypeAlias = Literal["sound", "class_only", "unlearned", "needs_marks"]
 
@@ -16,6 +32,7 @@ BESIDE_TRUTH = {
 """The figures that always stand beside truth, with their titles."""
 
 _NOT_NEEDED = "it tells the classes apart no better than the concepts in use"
+# For each verdict: the state, that in a few words, and why the model may not weigh the concept.
 _STATES: dict[Verdict, tuple[State, str, str]] = {
     "sound": ("sound", "sound", _NOT_NEEDED),
     "part": ("sound", "taught as a part", "it was not borne out on other pictures, or not needed"),
@@ -29,6 +46,61 @@ _STATES: dict[Verdict, tuple[State, str, str]] = {
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """A check is a mark on one image, compared with the concept as taught without that mark."""
+
+    verdict: Verdict
+    yes: int
+    no: int
+    """These two count the checks, by their mark."""
+    right: int
+    by_model: int = 0
+    """How many of the checks a vision-language model gave."""
+    auc: float | None = None
+    """How often an image marked yes scores above one marked no, with both marks left out."""
+    auc_within_class: float | None = None
+    """The same, for two images of one class."""
+
+    @property
+    def checks(self) -> int:
+        return self.yes + self.no
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether its checks show that it does not see the thing, so that it may not be cited."""
+        return self.verdict in ("unlearned", "class_only")
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Yes and no have had a fair trial and failed, as they do for a sign that is small."""
+        return self.has_failed and self.checks >= FAIR_TRIAL
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether further marks would add little."""
+        return self.checks >= _ENOUGH_CHECKS or self.verdict in ("sound", "follows_class", "part")
+
+    def __str__(self) -> str:
+        if self.verdict == "part":
+            words = f"taught by {self.checks:,} marks"
+        elif self.verdict in ("unchecked", "one_sided"):
+            words = "unchecked"
+            if self.verdict == "one_sided":
+                words += f", as it was only ever marked {'yes' if self.yes else 'no'}"
+        elif self.verdict == "unlearned":
+            words = f"could not be learned from {self.checks:,} marks"
+        else:
+            words = f"right on {self.right:,} of {self.checks:,} checks"
+            state, label, _ = _STATES[self.verdict]
+            if state == "class_only":
+                words += f", but {label}"
+        if not self.by_model:
+            return words
+        count = "" if self.by_model == self.checks else f"{self.by_model:,} "
+        return f"{words} ({count}model-labelled)"
+
+
+@dataclass(frozen=True)
 class ConceptState:
     """One marked concept."""
 
@@ -38,9 +110,6 @@ class ConceptState:
     """The state in a few words."""
     why: str
     """Why the model does not weigh it, if it does not."""
-    evidence: str
-    marks: int
-    """On single images, with those that a yes to a rival answer settled."""
     used: bool
     """Whether the model weighs it."""
     wants_click: bool
@@ -71,10 +140,8 @@ class Teaching:
         return [self._state(name, name in used) for name in self.concepts]
 
     def wants_click(self, concept: str) -> bool:
-        """Yes and no have had a fair trial and failed, as they do for a sign that is small."""
-        if not (self.on_pictures and (one := self.concepts.get(concept))):
-            return False
-        return one.has_failed and one.checks >= FAIR_TRIAL
+        """Whether a place would teach it more than a yes."""
+        return self.on_pictures and concept in self.concepts and self.concepts[concept].is_hopeless
 
     @property
     def advice(self) -> str:
@@ -89,11 +156,10 @@ class Teaching:
         return "More marks would add little." + check * (self.truth is None)
 
     def _state(self, name: str, is_used: bool) -> ConceptState:
-        one = self.concepts[name]
-        state, label, why = _STATES[one.verdict]
+        verdict = self.concepts[name].verdict
+        state, label, why = _STATES[verdict]
         if self.leans_on_class:
             state, label = "class_only", "leans on the class"
-        elif one.verdict == "part" and not is_used:
+        elif verdict == "part" and not is_used:
             state = "needs_marks"
-        marks, wants_click = one.checks, self.wants_click(name)
-        return ConceptState(name, state, label, why, str(one), marks, is_used, wants_click)
+        return ConceptState(name, state, label, why, is_used, self.wants_click(name))

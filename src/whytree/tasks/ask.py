@@ -1,7 +1,7 @@
 """The questions to put to a person next, or to a vision-language model."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NotRequired, TypedDict
@@ -12,19 +12,18 @@ from whytree.arrays import Floats
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note
 from whytree.files import PathLike
-from whytree.learn.parts.candidates import part_columns
+from whytree.learn.parts.fit import part_columns
 from whytree.learn.recipes import recipe_for
+from whytree.learn.sampling import evenly_by_class
 from whytree.learn.task import Task
 from whytree.learn.teaching.asking import plan
-from whytree.learn.teaching.subject import evenly
 from whytree.learn.tree.describing import describe
-from whytree.learn.tree.images import Images
 from whytree.marks.cells import Answer
 from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import read_marks
 from whytree.marks.writing import Mark, check_recordable, editing
-from whytree.measure.truth import Sightings
+from whytree.measure.truth import Sightings, taught_by
 from whytree.model.edits import struck
 from whytree.model.kinds.parts import class_of_part
 from whytree.model.model import Model
@@ -32,9 +31,8 @@ from whytree.model.tree import Tree
 from whytree.names import folded
 from whytree.settings.tree import TreeSettings
 from whytree.tasks.fitted import FittedModel
-from whytree.tasks.steps.problem import rebuilt_task
+from whytree.tasks.steps.problem import task_as_fitted
 from whytree.tasks.steps.training_set import refitting_set
-from whytree.tasks.steps.truth import taught_by
 
 _MOST_NEW_CONCEPTS = 400
 _IMAGES_TO_EXPLAIN = 150
@@ -55,9 +53,9 @@ class Question(TypedDict):
 def ask(
     fitted: FittedModel,
     images: ImageSet,
+    *,
     marks: PathLike | None = None,
     count: int = 20,
-    *,
     check: bool = False,
     llm: bool = False,
     concept: str | None = None,
@@ -88,19 +86,19 @@ def ask(
         found = Marks.none() if table is None else match(table, images, may_miss=True)
         asked = reasons_to_check(model, images, found.on(images), count, settings.seed)
     else:
-        data = refitting_set(fitted, images, has_marks=True)
-        data = data.with_marks(table, model, may_miss=True) if table else data
-        images, (task, _) = data.images, rebuilt_task(model, data, settings)
+        data = refitting_set(fitted, images, table=table, to_be_marked=True)
+        images, task = data.images, task_as_fitted(data)
         asked = next_questions(task, model, count, concept=concept, seed=settings.seed)
     if len(asked) < count:
         note(f"Only {len(asked)} question(s) are still open." if asked else "All is answered.")
     rows = [Question(id=images.ids[one.picture], concept=one.concept) for one in asked]
-    for row in rows:
-        if not (check or llm) and wants_click(model, row["concept"]):
-            row["click"] = True
     if llm and marks is not None:
         for row, answer in zip(rows, _answer_with_llm(fitted, asked, images, marks), strict=True):
             row["answer"] = answer or None
+    elif not check and model.card.teaching:
+        for row in rows:
+            if model.card.teaching.wants_click(row["concept"]):
+                row["click"] = True
     return rows
 
 
@@ -111,34 +109,34 @@ def next_questions(
     *,
     concept: str | None = None,
     one_concept: bool = False,
+    waiting: Sequence[Mark] = (),
+    passed_over: Collection[str] = (),
     seed: int = 0,
 ) -> list[Mark]:
     """The most useful questions that `task.marks` leave open, among all the task's candidates.
 
     They are all about `concept` if one is given, which need not be a candidate, or with
-    `one_concept` about the one that most deserves that many.
+    `one_concept` about the one that most deserves that many. None is among those `waiting` for an
+    answer, nor about a concept that was `passed_over`.
     """
-    marks = task.marks or Marks.none(len(task.labels))
-    cited = _cited(task, model)
+    marks, cited = task.marks or Marks.none(len(task.labels)), _cited(task, model)
     if concept is None:
-        names = _concepts_to_consider(task, model, marks, cited, count)
+        begun = [*marks.concepts, *(one.concept for one in waiting)]
+        names = _concepts_to_consider(task, model, begun, cited, count)
     else:
         names = _with_rivals(concept, task)
+        passed_over = [*passed_over, *names[1:]]  # Its rivals are there only to settle it.
     if not names:
         raise WhytreeError(
             "The model has no concepts to ask about. Name some as columns of the --marks file."
         )
-    marks = marks.of_concepts(names)
-    if concept is not None:  # Its rivals are there only to settle it.
-        marks = replace(marks, unsure=marks.unsure | (np.arange(len(names)) > 0))
+    marks, keys = marks.of_concepts(names), np.array([folded(name) for name in names])
+    closed = marks.unsure | np.isin(keys, [folded(name) for name in passed_over])
+    for one in waiting:
+        closed[one.picture] |= keys == folded(one.concept)
     shares = np.array([cited.get(name, np.zeros(task.n_classes)) for name in names]).T
-    pairs = plan(task, marks, shares, count, seed, one_concept)
+    pairs = plan(task, replace(marks, unsure=closed), shares, count, seed, one_concept)
     return [Mark(row, names[column]) for row, column in pairs]
-
-
-def wants_click(model: Model, concept: str) -> bool:
-    """Whether a place would teach it more than a yes."""
-    return bool(model.card.teaching and model.card.teaching.wants_click(concept))
 
 
 def reasons_to_check(
@@ -210,34 +208,29 @@ def _answer_with_llm(
 
 def _cited(task: Task, model: Model) -> dict[str, Floats]:
     """For each main reason, the share of each class's images that cite it."""
-    per_class = max(_IMAGES_TO_EXPLAIN // task.n_classes, 1)
-    classes = range(task.n_classes)
-    rows = np.concatenate([evenly(np.flatnonzero(task.labels == c), per_class) for c in classes])
+    rows = evenly_by_class(task.labels, np.arange(task.n_classes), _IMAGES_TO_EXPLAIN)
     said = Sightings.of([(model, task.features.take(rows))], task.targets[rows])
     pairs = zip(said.concepts, said.shares.T, strict=True)
     return {name: shares for name, shares in pairs if shares.any()}
 
 
 def _concepts_to_consider(
-    task: Task, model: Model, marks: Marks, cited: dict[str, Floats], count: int
+    task: Task, model: Model, begun: list[str], cited: dict[str, Floats], count: int
 ) -> list[str]:
-    """The marks' own columns, the model's reasons, then the phrases that best describe a class."""
-    candidates = task.candidates
-    others: list[str] = []
+    """Those that are begun, the model's reasons, then the phrases that best describe a class."""
+    candidates, others = task.candidates, []
     if candidates:
         flat = Tree.flat(task.n_classes)
-        found = describe(Images.of(task), flat, candidates, TreeSettings().shortlist)
-        order = np.lexsort((found.penalty_factor.min(axis=0), ~found.eligible.any(axis=0)))
-        others = [
-            candidates.texts[row] for row in found.rows[order][: max(_MOST_NEW_CONCEPTS, count)]
-        ]
+        phrases, _, penalty_factor = describe(task, flat, candidates, TreeSettings().shortlist)
+        order = np.argsort(penalty_factor.min(axis=0), kind="stable")
+        others = [phrases.texts[row] for row in order[: max(_MOST_NEW_CONCEPTS, count)]]
     reasons = sorted(cited, key=lambda name: -cited[name].sum())
     spelling = {folded(name): name for name in (*candidates.texts, *model.concepts)}
     unwanted = set(map(folded, struck(model.card.edits))) - set(map(folded, model.concepts))
     unwanted |= {folded(name) for name in model.parts if class_of_part(name)}  # Nobody could say.
     if task.marks:  # A yes without a place teaches these little.
         unwanted |= set(map(folded, compress(task.marks.concepts, part_columns(task))))
-    names = (*marks.concepts, *reasons, *model.concepts, *others)
+    names = (*begun, *reasons, *model.concepts, *others)
     wanted = (name for name in names if folded(name) not in unwanted)
     return list(dict.fromkeys(spelling.get(folded(name), name) for name in wanted))
 

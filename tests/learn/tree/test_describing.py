@@ -8,11 +8,11 @@ import toy
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.learn.recipes import recipe_for, run_recipe
-from whytree.learn.tree import constants
+from whytree.learn.tree import describing
 from whytree.learn.tree.attributes import contrast, tabularity
-from whytree.learn.tree.augmentation import AugmentedTask
-from whytree.learn.tree.candidates import gather_pool
-from whytree.learn.tree.wording import Synonyms
+from whytree.learn.tree.problem import Problem
+from whytree.learn.tree.synonyms import Synonyms
+from whytree.learn.tree.table import CandidateTable
 from whytree.model.tree import Tree
 from whytree.settings import Settings
 
@@ -27,7 +27,7 @@ def eligible(candidates, **settings):
 
 def shortlisted(length):
     settings = Settings(tree={"shortlist": length})
-    return gather_pool(AugmentedTask.of(toy.task(), TREE, settings), TREE, settings).pool
+    return CandidateTable(Problem(toy.task(), settings, TREE), []).pool
 
 
 def described(candidates, branch, **settings):
@@ -64,13 +64,13 @@ def test_spelling_and_class_lists_do_not_decide_what_describes():
 
 
 def test_only_shortlisted_phrases_are_kept_in_memory(monkeypatch):
-    monkeypatch.setattr(constants, "PHRASE_SAMPLE", 30)
+    monkeypatch.setattr(describing, "_PHRASE_SAMPLE", 30)
     pool = shortlisted(3)
     assert set(toy.TRAITS["cat"]) <= set(pool.names)
     assert len(pool.names) < len(toy.PHRASES) / 3
 
     # So small a sample misses some traits' directions, and strong denoising then drops the traits.
-    monkeypatch.setattr(constants, "DENOISED_SHARE", 0.45)
+    monkeypatch.setattr(describing, "_DENOISED_SHARE", 0.45)
     pool = shortlisted(3)
     assert set(toy.TRUE_PHRASES) <= set(pool.names)
     assert len(pool.names) <= len(toy.TRUE_PHRASES) + 3
@@ -103,10 +103,9 @@ def test_near_synonyms_do_not_share_a_list(text, distance):
 def test_shared_words_make_synonyms_of_phrases_that_are_only_fairly_close():
     vectors = np.array([[1, 0, 0], [0.6, 0.8, 0], [0.6, 0, 0.8], [0, 1, 0]])
     texts = ("flared hem", "wide flared hem", "frayed hem", "flared hem on a lamp")
-    synonyms = Synonyms(Candidates(texts * 2, np.vstack([vectors, -vectors])), np.arange(4))
-    detection = 4
-    repeated = [synonyms.repeats(np.arange(5), row, [0, detection]) for row in range(1, 5)]
-    assert repeated == [True, False, False, False]
+    with_a_detector = Synonyms(texts, vectors).among(np.arange(5))
+    assert with_a_detector[0].tolist() == [True, True, False, False, False]
+    assert with_a_detector[4].tolist() == [False, False, False, False, True]
 
 
 COLOURS, PARTS = ("red", "blue", "green", "black", "white"), ("wing", "tail", "throat")

@@ -10,7 +10,7 @@ from whytree.concepts.candidates import Candidates
 from whytree.learn.editing import blind_to, weights_in_use
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
-from whytree.learn.tree import constants
+from whytree.learn.tree import problem
 from whytree.learn.tree.pool import phrase_scales
 from whytree.model.decoding import Decoding, decode
 from whytree.model.tree import Tree
@@ -189,7 +189,7 @@ def test_a_refit_that_changes_nothing_keeps_the_answers(per_class):
 def test_choosing_on_a_sample_loses_little(monkeypatch):
     task, test = world(per_class=40), world(seed=1)
     whole = accuracy(run_recipe(task, Settings()), test)
-    monkeypatch.setattr(constants, "MOST_SCORES", 5 * 30 * 42)
+    monkeypatch.setattr(problem, "_MOST_SCORES", 5 * 30 * 42)
     assert accuracy(run_recipe(task, Settings()), test) > whole - 0.04
 
 

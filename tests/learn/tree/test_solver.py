@@ -7,11 +7,8 @@ from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 
 from whytree.arrays import softmax
-from whytree.learn.tree.counting import NecCounter, fill_budget
-from whytree.learn.tree.objective import Objective, Weights
-from whytree.learn.tree.proposals import best_additions
-from whytree.learn.tree.selection import pruned
-from whytree.learn.tree.solver import solve
+from whytree.learn.tree.objective import Objective, Weights, solve
+from whytree.learn.tree.selection import NecCounter, best_additions, pruned, within_budget
 from whytree.model.tree import Tree
 
 TREE = Tree.from_nested([[0, 1], 2])
@@ -48,7 +45,7 @@ def test_with_every_weight_free_it_is_balanced_logistic_regression():
     objective = objective_on([200, 100, 50], l2=1e-6)
     found = solved(objective, *np.divmod(np.arange(9), 3), signed=True)
     scores = objective.scores.toarray().T
-    reference = LogisticRegression(C=1e6, class_weight="balanced").fit(scores, objective.labels)
+    reference = LogisticRegression(C=1e6, class_weight="balanced").fit(scores, objective.targets)
     ours = softmax(scores @ found.values.reshape(3, 3).T + found.biases)
     assert ours == pytest.approx(reference.predict_proba(scores), abs=0.01)
 
@@ -81,7 +78,7 @@ def test_an_addition_is_credited_only_for_what_is_new():
         np.array([1, 1, 0.5]),
         hessian,
         costs=np.ones(3),
-        repeats=lambda row, taken: False,
+        synonyms=np.eye(3, dtype=bool),
         n_held=1,
         count=5,
     )
@@ -98,4 +95,4 @@ def test_a_concept_costs_each_class_once():
 
 def test_a_budget_goes_to_concepts_that_serve_different_branches():
     gains = np.array([[5, 4.9, 0], [5, 4.9, 0], [0, 0, 1]])
-    assert fill_budget(np.zeros(3, dtype=bool), gains, 2).tolist() == [True, False, True]
+    assert within_budget(np.arange(0), gains, 2).tolist() == [True, False, True]

@@ -4,14 +4,9 @@ Without them a part that is a line or a smooth patch takes a cover for itself, a
 seen when its place is covered.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
 from PIL import Image, ImageStat
 
-from whytree.data.grids import TokenGrids
-from whytree.learn.parts.sample import Labelled
 from whytree.model.kinds.parts import COVER
 
 COVERED_PICTURES = 32
@@ -27,15 +22,3 @@ def with_random_covers(picture: Image.Image, seed: int) -> Image.Image:
         corners = np.clip([centre - reach, centre + reach], 0, 1) * covered.size
         covered.paste(colours[seed % len(colours)], tuple(corners.astype(int).flat))
     return covered
-
-
-def with_covered(data: Labelled, covered: Mapping[str, TokenGrids]) -> Labelled:
-    """With a further row for each of its pictures that has a covered copy, by its key."""
-    rows = [row for row, key in enumerate(data.keys) if key in covered]
-    return replace(
-        data,
-        grids=TokenGrids.joined([data.grids, *(covered[data.keys[row]] for row in rows)]),
-        present=np.vstack([data.present, np.zeros_like(data.present[rows])]),
-        absent=np.vstack([data.absent, data.absent[rows]]),
-        groups=np.append(data.groups, data.groups[rows]),
-    )

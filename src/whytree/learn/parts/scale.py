@@ -1,4 +1,7 @@
-"""Choosing the scale at which to look for parts."""
+"""Choosing the scale at which to look for parts.
+
+In this file `now` is the scale so far, and `side` the side of a typical picture, in its own pixels.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -6,12 +9,11 @@ import numpy as np
 
 from whytree.arrays import Floats, Ints
 from whytree.data.grids import TokenGrids
-from whytree.learn.parts.checking import too_few
-from whytree.learn.parts.finding import LEAST_GROUPS, searched
-from whytree.learn.parts.pointing import labels_shown, taught
-from whytree.learn.parts.sample import FOLDS, Labelled
-from whytree.learn.parts.starts import auc
-from whytree.learn.solvers.logistic import fit_logistic
+from whytree.learn.logistic import fit_logistic
+from whytree.learn.parts.pictures import FOLDS, Pictures
+from whytree.learn.parts.search import detectors_by_label
+from whytree.learn.parts.taught import classes_shown, taught_part
+from whytree.learn.parts.training import auc
 from whytree.marks.marks import Marks
 
 _SCALES, _LEAST_STEP = 2.0 ** np.arange(-6, 2), 1.3
@@ -21,7 +23,7 @@ _CLEAR, _FAIR = 0.95, 0.75
 """Mean held-out AUCs that need no larger scale: in general, and where a probe tells the classes."""
 _GAIN = 0.02
 """The least rise that is worth a larger scale."""
-_LABELS, _PICTURES, _PROBED = 4, 40, 2000
+_SIGNS, _PICTURES, _PROBED = 4, 40, 2000
 
 
 def scale_for_boxes(places: Ints, now: float, side: float) -> float | None:
@@ -36,7 +38,7 @@ def scale_for_boxes(places: Ints, now: float, side: float) -> float | None:
 
 
 def scale_by_trial(
-    data: Labelled,
+    pictures: Pictures,
     classes: Sequence[str],
     vectors: Floats,
     marks: Marks,
@@ -46,52 +48,61 @@ def scale_by_trial(
 ) -> float | None:
     """Try larger scales on a sample until the signs are clear, or give None if none is in question.
 
-    `data` needs no grids.
+    `encoded` gives the tokens of some rows at a scale, so `pictures` needs no grids.
     """
     scales = _between(_LEAST_STEP * now, min(_LARGEST_TO_TRY / side, 1))
     clicks = [marks.of_concepts([marks.concepts[at]]) for at in np.unique(marks.places[:, 1])]
-    if not scales or not ((labels := _unclear_labels(data, vectors)) or clicks):
+    if not scales or not ((unclear := _unclear_labels(pictures, vectors)) or clicks):
         return None
     # A defect, or what has to be pointed at, may show at no scale below its own.
-    is_small = bool(labels) and (bool(clicks) or not data.present.any(axis=1).all())
-    enough = _CLEAR if labels else _FAIR
-    signs = [labels_shown(data.present, own, classes) for own in clicks]
-    data = data.of_labels(np.array(signs or np.eye(len(classes), dtype=bool)[labels])[:_LABELS])
-    present, each = data.present, np.eye(data.present.shape[1], dtype=bool)
-    rows = data.sample(range(len(each)), marks.places[:, 0], _PICTURES)
+    is_small = bool(unclear) and (bool(clicks) or not pictures.present.any(axis=1).all())
+    enough = _CLEAR if unclear else _FAIR
+    signs = [classes_shown(pictures.present, own, classes) for own in clicks]
+    signs = (signs or [[label] for label in unclear])[:_SIGNS]
+    present = np.column_stack([pictures.present[:, own].any(axis=1) for own in signs])
+    rows = pictures.with_labels(present).sample(range(len(signs)), marks.places[:, 0], _PICTURES)
 
-    def score(grids: TokenGrids) -> float:
-        some = Labelled.of(grids, present[rows], groups=data.groups[rows], seed=data.seed)
-        aucs = [] if clicks else [own[0].auc for own in searched(some, too_few(some, FOLDS))]
-        for label, own in enumerate(clicks[:_LABELS]):
-            found = taught(some.of_labels(each[[label]]), own.take(rows), None, "", {})
-            aucs.append(max((one.auc for one in found.parts.support), default=0.5))
-        return float(np.mean(aucs or 0.5))
+    def mean_auc(scale: float) -> float:
+        grids, groups = encoded(rows, scale), pictures.groups[rows]
+        sample = Pictures.of(grids, present[rows], groups, seed=pictures.seed)
+        return _mean_auc(sample, [own.take(rows) for own in clicks[:_SIGNS]])
 
-    if (best := score(encoded(rows, now))) >= enough:
+    if (best := mean_auc(now)) >= enough:
         return now
     # A sample is too small to show a slight gain, so small things get the benefit of the doubt.
     best -= 3 * _GAIN * is_small
     for scale in scales:
-        if is_gain := (new := score(encoded(rows, scale))) > best + _GAIN:
+        if is_gain := (new := mean_auc(scale)) > best + _GAIN:
             now, best = scale, new
         if best >= enough or not (is_gain or is_small):
             break
     return now
 
 
+def _mean_auc(sample: Pictures, clicks: list[Marks]) -> float:
+    """Of each label's best part: the one that its column of `clicks` teaches, if there are any."""
+    if clicks:
+        parts = [taught_part(sample, marks, [label]) for label, marks in enumerate(clicks)]
+        aucs = [0.5 if isinstance(part, str) else part.support.auc for part in parts]
+    else:
+        aucs = [own[0].auc for own in detectors_by_label(sample, sample.labels_with_enough(FOLDS))]
+    return float(np.mean(aucs or 0.5))
+
+
 def _between(least: float, most: float) -> list[float]:
     return [scale for scale in _SCALES.tolist() if least <= scale <= most]
 
 
-def _unclear_labels(data: Labelled, vectors: Floats) -> list[int]:
+def _unclear_labels(pictures: Pictures, vectors: Floats) -> list[int]:
     """The least clear first, going by a probe. None if the whole picture shows most of them."""
-    labels = sorted({*range(data.present.shape[1])} - too_few(data, LEAST_GROUPS).keys())
-    present = data.present[:, labels]
-    rows = np.argsort(data.keys)[:_PROBED]
-    sets, scores = np.c_[present, present[:, :1]][rows], np.zeros((len(rows), len(labels) + 1))
-    for held in (data.folds[rows] == fold for fold in range(FOLDS) if labels):
+    if not (labels := pictures.labels_with_enough()):
+        return []
+    rows = np.argsort(pictures.keys)[:_PROBED]
+    # A probe of several labels does not score its last column, which stands for having none.
+    sets = pictures.present[rows][:, [*labels, labels[0]]]
+    scores = np.zeros(sets.shape)
+    for held in (pictures.folds[rows] == fold for fold in range(FOLDS)):
         probe = fit_logistic(vectors[rows[~held]], sets[~held], sets.shape[1])
         scores[held] = vectors[rows[held]] @ probe.weights + probe.bias
     aucs = [auc(scores[:, at], sets[:, at]) for at in range(len(labels))]
-    return [labels[at] for at in np.argsort(aucs)] if aucs and np.mean(aucs) < _CLEAR else []
+    return [labels[at] for at in np.argsort(aucs)] if np.mean(aucs) < _CLEAR else []

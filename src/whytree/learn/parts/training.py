@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from whytree.arrays import Floats, Ints
-from whytree.learn.parts.sample import FOLDS, Labelled, tokens_of
-from whytree.learn.parts.starts import auc
+from whytree.arrays import Bools, Floats, Ints
+from whytree.learn.parts.pictures import FOLDS, Pictures
+from whytree.model.kinds.parts import tokens_of
 
 _ROUNDS = 6
-
 _PENALTY = 1.5
 """In ordinary patches for each dimension: a detector must stay quiet on those too."""
 _BEST = 2
@@ -38,31 +37,29 @@ class Detector(NamedTuple):
     """The share of the label's pictures in which the best patch is an outermost one."""
 
 
-def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Detector]:
+def train(pictures: Pictures, rows: Ints, starts: Floats, labels: Ints) -> list[Detector]:
     """Train each start for its label. A round reads each picture once."""
     weights = np.repeat(starts[None].astype(np.float32), FOLDS, axis=0)
     bias = np.zeros(weights.shape[:2], dtype=np.float32)
     patches = np.empty((len(rows), len(starts), _BEST, starts.shape[1]), dtype=np.float32)
     on_edge = np.empty(patches.shape[:2], dtype=bool)
-    folds = data.folds[rows]
-    penalty = _PENALTY * starts.shape[1] * data.background.steadied
+    folds = pictures.folds[rows]
+    penalty = _PENALTY * starts.shape[1] * pictures.background.covariance
     for done in range(_ROUNDS):
         earlier = patches[:, :, 0].copy()
-        for at, grid in enumerate(data.grids[rows]):
+        for at, grid in enumerate(pictures.grids[rows]):
             tokens = tokens_of(grid)
-            allowed = data.pointed.get(rows[at], slice(None))
+            allowed = pictures.pointed.get(rows[at], slice(None))
             best = np.arange(len(tokens))[allowed][_highest(weights[folds[at]] @ tokens[allowed].T)]
             patches[at] = tokens[best]
             cells = np.transpose(np.unravel_index(best[:, 0], grid.shape[:2]))
             on_edge[at] = ((cells == 0) | (cells + 1 == grid.shape[:2])).any(axis=1)
         for index, label in enumerate(labels):
-            present, absent = data.present[rows, label], data.absent[rows, label]
+            present, absent = pictures.present[rows, label], pictures.absent[rows, label]
             # The last round's false alarms stay, or the detector would swing back to them.
-            others = (
-                patches[absent, index, 0],
-                (earlier if done else patches[:, :, 0])[absent, index],
-            )
-            examples = np.vstack([tokens_of(patches[present, index]), *others])
+            alarms = patches[absent, index, 0]
+            old_alarms = earlier[absent, index] if done else alarms
+            examples = np.vstack([tokens_of(patches[present, index]), alarms, old_alarms])
             fold = np.concatenate([folds[present].repeat(_BEST), folds[absent], folds[absent]])
             new, offset = _discriminants(examples, _BEST * present.sum(), fold, penalty)
             step = 0.5 if done else 1.0
@@ -70,7 +67,7 @@ def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Dete
             bias[:, index] += step * (offset - bias[:, index])
 
     def detector(index: int, label: int) -> Detector:
-        present, absent = data.present[rows, label], data.absent[rows, label]
+        present, absent = pictures.present[rows, label], pictures.absent[rows, label]
         best, known = patches[:, index, 0], present | absent
         scores = (best * weights[folds, index]).sum(axis=1) + bias[folds, index]
         return Detector(
@@ -84,6 +81,14 @@ def train(data: Labelled, rows: Ints, starts: Floats, labels: Ints) -> list[Dete
         )
 
     return [detector(index, label) for index, label in enumerate(labels.tolist())]
+
+
+def auc(scores: Floats, present: Bools) -> Floats:
+    """For each column, how often a picture with the label scores above one without."""
+    from scipy.stats import mannwhitneyu  # Slow to import, and embeddings need none of it.
+
+    own, others = scores[present], scores[~present]
+    return np.asarray(mannwhitneyu(own, others, method="asymptotic")[0] / len(own) / len(others))
 
 
 def _highest(responses: Floats) -> Ints:
@@ -100,8 +105,8 @@ def _discriminants(
 ) -> tuple[Floats, Floats]:
     """Without each fold, Fisher's discriminant of the first `count` examples from the rest."""
     is_first = np.arange(len(examples)) < count
-    pictures = count / _BEST + (len(examples) - count) / 2
-    shares = 0.5 * pictures / np.where(is_first, count, len(examples) - count)
+    n_pictures = count / _BEST + (len(examples) - count) / 2
+    shares = 0.5 * n_pictures / np.where(is_first, count, len(examples) - count)
     centre = np.average(examples, axis=0, weights=shares).astype(np.float32)
     design = (examples - centre) * np.sqrt(shares, dtype=np.float32)[:, None]
     scatters = [part.T @ part for part in (design[folds == fold] for fold in range(FOLDS))]

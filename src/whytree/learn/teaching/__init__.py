@@ -1,1 +1,1 @@
-"""Teaching concepts from marks, and choosing which marks to ask for."""
+"""Teaching concepts by yes and no (`concepts.py`), and choosing what to ask next (`asking.py`)."""

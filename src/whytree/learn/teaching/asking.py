@@ -5,24 +5,17 @@ the concept holds in the class, and so could be a reason. Later ones go to the r
 are in doubt, and there to the likely exceptions, since only those teach a concept to look.
 """
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import ndtr
 
-from whytree.arrays import Floats, class_means
+from whytree.arrays import Bools, Floats, class_means
 from whytree.learn.task import Task
-from whytree.learn.teaching.lessons import (
-    USUAL_PHRASE_WEIGHT,
-    USUAL_RATE,
-    resemblances_of,
-    settled,
-    teach,
-)
+from whytree.learn.teaching.concepts import teach, with_implied_noes
+from whytree.learn.teaching.prior import USUAL_PHRASE_WEIGHT, USUAL_RATE, resemblances
 from whytree.marks.marks import Marks
-from whytree.model.evidence import FAIR_TRIAL
 
 _RATE_VARIANCE, _MARK_VARIANCE = 0.15, 0.1
 """Of a pair's rate before any mark, and of one mark about that rate."""
@@ -52,17 +45,17 @@ def plan(
     `marks` has a column for each concept that may be asked about, the likeliest reasons first.
     `cited` is (classes, concepts): the share of a class's images that have it as a main reason.
     """
-    is_known = ~np.isnan(settled(marks, task.candidates.questions)) & ~marks.by_class
+    is_known = ~np.isnan(with_implied_noes(marks, task.candidates.questions)) & ~marks.by_class
     is_open = ~(is_known | marks.unsure)
     counts = np.zeros(cited.shape)
     np.add.at(counts, task.labels, ~is_open)  # "Cannot tell" counts, or it would draw more.
     room = np.bincount(task.labels, minlength=task.n_classes)[:, None] - counts
-    chances, standing = _beliefs(task, marks)
+    chances, is_hopeless = _beliefs(task, marks)
     rates, doubts = (
         class_means(one, task.labels, task.n_classes)
         for one in (chances, 4 * chances * (1 - chances) * marks.known.any(axis=0))
     )
-    worth = standing * _worth(rates, doubts, counts, cited, marks)
+    worth = np.where(is_hopeless, _FAILED_SHARE, 1) * _worth(rates, doubts, counts, cited, marks)
     if one_concept:
         totals = [
             sum(gain for gain, _, _ in _best(worth[..., [c]], counts[:, [c]], room[:, [c]], count))
@@ -87,21 +80,22 @@ def plan(
     return pairs
 
 
-def _beliefs(task: Task, marks: Marks) -> tuple[Floats, Floats]:
+def _beliefs(task: Task, marks: Marks) -> tuple[Floats, Bools]:
     """How likely each image is to show each concept, by marks or else by its phrase.
 
-    Also the share of its worth that each concept keeps.
+    Also which concepts have failed a fair trial.
     """
-    taught, standing = np.flatnonzero(marks.known.any(axis=0)), np.ones(len(marks.concepts))
-    names = tuple(marks.concepts[column] for column in taught)
-    lessons = teach(task, marks.columns(names, taught)) if names else None
-    weight = lessons.phrase_weight if lessons else USUAL_PHRASE_WEIGHT
-    chances = (USUAL_RATE + weight * resemblances_of(task, marks.concepts)).clip(0, 1)
-    if lessons:
-        chances[:, taught] = lessons.chances
-        is_lost = [one.has_failed and one.checks >= FAIR_TRIAL for one in lessons.concepts.checks]
-        standing[taught[is_lost]] = _FAILED_SHARE
-    return chances, standing
+    marked, is_hopeless = (
+        np.flatnonzero(marks.known.any(axis=0)),
+        np.zeros(len(marks.concepts), bool),
+    )
+    taught = teach(task, marks.of_concepts(marks.concepts[column] for column in marked))
+    weight = taught.phrase_weight if taught else USUAL_PHRASE_WEIGHT
+    chances = (USUAL_RATE + weight * resemblances(task, marks.concepts)).clip(0, 1)
+    if taught:
+        chances[:, marked] = taught.held_out
+        is_hopeless[marked] = [one.is_hopeless for one in taught.concepts.checks]
+    return chances, is_hopeless
 
 
 def _worth(rates: Floats, doubts: Floats, counts: Floats, cited: Floats, marks: Marks) -> Floats:
@@ -130,14 +124,10 @@ def _best(
         of_rate = worth[0] * (_variance(counts) - _variance(counts + 1))
         return np.asarray(of_rate + worth[1] / (_HUNT_FADES + counts))
 
-    first = np.where(room > 0, gains(worth, counts), 0)
-    leading = np.argsort(-first, axis=None, kind="stable")[: min(count, np.count_nonzero(first))]
-    pairs = zip(*np.unravel_index(leading, first.shape), strict=True)
-    heap = [(-float(first[pair]), int(pair[0]), int(pair[1]), 1) for pair in pairs]
-    heapq.heapify(heap)
+    best, asked = np.where(room > 0, gains(worth, counts), 0), np.zeros_like(counts)
     for _ in range(min(count, int(room.sum()))):
-        loss, label, column, asked = heapq.heappop(heap)
-        yield -loss, label, column
-        if asked < room[label, column]:
-            gain = gains(worth[:, label, column], counts[label, column] + asked)
-            heapq.heappush(heap, (-float(gain), label, column, asked + 1))
+        pair = label, column = divmod(int(best.argmax()), best.shape[1])
+        yield float(best[pair]), label, column
+        asked[pair] += 1
+        is_open = asked[pair] < room[pair]
+        best[pair] = gains(worth[:, label, column], counts[pair] + asked[pair]) * is_open

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
+from whytree.learn.sampling import evenly
 from whytree.learn.teaching.regression import Regression
-from whytree.learn.teaching.subject import evenly
 from whytree.marks.marks import PRESENT_FROM
-from whytree.model.evidence import FAIR_TRIAL, Evidence, Verdict
+from whytree.model.teaching import FAIR_TRIAL, Evidence, Verdict
 
 _FEWEST_CHECKS = 4
 _MOST_OF_EACH = 128
@@ -22,31 +22,25 @@ _SHARED_MARKS = 1.3
 """Checks were taught by each other's marks, which widens their standard error by this."""
 
 
-def lead(auc: float, yes: Ints, no: Ints) -> float:
-    """By how many standard errors an AUC beats chance, given each class's counts of marks."""
-    pairs = yes * no
-    return float((auc - 0.5) * pairs.sum() / np.sqrt((pairs * (yes + no + 1.0)).sum() / 12))
-
-
 def is_sound(auc: float, yes: Ints, no: Ints, widened: float = 1.0) -> bool:
     """Whether an AUC within classes is both useful and beyond chance."""
-    return auc >= _CLEARLY_ABOVE_CHANCE and lead(auc, yes, no) >= widened * _RULED_OUT
+    return auc >= _CLEARLY_ABOVE_CHANCE and _standard_errors(auc, yes, no) >= widened * _RULED_OUT
 
 
-def judged(
+def evidence_for(
     fit: Regression,
     concept: int,
     marks: Floats,
-    chances: Floats,
+    probabilities: Floats,
     labels: Ints,
     *,
     is_check: Bools,
     by_model: Bools,
 ) -> Evidence:
-    """The arrays have an entry for each of the fit's marks. `chances` leave that mark out."""
+    """The arrays have an entry for each of the fit's marks. `probabilities` leave that mark out."""
     present = marks >= PRESENT_FROM
     yes, no = np.flatnonzero(is_check & present), np.flatnonzero(is_check & ~present)
-    right = int((is_check & (present == (chances > PRESENT_FROM))).sum())
+    right = int((is_check & (present == (probabilities > PRESENT_FROM))).sum())
     counts = Evidence("unchecked", len(yes), len(no), right, int((is_check & by_model).sum()))
     if counts.checks < _FEWEST_CHECKS:
         return counts
@@ -68,7 +62,7 @@ def judged(
         ]
         within = float(np.concatenate(pairs, axis=None).mean())
     totals = np.minimum([[len(yes)], [len(no)]], _MOST_OF_EACH)
-    is_beyond_luck = lead(auc, *totals) >= _SHARED_MARKS * _UNLIKELY
+    is_beyond_luck = _standard_errors(auc, *totals) >= _SHARED_MARKS * _UNLIKELY
     is_learned = auc >= _ABOVE_CHANCE and (is_beyond_luck or counts.checks < FAIR_TRIAL)
     verdict: Verdict = "checked"
     # Where a group's marks agree, they may all be one piece of luck.
@@ -82,3 +76,9 @@ def judged(
     elif not exceptions and counts.checks - np.count_nonzero(of_yes + of_no) >= _ENOUGH_REPEATS:
         verdict = "follows_class"
     return replace(counts, verdict=verdict, auc=auc, auc_within_class=within)
+
+
+def _standard_errors(auc: float, yes: Ints, no: Ints) -> float:
+    """By how many standard errors an AUC beats chance, given each class's counts of marks."""
+    pairs = yes * no
+    return float((auc - 0.5) * pairs.sum() / np.sqrt((pairs * (yes + no + 1.0)).sum() / 12))

@@ -1,9 +1,5 @@
 """Bayesian linear regression of marks, whose leave-one-out answers have a closed form."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
-
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
@@ -19,57 +15,35 @@ _LARGEST_SHARE, _LARGEST_GROUP = 0.25, 1000
 """Without a larger share of the marks, too little is left to check. A larger group is too slow."""
 
 
-@dataclass(frozen=True, eq=False)
 class Regression:
     """The fit of some concepts that were marked on the same images."""
 
-    inputs: Floats
-    """(marks, inputs)"""
-    influence: Floats
-    """(marks, inputs): what a unit of each mark adds to the weights."""
-    weights: Floats
-    """(inputs, concepts)"""
-    residuals: Floats
-    """(marks, concepts)"""
-    groups: Ints
-    """(marks,): those with one number are left out together, or copies would check each other."""
+    def __init__(self, inputs: Floats, targets: Floats, scales: Floats, groups: Ints) -> None:
+        """`inputs` is (marks, inputs), and `targets` (marks, concepts).
 
-    @classmethod
-    def fit(cls, inputs: Floats, targets: Floats, scales: Floats, groups: Ints) -> Self:
-        """`scales` holds each weight's prior standard deviation, as a multiple of the noise's."""
+        `scales` holds each weight's prior standard deviation, as a multiple of the noise's.
+        """
         scaled = inputs * scales
         if len(scaled) < len(scales):
             influence = np.linalg.solve(scaled @ scaled.T + np.eye(len(scaled)), scaled)
         else:
             influence = np.linalg.solve(scaled.T @ scaled + np.eye(len(scales)), scaled.T).T
-        influence = influence * scales
-        weights = influence.T @ targets
-        residuals = targets - inputs @ weights
-        return cls(inputs, influence, weights, residuals, _left_out_together(groups))
+        influence = influence * scales  # What a unit of each mark adds to the weights.
+        self.weights: Floats = influence.T @ targets
+        self.groups = _left_out_together(groups)
+        """Marks with one number are left out together, or copies would check each other."""
 
-    @cached_property
-    def _left_out(self) -> tuple[Floats, Floats]:
-        """The inputs and the residuals, each as the fit without the mark's group has them."""
-        both = np.hstack([self.inputs, self.residuals])
-        freedom = 1 - np.einsum("ij,ij->i", self.inputs, self.influence)
-        left_out = both / freedom[:, None]
+        # The inputs and the residuals, each as the fit without the mark's group has them.
+        both = np.hstack([inputs, targets - inputs @ self.weights])
+        left_out = both / (1 - np.einsum("ij,ij->i", inputs, influence))[:, None]
         for group in np.flatnonzero(np.bincount(self.groups) > 1):
             rows = np.flatnonzero(self.groups == group)
-            leverage = self.inputs[rows] @ self.influence[rows].T
+            leverage = inputs[rows] @ influence[rows].T
             left_out[rows] = np.linalg.solve(np.eye(len(rows)) - leverage, both[rows])
-        return left_out[:, : len(self.weights)], left_out[:, len(self.weights) :]
-
-    @property
-    def errors(self) -> Floats:
+            influence[rows] = influence[rows].sum(axis=0)
+        self._inputs, self._group_influence = left_out[:, : len(scales)], influence
+        self.errors: Floats = left_out[:, len(scales) :]
         """(marks, concepts): each mark less what the other groups' marks predict for it."""
-        return self._left_out[1]
-
-    @cached_property
-    def _group_influence(self) -> Floats:
-        """(marks, inputs): the influence of each mark's whole group."""
-        totals = np.zeros_like(self.influence)
-        np.add.at(totals, self.groups, self.influence)
-        return np.asarray(totals[self.groups])
 
     def pair_gaps(self, concept: int, first: Ints, second: Ints) -> Floats:
         """(first, second): one mark's error less the other's, with both left out of the fit.
@@ -77,11 +51,11 @@ class Regression:
         Leaving out one at a time would favour the wrong order, as each mark pulls the rate away
         from itself. This is exact for single marks and copies, and near for other groups.
         """
-        (inputs, errors), influence = self._left_out, self._group_influence
+        inputs, influence, errors = self._inputs, self._group_influence, self.errors[:, concept]
         are_apart = self.groups[first, None] != self.groups[second]
         pull = are_apart * (inputs[first] @ influence[second].T)
         pull_back = are_apart * (influence[first] @ inputs[second].T)
-        gaps = (1 - pull_back) * errors[first, concept, None] - (1 - pull) * errors[second, concept]
+        gaps = (1 - pull_back) * errors[first, None] - (1 - pull) * errors[second]
         return np.asarray(gaps / (1 - pull * pull_back))
 
 

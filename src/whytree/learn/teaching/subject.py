@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from whytree.arrays import Floats, Ints, sigmoid
+from whytree.arrays import Floats, sigmoid
+from whytree.learn.sampling import evenly as evenly
+from whytree.learn.sampling import evenly_by_class
 from whytree.learn.task import Task
+from whytree.model.kinds.parts import tokens_of
 from whytree.model.subject import Subject
 
 _MOST_PICTURES, _MOST_CLASSES, _MOST_PATCHES = 160, 40, 256
@@ -20,14 +23,12 @@ def fit_subject(task: Task, feature: str) -> Subject:
     The last rounds fit the direction to the subject itself, which fills its holes.
     """
     classes = evenly(np.unique(task.labels), _MOST_CLASSES)
-    each = _MOST_PICTURES // len(classes)
-    rows = np.concatenate([evenly(np.flatnonzero(task.labels == c), each) for c in classes])
-    grids = (grid.reshape(-1, grid.shape[-1]) for grid in task.named_features[feature][rows])
-    random = np.random.default_rng(0)
+    rows = evenly_by_class(task.labels, classes, _MOST_PICTURES)
+    random, grids = np.random.default_rng(0), map(tokens_of, task.named_features[feature][rows])
     tokens = np.stack(
         [np.resize(random.permutation(g), (_MOST_PATCHES, g.shape[1])) for g in grids]
     )
-    flat = tokens.reshape(-1, tokens.shape[-1])
+    flat = tokens_of(tokens)
     flat -= (centre := flat.mean(axis=0))
     flat /= (spread := robust_spread(flat))
     covariance = flat.T @ flat / len(flat) + _RIDGE * np.eye(len(centre))
@@ -62,8 +63,3 @@ def robust_spread(centred: Floats) -> Floats:
     """Each column's standard deviation, raised a little so that no near-constant one blows up."""
     deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
     return np.asarray(deviations + 0.1 * deviations.mean() + 1e-12, dtype=np.float32)
-
-
-def evenly(rows: Ints, most: int) -> Ints:
-    """All the rows, or `most` of them at even steps."""
-    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]

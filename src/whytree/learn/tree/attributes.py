@@ -12,8 +12,13 @@ import numpy as np
 
 from whytree.arrays import Floats, Ints
 from whytree.concepts.candidates import Candidates
-from whytree.learn.tree import constants
-from whytree.learn.tree.wording import shared_directions
+from whytree.learn.tree.synonyms import shared_directions
+
+# These were chosen by truth on the even-numbered bird species of CUB.
+_SMALLEST_FAMILY, _FEWEST_USES_OF_A_VALUE = 5, 3
+"""A phrase is a cell of a table if this many share its last word, and this many the rest."""
+_VISIBLE_WEIGHT, _CROWDED_WEIGHT, _UNUSUAL_WEIGHT = 3.0, 1.0, 3.5
+"""The weights of three guesses at how often a phrase holds, in standard deviations of contrast."""
 
 
 def tabularity(texts: Sequence[str]) -> float:
@@ -24,9 +29,7 @@ def tabularity(texts: Sequence[str]) -> float:
     values = [text.casefold().rpartition(" ")[0] for text in texts]
     uses = Counter(value for value in values if value)
     cells = sum(
-        uses[values[row]] >= constants.FEWEST_USES_OF_A_VALUE
-        for rows in _families(texts)
-        for row in rows
+        uses[values[row]] >= _FEWEST_USES_OF_A_VALUE for rows in _families(texts) for row in rows
     )
     return float(np.clip(2 * cells / len(texts) - 0.5, 0, 1))
 
@@ -41,9 +44,9 @@ def contrast(offsets: Floats, candidates: Candidates) -> Floats:
     for rows in families:
         centred[rows] -= centred[rows].mean(axis=0)
     shared, spreads = shared_directions(centred)
-    leanings = (offsets @ shared / spreads) @ (centred @ shared).T
-    leanings /= leanings.std() + 1e-12
-    return np.asarray(leanings + _usualness(leanings, centred, families))
+    contrasts = (offsets @ shared / spreads) @ (centred @ shared).T
+    contrasts /= contrasts.std() + 1e-12
+    return np.asarray(contrasts + _usualness(contrasts, centred, families))
 
 
 def _families(texts: Sequence[str]) -> list[Ints]:
@@ -51,12 +54,10 @@ def _families(texts: Sequence[str]) -> list[Ints]:
     by_last_word = defaultdict(list)
     for row, text in enumerate(texts):
         by_last_word[text.casefold().rpartition(" ")[2]].append(row)
-    return [
-        np.array(rows) for rows in by_last_word.values() if len(rows) >= constants.SMALLEST_FAMILY
-    ]
+    return [np.array(rows) for rows in by_last_word.values() if len(rows) >= _SMALLEST_FAMILY]
 
 
-def _usualness(leanings: Floats, centred: Floats, families: list[Ints]) -> Floats:
+def _usualness(contrasts: Floats, centred: Floats, families: list[Ints]) -> Floats:
     """A guess at how often each phrase holds. It averages zero, so a family is no advantage.
 
     A phrase holds more often if the classes differ visibly in its family, if it has few
@@ -66,9 +67,9 @@ def _usualness(leanings: Floats, centred: Floats, families: list[Ints]) -> Float
     for rows in families:
         distances = np.linalg.norm(centred[rows], axis=1) + 1e-9
         guess[rows] = (
-            constants.VISIBLE_WEIGHT * np.log(leanings[:, rows].std() + 1e-3)
-            - constants.CROWDED_WEIGHT * np.log(len(rows))
-            - constants.UNUSUAL_WEIGHT * distances / distances.mean()
+            _VISIBLE_WEIGHT * np.log(contrasts[:, rows].std() + 1e-3)
+            - _CROWDED_WEIGHT * np.log(len(rows))
+            - _UNUSUAL_WEIGHT * distances / distances.mean()
         )
     members = np.concatenate(families)
     guess[members] -= guess[members].mean()

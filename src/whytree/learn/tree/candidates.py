@@ -1,4 +1,7 @@
-"""Which concepts a branch may choose among: phrases that describe it, and detectors."""
+"""For each kind of concept: the branches that it may serve, and at what price.
+
+In every table here the branches are in the order of `Tree.membership`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,170 +9,149 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats, class_means
 from whytree.concepts.candidates import Candidates
-from whytree.learn.answering.candidates import answer_candidates
-from whytree.learn.detectors import DetectorCandidates, Preference
+from whytree.concepts.words import plainest_first
+from whytree.learn.answers import answers_of, applies_to_classes, has_subject
+from whytree.learn.parts.calibration import FittedPart
 from whytree.learn.recipes import recipe_named
 from whytree.learn.task import Task
-from whytree.learn.teaching.candidates import taught_candidates
-from whytree.learn.tree import constants
-from whytree.learn.tree.augmentation import AugmentedTask
-from whytree.learn.tree.counting import Constraints
-from whytree.learn.tree.describing import Description, describe, untested
-from whytree.learn.tree.images import Images
-from whytree.learn.tree.pool import Pool
-from whytree.learn.tree.wording import Synonyms
-from whytree.model.bank import Bank
-from whytree.model.tree import Tree
+from whytree.learn.tree.describing import OVER_HALF, describe
+from whytree.learn.tree.problem import Problem
+from whytree.marks.marks import PRESENT_FROM, Marks
+from whytree.model.kinds.base import SEEN_ABOVE, Concepts
+from whytree.model.kinds.parts import Parts
 from whytree.names import folded
-from whytree.settings import Settings
+
+_PHRASE_FACTOR = 6
+"""Multiplies a plain phrase's penalty factor, since a long list has many that match by chance."""
+_GENERAL_LIFTS = (0.15, 0.35)
+"""A question with no subject, such as the background, is answered less reliably. It serves a branch
+only from the first lift, as a shortcut has, and costs more up to the second. These were also set by
+reading the reasons for training photos."""
+_TAUGHT_LIFT = 0.02
+"""A taught concept must hold for most of a branch's images, and for more than of all images."""
+_TRUSTED, _LEAST_RATE_IF_TRUSTED = 0.6, 0.2
+"""One that the encoder can answer tells which images show it, so it may be rarer."""
+_FACTOR_PER_MISS = 3.0
+"""Its penalty factor is this times the share of the branch's images that lack it."""
+_FEW_NOES = 3
 
 
-class Gathered(NamedTuple):
-    """The same concepts four times over, in the pool's order."""
+class DetectorCandidates(NamedTuple):
+    """Candidates of one kind whose scores are probabilities."""
 
-    bank: Bank
-    pool: Pool
-    constraints: Constraints
-    penalty_factor: Floats
+    concepts: Concepts
+    scores: Floats
+    """(images, concepts), on `Problem.balanced`: the probabilities that new images would get."""
+    eligible: Bools
     """(branches, concepts)"""
+    penalty_factor: Floats
+    """(branches, concepts): scales the L1 penalty of a weight.
 
-
-def gather_pool(
-    both: AugmentedTask, tree: Tree, settings: Settings, offers: Sequence[DetectorCandidates] = ()
-) -> Gathered:
-    """A name is offered once: as taught, else as a part, else as an answer, else as a phrase."""
-    task, detectors = both.filled, list[DetectorCandidates]()
-    for offer in sorted(offers, key=lambda one: one.concepts.basis == "answer"):
-        taken = {folded(name) for block in detectors for name in block.concepts.names}
-        if len(new := np.flatnonzero([folded(name) not in taken for name in offer.concepts.names])):
-            detectors.append(offer.keeping(new))
-    detected = [name for block in detectors for name in block.concepts.names]
-    phrases = task.candidates
-    # The built-in plain phrases are of any subject: a cell would resemble "blue tarpaulin".
-    if unwanted := [*detected, *phrases.reserves, *phrases.take(phrases.is_answer).texts]:
-        phrases = phrases.without(unwanted)
-    described = _description(replace(task, candidates=phrases), tree, settings)
-    synonyms, phrases = Synonyms(phrases, described.rows), phrases.take(described.rows)
-
-    bank = Bank.of_phrases(phrases.texts, phrases.vectors)
-    blocks = (*bank.blocks, *(block.concepts for block in detectors))
-    bank = replace(bank, blocks=blocks, rivals=_rivals(detected, task.candidates))
-    pool = Pool.of(bank, task, [block.scores for block in detectors])
-
-    eligible = np.hstack([described.eligible, *(block.eligible for block in detectors)])
-    eligible &= _allowed(pool.names, task.candidates, tree, settings)
-    factors = [constants.PHRASE_FACTOR * described.penalty_factor]
-    # Half precision is plenty for a penalty, and this is the largest table that selection keeps.
-    factor = np.hstack([*factors, *(block.penalty_factor for block in detectors)], dtype=np.float16)
-    sorts = [block.preference for block in detectors for _ in block.concepts.names]
-    all_sorts = np.array([Preference.WORDS] * len(phrases) + sorts)
-    if task.normal is not None:
-        eligible &= _are_signs(pool, tree, task.normal) | (all_sorts != Preference.WORDS)
-        eligible[tree.branches_over(task.normal)] = False
-    _add_handicaps(factor, all_sorts, eligible, pool, tree)
-    nec = settings.nec or constants.DEFAULT_NEC
-    return Gathered(bank, pool, Constraints(eligible, synonyms, nec, settings.budget), factor)
-
-
-def detector_candidates(
-    task: AugmentedTask, tree: Tree, settings: Settings
-) -> list[DetectorCandidates]:
-    """The taught concepts and the answers, on the rows of `task.filled`."""
-    taught = taught_candidates(task.real, tree, settings)
-    offers = taught and taught.on(task.sources), answer_candidates(task.filled, tree, settings)
-    return [offer for offer in offers if offer]
-
-
-def pool_of_bank(bank: Bank, both: AugmentedTask, tree: Tree, settings: Settings) -> Pool:
-    """A model's own concepts, scored as the fit saw them."""
-    blocks = [block for block in bank.blocks if block.basis != "phrase"]
-    scores = [both.scores(block) for block in blocks]
-    columns = {
-        name: column
-        for block, own in zip(blocks, scores, strict=True)
-        for name, column in zip(block.names, own.T, strict=True)
-        if block.basis != "answer"
-    }
-    # Where these very images taught a concept, its leave-one-out scores are fairer.
-    offer = taught_candidates(both.real, tree, settings) if columns else None
-    if offer and len(shared := np.flatnonzero(np.isin(offer.concepts.names, list(columns)))):
-        offer = offer.keeping(shared).on(both.sources)
-        again = both.scores(offer.concepts)
-        for at, name in enumerate(offer.concepts.names):
-            if np.allclose(again[:, at], columns[name], atol=1e-3):
-                columns[name][:] = offer.scores[:, at]
-    return Pool.of(bank, both.filled, scores)
-
-
-def _are_signs(pool: Pool, tree: Tree, normal: int) -> Bools:
-    """(branches, concepts): seen far more often there than in the images that lack the label.
-
-    A word that is true of a whole batch of pictures is otherwise cited for the batch's defects.
+    It is 0 for a concept that surely holds for the whole branch, and about 3 for a poor one.
     """
-    task, rates = pool.task, pool.rates
-    others = rates[[normal] * len(rates)]
-    if task.label_sets is not None:
-        lacks = ~task.label_sets
-        others = (pool.scores.sign() @ (lacks / lacks.sum(axis=0).clip(1))).T
-    own, others = tree.averaging @ rates, tree.averaging @ others
-    return np.asarray(own >= constants.SIGN_RATIO * others + constants.SIGN_LEAD)
+
+    def keeping(self, kept: ArrayLike) -> list["DetectorCandidates"]:
+        """These candidates alone, as one block or none."""
+        if not len(columns := np.flatnonzero(kept)):
+            return []
+        tables = self.scores[:, columns], self.eligible[:, columns], self.penalty_factor[:, columns]
+        return [DetectorCandidates(self.concepts.keeping(columns), *tables)]
 
 
-def _add_handicaps(factor: Floats, sorts: Ints, eligible: Bools, pool: Pool, tree: Tree) -> None:
-    """A sort tells a branch apart as far as its best concept is seen there and not beside it."""
-    for sort in np.unique(sorts)[1:]:
-        rates, usable = pool.rates[:, sorts < sort], eligible[:, sorts < sort]
-        for span in tree.spans:
-            own = tree.averaging[span] @ rates
-            leads = own - (own.sum(axis=0) - own) / (len(own) - 1)
-            best = (leads * usable[span]).max(axis=1, keepdims=True, initial=0)
-            factor[span, sorts == sort] += constants.HANDICAP * best
-
-
-def _description(task: Task, tree: Tree, settings: Settings) -> Description:
-    if task.candidates and settings.selection.selector != "lasso":
-        found = untested(tree, task.candidates)
-        stocked = _left_by_selector(
-            replace(task, candidates=task.candidates.take(found.rows)), tree, settings
+def phrase_candidates(problem: Problem, phrases: Candidates) -> tuple[Candidates, Bools, Floats]:
+    """As `describe` gives them, unless the settings put something in the place of that test."""
+    task, tree, settings = problem.balanced, problem.tree, problem.settings
+    has_selector = settings.selection.selector != "lasso"
+    if phrases and settings.tree.describe and not has_selector:
+        allowed = listed_for(phrases.texts, problem)
+        phrases, eligible, factor = describe(task, tree, phrases, settings.tree.shortlist, allowed)
+        return phrases, eligible, _PHRASE_FACTOR * factor
+    phrases = phrases.take(plainest_first(phrases.texts))
+    eligible = np.full((len(tree.membership), len(phrases)), not has_selector)
+    if phrases and has_selector:  # One of the Concept Flow paper's stocks each node.
+        budget = settings.budget or ceil(problem.nec) * len(tree.membership)
+        stocks = recipe_named("cfm").shortlists(
+            replace(task, candidates=phrases), tree, budget, settings
         )
-        return replace(found, eligible=stocked)
-    if not (task.candidates and settings.tree.describe):
-        return untested(tree, task.candidates)
-    allowed = _allowed(task.candidates.texts, task.candidates, tree, settings)
-    return describe(Images.of(task), tree, task.candidates, settings.tree.shortlist, allowed)
+        for span, rows in zip(tree.spans, stocks, strict=True):
+            eligible[span, rows] = True
+    return phrases, eligible, np.zeros(eligible.shape, dtype=np.float32)
 
 
-def _left_by_selector(task: Task, tree: Tree, settings: Settings) -> Bools:
-    """One of the paper's selectors, in the place of the describing test, stocks each node."""
-    budget = settings.budget or ceil(settings.nec or constants.DEFAULT_NEC) * len(tree.membership)
-    eligible = np.zeros((len(tree.membership), len(task.candidates)), dtype=bool)
-    shortlists = recipe_named("cfm").shortlists(task, tree, budget, settings)
-    for span, rows in zip(tree.spans, shortlists, strict=True):
-        eligible[span, rows] = True
-    return eligible
+def answer_candidates(problem: Problem) -> list[DetectorCandidates]:
+    """An answer describes a branch if its question applies to one of the branch's classes, and it
+    is seen there more often than in the average class.
+
+    So a mixed group has reasons for each of its members, and cites those that an image shows.
+    """
+    task, averaging = problem.balanced, problem.tree.averaging
+    if not (candidates := task.candidates.tidied()).questions:
+        return []
+    answers, is_general = answers_of(candidates), ~has_subject(candidates)
+    # In a file with no subjects at all, no question is more general than another.
+    is_general &= not is_general.all()
+    scores = answers.scores(task.features)
+    rates = _seen_rates(scores, task)
+    lifts = averaging @ rates - rates.mean(axis=0)
+    eligible = averaging @ applies_to_classes(answers, task.centroids) > 0
+    if problem.settings.tree.describe:
+        eligible &= lifts > _GENERAL_LIFTS[0] * is_general
+    factor = _rarity(averaging @ rates)
+    factor += is_general * np.interp(lifts, _GENERAL_LIFTS, (1, 0))
+    return DetectorCandidates(answers, scores, eligible, factor).keeping(eligible.any(axis=0))
 
 
-def _allowed(
-    names: tuple[str, ...], candidates: Candidates, tree: Tree, settings: Settings
-) -> Bools:
-    """(branches, names). A tied phrase may serve a group only if it is listed for all of it."""
-    listed = {folded(text): classes for text, classes in candidates.classes.items()}
-    tied = {column: listed[key] for column, key in enumerate(map(folded, names)) if key in listed}
-    if not (tied and settings.tree.keep_to_classes):
+def taught_candidates(problem: Problem) -> list[DetectorCandidates]:
+    """The concepts that yes and no have taught. One that fails its checks serves no branch."""
+    if (taught := problem.taught) is None:
+        return []
+    of_classes = class_means(taught.held_out, problem.task.targets, problem.task.n_classes)
+    rates = problem.tree.averaging @ of_classes
+    eligible = rates > np.where(taught.trust > _TRUSTED, _LEAST_RATE_IF_TRUSTED, SEEN_ABOVE)
+    eligible &= rates - of_classes.mean(axis=0) > _TAUGHT_LIFT
+    eligible |= not problem.settings.tree.describe
+    eligible &= [not one.has_failed for one in taught.concepts.checks]
+    scores, factor = taught.held_out[problem.sources], _FACTOR_PER_MISS * (1 - rates)
+    # A few noes say where a phrase is wrong, and nothing of what it means, so it keeps its words.
+    marks = (problem.task.marks or Marks.none()).of_concepts(taught.concepts.names)
+    is_shown = (marks.values >= PRESENT_FROM).any(axis=0) | (marks.known.sum(axis=0) > _FEW_NOES)
+    return DetectorCandidates(taught.concepts, scores, eligible, factor).keeping(is_shown)
+
+
+def part_candidates(problem: Problem, parts: Sequence[FittedPart]) -> list[DetectorCandidates]:
+    """A part serves its class, and a group of its class if most of the group's classes show it."""
+    blocks, averaging = [], problem.tree.averaging
+    for basis in "taught", "part":
+        if own := [part for part in parts if part.block.basis == basis]:
+            scores = np.column_stack([part.scores for part in own])
+            rates = _seen_rates(scores, problem.task)
+            shares = np.column_stack([averaging[:, part.classes].sum(axis=1) for part in own])
+            eligible = (shares > 0.9999) | ((shares > 0) & (averaging @ (rates > 0.5) > OVER_HALF))
+            joined, factor = Parts.joined([part.block for part in own]), _rarity(averaging @ rates)
+            blocks.append(DetectorCandidates(joined, scores[problem.sources], eligible, factor))
+    return blocks
+
+
+def listed_for(names: Sequence[str], problem: Problem) -> Bools:
+    """(branches, names). A phrase that was listed by class serves a group only if for all of it."""
+    tree, listings = problem.tree, problem.task.candidates.classes
+    if not (listings and problem.settings.tree.keep_to_classes):
         return np.broadcast_to(True, (len(tree.membership), len(names)))
-    is_listed = np.ones((tree.n_classes, len(names)), dtype=bool)
-    is_listed[:, list(tied)] = False
-    for column, classes in tied.items():
-        is_listed[list(classes), column] = True
+    classes_of = {folded(text): classes for text, classes in listings.items()}
+    is_listed = np.zeros((tree.n_classes, len(names)), dtype=bool)
+    for column, key in enumerate(map(folded, names)):
+        is_listed[list(classes_of[key]) if key in classes_of else slice(None), column] = True
     return np.array([is_listed[list(b.classes)].all(axis=0) for own in tree.branches for b in own])
 
 
-def _rivals(detected: list[str], candidates: Candidates) -> tuple[tuple[str, ...], ...]:
-    spelling = {folded(name): name for name in detected}
-    return tuple(
-        tuple(spelling[key] for key in map(folded, question.answers) if key in spelling)
-        for question in candidates.questions
-    )
+def _seen_rates(scores: Floats, task: Task) -> Floats:
+    return class_means((scores > SEEN_ABOVE).astype(np.float32), task.targets, task.n_classes)
+
+
+def _rarity(rates: Floats) -> Floats:
+    """A penalty factor: the more rarely a concept is seen on a branch, the more it costs."""
+    return np.asarray(-np.log(np.maximum(rates, 0.01)))

@@ -1,88 +1,88 @@
 """Whether a phrase describes a branch, and how surely. No label is predicted here."""
 
-from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.words import plainest_first
-from whytree.learn.tree import constants
+from whytree.learn.task import Task
 from whytree.learn.tree.attributes import contrast, tabularity
-from whytree.learn.tree.images import Images
-from whytree.learn.tree.wording import meanings, shared_directions
+from whytree.learn.tree.synonyms import SAME_MEANING, meanings, shared_directions
 from whytree.model.tree import Tree
 
-
-@dataclass(frozen=True, eq=False)
-class Description:
-    """The tables are (branches, rows), with the branches in the order of `Tree.membership`."""
-
-    rows: Ints
-    """The candidates that some branch may want, plainest first."""
-    eligible: Bools
-    penalty_factor: Floats
-    """0 for the phrase that describes a branch best, rising with the logarithm of its rank."""
+OVER_HALF = 0.5001
+"""A concept must suit most of a branch's classes. Exactly half, after rounding, is not most."""
+_LEAST_LIFT = 0.2
+"""How far a phrase must stand out on a branch, as a share of the phrase that stands out most."""
+_DENOISED_SHARE = 0.8
+"""The part of a phrase's match that is measured only along the directions that phrases share."""
+_MATCH_WEIGHT = 0.5
+"""How much a phrase's plain match with a class counts, beside its rise over the other classes."""
+_COARSE_WEIGHT, _FEW_CLASSES = 2, 30
+"""How much the denoised match counts too, and the number of classes at which that has halved.
+It sheds chance matches, but also the fine distinctions that many classes need."""
+_SURE_SHARE, _MOST_SURE = 0.005, 25
+"""The penalty factor starts to grow once this share of the phrases, or this many, describe a class
+better. Without the second, a long list would leave the whole shortlist free of it."""
+_TABLE_FACTOR = 2.5
+"""A table's wrong cells predict nearly as well as its right ones, so its penalties rise by this.
+It was chosen as the constants of `attributes.py` were."""
+_PHRASE_SAMPLE = 20_000
+"""So many phrases are enough to find the directions that a list shares."""
 
 
 def describe(
-    images: Images, tree: Tree, candidates: Candidates, shortlist: int, allowed: Bools | bool = True
-) -> Description:
-    """Test the candidates against every branch. `allowed` is (branches, candidates).
+    task: Task, tree: Tree, phrases: Candidates, shortlist: int, allowed: Bools | bool = True
+) -> tuple[Candidates, Bools, Floats]:
+    """The phrases that describe some branch, plainest first, and two tables of branches by those.
 
-    A phrase is eligible if it is among the best matches for the branch's images, and scores
-    clearly higher on them than on the average image.
+    The first says where each is eligible: it is among the best matches for the branch's images
+    that are `allowed` there, and scores clearly higher on them than on the average image. The
+    second is its penalty factor: 0 for the best, rising with the logarithm of its rank.
     """
-    for_match, for_aptness = _queries(images, candidates.vectors)
-    shortlisted = _shortlists(tree, for_match, candidates.vectors, allowed, shortlist)
+    for_match, for_aptness = _queries(task, phrases.vectors)
+    shortlisted = _shortlists(tree, for_match, phrases.vectors, allowed, shortlist)
     rows = np.flatnonzero(shortlisted.any(axis=0))
-    rows = rows[plainest_first([candidates.texts[row] for row in rows])]
-
-    vectors = candidates.vectors[rows]
-    eligible = shortlisted[:, rows] & _stands_out(images, tree, vectors)
+    rows = rows[plainest_first([phrases.texts[row] for row in rows])]
+    vectors = phrases.vectors[rows]
+    eligible = shortlisted[:, rows] & _stands_out(task, tree, vectors)
 
     aptness = for_aptness @ vectors.T
-    if tabular := tabularity(candidates.texts):
-        aptness += tabular * (contrast(images.offsets, candidates)[:, rows] - aptness)
+    if tabular := tabularity(phrases.texts):
+        aptness += tabular * (contrast(task.offsets, phrases)[:, rows] - aptness)
     # Each class ranks for itself, so that a group pays for a phrase that fits only some of it.
-    rivals = eligible[[tree.spans[path[-1][0]].start + path[-1][1] for path in tree.paths]]
-    sure = min(constants.SURE_SHARE * len(candidates), constants.MOST_SURE)
+    rivals = eligible[[tree.branches_over(label)[-1] for label in range(tree.n_classes)]]
+    sure = min(_SURE_SHARE * len(phrases), _MOST_SURE)
     for own, its_rivals in zip(aptness, rivals, strict=True):
         ranks = np.searchsorted(np.sort(-own[its_rivals]), -own)
         own[:] = np.log1p(ranks / sure)  # In place: with many classes, these tables are large.
     penalty_factor = tree.averaging @ aptness
-    penalty_factor *= 1 + constants.TABLE_FACTOR * tabular
-    _keep_plainest(eligible, penalty_factor, meanings(candidates.vectors, rows))
+    penalty_factor *= 1 + _TABLE_FACTOR * tabular
+    _keep_plainest(eligible, penalty_factor, meanings(vectors, among=phrases.vectors))
     wanted = eligible.any(axis=0)
-    return Description(rows[wanted], eligible[:, wanted], penalty_factor[:, wanted])
+    return phrases.take(rows[wanted]), eligible[:, wanted], penalty_factor[:, wanted]
 
 
-def untested(tree: Tree, candidates: Candidates) -> Description:
-    """Every phrase is eligible, at no cost."""
-    rows = plainest_first(candidates.texts)
-    eligible = np.ones((len(tree.membership), len(rows)), dtype=bool)
-    return Description(rows, eligible, np.zeros(eligible.shape, dtype=np.float32))
-
-
-def _queries(images: Images, vectors: Floats) -> tuple[Floats, Floats]:
+def _queries(task: Task, vectors: Floats) -> tuple[Floats, Floats]:
     """(classes, width) twice: a phrase's product with these is its match, and its aptness.
 
     Aptness is mostly the match's rise over its mean across classes. Both lean on cosines along
     the phrases' shared directions, which shed chance matches. They shed fine distinctions too,
     so aptness leans on them more where the classes are few.
     """
-    sample = vectors[:: ceil(len(vectors) / constants.PHRASE_SAMPLE)]
-    centred, centroids = sample - sample.mean(axis=0), images.offsets + images.mean
+    sample = vectors[:: ceil(len(vectors) / _PHRASE_SAMPLE)]
+    centred = sample - sample.mean(axis=0)
     shared, _ = shared_directions(centred)
 
     def standardised(queries: Floats) -> Floats:
         return np.asarray(queries / ((queries @ centred.T).std(axis=1, keepdims=True) + 1e-12))
 
-    denoised, share = standardised(centroids @ shared @ shared.T), constants.DENOISED_SHARE
-    match = (1 - share) * standardised(centroids) + share * denoised
-    coarse = constants.COARSE_WEIGHT / (1 + (len(centroids) / constants.FEW_CLASSES) ** 2)
-    return match, standardised(images.offsets) + constants.MATCH_WEIGHT * match + coarse * denoised
+    denoised = standardised(task.centroids @ shared @ shared.T)
+    match = (1 - _DENOISED_SHARE) * standardised(task.centroids) + _DENOISED_SHARE * denoised
+    coarse = _COARSE_WEIGHT / (1 + (task.n_classes / _FEW_CLASSES) ** 2)
+    return match, standardised(task.offsets) + _MATCH_WEIGHT * match + coarse * denoised
 
 
 def _shortlists(
@@ -100,12 +100,15 @@ def _shortlists(
     return shortlisted
 
 
-def _stands_out(images: Images, tree: Tree, vectors: Floats) -> Bools:
+def _stands_out(task: Task, tree: Tree, vectors: Floats) -> Bools:
     """Which phrases score clearly above average on each branch, and on most of its classes."""
-    lifts = images.offsets @ (vectors / images.spreads(vectors)[:, None]).T
-    holds_for_most = tree.averaging @ (lifts > 0) > constants.OVER_HALF
+    covariance, mean = np.add(*task.covariances()), task.centroids.mean(axis=0)
+    variances = np.einsum("ij,ij->i", vectors @ covariance, vectors)
+    variances[variances <= 1e-10 * np.trace(covariance) + 1e-12 * (mean @ mean)] = 1  # Rounding.
+    lifts = task.offsets @ (vectors / np.sqrt(variances)[:, None]).T
+    holds_for_most = tree.averaging @ (lifts > 0) > OVER_HALF
     lifts = tree.averaging @ lifts
-    least = constants.LEAST_LIFT * lifts.max(axis=1, keepdims=True, initial=0)
+    least = _LEAST_LIFT * lifts.max(axis=1, keepdims=True, initial=0)
     return np.asarray(holds_for_most & (lifts > least))
 
 
@@ -114,7 +117,7 @@ def _keep_plainest(eligible: Bools, penalty_factor: Floats, meaning: Floats) -> 
     for of_branch, its_factor in zip(eligible, penalty_factor, strict=True):
         rows = np.flatnonzero(of_branch)
         vectors = meaning[rows]
-        same = np.triu(vectors @ vectors.T > constants.SAME_MEANING, k=1)
+        same = np.triu(vectors @ vectors.T > SAME_MEANING, k=1)
         for plain in np.flatnonzero(same.any(axis=1)):
             if of_branch[rows[plain]]:
                 wordy = rows[same[plain]]

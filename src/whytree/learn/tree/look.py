@@ -13,31 +13,43 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.optimize import minimize_scalar
 
-from whytree.arrays import Floats, class_counts, unit_rows, without_directions
-from whytree.learn.losses import binary_cross_entropy, cross_entropy, label_weights
-from whytree.learn.task import Task
-from whytree.learn.tree import constants
-from whytree.learn.tree.augmentation import AugmentedTask
+from whytree.arrays import Floats, Targets, class_counts, unit_rows, without_directions
+from whytree.learn.logistic import Layer, fit_logistic
+from whytree.learn.losses import balanced_weights, cross_entropy
+from whytree.learn.tree.problem import Problem
 from whytree.model.bank import Bank
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.tree import Tree
 
+_GAINS, _AT_CLASS_COUNTS = (2.5, 4), (10, 50)
+"""Multiplies the probe beside the reasons, by the number of classes: the least that keeps its
+accuracy. A concept is seen or missed all at once, and the more classes there are, the likelier it
+is that one of them gains by a false sighting."""
+_CHOICE_OF_GAINS, _FOLDS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8), 3
+"""The gains among which folds choose, where the reasons see patches that the probe does not."""
+_SLACK = 0.02
+"""The usual gain stands unless it costs more than this in mean cross-entropy. Parts were chosen
+on these very images, and one that shows a shop's shelves looks perfect until the shop changes."""
+_RIDGE = 1
+"""Steadies the estimate of what the reasons say already, in units of the mean variance."""
 
-def with_look(model: Model, reasons: Floats, both: AugmentedTask, penalty: float) -> Model:
-    """`reasons` is (images, classes): the model's class scores on the rows of `both.filled`."""
+
+def with_look(model: Model, reasons: Floats, problem: Problem) -> Model:
+    """`reasons` is (images, classes): the model's class scores on `problem.balanced`."""
     # Noisy copies help the look as they do the reasons, but a sample would only cost it accuracy.
-    task, scored = max(both.real, both.filled, key=lambda t: len(t.labels)), both.filled.vectors
-    if (erased := _unseen_directions(model.bank, scored)) is not None:
+    task = max(problem.task, problem.balanced, key=lambda one: len(one.labels))
+    if (erased := _unseen_directions(model.bank, problem.balanced.vectors)) is not None:
         task = replace(task, vectors=without_directions(task.vectors, erased))
-    weights, bias = _even_probe(task, penalty)
-    gain = np.interp(task.n_classes, constants.LOOK_AT_CLASS_COUNTS, constants.LOOK_GAINS).item()
+    vectors = without_directions(problem.balanced.vectors, erased)
+    weights, bias = _at_even_odds(task.probe(problem.settings.probe.penalty), task.targets)
+    gain = np.interp(task.n_classes, _AT_CLASS_COUNTS, _GAINS).item()
     if model.bank.needs:
-        good = _good_gains(reasons, without_directions(scored, erased), both, penalty)
+        good = _good_gains(reasons, _held_out_probe(vectors, problem), problem.balanced.targets)
         gain = float(np.clip(gain, min(good), max(good)))
         weights, bias = gain * weights, gain * bias
     else:
-        said, said_bias = _linear_part(without_directions(scored, erased), reasons)
+        said, said_bias = _linear_part(vectors, reasons)
         weights, bias = gain * weights - said, gain * bias - said_bias
     weights = without_directions(weights.T, erased)
     steps = np.eye(task.n_classes) if model.is_multilabel else _by_step(model.tree)
@@ -51,41 +63,37 @@ def with_look(model: Model, reasons: Floats, both: AugmentedTask, penalty: float
     return model.at_temperature(max(gain, 1))
 
 
-def _even_probe(task: Task, penalty: float) -> tuple[Floats, Floats]:
-    """As for the reasons, a rare class is as likely as a common one."""
-    probe, counts = task.probe(penalty), class_counts(task.labels, task.n_classes).clip(1)
-    return probe.weights, probe.bias - (np.log(counts) if task.label_sets is None else 0)
+def _at_even_odds(probe: Layer, targets: Targets) -> tuple[Floats, Floats]:
+    """As for the reasons, a rare class is as likely as a common one. Several labels are already."""
+    counts = class_counts(targets, len(probe.bias)).clip(1)
+    return probe.weights, probe.bias - (np.log(counts) if targets.ndim == 1 else 0)
 
 
-def _good_gains(
-    reasons: Floats, vectors: Floats, both: AugmentedTask, penalty: float
-) -> list[float]:
+def _held_out_probe(vectors: Floats, problem: Problem) -> Floats:
     """The parts' scores are held-out ones already, so the probe's are made so too."""
-    labels, sets, real = both.filled.labels, both.filled.label_sets, both.real
+    task, targets, penalty = problem.task, problem.balanced.targets, problem.settings.probe.penalty
     if len(vectors) < vectors.shape[1]:  # The probe is the same in their span, and far quicker.
         vectors = np.asarray(np.linalg.qr(vectors.T, mode="r")).T
-    bare = Task(vectors, labels, real.classes, real.candidates, real.class_vectors, sets)
-    groups = both.sources if real.groups is None else real.groups[both.sources]
-    folds = np.unique(groups, return_inverse=True)[1] % constants.LOOK_FOLDS
-    probed = np.zeros_like(reasons)
+    groups = problem.sources if task.groups is None else task.groups[problem.sources]
+    folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
+    scores = np.zeros((len(vectors), task.n_classes), dtype=np.float32)
     for held in (folds == fold for fold in np.unique(folds) if folds.any()):
-        weights, bias = _even_probe(bare.take(~held), penalty)
-        probed[held] = vectors[held] @ weights + bias
+        probe = fit_logistic(vectors[~held], targets[~held], task.n_classes, penalty)
+        weights, bias = _at_even_odds(probe, targets[~held])
+        scores[held] = vectors[held] @ weights + bias
+    return scores
 
-    shares = 1 / np.bincount(labels)[labels] if sets is None else label_weights(sets)
+
+def _good_gains(reasons: Floats, probed: Floats, targets: Targets) -> list[float]:
+    """Those whose mix of the two, at its best temperature, comes close to the least loss."""
+    shares = balanced_weights(targets).astype(np.float64)
     shares /= shares.sum()
 
-    def loss(scores: Floats) -> float:
-        if sets is not None:
-            return binary_cross_entropy(scores, sets, shares)[0]
-        return cross_entropy(scores, labels, shares)[0]
+    def loss(scale: float, gain: float) -> float:
+        return cross_entropy(scale * (reasons + gain * probed) / (1 + gain), targets, shares)[0]
 
-    def least_loss(gain: float) -> float:
-        scores = (reasons + gain * probed) / (1 + gain)
-        return float(minimize_scalar(lambda scale: loss(scale * scores), bounds=(0.1, 3)).fun)
-
-    losses = {gain: least_loss(gain) for gain in constants.LOOK_GAINS_BESIDE_PLACES}
-    return [g for g, own in losses.items() if own <= min(losses.values()) + constants.LOOK_SLACK]
+    losses = {g: minimize_scalar(loss, bounds=(0.1, 3), args=(g,)).fun for g in _CHOICE_OF_GAINS}
+    return [gain for gain, own in losses.items() if own <= min(losses.values()) + _SLACK]
 
 
 def _unseen_directions(bank: Bank, vectors: Floats) -> Floats | None:
@@ -105,7 +113,7 @@ def _linear_part(vectors: Floats, scores: Floats) -> tuple[Floats, Floats]:
     mean = vectors.mean(axis=0)
     centred = vectors - mean
     scatter = (centred.T @ centred).astype(np.float64)
-    ridge = constants.LOOK_RIDGE * np.trace(scatter) / len(scatter) + 1e-12
+    ridge = _RIDGE * np.trace(scatter) / len(scatter) + 1e-12
     weights = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), centred.T @ scores)
     return weights, scores.mean(axis=0) - mean @ weights
 

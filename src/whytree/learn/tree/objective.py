@@ -1,4 +1,4 @@
-"""What the default method's reasons minimise, and its derivatives.
+"""What the default method's reasons minimise, its derivatives, and its minimum.
 
 Let `z[i, c]` be concept c's score on image i, or zero where it is not present. Branch b scores
 `z[i] @ w[b] + bias[b]`, and a class scores the sum over the branches on its path. Over weights
@@ -25,10 +25,17 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from whytree.arrays import Bools, Floats, Ints
-from whytree.learn.losses import binary_cross_entropy, cross_entropy, label_weights
-from whytree.learn.tree import constants
+from whytree.arrays import Bools, Floats, Ints, Targets
+from whytree.learn.logistic import minimise
+from whytree.learn.losses import balanced_weights, cross_entropy
 from whytree.model.tree import Tree
+
+_STEP_SHARPNESS = 3
+"""Multiplies a node's scores in its own cross-entropy. A step must only rank its branches rightly:
+made as sure as a classifier of its own, it would count again the evidence of the steps below."""
+_CURVATURE_DRAWS = 192
+"""The images that stand for a branch's Hessian: four for each concept that it is estimated for."""
+_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +68,13 @@ class Weights:
         )
 
 
+def branch_scores(design: sparse.csr_array, values: Floats, biases: Floats) -> Floats:
+    """(branches, images), from `Objective.design`."""
+    scores = (design.T @ values).reshape(len(biases), -1)
+    scores += biases[:, None]
+    return np.asarray(scores)
+
+
 def curvatures(slopes: Floats) -> Floats:
     """A probability p has the curvature p (1 - p), which is half its expected error."""
     return np.asarray(np.abs(slopes) / 2)
@@ -72,17 +86,16 @@ class Objective:
 
     scores: sparse.csr_array
     """(concepts, images). Most concepts are absent from most images."""
-    labels: Ints
+    targets: Targets
     tree: Tree
     l1: Floats
     """(branches, concepts)"""
     l2: float
     step_share: float
-    label_sets: Bools | None = None
 
     def design(self, weights: Weights) -> sparse.csr_array:
         """(pairs, branches * images): what each weight adds to each branch's score on an image."""
-        rows, n_images = self.scores[weights.concepts], len(self.labels)
+        rows, n_images = self.scores[weights.concepts], len(self.targets)
         columns = rows.indices + np.repeat(weights.branches * n_images, np.diff(rows.indptr))
         shape = len(weights.concepts), len(weights.biases) * n_images
         return sparse.csr_array((rows.data, columns.astype(np.int32), rows.indptr), shape=shape)
@@ -91,18 +104,16 @@ class Objective:
         self, design: sparse.csr_array, values: Floats, biases: Floats
     ) -> tuple[float, Floats]:
         """Without the penalties, and its slope by each branch's score on each image."""
-        scores = (design.T @ values).reshape(len(biases), -1)
-        scores += biases[:, None]
-        if self.label_sets is not None:
-            return binary_cross_entropy(scores, self.label_sets.T, self._label_weights)
-        value, by_class = cross_entropy((self._on_path.T @ scores).T, self.labels, self._importance)
-        slopes, sharpness = self._on_path @ by_class.T, constants.STEP_SHARPNESS
-        for span, here, targets in self._upper_steps:
-            of_step, by_branch = cross_entropy(
-                sharpness * scores[span, here].T, targets, self.step_share * self._importance[here]
-            )
+        scores = branch_scores(design, values, biases)
+        value, by_class = cross_entropy(
+            (self._on_path.T @ scores).T, self.targets, self._image_weights
+        )
+        slopes = self._on_path @ by_class.T
+        for span, here, taken in self._upper_steps:
+            sharpened, shares = _STEP_SHARPNESS * scores[span, here].T, self._image_weights[here]
+            of_step, by_branch = cross_entropy(sharpened, taken, self.step_share * shares)
             value += of_step
-            slopes[span, here] += sharpness * by_branch.T
+            slopes[span, here] += _STEP_SHARPNESS * by_branch.T
         return value, slopes
 
     def slopes(self, weights: Weights) -> Floats:
@@ -126,7 +137,7 @@ class Objective:
         Images are drawn in proportion to their part in the curvature. One more is imagined for
         each concept, so that a concept which the draws miss does not look free.
         """
-        running, draws = np.cumsum(curvatures(slopes)), constants.CURVATURE_DRAWS
+        running, draws = np.cumsum(curvatures(slopes)), _CURVATURE_DRAWS
         unsure = np.searchsorted(running, (np.arange(draws) + 0.5) / draws * running[-1])
         scores = self.scores[concepts].toarray()[:, unsure]
         scores -= scores.mean(axis=1, keepdims=True)
@@ -134,12 +145,8 @@ class Objective:
         return np.asarray(running[-1] / draws * (scores @ scores.T + identity) + self.l2 * identity)
 
     @cached_property
-    def _importance(self) -> Floats:
-        return np.asarray(1 / np.bincount(self.labels)[self.labels], dtype=np.float32)
-
-    @cached_property
-    def _label_weights(self) -> Floats:
-        return np.ascontiguousarray(label_weights(np.asarray(self.label_sets)).T)
+    def _image_weights(self) -> Floats:
+        return balanced_weights(self.targets)
 
     @cached_property
     def _on_path(self) -> sparse.csr_array:
@@ -151,7 +158,43 @@ class Objective:
         steps: list[tuple[slice, Ints | slice, Ints]] = []
         for node, branches in enumerate(self.tree.branches):
             if any(branch.node for branch in branches):
-                targets = self.tree.branch_of[node][self.labels]
+                targets = self.tree.branch_of[node][self.targets]
                 here = np.flatnonzero(targets >= 0) if node else slice(None)
                 steps.append((self.tree.spans[node], here, targets[here]))
         return steps
+
+
+def solve(
+    objective: Objective, start: Weights, steps: int, *, signed: bool = False
+) -> tuple[Weights, bool]:
+    """Take L-BFGS steps, drop the weights that end at zero, and say whether it converged.
+
+    Unless `signed`, weights are zero or more. The steps go further with every variable scaled by
+    its curvature.
+    """
+    design, n_pairs, l2 = objective.design(start), len(start.values), objective.l2
+    l1 = objective.l1[start.branches, start.concepts]
+    by_score = curvatures(objective.loss(design, start.values, start.biases)[1])
+    scales = (np.r_[design @ by_score.ravel(), by_score.sum(axis=1)] + l2 + 1e-3) ** -0.5
+    del by_score
+
+    def weights_at(point: Floats) -> list[Floats]:
+        return np.split((point * scales).astype(np.float32), [n_pairs])
+
+    def value_and_gradient(point: Floats) -> tuple[float, Floats]:
+        values, biases = weights_at(point)
+        loss, slopes = objective.loss(design, values, biases)
+        gradient = np.r_[design @ slopes.ravel() + l1 + l2 * values, slopes.sum(axis=1)]
+        return loss + float(values @ (l1 + l2 / 2 * values)), gradient.astype(float) * scales
+
+    lowest = np.full(len(scales), -np.inf)
+    lowest[:n_pairs] = -np.inf if signed else 0
+    point, converged = minimise(
+        value_and_gradient,
+        np.maximum(np.r_[start.values, start.biases] / scales, lowest),
+        steps=steps,
+        tolerance=_TOLERANCE,
+        lowest=lowest,
+    )
+    values, biases = weights_at(point)
+    return replace(start, values=values, biases=biases).keeping(values != 0), converged

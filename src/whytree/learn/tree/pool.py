@@ -1,68 +1,60 @@
-"""The concepts that a fit chooses among, and where each is present."""
+"""The concepts that a fit weighs, and their scores where they are present."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from whytree.arrays import Floats, Ints, class_means
+from whytree.arrays import Bools, Floats, Ints, as_label_sets, class_means
 from whytree.learn.task import Task
-from whytree.learn.tree import constants
-from whytree.learn.tree.objective import Objective, Weights
+from whytree.learn.tree.objective import Weights
 from whytree.model.bank import Bank
-from whytree.model.coverage import true_pairs
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.node import Node
 
+_LEAST_DEVIATIONS = 1.65
+"""A phrase's bar lies at least this many deviations above the classes that lack it, so that one
+in twenty of their images passes it."""
+_PHRASE_RANGE = 6
+"""A phrase's score rises by this much from the classes that lack it to the one that shows it most,
+which is about as far as the log-odds of an answer do."""
+_PHRASES_AT_ONCE = 512
+"""So many are scored together. Only the scores of those that are present are kept."""
 
-@dataclass(frozen=True, eq=False)
+
 class Pool:
-    """Phrases, and then detectors, with their scores as a `gated` node would have them."""
+    """A bank's phrases, and then its detectors, with their scores as a `gated` node has them."""
 
-    names: tuple[str, ...]
-    scores: sparse.csr_array
-    """(concepts, images)"""
-    task: Task
-    centres: Floats
-    spreads: Floats
-
-    @classmethod
-    def of(cls, bank: Bank, task: Task, probabilities: Sequence[Floats]) -> Self:
+    def __init__(self, bank: Bank, task: Task, probabilities: Sequence[Floats]) -> None:
         """`probabilities` are those of the bank's blocks that are not phrases, on the task."""
         detectors = replace(bank, blocks=tuple(b for b in bank.blocks if b.basis != "phrase"))
         detectors = detectors.keeping(detectors.names, unnamed=())
-        directions, rows, centres, spreads = list(bank.phrases.values()), [], [], []
-        for start in range(0, len(directions), constants.PHRASES_AT_ONCE):
-            some = np.array(directions[start : start + constants.PHRASES_AT_ONCE])
-            cosines = (some @ task.vectors.T).T
+        self.bank, self.task, self.names = bank, task, (*bank.phrases, *detectors.names)
+        self._centres, self._spreads = np.zeros(len(self.names)), np.ones(len(self.names))
+        directions, rows = list(bank.phrases.values()), []
+        for start in range(0, len(directions), _PHRASES_AT_ONCE):
+            some = slice(start, min(start + _PHRASES_AT_ONCE, len(directions)))
+            cosines = (np.array(directions[some]) @ task.vectors.T).T
             centre, spread = phrase_scales(cosines, task.labels)
+            self._centres[some], self._spreads[some] = centre, spread
             rows.append(_where_present((cosines - centre) / spread))
-            centres.append(centre)
-            spreads.append(spread)
         detected = detectors.strengths(np.hstack([task.vectors[:, :0], *probabilities]))
-        return cls(
-            (*bank.phrases, *detectors.names),
-            sparse.csr_array(sparse.vstack([*rows, _where_present(detected)], format="csr")),
-            task,
-            np.concatenate([*centres, np.zeros(len(detectors.names))]),
-            np.concatenate([*spreads, np.ones(len(detectors.names))]),
-        )
+        self.scores: sparse.csr_array = sparse.vstack([*rows, _where_present(detected)], "csr")
+        """(concepts, images)"""
 
     @cached_property
     def rates(self) -> Floats:
         """(classes, concepts): the share of a class's images in which each is present."""
-        rows, labels = true_pairs(self.task.targets)
-        shares, shape = (
-            1 / np.bincount(labels)[labels],
-            (len(self.task.labels), self.task.n_classes),
-        )
-        averaging = sparse.csr_array((shares, (rows, labels)), shape, np.float32)
-        return np.asarray((self.scores.sign() @ averaging).toarray().T)
+        return self.rates_in(as_label_sets(self.task.targets, self.task.n_classes))
 
-    def node(self, objective: Objective, weights: Weights, span: slice) -> Node:
+    def rates_in(self, sets: Bools) -> Floats:
+        """The same for any (images, sets)."""
+        counts = (self.scores.sign() @ sparse.csr_array(sets, dtype=np.float32)).toarray()
+        return np.asarray(counts / sets.sum(axis=0).clip(1), dtype=np.float32).T
+
+    def node(self, weights: Weights, l1: Floats, span: slice) -> Node:
         """The node that has these branches."""
         own = weights.keeping((weights.branches >= span.start) & (weights.branches < span.stop))
         concepts, rows = np.unique(own.concepts, return_inverse=True)
@@ -71,10 +63,10 @@ class Pool:
         return Node.build(
             [self.names[row] for row in concepts],
             matrix,
-            penalties=objective.l1[span, concepts].T * (matrix != 0),
+            penalties=l1[span, concepts].T * (matrix != 0),
             bias=weights.biases[span],
-            centre=self.centres[concepts],
-            spread=self.spreads[concepts],
+            centre=self._centres[concepts],
+            spread=self._spreads[concepts],
             scaler="gated",
         )
 
@@ -88,9 +80,9 @@ def phrase_scales(cosines: Floats, labels: Ints) -> tuple[Floats, Floats]:
     means = class_means(cosines, labels, int(labels.max()) + 1)
     absent = np.quantile(means, 0.25, axis=0, method="lower")
     deviations = (cosines - means[labels]).std(axis=0)
-    rise = np.maximum(means.max(axis=0) - absent, 2 * constants.LEAST_DEVIATIONS * deviations)
+    rise = np.maximum(means.max(axis=0) - absent, 2 * _LEAST_DEVIATIONS * deviations)
     rise = np.where(rise > 1e-5 * np.abs(absent) + 1e-9, rise, 1)  # It never varies.
-    spread = rise / constants.PHRASE_RANGE
+    spread = rise / _PHRASE_RANGE
     return absent + rise / 2 - SEEN_ABOVE * spread, spread
 
 

@@ -8,9 +8,11 @@ from scipy.cluster.hierarchy import ClusterNode, to_tree
 from whytree.errors import WhytreeError, warn
 from whytree.learn.hierarchy import asks_for_pruning, build_tree, class_linkage
 from whytree.learn.task import Task
-from whytree.learn.tree.constants import FEWEST_CLASSES_TO_GROUP
 from whytree.model.tree import Nested, Tree
 from whytree.settings import Settings
+
+_FEWEST_CLASSES_TO_GROUP = 7
+"""Fewer classes are easier to read side by side, and a group would cost each of them a concept."""
 
 
 def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
@@ -25,7 +27,7 @@ def choose_tree(task: Task, settings: Settings, nec: float) -> Tree:
     # A group shares its concepts, and a concept is a direction.
     merges = to_tree(class_linkage(task, settings, by_direction=True))
     size, widest = task.n_classes, settings.tree.branches
-    at_root = min(widest, size // 2 if size >= FEWEST_CLASSES_TO_GROUP else size)
+    at_root = min(widest, size // 2 if size >= _FEWEST_CLASSES_TO_GROUP else size)
     tree = _with_normal_at_root(_grouped(merges, at_root, widest), task.normal)
     if mean_depth(tree) <= nec:
         return tree

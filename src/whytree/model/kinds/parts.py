@@ -79,6 +79,13 @@ class Parts(Concepts):
             raise ValueError("the parts are incomplete")
 
     @classmethod
+    def single(
+        cls, name: str, feature: str, weights: Floats, bias: float, faint: float, support: Support
+    ) -> Self:
+        biases, faints = np.array([[bias], [faint]], dtype=np.float32)
+        return cls((name,), feature, weights[:, None], biases, faints, (support,))
+
+    @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
         """Blocks of one feature and basis, as one."""
         return replace(
@@ -106,6 +113,18 @@ class Parts(Concepts):
         """
         grids = self._grids(features)
         return [self._boxes(self._logits(grids, row), size) for row, size in enumerate(grids.sizes)]
+
+    def likeliest_place(self, features: Features) -> tuple[Floats, Floats]:
+        """The first part's best box and strongest point in the first picture, seen or not.
+
+        Both are in shares of the picture's width and height.
+        """
+        grids = self._grids(features)
+        logits, size = self._logits(grids, 0), grids.sizes[0]
+        own = logits[0]
+        boxes = self._boxes(logits, size)[0] or places(own - own.max() + 1, 0, size)
+        peak = (np.argwhere(own == own.max())[0] + 0.5) / own.shape
+        return boxes[0] / np.tile(size, 2), peak[::-1]
 
     def keeping(self, rows: Ints) -> Self:
         return replace(
@@ -163,20 +182,25 @@ def class_of_part(name: str) -> str:
     return stem if number.isdigit() else ""
 
 
+def tokens_of(grid: Floats) -> Floats:
+    """(patches, depth), without a copy."""
+    return grid.reshape(-1, grid.shape[-1])
+
+
 def strongest(grids: TokenGrids, picture: int, weights: Floats) -> Floats:
     """Each detector's highest response in one picture."""
-    bands = (band.reshape(-1, band.shape[-1]) for band in grids.bands(picture))
+    bands = map(tokens_of, grids.bands(picture))
     return np.asarray(np.max([(tokens @ weights).max(axis=0) for tokens in bands], axis=0))
 
 
-def places(logits: Floats, faint: float, size: Ints) -> list[Box]:
-    """If a logit is positive, a box about each connected place that is seen, or nearly so."""
+def places(logits: Floats, faint: float, size: Ints, peak: float = NEARLY) -> list[Box]:
+    """If a logit is positive, a box about each connected place above `faint` that passes `peak`."""
     from scipy.ndimage import find_objects, label  # Slow to import, and only explaining needs it.
 
     if logits.max() <= 0:
         return []
     numbers, _ = label(logits > faint, np.ones((3, 3)))
-    peaks = numbers[logits > NEARLY][np.argsort(-logits[logits > NEARLY], kind="stable")]
+    peaks = numbers[logits > peak][np.argsort(-logits[logits > peak], kind="stable")]
     extents, boxes = find_objects(numbers), []
     for rows, columns in (extents[number - 1] for number in dict.fromkeys(peaks[peaks > 0])):
         corners = np.add(

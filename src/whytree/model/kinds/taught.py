@@ -7,10 +7,10 @@ import numpy as np
 
 from whytree.arrays import Floats, Ints, sigmoid, without_directions
 from whytree.data.features import EMBEDDING, REGIONS, Features
-from whytree.model.evidence import Evidence
 from whytree.model.kinds.answers import Answers
 from whytree.model.kinds.base import Basis, Concepts, Graph
 from whytree.model.subject import CUBE, Subject
+from whytree.model.teaching import Evidence
 
 _MOSTLY = 0.5
 _CEILING_SLOPE = 8.0
