@@ -4,8 +4,9 @@ import zipfile
 import numpy as np
 import pytest
 from pictures import peak_memory, put
-from readers import read_images
+from readers import embedded, model, rows_of
 
+import whytree
 from whytree import WhytreeError
 
 VECTORS = np.random.default_rng(0).normal(size=(3, 8)).astype(np.float32)
@@ -24,40 +25,37 @@ def read(tmp_path):
     def with_changes(**changes):
         arrays = {key: value for key, value in (WHOLE | changes).items() if value is not None}
         np.savez_compressed(tmp_path / "x.npz", **arrays)
-        return read_images(tmp_path / "x.npz")
+        return embedded(tmp_path / "x.npz")
 
     return with_changes
 
 
-def spelled(embeddings):
-    return [(*embeddings.classes, None)[label] for label in embeddings.labels]
+def spelled(arrays):
+    return [(*arrays["classes"], None)[label] for label in arrays["labels"]]
 
 
-def test_written_files_follow_the_format(cli, tmp_path, read):
-    read()
-    cli("embed", tmp_path / "x.npz", "-o", tmp_path / "out.npz")
-    with np.load(tmp_path / "out.npz") as saved:
-        assert {name: array.tolist() for name, array in saved.items()} == {
-            name: np.asarray(value).tolist() for name, value in WHOLE.items()
-        }
+def test_written_files_follow_the_format(read):
+    assert {name: array.tolist() for name, array in read().items()} == {
+        name: np.asarray(value).tolist() for name, value in WHOLE.items()
+    }
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f4"])
 def test_unit_rows_are_used_as_given(read, dtype):
     given = np.asfortranarray(VECTORS.astype(dtype))
-    vectors = read(embeddings=given).vectors
+    vectors = read(embeddings=given)["embeddings"]
     assert vectors.dtype == np.float32
     assert (vectors == given).all()
 
 
 def test_other_rows_are_scaled(read):
     long = (VECTORS * [[1], [300], [0.1]]).astype(np.float16)
-    assert read(embeddings=long).vectors == pytest.approx(VECTORS, abs=1e-3)
+    assert read(embeddings=long)["embeddings"] == pytest.approx(VECTORS, abs=1e-3)
 
 
 def test_only_the_vectors_are_required(read):
     found = read(labels=None, classes=None, backbone=None, ids=None)
-    assert (spelled(found), found.ids, found.backbone) == ([None] * 3, ("0", "1", "2"), "")
+    assert (spelled(found), [*found["ids"]], found["backbone"]) == ([None] * 3, [*"012"], "")
 
 
 @pytest.mark.parametrize(
@@ -103,15 +101,15 @@ def test_a_cut_or_a_flipped_byte_is_refused_or_harmless(tmp_path, read):
     content = (tmp_path / "x.npz").read_bytes()
     for position in range(0, len(content), 7):
         with pytest.raises(WhytreeError, match="cut.npz"):
-            read_images(put(tmp_path / "cut.npz", content[:position]))
+            embedded(put(tmp_path / "cut.npz", content[:position]))
         flipped = bytearray(content)
         flipped[position] ^= 0x55
         try:
-            found = read_images(put(tmp_path / "flipped.npz", flipped))
+            found = embedded(put(tmp_path / "flipped.npz", flipped))
         except WhytreeError:
             continue
-        assert (found.vectors == whole.vectors).all()
-        assert (spelled(found), found.ids) == (spelled(whole), whole.ids)
+        assert (found["embeddings"] == whole["embeddings"]).all()
+        assert (spelled(found), [*found["ids"]]) == (spelled(whole), WHOLE["ids"])
 
 
 def npz_stating(path, shape, megabytes):
@@ -126,15 +124,16 @@ def npz_stating(path, shape, megabytes):
 @pytest.mark.parametrize("rows", [10**3, 10**9])
 def test_a_lying_header_is_refused(tmp_path, rows):
     with pytest.raises(WhytreeError, match="damaged"):
-        read_images(npz_stating(tmp_path / "x.npz", (rows, 768), 1))
+        embedded(npz_stating(tmp_path / "x.npz", (rows, 768), 1))
 
 
 def test_a_zip_bomb_costs_no_memory(tmp_path):
+    model()  # So that nothing is imported while the memory is measured.
     path = npz_stating(tmp_path / "x.npz", (80 * 2**10, 256), 80)
 
     def refuse():
         with pytest.raises(WhytreeError, match="would unpack to 80 MiB"):
-            read_images(path)
+            model().predict(path)
 
     assert peak_memory(refuse) < 1e6
 
@@ -142,7 +141,7 @@ def test_a_zip_bomb_costs_no_memory(tmp_path):
 def test_phrases_are_not_images(tmp_path):
     np.savez(tmp_path / "x.npz", embeddings=VECTORS, texts=["a", "b", "c"])
     with pytest.raises(WhytreeError, match="holds phrases"):
-        read_images((tmp_path / "x.npz").rename(tmp_path / "renamed"))
+        embedded((tmp_path / "x.npz").rename(tmp_path / "renamed"))
 
 
 @pytest.fixture
@@ -158,16 +157,16 @@ def join(tmp_path):
 
 def test_files_are_joined_by_class_name(cli, join, tmp_path):
     cli(*join({}, {"labels": [0, 0, 1], "classes": ["a", "z"], "ids": ["long name", "e", "f"]}))
-    found = read_images(tmp_path / "all.npz")
-    assert (found.classes, found.ids[3:]) == (tuple("azé"), ("long name", "e", "f"))
+    found = embedded(tmp_path / "all.npz")
+    assert ([*found["classes"]], [*found["ids"][3:]]) == ([*"azé"], ["long name", "e", "f"])
     assert spelled(found) == ["é", None, "z", "a", "a", "z"]
-    assert (found.vectors == np.vstack([VECTORS, VECTORS])).all()
+    assert (found["embeddings"] == np.vstack([VECTORS, VECTORS])).all()
 
 
 def test_several_labels_are_kept(cli, join, tmp_path):
     cli(*join({"label_sets": [[1, 1], [0, 0], [-1, -1]]}, {}))
     expected = [("z", "é"), (), None, ("é",), None, ("z",)]
-    assert read_images(tmp_path / "all.npz").label_names == expected
+    assert [row.label for row in rows_of(tmp_path / "all.npz")] == expected
 
 
 def test_a_failed_join_leaves_the_old_file(cli, refused, join, tmp_path):
@@ -178,10 +177,8 @@ def test_a_failed_join_leaves_the_old_file(cli, refused, join, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
-def test_writing_holds_one_batch_at_a_time(tmp_path):
-    from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
-
-    batch = EmbeddingFile(np.eye(100, 768, dtype="f4"), np.zeros(100, int), "a", "x" * 100, "e")
-    batches = (batch._replace(vectors=batch.vectors.copy()) for _ in range(200))
-    peak = peak_memory(lambda: write_embedding_stream(tmp_path / "x.npz", batches))
-    assert peak < (tmp_path / "x.npz").stat().st_size / 2  # NumPy copies 16 MiB at a time.
+def test_writing_holds_no_second_copy_of_the_vectors(tmp_path):
+    vectors = np.tile(np.eye(100, 768, dtype="f4"), (200, 1))
+    np.savez(tmp_path / "x.npz", embeddings=vectors)
+    peak = peak_memory(lambda: whytree.embed(tmp_path / "x.npz", output=tmp_path / "out.npz"))
+    assert peak < 1.6 * vectors.nbytes  # NumPy copies 16 MiB at a time.

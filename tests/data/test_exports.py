@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-import warnings
 import zipfile
 
 import numpy as np
@@ -14,25 +13,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
-from readers import inputs_of, marks_of, read_concept_file, read_images, splits_of
+from readers import by_split, encoder, fit, inputs_of, learned, refusal_or_name, rows_of
 
+import whytree
 from whytree import WhytreeError, WhytreeWarning, limits
 
 PICTURE = encoded(scene(size=(4, 4)))
 EXPECTED = {"train": [("a.png", "cat"), ("b b.png", "dog")]}
 
 
-@pytest.fixture(autouse=True)
-def cache(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setenv("WHYTREE_CACHE", str(folder))
-    return folder
-
-
-def contents(path):
-    splits = splits_of(path)
-    assert all(e.source.read_bytes() == PICTURE for split in splits.values() for e in split)
-    return {name: [(e.source.name, e.label) for e in split] for name, split in splits.items()}
+@pytest.fixture(autouse=True, scope="module")
+def cache(tmp_path_factory):
+    """Archives are unpacked there."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WHYTREE_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):
@@ -179,21 +174,26 @@ def test_an_export_gives_its_labels_and_hides_no_image(tmp_path, tool, packed):
     path = put(tmp_path / "export.zip", zipped(EXPORTS[tool])) if packed else tmp_path
     for name, content in {} if packed else EXPORTS[tool].items():
         put(tmp_path / name, content)
-    with pytest.warns(WhytreeWarning, match="left out"):
-        assert contents(path) == EXPECTED
-    inputs = inputs_of([path])
-    assert sorted(e.source.name for e in inputs) == ["a.png", "b b.png", "c.png"]
-    assert all(e.id.startswith(f"{path}/") for e in inputs)
+    rows = rows_of(path)
+    assert {row.name: row.label for row in rows} == dict(EXPECTED["train"]) | {"c.png": None}
+    assert sorted(inputs_of(path)) == sorted(row.id for row in rows)
+    assert all(row.id.startswith(f"{path}/") for row in rows)
+
+
+def test_a_fit_names_what_an_export_leaves_without_a_label(tmp_path):
+    path = put(tmp_path / "export.zip", zipped(EXPORTS["CVAT for images"]))
+    with pytest.warns(WhytreeWarning, match="left out .*export.zip/images/c.png"):
+        assert learned(path) == {"cat": 1, "dog": 1}
 
 
 def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
     plant(tmp_path, "a.png", "b b.png", "c.png", "d.png")
     put(tmp_path / "train.csv", "path,label\na.png,cat\nb b.png,dog")
     put(tmp_path / "test_labels.csv", "path,label\nc.png,cat\nd.png,dog")
-    assert contents(tmp_path) == EXPECTED | {"test": [("c.png", "cat"), ("d.png", "dog")]}
+    assert by_split(tmp_path) == EXPECTED | {"test": [("c.png", "cat"), ("d.png", "dog")]}
     put(tmp_path / "train (1).csv", (tmp_path / "train.csv").read_text())
     with pytest.raises(WhytreeError, match="each hold labels"):
-        read_images(tmp_path)
+        fit(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -226,31 +226,32 @@ def test_a_table_for_each_split_and_a_choice_between_tables(tmp_path):
 def test_refusals_name_the_file_and_the_cause(tmp_path, name, content, cause):
     path = put(plant(tmp_path, "a.png") / name, content)
     with pytest.raises(WhytreeError, match=f"^{path}.*{cause}"):
-        read_images(path)
+        fit(path)
     assert sorted(tmp_path.iterdir()) == sorted([path, tmp_path / "a.png"])
 
 
 @pytest.mark.parametrize("limit", ["MAX_ARCHIVE_BYTES", "MAX_ARCHIVE_FILES"])
-def test_a_large_archive_is_refused_before_it_is_unpacked(tmp_path, cache, monkeypatch, limit):
+def test_a_large_archive_is_refused_before_it_is_unpacked(tmp_path, monkeypatch, limit):
+    monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(WhytreeError, match="a.zip .*past the limit"):
-        read_images(put(tmp_path / "a.zip", zipped(images("cat/"))))
-    assert not list(cache.iterdir())
+        fit(put(tmp_path / "a.zip", zipped(images("cat/"))))
+    assert not list(tmp_path.glob("cache/archives/*"))
 
 
-def test_an_archive_is_unpacked_once_and_again_if_need_be(tmp_path):
+def test_an_archive_is_unpacked_once_and_again_if_need_be(tmp_path, cache):
     files = {"cat/a.png": PICTURE, "dog\\b b.png": PICTURE, "__MACOSX/cat/._a.png": "litter"}
     path = put(tmp_path / "photos.zip", zipped(files))
-    first, second = splits_of(path)["train"]
-    assert (first.id, second.id) == (f"{path}/cat/a.png", f"{path}/dog/b b.png")
-    written = first.source.stat().st_ino
-    assert contents(path) == EXPECTED
-    assert first.source.stat().st_ino == written
-    second.source.unlink()
-    assert contents(path) == EXPECTED
-    assert [(e.id, e.source) for e in inputs_of([first.id])] == [(first.id, first.source)]
+    assert inputs_of(path) == [f"{path}/cat/a.png", f"{path}/dog/b b.png"]
+    first, second = sorted(cache.glob("archives/*/photos.zip/*/*"))
+    written = first.stat().st_ino
+    assert by_split(path) == EXPECTED
+    assert first.stat().st_ino == written
+    second.unlink()
+    assert by_split(path) == EXPECTED
+    assert inputs_of(path / "cat" / "a.png") == [f"{path}/cat/a.png"]
     put(path, zipped({"bird/a.png": PICTURE}))
-    assert contents(path) == {"train": [("a.png", "bird")]}
+    assert by_split(path) == {"train": [("a.png", "bird")]}
 
 
 def test_a_class_that_is_still_packed_is_named(tmp_path):
@@ -258,7 +259,7 @@ def test_a_class_that_is_still_packed_is_named(tmp_path):
     for name in ("cat.zip", "bird.zip"):
         put(tmp_path / name, zipped(images("")))
     with pytest.warns(WhytreeWarning, match="1 file is left out.*bird.zip"):
-        read_images(tmp_path)
+        rows_of(tmp_path)
 
 
 def test_parquet_files_that_hold_the_images(tmp_path):
@@ -269,11 +270,11 @@ def test_parquet_files_that_hold_the_images(tmp_path):
         pictures = [{"bytes": PICTURE, "path": "x.png"} for _ in labels]
         content = parquet({"image": pictures, "label": labels}, names)
         shard = put(tmp_path / "data" / f"{split}-00000-of-00001.parquet", content)
-    assert contents(tmp_path) == {
+    assert by_split(tmp_path) == {
         "train": [("000000.png", "cat"), ("000001.png", "dog")],
         "test": [("000000.png", "dog")],
     }
-    assert contents(shard) == {"train": [("000000.png", "dog")]}
+    assert by_split(shard) == {"train": [("000000.png", "dog")]}
 
 
 def shard_of(classes, **columns):
@@ -285,7 +286,7 @@ def shard_of(classes, **columns):
 
 
 def labels_by_split(path):
-    return {name: [label for _, label in split] for name, split in contents(path).items()}
+    return {name: [label for _, label in split] for name, split in by_split(path).items()}
 
 
 @pytest.mark.parametrize("name", ["full/{}-00000-of-00001", "full/{}/0000", "{}"])
@@ -305,10 +306,10 @@ def test_shards_that_leave_a_choice_ask_for_it(tmp_path):
     for split in ("train", "test"):
         put(tmp_path / f"small/{split}.parquet", shard_of(classes, artist=[0, 0], style=[0, 1]))
     with pytest.raises(WhytreeError, match="'artist' and 'style'"):
-        read_images(tmp_path)
+        fit(tmp_path)
     put(tmp_path / "large/train.parquet", shard_of({}, label=["a", "b"]))
     with pytest.raises(WhytreeError, match="configurations large and small"):
-        read_images(tmp_path)
+        fit(tmp_path)
 
 
 def test_a_split_column_inside_shards(tmp_path):
@@ -340,25 +341,24 @@ def test_a_vertex_list_in_which_some_rows_have_no_split(tmp_path):
     plant(tmp_path, *(f"{number}.png" for number in range(6)))
     rows = "gs://b/0.png,a\ntest,gs://b/1.png,b\n,gs://b/2.png,c\nUNASSIGNED,gs://b/3.png,d\n"
     path = put(tmp_path / "a.csv", rows + "gs://b/4.png\nTRAINING,gs://b/5.png,e")
-    with pytest.warns(WhytreeWarning, match="left out .*4.png"):
-        assert labels_by_split(path) == {"train": list("acde"), "test": ["b"]}
+    assert labels_by_split(path) == {"train": list("acde"), "test": ["b"]}
 
 
 def test_the_missing_parquet_extra_is_named(tmp_path, monkeypatch):
     put(plant(tmp_path, "train/a.png") / "train" / "metadata.parquet", parquet(COLUMNS))
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(WhytreeError, match=r"metadata.parquet.*pip install '.\[parquet\]'"):
-        read_images(tmp_path)
+        fit(tmp_path)
 
 
-def test_workbooks_of_concepts_and_of_marks(tmp_path):
+def test_a_workbook_with_merged_cells_and_another_sheet(tmp_path):
     rows = [["class", "concept"], [7, "hem\nstraps"], [None, "belt"], [7, "zip"], [None, "red"]]
     path = put(tmp_path / "a.xlsx", workbook(rows, merged=["A2:A3"], Notes=[["Made in May"]]))
     with pytest.warns(WhytreeWarning, match="read the sheet 'Data', and not 'Notes'"):
-        found = read_concept_file(path)
-    assert found == [*((phrase, "7") for phrase in ("hem", "straps", "belt", "zip")), ("red", None)]
-    put(path, workbook([["class", "a", "b", "c"], ["cat", True, 0.25]]))
-    np.testing.assert_array_equal(marks_of(path, ["cat"])[1], [[1, 0.25, np.nan]])
+        whytree.embed(texts=path, output=tmp_path / "a.npz", backbone=encoder())
+    with np.load(tmp_path / "a.npz") as found:
+        assert found["texts"].tolist() == ["hem", "straps", "belt", "zip", "red"]
+        assert (found["classes"].tolist(), found["labels"].tolist()) == (["7"], [0, 0, 0, 0, -1])
 
 
 WHOLE = {
@@ -381,10 +381,6 @@ def test_a_damaged_export_is_read_or_refused_in_one_line(tmp_path, name, positio
     whole = WHOLE[name].encode() if isinstance(WHOLE[name], str) else WHOLE[name]
     start = position % len(whole)
     path = put(plant(tmp_path, "a.png") / name, whole[:start] + junk + whole[start + cut :])
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            message = f"{path.name} has {len(splits_of(path))} splits"
-        except WhytreeError as error:
-            message = str(error)
+    message = refusal_or_name(rows_of, path)
     assert path.name in message
     assert "\n" not in message

@@ -8,22 +8,14 @@ import struct
 import numpy as np
 import pytest
 from pictures import plant, put
-from readers import inputs_of, marks_of, prepare_image, read_images, splits_of
+from readers import by_split, embedded, fit, learned, marks_of, model, rows_of, taxonomy_of
 from scipy.io import savemat
 
 from whytree import WhytreeError, WhytreeWarning
-from whytree.research.layouts.cub import phrase
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)
 PLANES = IMAGES.transpose(0, 3, 1, 2).reshape(2, -1)
 TEN_BATCHES = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"]
-
-
-def contents(root):
-    """Each split's file names and labels, after checking that the files are there."""
-    splits = splits_of(root)
-    assert all(example.source.is_file() for split in splits.values() for example in split)
-    return {name: [(e.source.name, e.label) for e in split] for name, split in splits.items()}
 
 
 def write(root, files):
@@ -58,11 +50,13 @@ def cifar10_binary(root):
 
 
 def check_cifar(root, train_size):
-    splits = splits_of(root)
-    assert [e.label for e in splits["train"]] == ["ship", "cat"] * (train_size // 2)
-    assert (np.array([prepare_image(e.source) for e in splits["test"]]) == IMAGES).all()
-    assert len({example.id for example in inputs_of([root])}) == train_size + 2
-    return read_images(root)
+    rows = rows_of(root)
+    assert [row.label for row in rows] == ["ship", "cat"] * (1 + train_size // 2)
+    assert [row.split for row in rows] == ["train"] * train_size + ["test"] * 2
+    assert len({row.id for row in rows}) == train_size + 2
+    # The hash of a picture that is no file is that of its pixels.
+    expected = [answer["sha256"] for answer in model().answer(list(IMAGES))]
+    assert embedded(root)["sha256"][-2:].astype(str).tolist() == expected
 
 
 def test_cifar10_from_python_2(tmp_path):
@@ -81,14 +75,34 @@ def test_cifar100_python(tmp_path, protocol):
     meta = {"fine_label_names": [b"cat", b"ship"], "coarse_label_names": ["vehicles", "pets"]}
     files = {"train": batch, "test": batch, "meta": meta}
     write(tmp_path, {name: pickle.dumps(content, protocol) for name, content in files.items()})
-    assert check_cifar(tmp_path, 2).taxonomy == [("pets", ["cat"]), ("vehicles", ["ship"])]
+    check_cifar(tmp_path, 2)
 
 
 def test_cifar100_binary(tmp_path):
     batch = np.column_stack([np.uint8([[0, 1], [1, 0]]), PLANES]).tobytes()
     names = {"fine_label_names.txt": "cat\nship\n", "coarse_label_names.txt": "vehicles\npets\n"}
     write(tmp_path, {"train.bin": batch, "test.bin": batch, **names})
-    assert check_cifar(tmp_path, 2).taxonomy == [("pets", ["cat"]), ("vehicles", ["ship"])]
+    check_cifar(tmp_path, 2)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_cifar100s_coarse_labels_are_a_taxonomy(tmp_path, binary):
+    pixels = np.random.default_rng(1).integers(0, 256, (4, 3072), dtype=np.uint8)
+    coarse, fine = ["vehicles", "pets"], ["bus", "cat", "dog", "ship"]
+    if binary:
+        batch = np.column_stack([np.uint8([[0, 0], [1, 1], [1, 2], [0, 3]]), pixels]).tobytes()
+        write(tmp_path, {"train.bin": batch, "test.bin": batch})
+        put(tmp_path / "coarse_label_names.txt", "\n".join(coarse))
+        put(tmp_path / "fine_label_names.txt", "\n".join(fine))
+    else:
+        batch = {"data": pixels, "coarse_labels": [0, 1, 1, 0], "fine_labels": [0, 1, 2, 3]}
+        write(tmp_path, dict.fromkeys(["train", "test"], pickle.dumps(batch)))
+        put(
+            tmp_path / "meta",
+            pickle.dumps({"coarse_label_names": coarse, "fine_label_names": fine}),
+        )
+    nodes = sorted(map(sorted, taxonomy_of(tmp_path)))
+    assert nodes == [["bus", "ship"], ["cat", "dog"], ["pets", "vehicles"]]
 
 
 def test_a_pickle_cannot_run_code(tmp_path):
@@ -97,7 +111,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
             return os.mkdir, (str(tmp_path / "made"),)
 
     with pytest.raises(WhytreeError, match="data_batch_1.*mkdir, which is not allowed"):
-        read_images(cifar10(tmp_path, pickle.dumps({"data": MakesAFolder()})))
+        fit(cifar10(tmp_path, pickle.dumps({"data": MakesAFolder()})))
     assert not (tmp_path / "made").exists()
 
 
@@ -124,13 +138,25 @@ def test_a_pickle_cannot_run_code(tmp_path):
 )
 def test_damaged_cifar_batches_are_named(tmp_path, batch):
     with pytest.raises(WhytreeError, match="data_batch_1 .*Download"):
-        read_images(cifar10(tmp_path, batch))
+        fit(cifar10(tmp_path, batch))
 
 
 def test_cut_binary_batch_is_named(tmp_path):
     put(cifar10_binary(tmp_path) / "data_batch_3.bin", bytes(4000))
     with pytest.raises(WhytreeError, match="data_batch_3.bin .*cut short"):
-        read_images(tmp_path)
+        fit(tmp_path)
+
+
+CUB_ATTRIBUTES = {
+    "has_bill_shape::curved_(up_or_down)": "curved bill",
+    "has_wing_color::blue": "blue wing",
+    "has_under_tail_color::yellow": "yellow under tail",
+    "has_primary_color::buff": "buff body",
+    "has_tail_shape::forked_tail": "forked tail",
+    "has_bill_length::longer_than_head": "bill longer than head",
+    "has_size::very_small_(3_-_5_in)": "very small size",
+    "has_shape::owl-like": "owl-like shape",
+}
 
 
 def test_cub_with_attributes_from_training_photos_only(tmp_path):
@@ -144,34 +170,22 @@ def test_cub_with_attributes_from_training_photos_only(tmp_path):
         "image_class_labels.txt": "1 1\n2 1\n3 1\n4 2\n",
         "train_test_split.txt": "1 1\n2 1\n3 0\n4 1\n",
         "attributes/image_attribute_labels.txt": marks,
-        "../attributes.txt": "1 has_bill_shape::curved_(up_or_down)\n2 has_wing_color::blue\n",
+        "../attributes.txt": "".join(f"{n} {name}\n" for n, name in enumerate(CUB_ATTRIBUTES, 1)),
     }
     write(root, files)
-    assert contents(root) == contents(tmp_path)
-    assert contents(root) == {
+    assert by_split(root) == by_split(tmp_path)
+    assert by_split(root) == {
         "train": [("a.jpg", "001.Gull"), ("b.jpg", "001.Gull"), ("d.jpg", "002.Blue_Jay")],
         "test": [("c.jpg", "001.Gull")],
     }
-    concepts, shares = marks_of(tmp_path, ["001.Gull", "002.Blue_Jay"])
-    assert (concepts, shares.tolist()) == (("curved bill", "blue wing"), [[0.5, 0], [0, 1]])
+    nowhere = dict.fromkeys(CUB_ATTRIBUTES.values(), "no")
+    assert marks_of(root, tmp_path) == {
+        "001.Gull": nowhere | {"curved bill": "0.5"},
+        "002.Blue_Jay": nowhere | {"blue wing": "yes"},
+    }
     put(root / "classes.txt", "1 001.Gull\n")
     with pytest.raises(WhytreeError, match="CUB_200_2011 .*no entry '2'"):
-        read_images(root)
-
-
-@pytest.mark.parametrize(
-    ("attribute", "expected"),
-    [
-        ("has_under_tail_color::yellow", "yellow under tail"),
-        ("has_primary_color::buff", "buff body"),
-        ("has_tail_shape::forked_tail", "forked tail"),
-        ("has_bill_length::longer_than_head", "bill longer than head"),
-        ("has_size::very_small_(3_-_5_in)", "very small size"),
-        ("has_shape::owl-like", "owl-like shape"),
-    ],
-)
-def test_cub_attributes_become_phrases(attribute, expected):
-    assert phrase(attribute) == expected
+        fit(root)
 
 
 @pytest.mark.parametrize("val_folder", ["val/images", "val/n02", "val/n02/images"])
@@ -183,7 +197,7 @@ def test_tiny_imagenet(tmp_path, val_folder):
         "words.txt": "n00\tentity\nn01\tgoldfish, Carassius auratus\nn02\tbell pepper\n",
         "val/val_annotations.txt": "val_0.JPEG\tn02\t0\t32\t44\t62\n",
     }
-    assert contents(write(tmp_path, files)) == {
+    assert by_split(write(tmp_path, files)) == {
         "train": [("a.JPEG", "goldfish"), ("b.JPEG", "bell pepper")],
         "test": [("val_0.JPEG", "bell pepper")],
     }
@@ -197,8 +211,8 @@ def test_ucf101(tmp_path):
         "test": [["Rowing/3.jpg", 0, "Rowing"]],
     }
     put(tmp_path / "split_zhou_UCF101.json", json.dumps(split))
-    assert contents(frames) == contents(tmp_path)
-    assert contents(frames) == {
+    assert by_split(frames) == by_split(tmp_path)
+    assert by_split(frames) == {
         "train": [("1.jpg", "Yo_Yo")],
         "val": [("2.jpg", "Yo_Yo")],
         "test": [("3.jpg", "Rowing")],
@@ -210,9 +224,9 @@ def test_flowers(tmp_path):
     savemat(tmp_path / "imagelabels.mat", {"labels": np.uint8([[2, 1, 2]])})
     savemat(tmp_path / "setid.mat", {"trnid": [[3]], "valid": [[2]], "tstid": [[1]]})
     with pytest.warns(WhytreeWarning, match="cat_to_name.json"):
-        assert contents(tmp_path)["val"] == [("image_00002.jpg", "1")]
+        assert by_split(tmp_path)["val"] == [("image_00002.jpg", "1")]
     put(tmp_path / "cat_to_name.json", '{"2": "rose", "1": "pink primrose"}')
-    assert contents(tmp_path) == {
+    assert by_split(tmp_path) == {
         "train": [("image_00003.jpg", "rose")],
         "val": [("image_00002.jpg", "pink primrose")],
         "test": [("image_00001.jpg", "rose")],
@@ -223,43 +237,47 @@ def test_flowers_as_coop_has_it(tmp_path):
     plant(tmp_path, "jpg/image_00001.jpg", "jpg/image_00002.jpg", "jpg/image_00003.jpg")
     savemat(tmp_path / "imagelabels.mat", {"labels": np.uint8([[2, 1, 1]])})
     split = {
-        "train": [["image_00002.jpg", 0, "pink"]],
+        "train": [["image_00002.jpg", 0, "pink"], ["image_00001.jpg", 1, "rose"]],
         "val": [],
-        "test": [["image_00001.jpg", 1, "rose"]],
+        "test": [],
     }
     put(tmp_path / "split_zhou_OxfordFlowers.json", json.dumps(split))
     with pytest.warns(WhytreeWarning, match="left out .*1 image .*image_00003.jpg"):
-        found = contents(tmp_path)
-    assert found == {"train": [("image_00002.jpg", "pink")], "test": [("image_00001.jpg", "rose")]}
+        assert learned(tmp_path) == {"pink": 1, "rose": 1}
+    assert by_split(tmp_path) == {
+        "train": [("image_00002.jpg", "pink"), ("image_00001.jpg", "rose")]
+    }
 
 
 def test_food101(tmp_path):
     plant(tmp_path, "images/apple_pie/1.jpg", "images/apple_pie/2.jpg", "images/pho/3.jpg")
     put(tmp_path / "meta/train.json", '{"pho": ["pho/3"], "apple_pie": ["apple_pie/1"]}')
     put(tmp_path / "meta/test.json", '{"apple_pie": ["apple_pie/2"]}')
-    assert contents(tmp_path) == {
+    assert by_split(tmp_path) == {
         "train": [("1.jpg", "apple_pie"), ("3.jpg", "pho")],
         "test": [("2.jpg", "apple_pie")],
     }
 
 
 def test_lad(tmp_path):
-    plant(tmp_path / "LAD_images", "A_ant/1.jpg", "F_fig/2.jpg")
+    plant(tmp_path / "LAD_images", "A_ant/1.jpg", "F_fig/2.jpg", "F_kiwi/3.jpg")
     files = {
-        "label_list.txt": "Label_A_01, ant, 蚂蚁\nLabel_F_01, fig, 无花果\n",
+        "label_list.txt": "Label_A_01, ant, 蚂蚁\nLabel_F_01, fig, 无花果\nLabel_F_02, kiwi, 桃\n",
         "attribute_list.txt": "Attr_A_001, is black, 黑\nAttr_F_001, is black, 黑\n"
         "Attr_F_002, sweet, 甜\n",
         "images.txt": "0, Label_A_01, [1, 2, 3, 4], A_ant/1.jpg\n"
-        "1, Label_F_01, [1, 2, 3, 4], F_fig/2.jpg\n",
+        "1, Label_F_01, [1, 2, 3, 4], F_fig/2.jpg\n"
+        "2, Label_F_02, [1, 2, 3, 4], F_kiwi/3.jpg\n",
         "attributes.txt": "Label_A_01, A_ant/1.jpg, [ 1 0 0 ]\n"
         "Label_A_01, A_ant/3.jpg, [ 0 0 0 ]\n",
     }
     write(tmp_path / "LAD_annotations", files)
-    assert contents(tmp_path) == {"train": [("1.jpg", "ant"), ("2.jpg", "fig")]}
-    assert read_images(tmp_path).taxonomy == [("animals", ["ant"]), ("fruits", ["fig"])]
-    concepts, shares = marks_of(tmp_path, ["ant"])
-    assert concepts == ("is black (Attr_A_001)", "is black (Attr_F_001)", "sweet")
-    assert shares.tolist() == [[0.5, 0, 0]]
+    assert by_split(tmp_path) == {"train": [("1.jpg", "ant"), ("2.jpg", "fig"), ("3.jpg", "kiwi")]}
+    assert taxonomy_of(tmp_path) == [["ant", "fruits"], ["fig", "kiwi"]]
+    with pytest.warns(WhytreeWarning, match="no row for fig and kiwi"):
+        assert marks_of(tmp_path, tmp_path) == {
+            "ant": {"is black (Attr_A_001)": "0.5", "is black (Attr_F_001)": "no", "sweet": "no"}
+        }
 
 
 @pytest.mark.parametrize(
@@ -275,10 +293,10 @@ def test_lad(tmp_path):
 )
 def test_hugging_face_metadata(tmp_path, tables):
     write(plant(tmp_path, "train/1.png", "test/2.png"), tables)
-    assert contents(tmp_path) == {"train": [("1.png", "cat")], "test": [("2.png", "0")]}
+    assert by_split(tmp_path) == {"train": [("1.png", "cat")], "test": [("2.png", "0")]}
 
 
 @pytest.mark.parametrize("metadata", ["file_name,text\ncat/1.png,A cat.", "photo,class\n1.png,x"])
 def test_other_metadata_leaves_the_folders_in_charge(tmp_path, metadata):
     put(plant(tmp_path, "cat/1.png") / "metadata.csv", metadata)
-    assert contents(tmp_path) == {"train": [("1.png", "cat")]}
+    assert by_split(tmp_path) == {"train": [("1.png", "cat")]}

@@ -1,35 +1,29 @@
 """What holds for any input, for the parsers that have no such test beside their examples."""
 
+import csv
 import io
 import json
 import pickle
-import warnings
 import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
-from readers import csv_writer, labels_of, prepare_image, read_images, splits_of
-
-from whytree import WhytreeError
+from readers import EXACT, distance, fit, labels_of, model, refusal_or_name, rows_of
 
 NAMES = st.lists(st.text("ab é-", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
 
 
 @given(NAMES.filter(bool))
 def test_labels_are_found_however_a_program_prints_them(tmp_path, names):
-    for cell in (
-        json.dumps(names),
-        json.dumps({"choices": names}),
-        str(names),
-        str(tuple(names)),
-        str(np.array(names)),
-    ):
-        csv_writer(text := io.StringIO()).writerow(["a.png", cell])
-        path = put(plant(tmp_path, "a.png") / "a.csv", "path,label\n" + text.getvalue())
-        assert labels_of(path, multilabel=True) == {"a.png": tuple(sorted(names))}
+    cells = [json.dumps(names), json.dumps({"choices": names})]
+    cells += map(str, [names, tuple(names), np.array(names)])
+    rows = {f"{number}.png": cell for number, cell in enumerate(cells)}
+    csv.writer(text := io.StringIO()).writerows([("path", "label"), *rows.items()])
+    path = put(plant(tmp_path, *rows) / "a.csv", text.getvalue())
+    assert labels_of(path, multilabel=True) == dict.fromkeys(rows, tuple(sorted(names)))
 
 
 @example(["a", "a/a"])
@@ -40,10 +34,7 @@ def test_an_archive_writes_only_into_its_own_folder(tmp_path_factory, monkeypatc
     with zipfile.ZipFile(home / "a.zip", "w") as archive:
         for name in set(names):
             archive.writestr(name, "x")
-    try:
-        read_images(home / "a.zip")
-    except WhytreeError as error:
-        assert "WHYTREE_CACHE" not in str(error)  # noqa: PT017
+    assert "WHYTREE_CACHE" not in refusal_or_name(fit, home / "a.zip")
     written = [path for path in home.rglob("*") if path.is_file() and path != home / "a.zip"]
     assert all(path.relative_to(home).parts[:4:3] == ("cache", "a.zip") for path in written)
 
@@ -58,10 +49,9 @@ def zip_of(folder, name, encoding):
     return put(folder / "a.zip", stream.getvalue().replace(b"#" * len(name) + b"/", name + b"/"))
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("猫", "utf-8")])
-def test_an_archives_names_are_read(tmp_path, monkeypatch, name, encoding):
+def test_an_archives_names_are_read(tmp_path, monkeypatch):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
-    assert name in read_images(zip_of(tmp_path, name, encoding)).classes
+    assert [row.label for row in rows_of(zip_of(tmp_path, "猫", "utf-8"))] == ["x", "猫"]
 
 
 @pytest.mark.parametrize(
@@ -91,15 +81,15 @@ def test_moved_images_are_found_each_in_its_own_class(tmp_path_factory, files, o
     paths = sorted(map("/".join, files))
     plant(folder / "new", *paths)
     table = put(folder / "a.csv", "\n".join(f"{old_place}{path},{path[:3]}" for path in paths))
-    assert read_images(table).sources == tuple(folder / "new" / path for path in paths)
+    assert [row.id for row in rows_of(table)] == [str(folder / "new" / path) for path in paths]
 
 
 @given(st.integers(0, 99), st.sampled_from([255, 1023, 4095, 16383]), st.integers(1, 3))
 def test_a_few_hot_pixels_change_no_other_pixel(seed, white, count):
     values = np.random.default_rng(seed).integers(0, white + 1, 400).astype(np.uint16)
     spoiled = np.concatenate([np.uint16([65535] * count), values])
-    with_them, without = (np.asarray(prepare_image(one[None])) for one in (spoiled, values))
-    assert (with_them[:, count:] == without).all()
+    expected = np.rint(np.minimum(spoiled, white).astype(np.float32) * (255 / white)).astype("u1")
+    assert distance(spoiled[None], expected[None]) < EXACT
 
 
 BATCH = pickle.dumps({"data": np.zeros((1, 3072), np.uint8), "fine_labels": [0]}, 2)
@@ -126,10 +116,33 @@ def test_a_damaged_data_set_is_read_or_refused_in_one_line(tmp_path, files, data
     name = data.draw(st.sampled_from(sorted(files)))
     start = data.draw(st.integers(-60, 160)) % len(files[name])
     put(tmp_path / name, files[name][:start] + junk + files[name][start + cut :])
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            message = f"{tmp_path} has {len(splits_of(tmp_path))} splits"
-        except WhytreeError as error:
-            message = str(error)
+    message = refusal_or_name(rows_of, tmp_path)
     assert tmp_path.name in message
     assert "\n" not in message
+
+
+WORDS = [
+    *("questions", "answers", "labels", "samples", "data", "annotations", "**", "path", "label"),
+    *("concept", "split", "train", "a.png", "1", "", "é", "\ud800", "x" * 300),
+]
+PIECES = st.sampled_from([*WORDS, *",;\t\n\n\"'[]{}/\\\0", ": ", "- ", "&a ", "*a", "<<", "!!int "])
+VALUES = st.recursive(
+    st.sampled_from([*WORDS, None, 1, True, "\0"]),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(WORDS), inner),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(PIECES, max_size=14).map("".join) | VALUES.map(json.dumps))
+def test_any_text_is_read_or_refused_in_one_line(tmp_path, text):
+    def as_marks(path):
+        model().evaluate([scene()], ["a"], marks=path)
+
+    plant(tmp_path, "a.png")
+    for suffix in ("csv", "json", "yaml", "txt"):
+        path = put(tmp_path / f"any.{suffix}", text.encode("utf-8", "surrogatepass"))
+        for read in (rows_of, as_marks):
+            message = refusal_or_name(read, path)
+            assert path.name in message
+            assert "\n" not in message

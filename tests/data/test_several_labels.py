@@ -7,7 +7,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from pictures import encoded, plant, put, scene
-from readers import labels_of, read_images
+from readers import fit, labels_of, rows_of
 
 from whytree import WhytreeError, WhytreeWarning
 
@@ -102,8 +102,7 @@ def test_every_form_gives_the_same_labels(tmp_path, form):
     plant(tmp_path / "images", *LABELS, "unlisted.png")
     *_, file = (put(tmp_path / name, content) for name, content in FORMS[form].items())
     assert labels_of(file) == LABELS
-    with pytest.warns(WhytreeWarning, match="want of a label: 1 image .*unlisted.png"):
-        assert labels_of(tmp_path) == LABELS
+    assert labels_of(tmp_path) == LABELS | {"unlisted.png": None}
 
 
 def test_hugging_faces_lists_of_numbers(tmp_path, monkeypatch):
@@ -119,21 +118,21 @@ def test_hugging_faces_lists_of_numbers(tmp_path, monkeypatch):
 def test_copies_in_class_folders_are_one_image_if_that_is_said(tmp_path):
     plant(tmp_path, "dent/a.png", "rust/a.png", "rust/b.png")
     put(tmp_path / "dent" / "b.png", encoded(scene(1)))
-    assert len(read_images(tmp_path)) == 4
-    found = read_images(tmp_path, multilabel=True).label_names
+    assert len(rows_of(tmp_path)) == 4
+    found = [row.label for row in rows_of(tmp_path, multilabel=True)]
     assert found == [("dent", "rust"), ("dent",), ("rust",)]
 
 
 def test_one_wrong_cell_does_not_take_its_label_away(tmp_path):
     rows = [f"{n}.png,1,{n % 2},{'n/a' if n == 5 else 1}" for n in range(20)]
     with pytest.raises(WhytreeError, match="line 7: 'c' is 'n/a'"):
-        read_images(put(plant(tmp_path, "0.png") / "a.csv", "\n".join(["image,a,b,c", *rows])))
+        fit(put(plant(tmp_path, "0.png") / "a.csv", "\n".join(["image,a,b,c", *rows])))
 
 
 def test_coco_beside_class_folders_is_only_marks(tmp_path):
     plant(tmp_path / "images", "new/a.png", "new/b.png", "old/c.png", "old/d.png", "old/e.png")
     put(tmp_path / "annotations" / "train.json", json.dumps(COCO))
-    assert read_images(tmp_path).classes == ("new", "old")
+    assert set(labels_of(tmp_path).values()) == {"new", "old"}
 
 
 def test_a_slip_stops_the_fit_at_its_row_unless_it_is_meant(refused, tmp_path):
@@ -149,7 +148,7 @@ def test_a_slip_stops_the_fit_at_its_row_unless_it_is_meant(refused, tmp_path):
 def test_a_few_among_many_are_slips_too(tmp_path):
     rows = [f"{n}.png,{'x|y' if n < 4 else 'xy'[n % 2]}" for n in range(100)]
     with pytest.raises(WhytreeError, match="only 4 of 100"):
-        read_images(put(plant(tmp_path, "0.png") / "a.csv", "\n".join(rows)))
+        fit(put(plant(tmp_path, "0.png") / "a.csv", "\n".join(rows)))
 
 
 def test_words_are_labels_only_if_that_is_said(tmp_path):
@@ -164,14 +163,14 @@ def test_classes_with_commas_stay_whole(tmp_path):
         f"{fruit}, {colour}" for fruit in ("apple", "pear", "fig") for colour in ("red", "tan")
     ]
     rows = [f'{number}.png,"{name}"' for number, name in enumerate(names)]
-    path = put(plant(tmp_path, "0.png") / "a.csv", "\n".join(rows))
-    assert read_images(path).classes == tuple(sorted(names))
+    plant(tmp_path, *(f"{number}.png" for number in range(len(names))))
+    assert list(labels_of(put(tmp_path / "a.csv", "\n".join(rows))).values()) == names
 
 
 def test_annotators_who_disagree_give_no_second_label(tmp_path):
     rows = [f"{name},{who},{label}" for name in LABELS for who, label in ("1x", "2y", "3y")]
     path = put(plant(tmp_path, *LABELS) / "a.csv", "\n".join(["image,annotator,choice", *rows]))
-    assert read_images(path).label_names == ["x"] * 5 + ["y"] * 5
+    assert [row.label for row in rows_of(path)] == ["x", "y"] * 5
 
 
 @pytest.mark.parametrize(
@@ -187,5 +186,5 @@ def test_annotators_who_disagree_give_no_second_label(tmp_path):
     ids=["an open task", "null", "a blank test split"],
 )
 def test_an_image_that_nobody_labelled_is_not_one_without_labels(tmp_path, name, content):
-    with pytest.warns(WhytreeWarning, match="want of a label: 1 image .*f.png"):
-        assert labels_of(put(plant(tmp_path, *LABELS, "f.png") / name, content)) == LABELS
+    path = put(plant(tmp_path, *LABELS, "f.png") / name, content)
+    assert labels_of(path) == LABELS | {"f.png": None}

@@ -1,20 +1,26 @@
 """Only what is known to be for training is trained on, and a patient is held out whole."""
 
 import json
+from collections import Counter
+from itertools import product
 
 import numpy as np
 import pydicom
 import pytest
 from pictures import encoded, plant, put, shape
-from readers import read_images, splits_of
+from readers import encoder, fit, rows_of
 
-from whytree import WhytreeError, WhytreeWarning
+from whytree import WhytreeError, WhytreeWarning, load
 
 TEST_NAMES = ["holdout", "test_ood", "evaluation", "Test 2", "test_dev"]
 
 
 def sizes(path):
-    return {name: len(examples) for name, examples in splits_of(path).items()}
+    return Counter(row.split for row in rows_of(path))
+
+
+def groups_of(path, **settings):
+    return [row.group for row in rows_of(path, **settings)]
 
 
 def in_folders(root, splits, pattern="{split}/{label}/{split}.png"):
@@ -87,17 +93,24 @@ ANY_NAME += [in_a_document, in_cvat, in_an_embedding_file]
     "laid", [*ANY_NAME, in_a_column_of_another_name, a_table_each, a_list_each]
 )
 def test_a_test_split_under_any_usual_name(tmp_path, laid, name):
-    images = read_images(laid(tmp_path, ["train", name]), training=True)
-    assert (sorted(images.splits), images.classes) == (["test"] * 2 + ["train"] * 2, ("a", "b"))
+    rows = rows_of(laid(tmp_path, ["train", name]))
+    assert sorted((row.split, row.label) for row in rows) == [*product(["test", "train"], "ab")]
 
 
 @pytest.mark.parametrize("others", [["site B"], ["not_train"], ["test", "test_ood"]])
 @pytest.mark.parametrize("laid", ANY_NAME)
-def test_any_other_split_is_named_and_not_learned(tmp_path, laid, others):
-    with pytest.warns(WhytreeWarning, match=rf"left out {others[-1]} \(2 images\)"):
-        images = read_images(laid(tmp_path, ["train", *others]), training=True)
-    assert (len(images.split("train", "val")), len(images.to_measure())) == (2, 2)
-    assert images.classes == ("a", "b")
+def test_any_other_split_keeps_its_name(tmp_path, laid, others):
+    rows = rows_of(laid(tmp_path, ["train", *others]))
+    assert {(row.split, row.label) for row in rows} == {*product(["train", *others], "ab")}
+
+
+@pytest.mark.parametrize("laid", [in_folders, in_a_column, in_an_embedding_file])
+def test_any_other_split_is_named_and_neither_learned_nor_measured(tmp_path, laid):
+    data = laid(tmp_path, ["train", "test", "test_ood"])
+    with pytest.warns(WhytreeWarning, match=r"left out test_ood \(2 images\)"):
+        classifier = fit(data)
+    assert classifier.to_dict()["card"]["data"]["per_class"] == {"a": 1, "b": 1}
+    assert classifier.evaluate(data)["images"] == 2
 
 
 def test_splits_further_down_are_no_classes(tmp_path):
@@ -144,42 +157,55 @@ def test_groups_come_from_the_labels_or_from_a_table_beside_class_folders(tmp_pa
     for path in (tmp_path, put(tmp_path / "metadata.csv", rows)):
         caplog.clear()
         with caplog.at_level("INFO", "whytree"):
-            images = read_images(path)
-        assert (images.group_column, images.groups) == ("patient_id", tuple("1122"))
+            assert groups_of(path) == list("1122")
         assert "grouped by 'patient_id'" in caplog.text
-        assert read_images(path, groups="none").groups == (None,) * 4
-        assert read_images(path, fitted_with="dx").groups == tuple("xxyy")
-        assert read_images(path, fitted_with="site").group_column == "patient_id"
+        assert groups_of(path, groups="none") == [None] * 4
         with pytest.warns(WhytreeWarning, match="no 'lesion_id' is given for .*d.png"):
-            assert read_images(path, groups="Lesion ID").groups == ("7", "7", "8", None)
+            assert groups_of(path, groups="Lesion ID") == ["7", "7", "8", None]
         with pytest.raises(WhytreeError, match="no column 'site'.*'lesion_id'"):
-            read_images(path, groups="site")
+            fit(path, groups="site")
+
+
+def test_a_model_looks_for_its_own_column_and_then_for_a_usual_one(tmp_path, caplog):
+    def table(name, header, seed):
+        vectors = np.random.default_rng(seed).normal(size=(4, 64))
+        np.savez(tmp_path / name, embeddings=vectors, labels=list("abab"), **header)
+        return tmp_path / name
+
+    fit(table("train.npz", {"site": list("xxyy")}, 0), groups="site").save(tmp_path / "m")
+    classifier = load(tmp_path / "m")
+    patients = {"patient_id": list("1234")}
+    test = table("test.npz", patients | {"site": list("xxzz")}, 1)
+    assert classifier.evaluate(test)["same_group"] == 2
+    with caplog.at_level("INFO", "whytree"):
+        classifier.evaluate(table("test.npz", patients, 1))
+    assert "grouped by 'patient_id'" in caplog.text
 
 
 def test_a_column_of_species_is_no_group(tmp_path):
     plant(tmp_path, "a.png", "b.png")
     table = put(tmp_path / "a.csv", "path,label,plant\na.png,rust,bean\nb.png,spot,pea")
-    assert read_images(table).group_column is None
+    assert groups_of(table) == [None, None]
 
 
-@pytest.mark.parametrize(("patients", "expected"), [("1122", tuple("1122")), ("0000", (None,) * 4)])
+@pytest.mark.parametrize(("patients", "expected"), [("1122", list("1122")), ("0000", [None] * 4)])
 def test_dicom_files_are_grouped_by_patient_unless_all_share_one(tmp_path, patients, expected):
     for name, patient in zip(["a/1.dcm", "a/IM2", "b/3.dcm", "b/4.dcm"], patients, strict=True):
         file = pydicom.Dataset()
         file.SOPClassUID, file.PatientID = pydicom.uid.SecondaryCaptureImageStorage, patient
         file.set_pixel_data(np.zeros((4, 4), np.uint8), "MONOCHROME2", 8)
         file.save_as(put(tmp_path / name), enforce_file_format=True)
-    assert read_images(tmp_path).groups == expected
+    assert groups_of(tmp_path) == expected
 
 
 def test_groups_in_an_embedding_file(tmp_path):
     np.savez(tmp_path / "a.npz", embeddings=np.eye(2), plant=[4, 5], groups=["x", "y"])
     np.savez(tmp_path / "b.npz", embeddings=np.eye(2), patient_id=[4, 5])
     for groups, expected in {"plant": "45", "batch": "xy", None: "xy", "none": [None] * 2}.items():
-        assert read_images(tmp_path / "a.npz", groups=groups).groups == tuple(expected)
-    assert read_images(tmp_path / "b.npz").groups == ("4", "5")
+        assert groups_of(tmp_path / "a.npz", groups=groups) == list(expected)
+    assert groups_of(tmp_path / "b.npz") == ["4", "5"]
     with pytest.raises(WhytreeError, match="b.npz: there is no column 'plant'"):
-        read_images(tmp_path / "b.npz", groups="plant")
+        fit(tmp_path / "b.npz", groups="plant")
 
 
 @pytest.mark.parametrize("inputs", [["."], ["train", "holdout"]])
@@ -190,7 +216,14 @@ def test_an_embedding_file_keeps_its_splits_and_groups(cli, tmp_path, inputs):
             put(tmp_path / split / f"{kind}{seed}.png", encoded(shape(kind, seed)))
             rows.append(f"{kind}{seed}.png,{kind},{seed}")
         put(tmp_path / split / "metadata.csv", "\n".join(rows))
-    cli("embed", *(tmp_path / name for name in inputs), "-o", tmp_path / "all.npz")
+    cli(
+        "embed",
+        *(tmp_path / name for name in inputs),
+        "-o",
+        tmp_path / "all.npz",
+        "--backbone",
+        encoder(),
+    )
     said = cli("fit", tmp_path / "all.npz", "--method", "probe", "-o", tmp_path / "m").err
     assert "train (6 images) and test (2 images)" in said
     assert "grouped by 'patient_id'" in said

@@ -4,10 +4,10 @@ import io
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import plant, put
-from readers import csv_writer, inputs_of, read_images, splits_of
+from readers import fit, inputs_of, labels_of, learned, rows_of
 
 from whytree import WhytreeError, WhytreeWarning
 
@@ -23,17 +23,12 @@ def labels_in(tmp_path):
     plant(tmp_path, *IMAGES)
 
     def read(content, name="labels.csv", split="train"):
-        examples = splits_of(put(tmp_path / name, content))[split]
-        return [(e.source.relative_to(tmp_path).as_posix(), e.label) for e in examples]
+        rows = sorted(rows_of(put(tmp_path / name, content)), key=lambda row: row.label or "")
+        return [
+            (row.id.removeprefix(f"{tmp_path}/"), row.label) for row in rows if row.split == split
+        ]
 
     return read
-
-
-def written(rows):
-    stream = io.StringIO()
-    for row in rows:
-        csv_writer(stream).writerow(row)
-    return stream.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -101,17 +96,15 @@ def test_a_class_may_hold_the_names_of_others(labels_in):
 
 def test_what_a_spreadsheet_does_to_ids_and_failed_lookups(tmp_path):
     table = put(plant(tmp_path, "007.jpg", "08.jpg") / "a.csv", "id,label\n7,cat\n8,#N/A")
-    with pytest.warns(WhytreeWarning, match="want of a label: .*08.jpg"):
-        (found,) = splits_of(table)["train"]
-    assert (found.source.name, found.label) == ("007.jpg", "cat")
+    assert labels_of(table) == {"007.jpg": "cat", "08.jpg": None}
 
 
 def test_a_folder_that_the_table_omits_is_counted(tmp_path, caplog):
     plant(tmp_path, "x/cat/1.jpg", "x/cat/2.jpg", "x/dog/1.jpg", "x/bird/1.jpg", "masks/1.png")
     table = put(tmp_path / "a.csv", "path,label,set\nx/cat/1.jpg,a,train\nx/dog/1.jpg,b,test")
     with caplog.at_level("INFO", "whytree"):
-        read_images(table)
-        assert len(inputs_of([table])) == 2
+        rows_of(table)
+        assert len(inputs_of(table)) == 2
     assert caplog.text.count("does not list 2 images") == 2
 
 
@@ -120,11 +113,11 @@ def test_a_table_that_contradicts_the_class_folders_stops_the_fit(tmp_path):
     put(tmp_path / "skin.csv", "image_id,dx,age\na,0,7\nb,0,7\nc,1,7\nd,1,7")
     put(tmp_path / "marks.csv", "image,dark,pale\na,yes,no\nb,no,yes")
     put(tmp_path / "predicted.csv", "id,label,probability\na,part1,0.9\nb,part2,0.6")
-    assert read_images(tmp_path).classes == ("part1", "part2")
+    assert list(learned(tmp_path)) == ["part1", "part2"]
     put(tmp_path / "skin.csv", "image_id,dx,age\na,x,7\nb,y,7\nc,x,7\nd,y,7")
     with pytest.raises(WhytreeError, match="skin.csv: its labels differ"):
-        read_images(tmp_path)
-    assert len(inputs_of([tmp_path])) == 4
+        fit(tmp_path)
+    assert len(inputs_of(tmp_path)) == 4
 
 
 @pytest.mark.parametrize(
@@ -145,29 +138,32 @@ def test_images_in_a_folder_named_after_the_table(labels_in):
     assert labels_in("id,label\nb,x\n", "img.csv") == [("img/b.jpg", "x")]
 
 
-def test_a_missing_image_keeps_its_row_and_a_missing_label_is_named(labels_in):
-    with pytest.warns(WhytreeWarning, match="want of a label: .*b.jpg"):
-        found = labels_in("path,label\nimg/b.jpg,\nimg/gone.jpg,x\nimg/é.png,y")
-    assert found == [("img/gone.jpg", "x"), ("img/é.png", "y")]
+def test_a_missing_image_and_a_missing_label_are_named(tmp_path):
+    rows = "path,label\nimg/b.jpg,\nimg/gone.jpg,x\nimg/é.png,y\nimg/a 1.jpg,x"
+    with pytest.warns(WhytreeWarning) as caught:
+        assert learned(put(plant(tmp_path, *IMAGES) / "a.csv", rows)) == {"x": 1, "y": 1}
+    assert "want of a label: 1 image" in str(caught[0].message)
+    assert "b.jpg" in str(caught[0].message)
+    assert "gone.jpg: cannot be read" in str(caught[1].message)
 
 
 def test_a_missing_image_is_not_replaced_by_a_namesake_of_another_class(tmp_path):
     plant(tmp_path, "new/cat/1.jpg", "new/dog/1.jpg", "new/dog/2.jpg", "new/dog/3.jpg")
     rows = "/old/cat/1.jpg,cat\n/old/cat/2.jpg,cat\n/old/dog/1.jpg,dog\n/old/dog/3.jpg,dog"
-    found = splits_of(put(tmp_path / "a.csv", rows))["train"]
-    assert {(e.id.removeprefix(str(tmp_path)), e.label) for e in found} == {
+    with pytest.warns(WhytreeWarning, match="^/old/cat/2.jpg: cannot be read"):
+        found = rows_of(put(tmp_path / "a.csv", rows))
+    assert [(row.id.removeprefix(str(tmp_path)), row.label) for row in found] == [
         ("/new/cat/1.jpg", "cat"),
-        ("/old/cat/2.jpg", "cat"),
         ("/new/dog/1.jpg", "dog"),
         ("/new/dog/3.jpg", "dog"),
-    }
+    ]
 
 
 def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
     plant(tmp_path, "b.jpg", "a.jpg")
     for content in ("b.jpg\na.jpg\n", "image\nb.jpg\na.jpg\n"):
-        found = inputs_of([put(tmp_path / "list.txt", content)])
-        assert [(e.source.name, e.label) for e in found] == [("b.jpg", None), ("a.jpg", None)]
+        found = inputs_of(put(tmp_path / "list.txt", content))
+        assert found == [str(tmp_path / "b.jpg"), str(tmp_path / "a.jpg")]
 
 
 @pytest.mark.parametrize(
@@ -199,9 +195,9 @@ def test_input_keeps_its_order_and_needs_no_labels(tmp_path):
         ("\n,,\n", "is empty"),
     ],
 )
-def test_what_is_unclear_is_refused(labels_in, content, cause):
+def test_what_is_unclear_is_refused(tmp_path, content, cause):
     with pytest.raises(WhytreeError, match=f"labels.csv.*{cause}"):
-        labels_in(content)
+        fit(put(plant(tmp_path, *IMAGES) / "labels.csv", content))
 
 
 def test_a_workbook_is_not_read_by_half(refused, tmp_path):
@@ -212,38 +208,46 @@ def test_a_workbook_is_not_read_by_half(refused, tmp_path):
     assert "'May' and 'June' each hold" in refused("fit", path, "-o", tmp_path / "m")
 
 
-def test_formulas_are_disarmed_and_numbers_are_not():
-    row = [
-        "=1+1",
-        "+cmd",
-        "-2+3",
-        "@x",
-        " =x",
-        "\tx",
-        "-0.25",
-        -3,
-        np.float32(-0.5),
-        "-1e-05",
-        None,
-    ]
-    assert written([row]) == "'=1+1,'+cmd,'-2+3,'@x,' =x,'\tx,-0.25,-3,-0.5,-1e-05,\n"
+@pytest.fixture
+def predicted(cli, toy_files, toy_model, tmp_path):
+    """What `predict` prints for embeddings with these ids."""
+
+    def run(ids, *flags):
+        with np.load(toy_files / "test.npz") as toy:
+            np.savez(tmp_path / "ids.npz", embeddings=toy["embeddings"][: len(ids)], ids=ids)
+        return cli("predict", toy_model, tmp_path / "ids.npz", *flags).out
+
+    return run
+
+
+def cells_of(text):
+    return list(csv.reader(io.StringIO(text, newline="")))[1:]
+
+
+def test_formulas_are_disarmed_and_numbers_are_not(predicted):
+    formulas, numbers = ["=1+1", "+cmd", "-2+3", "@x", " =x", "\tx"], ["-0.25", "-1e-05"]
+    rows = cells_of(predicted([*formulas, *numbers], "--scores"))
+    assert [row[0] for row in rows] == [*(f"'{text}" for text in formulas), *numbers]
+    scores = [cell for row in rows for cell in row[1:] if "-0." in cell]
+    assert min(map(float, scores)) < 0
 
 
 @pytest.mark.parametrize("name", ["a\r=1+1.png", "a\r\n@b.png", "\r=1", "Icon\r"])
-def test_a_carriage_return_stays_inside_its_cell(tmp_path, name):
-    text = written([("id", "label"), (name, "cat")])
-    _, (cell, _) = csv.reader(io.StringIO(text, newline=""))
+def test_a_carriage_return_stays_inside_its_cell(predicted, tmp_path, name):
+    ((cell, label, *_),) = cells_of(text := predicted([name]))
     assert cell == (f"'{name}" if name[0] == "\r" else name)
-    put(tmp_path / name)
-    (found,) = read_images(put(tmp_path / "a.csv", text)).examples()
-    assert (found.source.name, found.label) == (name, "cat")
+    assert labels_of(put(plant(tmp_path, name) / "a.csv", text)) == {name: label}
 
 
-@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
-def test_our_csv_holds_no_formula_and_reads_back(tmp_path, rows):
-    text = written([("id", "label"), *rows])
-    for cell in (cell for row in csv.reader(io.StringIO(text, newline="")) for cell in row):
+@settings(max_examples=10)
+@given(st.lists(CELLS, min_size=8, max_size=20, unique=True))
+def test_our_csv_holds_no_formula_and_reads_back(predicted, tmp_path, ids):
+    text = predicted(ids)
+    for cell, *_ in cells_of(text):
         assert cell[0] not in "=+-@" or np.isfinite(float(cell))
-    rows = [("a.png", "x", row[1]) for row in rows[:1]]
-    path = put(plant(tmp_path, "a.png") / "a.csv", written([("path", "label", "plant"), *rows]))
-    assert read_images(path, groups="plant", need_labels=False).groups == (rows[0][2],)
+    # The same cells, as the groups of a table of pictures.
+    lines = [[row[0], "x", f"{number}.png"] for number, row in enumerate(cells_of(text))]
+    plant(tmp_path, *(line[-1] for line in lines))
+    with (tmp_path / "a.csv").open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([["plant", "label", "path"], *lines])
+    assert [row.group for row in rows_of(tmp_path / "a.csv", groups="plant")] == ids

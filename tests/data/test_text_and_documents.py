@@ -5,20 +5,27 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import peak_memory, put
-from readers import read_concept_file, read_document
+from pictures import peak_memory, plant, put
+from readers import fit, labels_of, rows_of
 
 from whytree import WhytreeError, limits
 
-TEXT = "café crème\n猫\n"
-WORDS = st.text(st.characters(exclude_categories=["C", "Z"]) | st.just(" "), max_size=8)
-DOCUMENTS = st.recursive(
-    WORDS, lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner), max_leaves=8
-)
+WORDS = st.text(st.characters(exclude_categories=["C", "Z"]) | st.just(" "), min_size=1, max_size=8)
 
 
-def read_text(path):
-    return "".join(f"{phrase}\n" for phrase, _ in read_concept_file(path))
+@pytest.fixture(autouse=True)
+def pictures(tmp_path):
+    plant(tmp_path, *(f"{number}.png" for number in range(7)))
+
+
+def table_of(*labels):
+    return "path,label\n" + "".join(
+        f"{number}.png,{label}\n" for number, label in enumerate(labels)
+    )
+
+
+def labels_in(path):
+    return list(labels_of(path).values())
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -27,21 +34,22 @@ def read_text(path):
     [("utf-8", ""), ("utf-8", "\ufeff"), ("utf-16-le", "\ufeff"), ("utf-16-be", "\ufeff")],
 )
 def test_unicode_encodings(tmp_path, encoding, mark, line_end):
-    content = (mark + TEXT.replace("\n", line_end)).encode(encoding)
-    assert read_text(put(tmp_path / "a.txt", content)) == TEXT
+    content = (mark + table_of("café crème", "猫").replace("\n", line_end)).encode(encoding)
+    assert labels_in(put(tmp_path / "a.txt", content)) == ["café crème", "猫"]
 
 
 @pytest.mark.parametrize("text", ["é", "nök 1", "café\nGröße\nun “été”", "5 €"])
 def test_a_windows_file_is_read_where_its_code_page_makes_no_difference(tmp_path, text):
-    assert read_text(put(tmp_path / "a.txt", text.encode("cp1252"))) == text + "\n"
+    labels = text.split("\n")
+    assert labels_in(put(tmp_path / "a.txt", table_of(*labels).encode("cp1252"))) == labels
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"PK\x03\x04\x14\0", "save it as CSV"),
+        (b"\x1f\x8b\x08\0", "save it as CSV"),
         (b"{\\rtf1 fur}", "not plain text"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\0", "not plain text"),
+        (b"%PDF-1.7", "not plain text"),
         ("kočka".encode("cp1250"), "code page"),
         ("kırmızı".encode("cp1254"), "code page"),
         ("é é\n猫猫".encode()[:-1], "damaged"),
@@ -53,36 +61,39 @@ def test_a_windows_file_is_read_where_its_code_page_makes_no_difference(tmp_path
 )
 def test_what_is_not_text_is_refused(tmp_path, content, cause):
     with pytest.raises(WhytreeError, match=f"a.txt.*{cause}"):
-        read_text(put(tmp_path / "a.txt", content))
+        fit(put(tmp_path / "a.txt", content))
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "a.txt").open("wb") as stream:
         stream.truncate(limits.MAX_TEXT_BYTES + 1)
     with pytest.raises(WhytreeError, match="limit of 256 MiB"):
-        read_text(tmp_path / "a.txt")
+        fit(tmp_path / "a.txt")
+
+
+SCALARS = ["NA", "null", "007", "1.0", "1e3", "true", "2020-01-01"]
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.yaml", "no: [NA, null, 007, 1.0, 1e3, true, 2020-01-01]\nnull:"),
-        ("a.JSON", '{"no": ["NA", "null", "007", 1.0, 1e3, true, "2020-01-01"], "null": null}'),
+        ("a.yaml", "".join(f"{n}.png: [{scalar}]\n" for n, scalar in enumerate(SCALARS))),
+        (
+            "a.JSON",
+            '{"0.png": "NA", "1.png": "null", "2.png": "007", "3.png": 1.0, "4.png": 1e3, '
+            '"5.png": true, "6.png": "2020-01-01"}',
+        ),
     ],
 )
 def test_scalars_stay_text(tmp_path, name, content):
-    assert read_document(put(tmp_path / name, content)) == {
-        "no": ["NA", "null", "007", "1.0", "1e3", "true", "2020-01-01"],
-        "null": None,
-    }
+    assert labels_in(put(tmp_path / name, content)) == SCALARS
 
 
-def test_typed_yaml_with_anchors(tmp_path):
-    content = "a: &a {rate: 1e-3, n: 010, on: yes, s: '5'}\nb: {<<: *a, n: 0.5, x: null}\n---\n"
-    assert read_document(put(tmp_path / "a.yml", content), typed=True) == {
-        "a": {"rate": 0.001, "n": 10, "on": True, "s": "5"},
-        "b": {"rate": 0.001, "n": 0.5, "on": True, "s": "5", "x": None},
-    }
+def test_yaml_with_anchors_and_null(tmp_path):
+    content = "0.png: &a {label: no, plant: 1}\n1.png: {<<: *a, plant: 010}\n2.png: {plant: x}\n---"
+    rows = rows_of(put(tmp_path / "a.yml", content + "\n"), groups="plant")
+    assert [(row.label, row.group) for row in rows] == [("no", "1"), ("no", "010"), (None, "x")]
+    assert labels_in(put(tmp_path / "a.yml", "0.png: a\n1.png: null\n2.png:")) == ["a", None, None]
 
 
 def test_a_config_keeps_class_names_as_text(cli, toy_files, tmp_path):
@@ -93,8 +104,9 @@ def test_a_config_keeps_class_names_as_text(cli, toy_files, tmp_path):
 
 
 def test_json_lines(tmp_path):
-    assert read_document(put(tmp_path / "a.jsonl", '{"a": 1}\r\n\r\n')) == [{"a": "1"}]
-    assert read_document(put(tmp_path / "a.json", '{"a": 1}\n[2]'), typed=True) == [{"a": 1}, [2]]
+    line = '{"path": "0.png", "label": 1}\r\n\r\n'
+    assert labels_in(put(tmp_path / "a.jsonl", line)) == ["1"]
+    assert labels_in(put(tmp_path / "a.json", line + '{"path": "1.png", "label": 2}')) == ["1", "2"]
 
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
@@ -128,17 +140,25 @@ ALIAS_CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n i
 def test_refusals_are_named_and_small(tmp_path, monkeypatch, name, content, cause):
     monkeypatch.setattr(limits, "MAX_YAML_VALUES", 50_000)
     path = put(tmp_path / name, content)
+    rows_of(tmp_path / "0.png")  # So that nothing is imported while the memory is measured.
 
     def refuse():
         with pytest.raises(WhytreeError, match=f"{name}.*{cause}"):
-            read_document(path)
+            rows_of(path)
 
     assert peak_memory(refuse) < 20e6
 
 
-@given(st.lists(DOCUMENTS, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
-def test_documents_come_back_as_written(tmp_path, content, encoding):
-    as_json = json.dumps(content, ensure_ascii=False)
-    as_yaml = yaml.safe_dump(content, allow_unicode=True)
-    assert read_document(put(tmp_path / "a.json", as_json.encode(encoding))) == content
-    assert read_document(put(tmp_path / "a.yaml", as_yaml.encode(encoding))) == content
+@given(
+    st.lists(WORDS.filter(lambda word: word == word.strip()), min_size=1, max_size=7),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+)
+def test_documents_come_back_as_written(tmp_path, words, encoding):
+    content = [{"path": f"{n}.png", "label": "x", "plant": word} for n, word in enumerate(words)]
+    texts = {
+        "a.json": json.dumps(content, ensure_ascii=False),
+        "a.yaml": yaml.safe_dump(content, allow_unicode=True),
+    }
+    for name, text in texts.items():
+        rows = rows_of(put(tmp_path / name, text.encode(encoding)), groups="plant")
+        assert [row.group for row in rows] == words

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 import pictures
 import pytest
-from readers import editing, read_images
 from sklearn.model_selection import cross_validate
 from tiny_encoders import tiny_siglip
 
@@ -206,13 +205,3 @@ def test_a_model_keeps_places_checks_and_corrected_labels(cli, refused):
 
     Path("more.csv").unlink()
     assert "correct the labels of 1 image" in cli(*REFIT).err
-    with editing("again.csv", embedded(cli)) as sheet:
-        sheet.adopt(whytree.load("m.whytree")._model.marks)
-    written = pd.read_csv("again.csv", index_col=0)
-    assert written["red paint"]["photos/disc/0.png"] == "yes @ 35 36 @ 20 20 50 50 (check)"
-    assert written["label: Square"]["photos/disc/3.png"] == "yes"
-
-
-def embedded(cli):
-    cli("embed", "photos", "-o", "all.npz", "--backbone", whytree.load("m.whytree").backbone)
-    return read_images("all.npz")

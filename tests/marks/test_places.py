@@ -1,19 +1,20 @@
 """A yes may say where: in a cell of the table, or in COCO's JSON."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from pictures import encoded, put, scene
 from PIL import Image
-from readers import editing, fingerprint, marks_in, read_images, record
+from readers import marks_of
 
 from whytree import WhytreeError
 
+pytestmark = pytest.mark.filterwarnings("ignore:--method probe has no use for --marks")
 
-@pytest.fixture
-def images(tmp_path, monkeypatch):
+
+@pytest.fixture(autouse=True)
+def photos(tmp_path, monkeypatch):
     """Two pictures of 48 by 32, and one that is stored so but stands 32 by 48."""
     monkeypatch.chdir(tmp_path)
     sideways = Image.Exif()
@@ -21,13 +22,15 @@ def images(tmp_path, monkeypatch):
     put(Path("photos/bad/a.png"), encoded(scene(1)))
     put(Path("photos/bad/turned.jpg"), encoded(scene(2), "JPEG", exif=sideways))
     put(Path("photos/good/c.png"), encoded(scene(3)))
-    found = read_images("photos")
-    return replace(found, hashes=tuple(fingerprint(one).sha256 for one in found.sources))
 
 
-def places(path, images):
-    marks = marks_in(path, images)
-    return [(row, marks.concepts[column], *box) for row, column, *box in marks.places.tolist()]
+def places(path):
+    return [
+        (image, concept, *map(int, place.split()))
+        for image, cells in marks_of("photos", path).items()
+        for concept, cell in cells.items()
+        for place in cell.removesuffix(" (check)").split("@")[1:]
+    ]
 
 
 def with_cell(cell, image="a.png"):
@@ -49,8 +52,8 @@ def with_cell(cell, image="a.png"):
         ("yes @ 1 2 @ 3 4 5 6", [(1, 2, 1, 2), (3, 4, 5, 6)]),
     ],
 )
-def test_places_as_people_write_them(images, cell, boxes):
-    assert places(with_cell(cell), images) == [(0, "dent", *box) for box in boxes]
+def test_places_as_people_write_them(cell, boxes):
+    assert places(with_cell(cell)) == [("bad/a.png", "dent", *box) for box in boxes]
 
 
 @pytest.mark.parametrize(
@@ -70,31 +73,27 @@ def test_places_as_people_write_them(images, cell, boxes):
         ("yes @ 3 3 9 33", "outside a.png"),
     ],
 )
-def test_a_wrong_place_stops_with_the_row_and_the_cause(images, cell, cause):
+def test_a_wrong_place_stops_with_the_row_and_the_cause(cell, cause):
     with pytest.raises(WhytreeError, match=f"marks.csv, line 3: 'dent' is .*{cause}"):
-        places(with_cell(cell), images)
+        places(with_cell(cell))
 
 
-def test_a_place_is_in_the_upright_picture(images):
-    assert places(with_cell("yes @ 5 45", "turned.jpg"), images) == [(1, "dent", 5, 45, 5, 45)]
+def test_a_place_is_in_the_upright_picture():
+    assert places(with_cell("yes @ 5 45", "turned.jpg")) == [
+        ("bad/turned.jpg", "dent", 5, 45, 5, 45)
+    ]
     with pytest.raises(WhytreeError, match="32 by 48"):
-        places(with_cell("yes @ 45 5", "turned.jpg"), images)
+        places(with_cell("yes @ 45 5", "turned.jpg"))
 
 
-def test_a_class_has_no_place(images):
+def test_a_class_has_no_place():
     with pytest.raises(WhytreeError, match="line 2: 'bad' is a class"):
-        places(put(Path("marks.csv"), "class,dent\nbad,yes @ 3 4\ngood,no"), images)
+        places(put(Path("marks.csv"), "class,dent\nbad,yes @ 3 4\ngood,no"))
 
 
-def test_places_go_through_the_table_and_into_another(images):
+def test_the_places_of_two_rows_about_one_picture_are_joined():
     path = put(Path("marks.csv"), "image,dent\na.png,yes @ 1 2\nbad/a.png,yes @ 3 4 (check)")
-    record(path, images, (2, "rust", "yes", False, True, ((5, 6, 7, 8), (9, 9, 9, 9))))
-    assert "yes @ 5 6 7 8 @ 9 9 (check)" in path.read_text()
-    held = replace(marks_in(path, images), keys=images.keys)
-    with editing("other.csv", images) as sheet:
-        sheet.adopt(held)
-    assert "yes @ 1 2 @ 3 4 (check)" in Path("other.csv").read_text()
-    assert places("other.csv", images) == places(path, images) != []
+    assert marks_of("photos", path) == {"bad/a.png": {"dent": "yes @ 1 2 1 2 @ 3 4 3 4 (check)"}}
 
 
 def coco(annotations, name="bad/a.png", size=(48, 32)):
@@ -120,16 +119,15 @@ def coco(annotations, name="bad/a.png", size=(48, 32)):
         ({"keypoints": [0, 0, 0, 6, 7, 2], "category_id": 0}, [("hole", 6, 7, 6, 7)]),
     ],
 )
-def test_cocos_boxes_polygons_and_points(images, annotation, expected):
-    assert places(coco([annotation]), images) == [(0, *one) for one in expected]
+def test_cocos_boxes_polygons_and_points(annotation, expected):
+    assert places(coco([annotation])) == [("bad/a.png", *one) for one in expected]
 
 
 @pytest.mark.parametrize(
     "name", ["a.png", "images\\a.png", "images/0a1b2c3d-a.png", "../../upload/1/0a1b2c3d-a.png"]
 )
-def test_cocos_names_find_their_pictures(images, name):
-    marks = marks_in(coco([{"bbox": [1, 1, 2, 2]}] * 2, name), images)
-    assert marks.known[:, 0].tolist() == [True, False, False]
+def test_cocos_names_find_their_pictures(name):
+    assert list(marks_of("photos", coco([{"bbox": [1, 1, 2, 2]}] * 2, name))) == ["bad/a.png"]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +139,6 @@ def test_cocos_names_find_their_pictures(images, name):
         ({"bbox": [1, 2, 3, 4]}, {"name": "turned.jpg"}, "marked at 48 by 32, but is 32 by 48"),
     ],
 )
-def test_wrong_coco_stops_with_the_cause(images, annotation, options, cause):
+def test_wrong_coco_stops_with_the_cause(annotation, options, cause):
     with pytest.raises(WhytreeError, match=f"result.json.*{cause}"):
-        places(coco([annotation], **options), images)
+        places(coco([annotation], **options))
