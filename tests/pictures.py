@@ -44,12 +44,6 @@ def plant(root, *paths):
     return root
 
 
-def difference(first, second):
-    """The mean gap between two pictures, in levels of 255."""
-    assert first.size == second.size
-    return np.abs(np.asarray(first, dtype=float) - np.asarray(second, dtype=float)).mean()
-
-
 def peak_memory(action):
     """The most bytes that Python and NumPy held at once for the action."""
     tracemalloc.start()

@@ -2,59 +2,59 @@
 
 import os
 
-import pytest
-from matplotlib.figure import Figure
-from PIL import Image
+from pictures import encoded, put, scene
 
-from whytree import WhytreeError
-from whytree.files import check_writable, write_editable
-
-KINDS = ("model", "embedding file", "ONNX export", "report", "figure")
+QUICK = "--method", "probe", "--set", "holdout.enabled=false"
 
 
-def test_an_input_is_known_under_another_name(tmp_path):
-    (tmp_path / "marks.csv").write_text("image,red\n")
-    os.link(tmp_path / "marks.csv", tmp_path / "twin.csv")
-    with pytest.raises(WhytreeError, match="is an input too"):
-        check_writable(tmp_path / "twin.csv", inputs=[None, "builtin", tmp_path / "marks.csv"])
+def test_an_input_is_known_under_another_name(refused, tmp_path):
+    os.link(put(tmp_path / "a.npz", "vectors"), tmp_path / "twin.npz")
+    assert "is an input too" in refused("embed", tmp_path / "a.npz", "-o", tmp_path / "twin.npz")
 
 
-def test_only_an_output_of_the_same_kind_may_be_replaced(cli, toy_model, toy_files, tmp_path):
-    cli("export", toy_model, "--head-only", "-o", tmp_path / "m.onnx")
-    cli("report", toy_model, toy_files / "test.npz", "-o", tmp_path / "r.html")
-    files = {toy_model: "model", toy_files / "test.npz": "embedding file"}
-    files |= {tmp_path / "m.onnx": "ONNX export", tmp_path / "r.html": "report"}
-    for name in ("f.png", "f.svg", "f.pdf"):
-        Figure(figsize=(1, 1)).savefig(tmp_path / name)
-        files[tmp_path / name] = "figure"
-    Image.new("RGB", (9, 9)).save(tmp_path / "photo.png")
-    (tmp_path / "config.yaml").write_text("# for whytree\nnec: 5\n")
-    (tmp_path / "page.html").write_text("<!doctype html><title>Mine</title>")
-    files |= {tmp_path / name: None for name in ("photo.png", "config.yaml", "page.html")}
-    (tmp_path / "empty").touch()
+def test_only_an_output_of_the_same_kind_may_be_replaced(
+    cli, refused, toy_model, toy_files, tmp_path
+):
+    data = toy_files / "test.npz"
+    commands = {
+        "m.whytree": ("model", "fit", data, *QUICK),
+        "e.npz": ("embedding file", "embed", data),
+        "m.onnx": ("ONNX export", "export", toy_model, "--head-only"),
+        "r.html": ("report", "report", toy_model, data),
+        **{f"f.{end}": ("figure", "show", toy_model) for end in ("png", "svg", "pdf")},
+    }
+    kinds = dict.fromkeys(
+        [encoded(scene()), b"# for whytree\nnec: 5\n", b"<!doctype html><title>Mine</title>"]
+    )
+    for name, (kind, *command) in commands.items():
+        output = put(tmp_path / name, "")
+        for _ in range(2):
+            cli(*command, "-o", output)
+        kinds[output.read_bytes()] = kind
 
-    for kind in KINDS:
-        check_writable(tmp_path / "empty", kind=kind)
-        for path, its_kind in files.items():
-            if kind == its_kind:
-                check_writable(path, kind=kind)
-            else:
-                with pytest.raises(WhytreeError, match=f"is no whytree {kind}"):
-                    check_writable(path, kind=kind)
+    for name, (kind, *command) in list(commands.items())[:5]:
+        for content in (content for content, its_kind in kinds.items() if its_kind != kind):
+            output = put(tmp_path / name, content)
+            assert f"is no whytree {kind}" in refused(*command, "-o", output)
+            assert output.read_bytes() == content
 
 
-def test_an_editable_file_is_replaced_only_while_it_is_untouched(tmp_path, monkeypatch):
+def test_an_editable_file_is_replaced_only_while_it_is_untouched(
+    cli, refused, toy_model, toy_files, tmp_path, monkeypatch
+):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
-    path = tmp_path / "tree.yaml"
-    write_editable(path, "- cat\n", "taxonomy")
-    write_editable(path, "- dog\n", "taxonomy")
-    with pytest.raises(WhytreeError, match="not a concept list"):
-        write_editable(path, "[]", "concept list")
+    path, flat = tmp_path / "tree.json", tmp_path / "flat.whytree"
+    cli("fit", toy_files / "test.npz", *QUICK, "-o", flat)
+    cli("show", flat, "--taxonomy", path)
+    first = path.read_text()
+    cli("show", toy_model, "--taxonomy", path)
+    assert path.read_text() != first
+    words = "--source", toy_files / "concepts.npz"
+    assert "is not a" in refused("concepts", toy_files / "test.npz", *words, "-o", path)
 
     monkeypatch.setenv("WHYTREE_CACHE", str(path))  # A cache that cannot be written.
-    write_editable(path, "- dog\n", "taxonomy")
+    cli("show", toy_model, "--taxonomy", path)
 
-    path.write_text("- dog\n- wolf\n")
-    with pytest.raises(WhytreeError, match="was edited"):
-        write_editable(path, "- dog\n", "taxonomy")
-    assert path.read_text() == "- dog\n- wolf\n"
+    path.write_text('["dog", "wolf"]')
+    assert "was edited" in refused("show", toy_model, "--taxonomy", path)
+    assert path.read_text() == '["dog", "wolf"]'

@@ -10,7 +10,7 @@ import pytest
 from pictures import encoded, plant, put, shape
 from readers import encoder, fit, rows_of
 
-from whytree import WhytreeError, WhytreeWarning, load
+from whytree import WhytreeError, WhytreeWarning
 
 TEST_NAMES = ["holdout", "test_ood", "evaluation", "Test 2", "test_dev"]
 
@@ -166,20 +166,17 @@ def test_groups_come_from_the_labels_or_from_a_table_beside_class_folders(tmp_pa
             fit(path, groups="site")
 
 
-def test_a_model_looks_for_its_own_column_and_then_for_a_usual_one(tmp_path, caplog):
-    def table(name, header, seed):
-        vectors = np.random.default_rng(seed).normal(size=(4, 64))
-        np.savez(tmp_path / name, embeddings=vectors, labels=list("abab"), **header)
+def test_a_model_looks_for_its_own_column_and_then_for_a_usual_one(cli, tmp_path):
+    def table(name, **columns):
+        vectors = np.random.default_rng(len(name)).normal(size=(4, 64))
+        np.savez(tmp_path / name, embeddings=vectors, labels=list("abab"), **columns)
         return tmp_path / name
 
-    fit(table("train.npz", {"site": list("xxyy")}, 0), groups="site").save(tmp_path / "m")
-    classifier = load(tmp_path / "m")
-    patients = {"patient_id": list("1234")}
-    test = table("test.npz", patients | {"site": list("xxzz")}, 1)
-    assert classifier.evaluate(test)["same_group"] == 2
-    with caplog.at_level("INFO", "whytree"):
-        classifier.evaluate(table("test.npz", patients, 1))
-    assert "grouped by 'patient_id'" in caplog.text
+    fit(table("train.npz", site=list("xxyy")), groups="site").save(tmp_path / "m")
+    test = table("test.npz", patient_id=list("1234"), site=list("xxzz"))
+    assert cli("evaluate", tmp_path / "m", test, "--json").json["same_group"] == 2
+    test = table("test.npz", patient_id=list("1234"))
+    assert "grouped by 'patient_id'" in cli("evaluate", tmp_path / "m", test).err
 
 
 def test_a_column_of_species_is_no_group(tmp_path):

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from whytree import limits
 from whytree.data.binary_tables import read_parquet, read_sheets
@@ -223,14 +223,3 @@ def csv_line(row: Iterable[object], separator: str = ",") -> str:
     # Python quotes a carriage return only if it is part of the line's end, as by default.
     csv.writer(line := io.StringIO(), delimiter=separator).writerow(map(_guard, row))
     return line.getvalue().removesuffix("\r\n") + "\n"
-
-
-class CsvWriter(NamedTuple):
-    stream: TextIO
-    separator: str = ","
-
-    def writerow(self, row: Iterable[object]) -> None:
-        self.stream.write(csv_line(row, self.separator))
-
-
-csv_writer = CsvWriter

@@ -8,7 +8,6 @@ from whytree import limits
 from whytree.errors import WhytreeError
 from whytree.files import PathLike
 
-_LIST_MARKER = re.compile(r"^\s*([-*+\u2022\u2013]|\(?\d{1,4}[.)])\s+")
 # Latin words have an accent here and there. Other scripts, and damaged UTF-8, have runs.
 _NOT_LATIN = re.compile(
     rb"[\x80-\xff]{3}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\xc2-\xc5][\x80-\xbf]"
@@ -45,11 +44,6 @@ def read_text(
     # Joined files have marks in the middle; old DOS tools end a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def without_list_marker(line: str) -> str:
-    """Return an item of a list without its bullet or number."""
-    return _LIST_MARKER.sub("", line)
 
 
 def _in_latin_code_page(raw: bytes) -> str | None:
