@@ -195,7 +195,7 @@ def test_light_commands_import_nothing_heavy(toy_model, toy_files):
 def test_the_bytes_do_not_depend_on_the_number_of_threads(fit, tmp_path, monkeypatch):
     contents = set()
     for threads in (1, 3):
-        monkeypatch.setattr("whytree.learn.threads.usable_cores", lambda count=threads: count)
+        monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
         with threadpool_limits(threads):
             fit()
         contents.add((tmp_path / "m.whytree").read_bytes())

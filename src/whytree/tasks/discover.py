@@ -26,7 +26,7 @@ from whytree.tasks.steps.edit_requests import place_of
 from whytree.tasks.steps.finishing import finished
 from whytree.tasks.steps.holdout import Trials
 from whytree.tasks.steps.problem import gather_for, task_as_fitted
-from whytree.tasks.steps.refit import as_tempered, measuring_change
+from whytree.tasks.steps.refit import Change, measured_change
 from whytree.tasks.steps.replay import Replay
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
 
@@ -79,7 +79,7 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
     if len(model.bank.unnamed) and not model.is_gated:
         warn("The model's unnamed directions are left out: new words take their place.")
 
-    def grown(start: Model, part: Task) -> tuple[Model, Model, list[Edit]]:
+    def grown(start: Model, part: Task) -> Change:
         """The model on its named concepts alone, then with the words, and the words' edits."""
         # Unnamed directions were fitted to these images, and would hide the gaps.
         if len(start.bank.unnamed) and not start.is_gated:
@@ -93,17 +93,14 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
             concept = searching.candidates.texts[row]
             edits.append(Edit("discover", concept, for_=under, **place_of(start, node)))
         replay = Replay(edits, start.bank, searching, None, settings)
-        return start, replay(start, part, searching), edits
+        return Change(start, replay(start, part, searching), edits)
 
-    with measuring_change(lambda made, part: grown(made, part)[:2], task, data) as wait:
-        _, larger, edits = grown(model, task)
-        trials = wait()
+    (_, larger, edits), trials = measured_change(grown, task, data)
     edits = [edit for edit in edits if edit.concept in larger.concepts]
     result = _result(model, larger, edits, task, trials)
     if not edits:
         return model, result | {"after": result["before"], "nec": [model.nec] * 2}
-    larger = with_edits(as_tempered(larger, model), edits)
-    return finished(larger, task, data, trials), result
+    return finished(with_edits(larger, edits), task, data, trials), result
 
 
 def _new_words(model: Model, data: TrainingSet, task: Task, settings: Settings) -> Candidates:

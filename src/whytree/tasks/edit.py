@@ -9,6 +9,7 @@ import numpy as np
 from whytree.arrays import without_directions
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, warn
+from whytree.learn.task import Task
 from whytree.measure.leaks import is_training_set
 from whytree.model.card import HeldOutFigures, recorded
 from whytree.model.edits import Edit
@@ -20,7 +21,7 @@ from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import EditRequests, resolved
 from whytree.tasks.steps.finishing import finished, unmeasured
 from whytree.tasks.steps.problem import task_as_fitted
-from whytree.tasks.steps.refit import as_tempered, measuring_change
+from whytree.tasks.steps.refit import Change, measured_change
 from whytree.tasks.steps.replay import Replay, dropped, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
 
@@ -87,10 +88,12 @@ def _refitted(model: Model, edits: list[Edit], data: TrainingSet) -> Edited:
                 raise WhytreeError(
                     f"{one.concept!r} was erased from this model. Edit the original instead."
                 )
-    with measuring_change(lambda made, part: (made, replay(made, part)), task, data) as wait:
-        refitted = as_tempered(replay(model, task, always_refit=True), model)
-        trials = wait()
-    result = finished(refitted, task, data, trials)
+
+    def edited(start: Model, part: Task) -> Change:
+        return Change(start, replay(start, part, always_refit=start is model), edits)
+
+    change, trials = measured_change(edited, task, data)
+    result = finished(change.after, task, data, trials)
     return Edited(result, edits, trials.figures("before"), trials.figures("after"))
 
 

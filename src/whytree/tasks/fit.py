@@ -11,7 +11,7 @@ from whytree.data.reading import read_images
 from whytree.encode.encoder import DEFAULT_BACKBONE, same_backbone
 from whytree.errors import note, warn
 from whytree.files import PathLike
-from whytree.learn.answering.subjects import unanswered_note
+from whytree.learn.answers import unanswered_note
 from whytree.learn.recipes import recipe_for, warn_about_unused
 from whytree.learn.task import Task
 from whytree.marks.table import MarksTable
@@ -26,7 +26,7 @@ from whytree.tasks.steps.changes import changes
 from whytree.tasks.steps.crops import with_crops
 from whytree.tasks.steps.finishing import finished
 from whytree.tasks.steps.given_tree import previous_tree
-from whytree.tasks.steps.holdout import measuring
+from whytree.tasks.steps.holdout import cross_validated
 from whytree.tasks.steps.problem import build_task, naming_encoder, task_as_fitted
 from whytree.tasks.steps.replay import Replay, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, training_set
@@ -100,22 +100,24 @@ def fit_task(  # OLD
     data = replace(data, settings=settings, previous=previous)
     edits = previous.card.edits if previous else ()
     replay = Replay.of_previous(task, data)
-    with measuring(lambda part: {"after": replay.fit(part)}, task, data) as trials:
-        model = replay.fit(task, previous_tree(previous, data) if previous and keep_tree else None)
-        held_out = trials()
+    tree = previous_tree(previous, data) if previous and keep_tree else None
+    model, trials = cross_validated(
+        lambda: replay.fit(task, tree), lambda part: {"after": replay.fit(part)}, task, data
+    )
     if settings.nodes and len(model.tree) not in (settings.nodes, 1):
         warn(f"The tree has {len(model.tree)} nodes, as {settings.nodes} do not fit these classes.")
+    further = task.further_candidates
     model = replace(
         model,
         tree=name_nodes(model.tree, task.classes, task.centroids, naming_encoder(data), settings),
         encoder=_encoder_record(data),
         struck_parts=(*(previous.struck_parts if previous else ()), *model.struck_parts),
         sources=tuple(source.to_keep() for source in task.candidates.origins),
-        further_sources=tuple(one.to_keep() for one in task.bank().origins) if task.bank else (),
+        further_sources=tuple(source.to_keep() for source in further.origins) if further else (),
     )
     counts = DataCounts(candidates=len(task.candidates))
     model = model.with_card(whytree=__version__, data=counts, edits=edits)
-    model = finished(with_nodes_renamed(model, edits), task, data, held_out)
+    model = finished(with_nodes_renamed(model, edits), task, data, trials)
     _point_to_teaching(model, task, settings)
     return with_crops(model, data.images, settings)
 

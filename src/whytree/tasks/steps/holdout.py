@@ -1,30 +1,33 @@
 """Accuracy and calibration from images that a fit has not seen."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, are_equal, class_counts
+from whytree.encode.streams import usable_cores
 from whytree.errors import quietly, warn
 from whytree.learn.probe import probe_model, yardstick
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
-from whytree.learn.threads import in_background, one_thread_each
+from whytree.learn.threads import one_thread_each
 from whytree.measure.accuracy import balanced_accuracy, interval
 from whytree.measure.calibration import best_temperature, calibration_error
 from whytree.measure.folds import group_folds
 from whytree.model.card import HeldOutFigures
 from whytree.model.coverage import HeldOutPredictions
-from whytree.model.decoding import Decoded, Decoding, decode
+from whytree.model.decoding import Decoded, decode
 from whytree.model.model import Model
 from whytree.progress import progress
 from whytree.settings import Settings
 from whytree.tasks.steps.training_set import TrainingSet
 
+Result = TypeVar("Result")
 Fit: TypeAlias = Callable[[Task], dict[str, Model]]
 """All that is done with a fold's training images: it gives the models to measure, by name."""
 
@@ -76,7 +79,6 @@ class Trials:
     """Each model's held-out answers, by its name. A linear probe's are under `probe`."""
 
     scheme: str
-    classes: tuple[str, ...]
     results: dict[str, HeldOut]
 
     def figures(self, name: str) -> HeldOutFigures | None:
@@ -84,9 +86,8 @@ class Trials:
         if (held := self.results.get(name)) is None:
             return None
         correct, probe = are_equal(held.answers, held.labels), self.results.get("probe")
-        counts = zip(
-            held.folds[0][1].labels, class_counts(held.labels, len(self.classes)), strict=False
-        )
+        model = held.folds[0][1]
+        counts = zip(model.labels, class_counts(held.labels, len(model.classes)), strict=False)
         return HeldOutFigures(
             scheme=self.scheme,
             images=len(correct),
@@ -102,51 +103,37 @@ class Trials:
         )
 
 
-@contextmanager
-def measuring(
-    fit: Fit,
-    task: Task,
-    data: TrainingSet,
-    settings: Settings | None = None,  # OLD
-) -> Iterator[Callable[[], Trials]]:
-    """Start fitting without each fold in turn, and yield a function that waits for the results.
+def cross_validated(
+    final_fit: Callable[[], Result], fit: Fit, task: Task, data: TrainingSet
+) -> tuple[Result, Trials]:
+    """Run the final fit and, beside it, `fit` without each fold in turn.
 
-    The final fit can run meanwhile. Every figure that whytree calls held out comes from here.
+    Every figure that whytree calls held out comes from here.
     """
-    settings = settings or data.settings
-    folds = held_out_folds(data, settings)
-    recipe, fits = recipe_for(settings), [fit]
-
-    def probed(part: Task) -> dict[str, Model]:
-        has_look = settings.tree.overall_look and recipe.reads("tree.overall_look", settings)
-        layer = part.probe(settings.probe.penalty) if has_look else yardstick(part, settings)
-        return {"probe": probe_model(part, layer)}
-
-    if settings.holdout.probe and settings.method != "probe":
-        fits.append(probed)
-    jobs = [partial(_trial, fits, task, held) for held in folds]
-    scheme = "val" if data.validation.any() else "split" if len(folds) == 1 else "cross-validation"
+    folds, cores = _folds(data), usable_cores()
     is_small = task.n_classes * (len(task.labels) + len(task.candidates)) <= _SIDE_BY_SIDE_UP_TO
+    pool, by_name = ThreadPoolExecutor(cores), defaultdict(list)
+    each = pool.map if is_small and cores > 1 else map
+    try:
+        with one_thread_each():
+            outcomes = each(partial(_trial, fit, task, data.settings), folds)
+            result = final_fit()
+            with progress("Measuring on held-out images", len(folds)) as advance:
+                for outcome in outcomes:
+                    for name, fold in outcome.items():
+                        by_name[name].append(fold)
+                    advance(1)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    scheme = "val" if data.validation.any() else "split" if len(folds) == 1 else "cross-validation"
+    calibrated = recipe_for(data.settings).calibrated
+    results = {name: _joined(own, task, calibrated) for name, own in by_name.items()}
+    return result, Trials(scheme, results)
 
-    def trials() -> Trials:
-        parts: dict[str, list[_Fold]] = {}
-        with progress("Measuring on held-out images", len(jobs)) as advance:
-            for outcome in outcomes:
-                for name, part in outcome.items():
-                    parts.setdefault(name, []).append(part)
-                advance(1)
-        return Trials(
-            scheme,
-            task.classes,
-            {name: _joined(own, task, recipe.calibrated) for name, own in parts.items()},
-        )
 
-    with one_thread_each(), in_background(jobs, side_by_side=is_small) as outcomes:
-        yield trials
-
-
-def held_out_folds(data: TrainingSet, settings: Settings) -> list[Bools]:
+def _folds(data: TrainingSet) -> list[Bools]:
     """The rows to hold out in turn: the data's own `val` split, or enough folds of whole groups."""
+    settings = data.settings
     if not settings.holdout.enabled:
         return []
     if data.validation.any():
@@ -166,14 +153,23 @@ def quietly_fitted(task: Task, settings: Settings) -> Model:
         return run_recipe(task, settings)
 
 
-def _trial(fits: Sequence[Fit], task: Task, held: Bools) -> dict[str, _Fold]:
-    """The fits share one task, and so its linear probe."""
+def _trial(fit: Fit, task: Task, settings: Settings, held: Bools) -> dict[str, _Fold]:
     part, unseen, rows = task.take(~held), task.features.take(held), np.flatnonzero(held)
-    return {
-        name: _Fold(rows, model, decode(model.at_temperature(1), unseen, Decoding()))
-        for fit in fits
-        for name, model in fit(part).items()
-    }
+    with quietly(), one_thread_each():
+        models = fit(part)
+        if settings.holdout.probe and settings.method != "probe":
+            models["probe"] = _probe(part, settings)
+        return {
+            name: _Fold(rows, model, decode(model.at_temperature(1), unseen))
+            for name, model in models.items()
+        }
+
+
+def _probe(task: Task, settings: Settings) -> Model:
+    """An overall look has fitted one on this task already."""
+    look = settings.tree.overall_look and recipe_for(settings).reads("tree.overall_look", settings)
+    layer = task.probe(settings.probe.penalty) if look else yardstick(task, settings)
+    return probe_model(task, layer)
 
 
 def _joined(folds: Sequence[_Fold], task: Task, calibrated: bool) -> HeldOut:

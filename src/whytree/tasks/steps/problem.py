@@ -1,10 +1,7 @@
 """From a training set to the `Task` that a recipe learns from, with its candidate concepts."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,19 +15,17 @@ from whytree.data.question import Question
 from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
 from whytree.errors import WhytreeError, warn
 from whytree.learn.hierarchy import build_tree
+from whytree.learn.parts.pictures import part_feature
 from whytree.learn.parts.previous import PreviousParts
-from whytree.learn.parts.sample import part_feature
 from whytree.learn.recipes import recipe_for
-from whytree.learn.task import Task
+from whytree.learn.task import Task, lazy_class_vectors
 from whytree.model.model import Model
 from whytree.model.sources import FILE, TYPED, Source
-from whytree.names import folded, readable
+from whytree.names import folded
 from whytree.settings import Settings
 from whytree.tasks.steps.classes import normal_class
 from whytree.tasks.steps.given_tree import taxonomy_tree
 from whytree.tasks.steps.training_set import TrainingSet
-
-Result = TypeVar("Result")
 
 
 class SourceError(WhytreeError):
@@ -82,9 +77,9 @@ def build_task(
             candidates = candidates.reworded(edit.concept, edit.reworded)
     if task.marks:
         candidates = _with_marked_concepts(candidates, task.marks.concepts, data)
-    further = recipe.further_sources(settings)
-    bank = _once(lambda: from_sources(further, further_held)) if further else None
-    return replace(task, candidates=candidates, bank=bank)
+    if further := recipe.further_sources(settings):
+        task = replace(task, further_candidates=from_sources(further, further_held))
+    return replace(task, candidates=candidates)
 
 
 def task_as_fitted(data: TrainingSet) -> Task:
@@ -126,7 +121,7 @@ def task_without_candidates(data: TrainingSet, settings: object = None) -> Task:
         labels=images.labels,
         classes=images.classes,
         candidates=Candidates((), np.empty((0, images.vectors.shape[1]), dtype=np.float32)),
-        class_vectors=_once(lambda: _class_prompts(images.classes, phrase_encoder(data))),
+        class_vectors=lazy_class_vectors(images.classes, phrase_encoder(data)),
         label_sets=images.label_sets,
         normal=normal_class(images, data.settings),
         taxonomy=taxonomy_tree(data),
@@ -134,7 +129,7 @@ def task_without_candidates(data: TrainingSet, settings: object = None) -> Task:
         groups=data.groups,
         keys=images.hashes or (),
         covered=data.covered,
-        searches=data.searches,
+        memo=data.memo,
     )
 
 
@@ -236,22 +231,6 @@ def _own_concepts(model: Model, data: TrainingSet) -> Candidates:
         Question(rivals) for rivals in model.bank.rivals if answers.issuperset(rivals)
     )
     return Candidates(names, rows, questions=questions)
-
-
-def _once(compute: Callable[[], Result]) -> Callable[[], Result]:
-    """Computed on first use, and only once although folds run side by side."""
-    lock, cached = threading.Lock(), cache(compute)
-
-    def result() -> Result:
-        with lock:
-            return cached()
-
-    return result
-
-
-def _class_prompts(classes: Sequence[str], encoder: Encoder) -> Floats:
-    """The classes as a zero-shot classifier sees them."""
-    return encoder.encode_texts([f"a photo of a {readable(name)}." for name in classes])
 
 
 def _concept_space(data: TrainingSet, encoder: Encoder) -> Floats:

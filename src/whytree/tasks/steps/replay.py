@@ -50,7 +50,7 @@ class Replay:
         self._known, self._settings = known, settings
         self._vectors = dict(zip(task.candidates.texts, task.candidates.vectors, strict=True))
         self._vectors |= known.phrases
-        self.parts = {part.names[0]: part for part in task.previous_parts.parts}
+        self.parts = task.previous_parts.by_name
         wanted = {one.concept for one in self._edits if one.action != "drop"} - self.parts.keys()
         if missing := sorted(wanted - self._vectors.keys()):
             if encoder is None:

@@ -15,10 +15,8 @@ from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.encoder import Encoder
 from whytree.encode.tiles import Tokens
 from whytree.errors import WhytreeError, note, quietly, warn
-from whytree.learn.parts.checking import too_few
 from whytree.learn.parts.covers import COVERED_PICTURES, with_random_covers
-from whytree.learn.parts.finding import CLICKS, LEAST_GROUPS
-from whytree.learn.parts.sample import Labelled, part_feature
+from whytree.learn.parts.pictures import CLICKS, LEAST_GROUPS, Pictures, part_feature
 from whytree.learn.parts.scale import scale_by_trial, scale_for_boxes
 from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
@@ -53,9 +51,9 @@ def tokens_for_parts(
     marks, named = (marks or Marks.none()).on(images), dict(images.features.named)
     classes = np.arange(len(images.classes))
     present = as_label_sets(images.targets, len(classes)) & (classes != normal)
-    data = Labelled.of(TokenGrids([]), present, groups=groups, keys=images.keys, seed=settings.seed)
+    data = Pictures.of(TokenGrids([]), present, groups=groups, keys=images.keys, seed=settings.seed)
     name = part_feature(named)
-    if len(too_few(data, LEAST_GROUPS)) == len(classes) and not (marks or name):
+    if not (data.labels_with_enough() or marks or name):
         note(
             f"Too few pictures to find a part of any class: that takes {LEAST_GROUPS} unrelated "
             f"ones of the class, and {LEAST_GROUPS} of others."
@@ -125,7 +123,7 @@ def _lessons(marks: Marks) -> set[tuple[str, bool]]:
 
 
 def _suited(
-    images: ImageSet, data: Labelled, marks: Marks, encoder: Encoder, tokens: Tokens
+    images: ImageSet, data: Pictures, marks: Marks, encoder: Encoder, tokens: Tokens
 ) -> Tokens:
     def at(scale: float) -> Tokens:
         return tokens if scale == now else replace(tokens, size=None, scale=scale)

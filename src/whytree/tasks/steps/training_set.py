@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from whytree.data.reading import read_inputs
 from whytree.encode.embed import encode
 from whytree.encode.encoder import Encoder, same_backbone
 from whytree.errors import WhytreeError
-from whytree.learn.parts.checking import Found
-from whytree.learn.parts.sample import part_feature
+from whytree.learn.parts.pictures import part_feature
 from whytree.learn.recipes import recipe_for
 from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
@@ -60,16 +59,15 @@ class TrainingSet:
     """It is slow to work out, and only a model that is to be saved needs it."""
     has_part_tokens: bool = False
     """Whether the scale for parts has been chosen on these images."""
-    searches: dict[object, Found] = field(default_factory=dict)
-    """As in `Task`. All the fits on these images share it, and `_covered` too."""
-    _covered: dict[str, Mapping[str, TokenGrids]] = field(default_factory=dict)
+    memo: dict[object, Any] = field(default_factory=dict)
+    """Slow work that all the fits on these images share."""
 
     @property
     def covered(self) -> Mapping[str, TokenGrids]:
         """As in `Task`, for the tokens in which parts are looked for."""
-        if (name := part_feature(self.images.features.named)) not in self._covered:
-            self._covered[name] = covered_tokens(self.images, self.encoder)
-        return self._covered[name]
+        if (name := part_feature(self.images.features.named)) not in self.memo:
+            self.memo[name] = covered_tokens(self.images, self.encoder)
+        return dict(self.memo[name])
 
     @property
     def known_encoder(self) -> Encoder | None:
