@@ -142,19 +142,16 @@ def _on_looking(figures: Figures) -> list[str]:
 def _on_decoys(figures: Figures, grade: Grade, *, is_checked: bool) -> str:
     if grade == "untested":
         return "The concepts could not be held against decoys."
-    words = "word and no parts" if figures.get("part_reasons") else "concept"
+    words = "word and no parts" if figures["part_reasons"] else "concept"
     carried = (
         f"offered a decoy beside each {words}, the method rested "
         f"{figures['decoy_reasons']:.0%} of its main reasons on decoys, where chance gives 50%."
     )
     if is_checked:
         return f"The decoy test counts for less: {carried}"
-    if figures.get("part_reasons") and grade == "noise":
-        return f"Warning: its words are no better than noise: {carried} Do not trust them."
     if grade == "noise":
-        return (
-            f"Warning: the concepts are no better than noise: {carried} Do not trust the reasons."
-        )
+        what = "its words" if figures["part_reasons"] else "the concepts"
+        return f"Warning: {what} are no better than noise: {carried} Do not trust them as reasons."
     fit = "better" if grade == "meaningful" else "only somewhat better"
     return (
         f"The concepts fit the images {fit} than nonsense does: {carried} That test can expose "
@@ -163,7 +160,7 @@ def _on_decoys(figures: Figures, grade: Grade, *, is_checked: bool) -> str:
 
 
 def _on_covering(figures: Figures) -> list[str]:
-    if (there := figures.get("seen_when_covered")) is None:
+    if (there := figures["seen_when_covered"]) is None:
         return []
     elsewhere = figures["seen_when_covered_elsewhere"]
     found = (
@@ -181,7 +178,7 @@ def _caveats(figures: Figures, truth: TruthGrade) -> list[str]:
             f"Only {marked:.0%} of the main reasons could be checked. They speak for the rest "
             "only if they were drawn at random."
         )
-    intervals, alone = figures["intervals"], figures.get("reasons_alone")
+    intervals, alone = figures["intervals"], figures["reasons_alone"]
     if drawn is not None and intervals.get("reasons_alone", intervals["accuracy"])[0] <= drawn:
         caveats.append(
             f"Blindly drawn phrases classify about as well ({drawn:.0%}), so accuracy is no "

@@ -110,8 +110,6 @@ def sharing_a_bar(
 
 def checked(held_out: HeldOutPredictions | None, coverage: float) -> HeldOutPredictions:
     """Refuse a level that these predictions cannot give even over all the classes together."""
-    if not 0 < coverage < 1:
-        raise WhytreeError(f"--coverage is {coverage:g}. Give a share between 0 and 1, like 0.95.")
     if held_out is None:
         raise WhytreeError(
             "--coverage needs held-out predictions, and this model holds none: it is from an older "

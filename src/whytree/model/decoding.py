@@ -12,17 +12,11 @@ from whytree.errors import WhytreeError
 from whytree.model.coverage import checked, class_bars, class_sets, set_name
 from whytree.model.model import Assumptions, Model
 from whytree.names import listed
+from whytree.settings import InferenceSettings
 
 
-@dataclass(frozen=True)
-class Decoding:
-    """How to walk the tree. `settings.InferenceSettings` describes the fields."""
-
-    beam: int | None = None
-    threshold: float | None = None
-    stop_below: float | None = None
-    coverage: float | None = None
-    reasons_only: bool = False
+class Decoding(InferenceSettings):
+    """How to walk the tree."""
 
     def of(self, model: Model) -> Model:
         """The model that answers."""
