@@ -98,9 +98,13 @@ def _twin(question: Question, decoys: Sequence[str]) -> Question:
     return replace(question, answers=tuple(decoys), wordings=tuple(wordings))
 
 
+def with_further(task: Task, candidates: Candidates) -> Task:
+    """A method with a second list of words must not find real ones there."""
+    return task if task.further_candidates is None else replace(task, further_candidates=candidates)
+
+
 def _with_candidates(task: Task, candidates: Candidates, marks: Marks | None) -> Task:
-    bank = None if task.bank is None else lambda: candidates
-    return replace(task, candidates=candidates, bank=bank, marks=marks)
+    return replace(with_further(task, candidates), candidates=candidates, marks=marks)
 
 
 def _marks_on(marks: Marks, names: Mapping[str, str]) -> Marks | None:
