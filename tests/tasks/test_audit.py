@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 import toy
 
-from whytree.data.embeddings import read_embeddings
+
+def meaningless(path, texts, seed):
+    vectors = np.random.default_rng(seed).normal(size=(len(texts), toy.WIDTH))
+    np.savez(path, embeddings=np.float32(vectors), texts=texts, backbone=toy.BACKBONE)
+    return path
 
 
 def nonsense(path, name, count, seed):
-    vectors = toy.unit_rows(np.random.default_rng(seed).normal(size=(count, toy.WIDTH)))
-    texts = tuple(f"{name} {number}" for number in range(count))
-    toy.written(
-        path, toy.phrases()._replace(vectors=vectors, names=texts, labels=np.full(count, -1))
-    )
-    return path
+    return meaningless(path, [f"{name} {number}" for number in range(count)], seed)
 
 
 @pytest.fixture
@@ -109,8 +108,7 @@ def test_unrelated_concepts_are_called_noise(audit, fitted, tmp_path):
 
 def test_taught_concepts_are_held_against_shuffled_marks(audit, fitted, tmp_path):
     """The phrases' vectors mean nothing here, so only the marks can classify."""
-    jargon = nonsense(tmp_path / "jargon.npz", "jargon", len(toy.TRUE_PHRASES), seed=6)
-    toy.written(jargon, read_embeddings(jargon)._replace(names=tuple(toy.TRUE_PHRASES)))
+    jargon = meaningless(tmp_path / "jargon.npz", toy.TRUE_PHRASES, seed=6)
     marks = table(tmp_path / "marks.csv", toy.images().ids, has_trait)
     model = fitted("--marks", marks, "--set", "holdout.enabled=true", concepts=jargon)
     result = audit(model, "--resamples", 0, "--json").json
@@ -145,9 +143,10 @@ def test_changed_concepts_are_pointed_out(audit, toy_model, tmp_path):
     other = nonsense(tmp_path / "other.npz", "jargon", 30, seed=6)
     outcome = audit(toy_model, "--concepts", other, "--resamples", 0, "--anec", "--json")
     assert "not the ones that the model was fitted from" in outcome.err
-    assert outcome.json["anec_mean"] == pytest.approx(
-        np.mean(list(outcome.json["by_nec"].values()))
-    )
+    by_nec = outcome.json["by_nec"]
+    assert list(by_nec) == ["5", "10", "15", "20", "25", "30"]
+    assert outcome.json["anec_5"] == by_nec["5"]
+    assert outcome.json["anec_mean"] == pytest.approx(np.mean(list(by_nec.values())))
 
 
 def test_a_right_model_is_not_noise_where_one_class_is_nearly_all(audit, toy_model, tmp_path):

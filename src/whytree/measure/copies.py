@@ -139,10 +139,3 @@ def _linked(groups: Ints, ours: Ints, theirs: Ints) -> Ints:
 
     links = coo_array((np.ones(len(ours)), (groups[ours], groups[theirs])), (len(groups),) * 2)
     return numbered(connected_components(links, directed=False)[1][groups].tolist())
-
-
-# Old names.
-def group_folds(labels: Ints, groups: Ints, holdout: object, seed: int) -> list[Bools]:
-    from importlib import import_module
-
-    return list(import_module("whytree.measure.folds").group_folds(labels, groups, holdout, seed))

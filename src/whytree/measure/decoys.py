@@ -14,7 +14,7 @@ from whytree.arrays import Floats
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import captions_of
 from whytree.data.question import Question
-from whytree.learn.answering.subjects import on_subject
+from whytree.learn.answers import on_subject
 from whytree.learn.task import Task
 from whytree.marks.marks import Marks
 from whytree.names import folded

@@ -88,7 +88,7 @@ def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
         )
     plain = None if thumbnails is None else next(outlines(thumbnails, views(thorough=False)))
     record = Provenance.of(images.vectors, images.keys, images.groups, plain)
-    return groups, counts, replace(record, prints=signatures, alike_are_copies=alike_are_copies)
+    return groups, counts, replace(record, signatures=signatures, alike_are_copies=alike_are_copies)
 
 
 def unseen_validation(validation: Bools, groups: Ints) -> Bools:
@@ -124,7 +124,7 @@ def _training_groups(data: ImageSet) -> Sequence[str | None]:
 def _are_copies(provenance: Provenance, images: ImageSet) -> Bools:
     """Pixels decide where both sides have them: an encoder may not see a small defect."""
     alike = np.zeros(len(images), dtype=bool)
-    if not images.sources or provenance.prints is None:
+    if not images.sources or provenance.signatures is None:
         alike = provenance.has_vectors(images.vectors, or_near=provenance.alike_are_copies)
     if not images.sources or provenance.outlines is None:
         return alike
@@ -133,9 +133,9 @@ def _are_copies(provenance: Provenance, images: ImageSet) -> Bools:
         maps = views(thorough=len(images) * len(provenance.outlines) <= _THOROUGH_UP_TO_PAIRS)
         # Either picture may be the cropped one.
         alike |= provenance.has_outlines(outlines(thumbnails, with_inverses(maps)))
-    if provenance.prints is None:
+    if provenance.signatures is None:
         return alike
-    found = matches(signatures, provenance.prints)
+    found = matches(signatures, provenance.signatures)
     return found.is_copy | (alike & ~found.is_changed)
 
 

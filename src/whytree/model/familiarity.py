@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints, class_means, unit_rows
+from whytree.arrays import Bools, Floats, Ints, class_means, principal_axes, unit_rows
 from whytree.model.kinds.base import Graph
 
 _FOLDS = 5
@@ -216,19 +216,10 @@ def _even_sample(labels: Ints, count: int) -> Ints:
 
 def _damping(residuals: Floats, degrees_of_freedom: int) -> Floats:
     """Rows that shrink the largest principal components to the size of the next one."""
-    from scipy.linalg import eigh  # NumPy's works in double precision, at half the speed.
-
-    count = min(_MOST_DAMPED, degrees_of_freedom // 4, residuals.shape[1] // 4)
-    wide = len(residuals) < residuals.shape[1]  # the smaller Gram matrix is quicker to decompose
-    gram = residuals @ residuals.T if wide else residuals.T @ residuals
-    variances, axes = eigh(gram, driver="evd")
-    variances, axes = variances[::-1], axes.T[::-1]
-    count = min(count, int((variances > 1e-4 * variances[0] + 1e-9).sum()) - 1)
-    if count < 1:
-        return residuals[:0].astype(np.float16)
-    directions = unit_rows(axes[:count] @ residuals if wide else axes[:count])
-    removed = 1 - np.sqrt(variances[count] / variances[:count])
-    return np.asarray(directions * np.sqrt(removed)[:, None], dtype=np.float16)
+    most = min(_MOST_DAMPED, degrees_of_freedom // 4, residuals.shape[1] // 4)
+    axes, variances = principal_axes(residuals, most + 1)
+    removed = 1 - np.sqrt(variances[-1:] / variances[:-1])
+    return np.asarray(axes[:-1] * np.sqrt(removed)[:, None], dtype=np.float16)
 
 
 def _placed(vectors: Floats, centre: Floats, damping: Floats) -> Floats:

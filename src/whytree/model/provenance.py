@@ -43,8 +43,8 @@ class Provenance:
     """By this a machine knows whether it has that key."""
     hashes: NDArray[np.uint64] | None = None
     """A digest of each image's content key."""
-    prints: Floats | None = None
-    """(images, 39): each picture's `measure.signatures`."""
+    signatures: Floats | None = None
+    """(images, 39): a few sums over each picture, as in `measure.signatures`."""
     alike_are_copies: bool = True
     """False where training images that look alike are often of different classes."""
 
@@ -53,7 +53,10 @@ class Provenance:
             raise ValueError("the sketches of the training images are damaged")
         if self.projection.shape != (*self.centre.shape, self.sketches.shape[1]):
             raise ValueError("the sketches of the training images do not fit their projection")
-        for table, width, kind in ((self.outlines, 32, np.uint8), (self.prints, 39, np.float32)):
+        for table, width, kind in (
+            (self.outlines, 32, np.uint8),
+            (self.signatures, 39, np.float32),
+        ):
             if table is not None and (table.shape[1:] != (width,) or table.dtype != kind):
                 raise ValueError("the hashes of the training images are damaged")
 
@@ -65,7 +68,7 @@ class Provenance:
         groups: Sequence[str | None] = (),
         outlines: Floats | None = None,
     ) -> Self:
-        """`measure.leaks.examined` makes the outlines, and adds the prints."""
+        """`measure.leaks.examined` makes the outlines, and adds the signatures."""
         signs = np.random.default_rng(0).choice([-1, 1], (vectors.shape[1], _SKETCH_WIDTH))
         centre, projection = vectors.mean(axis=0), signs.astype(np.int8)
         projected = _projected(vectors, centre, projection)

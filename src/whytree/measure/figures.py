@@ -1,5 +1,0 @@
-"""Old name."""
-
-from typing import Any, TypeAlias
-
-Evaluation: TypeAlias = Any
