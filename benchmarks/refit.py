@@ -11,6 +11,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,18 +21,19 @@ from whytree.marks.table import read_marks
 from whytree.measure.controls import probe_settings
 from whytree.model.model import Model
 from whytree.settings import Settings
-from whytree.tasks.fit import fit_task, read_for_fit
-from whytree.tasks.steps.problem import build_task
-from whytree.tasks.teach import Teaching
-from whytree.tasks.teaching.history import Action, Change, History
-from whytree.web.teaching import GRID
+from whytree.tasks.fit import fit_on, read_for_fit
+from whytree.tasks.teaching.history import Action, History
+from whytree.tasks.teaching.marks_file import MarksFile
+from whytree.tasks.teaching.questions import GRID, teaching_grid
+from whytree.tasks.teaching.refitter import Refitter
+from whytree.tasks.teaching.snapshot import Snapshot
 
 GRIDS_IN_A_ROUND = 6
 
 
-def probe(teaching: Teaching, settings: Settings) -> Model:
+def probe(refitter: Refitter, settings: Settings) -> Model:
     own = probe_settings(settings)
-    return fit_task(build_task(teaching.training, own), teaching.training, own, None)
+    return fit_on(replace(refitter.training, settings=own, previous=None, marks=None))
 
 
 def timed(work: Callable[[], Model]) -> tuple[float, Model]:
@@ -51,24 +53,25 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, quietly():
         history = History(Path(folder, "history.jsonl"), afresh=True)
         images = read_for_fit(options.data, settings, None)
-        teaching = Teaching(images, Path(folder, "marks.csv"), history, settings, None)
-        teaching.encode()
-        book, images = teaching.book, teaching.training.images
+        table = Path(folder, "marks.csv")
+        refitter = Refitter(images, settings, None, read_marks(table, missing_ok=True))
+        marks_file = MarksFile(table, refitter.pictures, history, None)
+        images = refitter.training.images
         known = match(read_marks(options.marks), images).on(images)
         says_yes = dict(zip(known.concepts, known.values.T > 0.5, strict=True))
-        model, ratios = teaching.up_to_date(None, book.table), []
+        model, ratios = refitter.first_model(None, marks_file.table), []
         print("marks  next grid  refit  probe  ratio  held-out accuracy")
         for number in range(1, options.rounds + 1):
             start = time.process_time()
             for _ in range(GRIDS_IN_A_ROUND):
-                cells = (
-                    Change(images.keys[row], concept, "", "yes" if says_yes[concept][row] else "no")
-                    for row, concept, *_ in teaching.questions(model, GRID)
+                answers = (
+                    one._replace(answer="yes" if says_yes[one.concept][one.picture] else "no")
+                    for one in teaching_grid(Snapshot(model, refitter, marks_file))
                 )
-                book.take(Action(cells=tuple(cells)))
+                marks_file.take(Action(cells=marks_file.changes(answers)))
             grid = (time.process_time() - start) / GRIDS_IN_A_ROUND
-            refit, model = timed(partial(teaching.up_to_date, model, book.table))
-            plain, _ = timed(partial(probe, teaching, settings))
+            refit, model = timed(partial(refitter.refitted, model, marks_file.table))
+            plain, _ = timed(partial(probe, refitter, settings))
             ratios.append(refit / plain)
             print(
                 f"{number * GRIDS_IN_A_ROUND * GRID:5}  {grid:8.2f}s  {refit:4.2f}s  {plain:4.2f}s"

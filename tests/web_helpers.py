@@ -2,23 +2,25 @@
 
 import csv
 import http.client
+import io
 import json
+import re
 import subprocess
 import sys
-import threading
+import tempfile
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
+import uvicorn
 from PIL import Image, ImageDraw
 
-from whytree.settings import Settings
-from whytree.web.access import Access
-from whytree.web.running import Server, listening
-from whytree.web.session import Files, Session
-from whytree.web.teaching import teaching_app
+from whytree.cli.main import main
 
 SIDES = {"disc": 60, "square": 4, "triangle": 3}
 CONCEPTS = {
@@ -165,33 +167,40 @@ class Client:
 
 
 @contextmanager
-def in_thread(app, access):
-    """Serve an application from this process, on a free port of loopback."""
-    with listening("127.0.0.1", 0) as listener:
-        server, started = Server(app), threading.Event()
-        thread = threading.Thread(target=server.serve_on, args=(listener, started.set))
-        thread.start()
+def in_thread(*arguments):
+    """Run a server's command in this process, which spares each test the imports."""
+    servers, printed, run = [], io.StringIO(), uvicorn.Server.run
+
+    def noting(server, sockets):
+        servers.append(server)
+        run(server, sockets)
+
+    with ThreadPoolExecutor(1) as thread:
+        with patch.object(uvicorn.Server, "run", noting), redirect_stdout(printed):
+            ending = thread.submit(main, [*map(str, arguments), "--port", "0"])
+            until(lambda: servers or ending.done())
+        assert servers, ending.exception()
         try:
-            assert started.wait(60)
-            query = f"?token={access.token}" if access.token else ""
-            yield Client(f"http://127.0.0.1:{listener.getsockname()[1]}/{query}")
+            yield Client(re.search(r"http://\S+", printed.getvalue())[0])
         finally:
-            server.stop()
-            thread.join()
+            servers[0].should_exit = True
+    assert ending.exception().args in [(0,), (None,)]
+
+
+def serving(model_file, *flags):
+    return in_thread("serve", model_file, *flags)
 
 
 @contextmanager
 def teaching(data, model_file, **settings):
-    """The teaching app in this process, which spares each test the imports."""
-    session = Session(data, Files.beside(model_file, None), Settings(**settings))
-    access = Access.on("127.0.0.1", always_token=True)
-    with (
-        session.learner.running(lambda: None),
-        in_thread(teaching_app(session, access), access) as client,
-    ):
-        client.model_file = model_file
-        client.settled()
-        yield client
+    """The teaching app, once it has a model."""
+    with tempfile.TemporaryDirectory() as folder:
+        (config := Path(folder, "settings.yaml")).write_text(json.dumps(settings))
+        flags = "-o", model_file, "--no-browser", "--config", config
+        with in_thread("teach", data, *flags) as client:
+            client.model_file = model_file
+            client.settled()
+            yield client
 
 
 @contextmanager

@@ -3,20 +3,16 @@
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 
 import matplotlib
 import numpy as np
 import pytest
 import toy
 from matplotlib import font_manager
-from toy_models import toy_model
-
-from whytree.model.file import save_model
 
 
 @pytest.fixture
-def draw(cli, tmp_path, monkeypatch):
+def draw(cli, toy_model, tmp_path, monkeypatch):
     """Explain an image of a class of this name. Returns what was said, and the title's contours."""
     # Matplotlib's list, as it is when the machine's fonts were installed after it was made.
     listed = font_manager.fontManager.ttflist
@@ -25,8 +21,8 @@ def draw(cli, tmp_path, monkeypatch):
     image = toy.written(tmp_path / "one.npz", toy.images().take(np.array([0])))
 
     def figure_of(name):
-        model = toy_model()
-        save_model(replace(model, classes=(name, *model.classes[1:])), tmp_path / "m.whytree")
+        (tmp_path / "m.whytree").unlink(missing_ok=True)
+        cli("edit", toy_model, "--rename", f"cat={name}", "-o", tmp_path / "m.whytree")
         said = cli("explain", tmp_path / "m.whytree", image, "-o", tmp_path / "figure.svg").err
         svg = (tmp_path / "figure.svg").read_text("utf-8")
         outline = re.search(r'id="text_1">\s*<path d="([^"]+)"', svg)[1]

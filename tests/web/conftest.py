@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 from tiny_encoders import tiny_clip
 from web_helpers import CONCEPTS, draw_shapes, draw_tiles, teaching
 
+from whytree import ConceptFlowClassifier
+
 ONE_FOLD = {"share": 0.34, "enough": 1}
 
 
@@ -36,6 +38,15 @@ def tiles(tmp_path_factory):
     settings = {"encoder": {"backbone": str(folder / "encoder")}, "normal": "good"}
     settings["holdout"] = ONE_FOLD
     return draw_tiles(folder / "tiles"), settings | {"concepts": [str(folder / "words.txt")]}
+
+
+@pytest.fixture(scope="session")
+def light_model(shapes, tmp_path_factory):
+    """With an encoder that loads at once, for tests that start servers of their own."""
+    folder = tmp_path_factory.mktemp("light")
+    probe = ConceptFlowClassifier(method="probe", backbone=tiny_clip(folder / "encoder"))
+    probe.fit(shapes / "test").save(folder / "<i>m")
+    return folder / "<i>m"
 
 
 @pytest.fixture

@@ -175,6 +175,7 @@ def test_an_answer_is_covered_denied_and_relabelled(tiles, tmp_path, visit, cli,
         expect(page.locator(".denial")).to_contain_text("A test picture teaches nothing")
         expect(reason).to_have_count(0)
         expect(page.locator("#learned")).to_have_text("Nothing else changed.")
+        expect(page.locator(".denial").get_by_role("button", name="Put back")).to_be_focused()
         page.keyboard.press("u")
         expect(reason).to_have_count(1)
 

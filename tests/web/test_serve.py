@@ -3,18 +3,14 @@
 import select
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastapi import Request
 from pictures import encoded
 from PIL import Image
 from playwright.sync_api import expect
-from web_helpers import command, in_thread, multipart, until
-
-from whytree.web import guard
-from whytree.web.access import Access
-from whytree.web.site import new_site
+from web_helpers import command, multipart, serving, until
 
 QUEUE = 3
 
@@ -119,28 +115,30 @@ def test_slow_uploads_keep_nobody_waiting(server, photos):
         connection.close()
 
 
-def test_slow_uploads_are_bounded_in_time_and_in_all(monkeypatch):
-    monkeypatch.setattr(guard, "_SECONDS_FOR_A_STALLED_UPLOAD", 2)
-    monkeypatch.setattr(guard, "_MEGABYTES_OF_ALL_REQUESTS", 1)
-    access = Access.on("127.0.0.1")
-    app = new_site("serve", "m", access)
-
-    @app.post("/")
-    async def length(request: Request):
-        return len(await request.body())
-
-    def begun(size):
-        connection = client.connection()
-        connection.request("POST", "/", bytes(size), {"Content-Length": 2**21})
+def test_slow_uploads_are_bounded_in_time_and_in_all(light_model, monkeypatch):
+    def begun(megabytes):
+        body, headers = multipart(("a.png", bytes(megabytes * 2**20)))
+        connection = server.connection()
+        connection.request("POST", "/predict", body[:-9], headers | {"Content-Length": len(body)})
         return connection
 
-    with in_thread(app, access) as client:
-        large = begun(700_000)
-        until(lambda: client.call("/", bytes(700_000)).status == 503)
-        large.close()
-        until(lambda: client.call("/", bytes(700_000)).status == 200)
-        dripping = begun(1)
-        until(lambda: select.select([dripping.sock], [], [], 0)[0] or dripping.send(b"."))
+    def status():
+        return server.upload("/predict", ("a.txt", bytes(20 * 2**20))).status
+
+    with serving(light_model) as server:
+        large = [begun(31) for _ in range(16)]
+        until(lambda: status() == 503)
+        for connection in large:
+            connection.close()
+        until(lambda: status() == 415)
+
+        # Each byte comes a few seconds after the last, so it never stalls for long.
+        dripping, now, skipped = begun(0), time.monotonic, []
+        monkeypatch.setattr(time, "monotonic", lambda: now() + sum(skipped))
+        while not select.select([dripping.sock], [], [], 0.2)[0]:
+            assert sum(skipped) < 30
+            skipped.append(4)
+            dripping.send(b".")
         assert dripping.getresponse().status == 408
 
 

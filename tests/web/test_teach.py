@@ -240,12 +240,12 @@ def test_truth_counts_the_random_checks_alone(shapes, model_file, folder):
 def test_one_no_takes_a_reason_off_that_picture_and_not_off_all(shapes, model_file):
     with teaching(shapes, model_file) as client:
         concept = client.get("details/0")["seen"][0]
-        others = {one["picture"] for one in client.post("sightings", concept=concept, count=24)}
+        others = {one["picture"] for one in client.post("detections", concept=concept, count=24)}
         client.act(marks=[{"picture": 0, "concept": concept, "answer": "no"}])
         assert concept in settled_model(client).concepts
         details = client.get("details/0")
         assert concept not in {*details["seen"]} - {*details["denied"]}
-        still = {one["picture"] for one in client.post("sightings", concept=concept, count=24)}
+        still = {one["picture"] for one in client.post("detections", concept=concept, count=24)}
         assert len(still & others) > len(others) / 2
 
 

@@ -9,7 +9,7 @@ from whytree.cli import options
 from whytree.cli.setting_flags import ENCODER, with_settings
 
 
-@with_settings(*ENCODER, "no_cache", "strict")
+@with_settings(*ENCODER, "no_cache", "strict", "coverage")
 def report(
     model_file: options.ModelFile,
     data: Annotated[
@@ -31,7 +31,6 @@ def report(
     training: options.CropsFrom = None,
     no_crops: options.NoCrops = False,
     marks: options.Marks = None,
-    coverage: options.Coverage = None,
     *,
     settings: "options.Settings",
 ) -> None:
@@ -43,11 +42,10 @@ def report(
     task.report(
         fitted,
         fitted.read_any(data),
-        output,
+        output=output,
         audit=audit,
         heat_maps=heat_maps,
         marks=options.marks_in(marks),
-        coverage=coverage,
         crops=not no_crops,
         training=fitted.read_any(training) if training else None,
     )

@@ -30,8 +30,8 @@ def serve(
     from whytree.settings.parsing import updated
     from whytree.tasks.steps.crops import galleries
     from whytree.web.access import Access
-    from whytree.web.running import Server, listening
-    from whytree.web.serving import serving_app
+    from whytree.web.serve import serving_app
+    from whytree.web.server import Server, listen
 
     access = Access.on(host, token, allow_host or ())
     # Uploads are not the user's own data, and their vectors would fill the cache without end.
@@ -41,7 +41,7 @@ def serve(
         note("The page shows crops of training pictures. --no-crops leaves them out.")
     # After each image's small products, BLAS threads would spin on the cores of the encoder.
     # `one_thread_each` would not do, as it also limits an encoder that runs on torch.
-    with threadpool_limits(1, user_api="blas"), listening(access.host, port) as listener:
+    with threadpool_limits(1, user_api="blas"), listen(host, port) as listener:
         server = Server(serving_app(fitted, access, queue, shown))
-        address = access.address(listener.getsockname()[1])
-        server.serve_on(listener, lambda: print(f"Serving at {address}", flush=True))
+        print(f"Serving at {access.address(listener.getsockname()[1])}", flush=True)
+        server.run([listener])

@@ -38,26 +38,23 @@ def teach(
 
     from whytree.files import check_unlocked, locked
     from whytree.tasks.save import TAUGHT_NOW
+    from whytree.tasks.teach import Files, Session
     from whytree.web.access import Access
-    from whytree.web.running import Server, listening_as_before
-    from whytree.web.session import Files, Session
-    from whytree.web.teaching import teaching_app
+    from whytree.web.server import Server, listen_as_before
+    from whytree.web.teach import teaching_app
 
-    access = Access.on(host, token, allow_host or (), always_token=True)
     check_unlocked(output, TAUGHT_NOW)
     session = Session(data, Files.beside(output, marks or settings.marks), settings)
-    place = listening_as_before(output, access, port, keep_token=token is None)
-    with locked(output, 0, TAUGHT_NOW), place as (listener, access):
+    listener, last_token = listen_as_before(output, host, port)
+    with listener, locked(output, 0, TAUGHT_NOW):
+        access = Access.on(host, last_token if token is None else token, allow_host or ())
         server = Server(teaching_app(session, access))
         address = access.address(listener.getsockname()[1])
-
-        def announce() -> None:
-            print(f"Teaching at {address}\nAnswers are saved as you go. Ctrl-C stops.", flush=True)
-            if not no_browser:  # On a thread, as some browsers return only when they are closed.
-                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-
+        print(f"Teaching at {address}\nAnswers are saved as you go. Ctrl-C stops.", flush=True)
+        if not no_browser:  # On a thread, as some browsers return only when they are closed.
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         stop_soon = threading.Timer(_SECONDS_FOR_THE_PAGE_TO_SHOW_A_FAILURE, server.stop)
-        with session.learner.running(on_failure=stop_soon.start):
-            server.serve_on(listener, announce)
-    if session.learner.is_ready:
+        with session.running(on_failure=stop_soon.start):
+            server.run([listener])
+    if session.is_ready:
         print(f"Saved {output}. Run the same command to carry on.")

@@ -1,24 +1,22 @@
 """One HTML page about a model and some images, labelled or not."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import ValidationError
 
-from whytree.arrays import class_counts
-from whytree.data.documents import read_document
+from whytree.data.documents import read_json
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
-from whytree.measure.leaks import Overlap, overlap, say_what_was_seen
+from whytree.measure.leaks import overlap
 from whytree.model.decoding import Decoding
 from whytree.model.explaining import explain
 from whytree.model.explanation import Locations
@@ -26,13 +24,15 @@ from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.names import listed, match_names
 from whytree.progress import progress
-from whytree.tasks.evaluate import measured
+from whytree.tasks.evaluate import evaluation, truth_figures
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.crops import galleries
-from whytree.tasks.steps.truth import truth_figures
 from whytree.tasks.steps.where import features_to_locate, locate
-from whytree.views.report.contents import AuditSummary, ReportContents
+from whytree.views.report.answers import answers_for, figures, handover_level
+from whytree.views.report.card import AuditSummary, model_card
+from whytree.views.report.model_data import model_data
 from whytree.views.report.page import render_report
+from whytree.views.report.sample import sample_data, thumbnails_that_fit
 
 _TESTED_IMAGES = 24
 """Each takes up to four passes of the encoder."""
@@ -42,13 +42,13 @@ def report(
     fitted: FittedModel,
     images: ImageSet,
     output: PathLike,
-    *,
-    audit: PathLike | Mapping[str, Any] | None = None,
-    heat_maps: int | None = None,
-    marks: MarksTable | None = None,
-    coverage: float | None = None,
-    crops: bool = True,
     training: ImageSet | None = None,
+    *,
+    coverage: float | None = None,
+    audit: PathLike | Mapping[str, Any] | None = None,
+    marks: MarksTable | None = None,
+    heat_maps: int | None = None,
+    crops: bool = True,
 ) -> None:
     """Write the page about the split that is there to be measured.
 
@@ -58,73 +58,66 @@ def report(
     """
     model, inputs = fitted.model, (fitted.path, images.origin, audit, marks and marks.path)
     check_writable(output, [one for one in inputs if isinstance(one, str | os.PathLike)], "report")
-    summary = None if audit is None else _checked_audit(audit, model)
-    fitted.decoding(coverage)
+    audited = None if audit is None else _checked_audit(audit, model)
+    level = handover_level(model, fitted.decoding(coverage).coverage)
     whole, images = images, fitted.to_measure(images)
-    seen = overlap(model, images, whole)
-    matched = images.relabelled(model.classes)
-    limit = _TESTED_IMAGES if heat_maps is None else heat_maps
-    cache = fitted.settings.encoder.cache
-    contents = ReportContents(
-        images,
-        audit=summary,
-        locate=None if images.sources is None else partial(_locations, fitted, images, limit),
-        coverage=coverage,
-        truth=None if marks is None else truth_figures(model, matched, marks),
-        seen=seen,
-        galleries=galleries(model, training or whole, cache=cache) if crops else {},
-        marks=None if marks is None else match(marks, images).on(images),
+    seen, labelled = overlap(model, images, whole), images.relabelled(model.classes)
+    truth = {} if marks is None else truth_figures(model, labelled, marks)
+    matches = zip(
+        present := images.classes_present, match_names(present, model.classes), strict=True
     )
-    if contents.galleries:
-        note("The page holds crops of training pictures. --no-crops leaves them out.")
-    contents = replace(contents, measured=_measured(model, images, seen, contents.level(model)))
-    path = Path(fitted.path or "model.whytree")
-    saved = date.fromtimestamp(path.stat().st_mtime) if fitted.path and path.exists() else None
-    write_atomically(output, render_report(model, contents, path.name, saved))
-
-
-def _measured(
-    model: Model, images: ImageSet, seen: Overlap, coverage: float | None
-) -> dict[str, Any] | None:
-    """As `evaluate` measures it, but that images without a label are no fault."""
-    matched, present = images.relabelled(model.classes), images.classes_present
-    matches = zip(present, match_names(present, model.classes), strict=True)
     if unknown := [name for name, label in matches if label < 0]:
         warn(f"{images.origin}: the model has no class {listed(unknown, 6)}; shown without it.")
-    if not (known := matched.labels >= 0).any():
-        return None
-    labelled, own = matched.take(known), Overlap(seen.trained_on[known], seen.same_group[known])
-    say_what_was_seen(own, labelled)
-    test, counted = (
-        labelled.take(own.fair),
-        Overlap(own.trained_on[own.fair], own.same_group[own.fair]),
-    )
-    figures = measured(model, test, Decoding(coverage=coverage)) | counted.counts()
-    return figures | {"counts": class_counts(test.targets, len(model.classes))}
+    cache = fitted.settings.encoder.cache
+    shown_crops = galleries(model, training or whole, cache=cache) if crops else {}
+    if shown_crops:
+        note("The page holds crops of training pictures. --no-crops leaves them out.")
+
+    path = Path(fitted.path or "model.whytree")
+    known, measured = labelled.labels >= 0, None
+    if known.any():
+        measured = evaluation(
+            model, labelled.take(known), seen.take(known), Decoding(coverage=level)
+        )
+    card = model_card(model, level, truth, audited) | {
+        "measured": measured,
+        "unknown": Counter(filter(None, images.take(~known).label_names)).most_common(),
+        "skipped": len(images.skipped),
+        "saved": fitted.path and path.exists() and date.fromtimestamp(path.stat().st_mtime),
+    }
+    own_marks = None if marks is None else match(marks, images).on(images)
+    answers = answers_for(model, images, level, seen=seen, marks=own_marks)
+    data = {
+        "model": model_data(model, shown_crops),
+        "modelFile": path.name,
+        "figures": figures(model, answers),
+        "checked": truth.get("truth_by_concept", {}),
+    }
+    thumbnails = thumbnails_that_fit(model, images, answers, beside=data)
+    limit = _TESTED_IMAGES if heat_maps is None else heat_maps
+    locations = _locations(fitted, images, [*thumbnails], limit) if images.sources else {}
+    data |= sample_data(model, images, answers, thumbnails, locations)
+    write_atomically(output, render_report(model, data, card))
 
 
 def _locations(
-    fitted: FittedModel, images: ImageSet, limit: int, rows: Sequence[int]
+    fitted: FittedModel, images: ImageSet, rows: Sequence[int], limit: int
 ) -> dict[int, Locations]:
-    """Parts, found or clicked, are located in all the rows, as that costs next to nothing."""
-    found = {}
-    has_parts = any(isinstance(block, Parts) for block in fitted.model.bank.blocks)
-    rows = rows if has_parts else rows[:limit]
+    """Words are tested in the first rows. Parts are located in all, for next to nothing."""
+    model, found = fitted.model, {}
+    if not any(isinstance(block, Parts) for block in model.bank.blocks):
+        rows = rows[:limit]
     with progress("Finding the reasons' places", len(rows)) as advance:
         for rank, row in enumerate(rows):
-            image = images.take(np.array([row]))
-            (one,) = explain(fitted.model, image.features, image.ids)
+            image = images.take(slice(row, row + 1))
+            (one,) = explain(model, image.features, image.ids)
             main = [reason.concept for reason in one.main_reasons()]
-            if rank < limit and (also := features_to_locate(fitted.model.bank.keeping(main))):
+            if rank < limit and (also := features_to_locate(model.bank.keeping(main))):
                 image = fitted.encode(image, also)
             if places := locate(fitted, image, one, parts_only=rank >= limit, main_only=True):
                 # The normal class has no reasons, so it shows whatever signs are seen.
-                boxes = {
-                    name: places.boxes[name]
-                    for name in main or places.boxes
-                    if name in places.boxes
-                }
-                found[row] = replace(places, boxes=boxes)
+                shown = [name for name in main or places.boxes if name in places.boxes]
+                found[row] = replace(places, boxes={name: places.boxes[name] for name in shown})
             advance(1)
     return found
 
@@ -133,7 +126,7 @@ def _checked_audit(given: PathLike | Mapping[str, Any], model: Model) -> AuditSu
     """Refuse what is no audit, or the audit of another model."""
     advice = "Write one with `whytree audit MODEL --train DATA --test DATA --json > audit.json`."
     origin = "--audit" if isinstance(given, Mapping) else given
-    document = given if isinstance(given, Mapping) else read_document(Path(given), typed=True)
+    document = given if isinstance(given, Mapping) else read_json(given)
     try:
         audit = AuditSummary.model_validate(document)
     except ValidationError as error:

@@ -1,254 +1,257 @@
-"""Teaching over many refits: the images are read once, and the marks come from a growing table.
+"""One run of the teaching app: actions go into a history, and a thread refits the model to them."""
 
-Each refit is the one that `fit --from` would make of the saved model and the table.
-"""
-
-from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
-import numpy as np
-
-from whytree.data.features import Features
-from whytree.data.grids import TokenGrids
-from whytree.data.image_set import ImageSet
-from whytree.encode.embed import encode
-from whytree.errors import WhytreeError, quietly
-from whytree.learn.recipes import recipe_for
-from whytree.learn.task import Task
-from whytree.marks.cells import Answer
-from whytree.marks.marks import PRESENT_FROM, Marks
-from whytree.marks.table import MarksTable, read_marks
-from whytree.marks.writing import Mark, check_recordable
-from whytree.measure.leaks import is_training_set
-from whytree.model.card import recorded
-from whytree.model.model import Model
-from whytree.names import folded, match_names
+from whytree.errors import WhytreeError, WhytreeWarning, logger, note, quietly
+from whytree.files import PathLike, check_writable
+from whytree.marks.marks import LABEL_KEY
+from whytree.marks.table import is_new, read_marks
+from whytree.model.edits import struck
+from whytree.model.file import save_model
+from whytree.progress import on_progress
 from whytree.settings import Settings
-from whytree.settings.parsing import updated
-from whytree.tasks.ask import next_questions, reasons_to_check
-from whytree.tasks.config import settings_of
-from whytree.tasks.fit import fit_task
-from whytree.tasks.fitted import FittedModel
-from whytree.tasks.steps.previous import following_its_images
-from whytree.tasks.steps.problem import build_task, rebuilt_task
-from whytree.tasks.steps.training_set import TrainingSet, training_set
-from whytree.tasks.teaching.corrections import following, typed_questions, with_typed_questions
-from whytree.tasks.teaching.history import History
-from whytree.tasks.teaching.mark_book import MarkBook
+from whytree.tasks.audit import audit
+from whytree.tasks.fit import read_for_fit
+from whytree.tasks.report import report
+from whytree.tasks.steps.crops import without_spare_crops
+from whytree.tasks.teaching.corrections import corrected, corrections_of, load_with_questions
+from whytree.tasks.teaching.history import Action, History
+from whytree.tasks.teaching.marks_file import MarksFile, check_marks_file
+from whytree.tasks.teaching.refitter import Refitter
+from whytree.tasks.teaching.snapshot import Snapshot
 
-_IMAGES_TO_DRAW_CHECKS_FROM = 300
+_QUIET_SECONDS_BEFORE_A_REFIT = 3.0
+_SECONDS_BEFORE_ANOTHER_TRY = 20.0
 
 
-class Teaching:
-    """Making one checks the data and the marks file. `encode` then does the long work."""
+class Files(NamedTuple):
+    model: Path
+    marks: Path
+    history: Path
+    report: Path
 
-    pictures: ImageSet
-    """The training images and then the `test` split, which never teaches, with their own labels."""
+    @classmethod
+    def beside(cls, model: Path, marks: PathLike | None) -> Self:
+        def named(ending: str) -> Path:
+            return model.absolute().with_name(f"{model.stem}-{ending}")
 
-    def __init__(
-        self,
-        images: ImageSet,
-        marks: Path,
-        history: History,
-        settings: Settings,
-        model: Model | None,
-    ) -> None:
-        """`settings` holds only what the user has set. `model` is the one to carry on from."""
-        self.images, self.marks_file, self.settings, self.start = images, marks, settings, model
-        self.history, own = history, self._settings_for(model)
-        self.learns_from_marks = recipe_for(own).reads("marks", own)
-        self._tasks: dict[object, Task] = {}
-        if images.sources is None:
-            raise WhytreeError(
-                f"{images.origin}: holds embeddings, and `teach` shows pictures. Give those."
-            )
-        check_recordable(marks)
-        names = [row.name for row in read_marks(marks, missing_ok=True).rows]
-        if names and min(match_names(names, images.classes)) >= 0:
-            raise WhytreeError(
-                f"{marks}: has a row for each class, and answers need one for each image. "
-                "Give it to `fit --marks`, then teach that model with another file."
-            )
+        own = Path(marks).absolute() if marks else named("marks.csv")
+        return cls(model.absolute(), own, named("history.jsonl"), named("report.html"))
 
-    def encode(self) -> None:
-        self.training = self._training_set(self.start, read_marks(self.marks_file, missing_ok=True))
-        train, test = self.training.images, np.flatnonzero(self.images.in_split("test"))
-        row_of = {name: row for row, name in enumerate(self.images.ids)}
-        self._encode(self.images.take(np.array([*map(row_of.get, train.ids), *test])))
-        self.skipped, self.first_test = (*train.skipped, *self.pictures.skipped), len(train)
-        if self.start is not None:
-            self._check_images_of(self.start)
-        self.book = MarkBook(self.marks_file, self.pictures, self.history, self.start)
-        if self.start is not None:
-            self.start = following_its_images(following(self.start, self.history.unsaved), train)
 
-    def fitted(self, model: Model) -> FittedModel:
-        return FittedModel(model, self.settings, encoder=self.training.encoder)
+class _StoppedError(BaseException):
+    """Raised from within long work, to end it when the app closes."""
 
-    def labelled(self, model: Model) -> ImageSet:
-        """The pictures, with the labels that the marks correct."""
-        with quietly():
-            return self._keyed_marks(model).correcting(self.fitted(model).admit(self.pictures))
 
-    def up_to_date(self, model: Model | None, table: MarksTable, *, again: bool = False) -> Model:
-        """What `fit DATA --from MODEL --marks FILE` gives, unless the model is that already.
+class Session:
+    """Making one checks the files, and `running` does the long work. Any thread may call it."""
 
-        `again` is for a model that has been worked on since the start, whose fit says nothing.
+    snapshot: Snapshot
+    """Once it `is_ready`: the last fit, with the corrections made since."""
+
+    def __init__(self, data: Path, files: Files, settings: Settings) -> None:
+        check_writable(files.model, [data, files.marks, *settings.concepts], "model")
+        check_writable(files.history, [data, files.marks])
+        self._saved = None if is_new(files.model) else load_with_questions(files.model)
+        # Whoever deletes the model or the table does not want it back.
+        self.history = History(files.history, afresh=self._saved is None or is_new(files.marks))
+        self._images = read_for_fit(data, settings, self._saved)
+        if self._images.sources is None:
+            raise WhytreeError(f"{data}: holds embeddings, and `teach` shows pictures. Give those.")
+        check_marks_file(files.marks, self._images)
+        self.files, self._settings, self.is_ready = files, settings, False
+        self.reported: int | None = None
+        """The version of the snapshot that the report was last written for."""
+        self._lock = threading.Condition()
+        """Held to change the history or the snapshot, and never during long work."""
+        self._refit_at: float | None = None
+        self._is_refitting = self._is_closing = self._wants_report = self._wants_audit = False
+        self._work: tuple[str, int, int | None] = ("Reading the pictures", 0, None)
+        self._learned: dict[str, Any] | None = None
+        self._failure: Exception | None = None
+        self._troubles: dict[str, str] = {}
+
+    @contextmanager
+    def running(self, on_failure: Callable[[], None]) -> Iterator[None]:
+        """Work in the background. Leaving the block waits until the last answers are learned."""
+        worker = threading.Thread(target=self._run, args=(on_failure,), daemon=True)
+        worker.start()
+        yield
+        with self._lock:
+            if self.state()["learning"]:
+                note("Learning from the last answers. They are saved, so Ctrl-C loses nothing.")
+            self._is_closing = True
+            self._lock.notify()
+        worker.join()
+        if self._failure is not None:
+            raise self._failure
+        if fault := self._troubles.get("marks") or self._troubles.get("model"):
+            raise WhytreeError(f"{fault} Your answers are saved; the next start learns from them.")
+
+    def state(self) -> dict[str, Any]:
+        """What every page keeps asking for. It has a `version` once there is a model."""
+        with self._lock:
+            if self.is_ready:
+                self._sync()
+            state = {
+                "work": dict(zip(("stage", "done", "total"), self._work, strict=True)),
+                "failure": None if self._failure is None else str(self._failure),
+                "learning": self._is_refitting or self._refit_at is not None,
+                "learned": self._learned,
+                "troubles": dict(self._troubles),
+                "reporting": self._wants_report,
+                "reported": self.reported,
+            }
+            if not self.is_ready:
+                return state
+            now, last = self.snapshot, self.history.last
+            return state | {
+                "pictures": now.refitter.pictures_digest,
+                "version": now.version,
+                "actions": len(self.history.actions),
+                "changes": [*corrections_of(now.model)],
+                "struck": struck(now.model.card.edits),
+                "rewordings": self.history.rewordings,
+                "restored": now.marks_file.restored,
+                "last": last and {"id": last.id, "words": last.words},
+            }
+
+    def act(self, id_: str, make: Callable[[Snapshot], Action], *, hurry: bool = True) -> Action:
+        """Do what `make` asks for, unless it was done under this id. It is on disk on return.
+
+        Without `hurry`, the refit waits for the answers that are about to come.
         """
-        labels = self.training.images.label_names
-        if model and self.labelled(model).label_names[: len(labels)] != labels:
-            with quietly():
-                self.training = self._training_set(model, table)
-        settings, data = self._settings_for(model), self._with_marks(model, table)
-        # A model of an older format gains its lists only by a refit.
-        if model and self._is_current(model, data) and not (again and model.card.files):
-            return model
-        if (data := data.with_tokens(settings, model)).images is not self.training.images:
-            self.training = data.with_marks(None, None)
-        if data.images.features.named.keys() - self.pictures.features.named.keys():
-            self._encode(self.pictures, *self.pictures.features.named)
-        with quietly() if again else nullcontext():
-            if model is None or "concepts" in self._given:
-                task = build_task(data, settings, model)
-            else:
-                task, _ = rebuilt_task(model, data, settings)
-            fitted = fit_task(task, data, settings, model)
-        # From here on the lists of concepts are the model's, which may gain the user's own.
-        given = {key: value for key, value in self._given.items() if key != "concepts"}
-        self.settings = updated(Settings(), given)
-        # Typed questions stay even where the model's other lists are lost.
-        return with_typed_questions(fitted, typed_questions(model)) if model else fitted
+        with self._lock, quietly():
+            if done := next((one for one in self.history.actions if one.id == id_), None):
+                return done
+            self._sync()
+            now = self.snapshot
+            action = replace(make(now), id=id_)
+            model = corrected(now.model, [action])
+            now.marks_file.take(action)
+            if model is not now.model or any(LABEL_KEY in cell.concept for cell in action.cells):
+                self.snapshot = replace(now, model=model)
+            self._refit_in(0 if hurry else _QUIET_SECONDS_BEFORE_A_REFIT)
+            return action
 
-    def marks(self, model: Model, images: ImageSet | None = None) -> Marks:
-        """The table's marks in the place of the model's, by default on all the pictures."""
-        return self._keyed_marks(model).on(self.pictures if images is None else images)
+    def ask_for_report(self, *, audit: bool) -> None:
+        """It is written once the model has learned from every answer."""
+        with self._lock:
+            self._wants_report, self._wants_audit = True, audit
+            self._work = ("Starting", 0, None)
+            self._lock.notify()
 
-    def answers(self, model: Model, questions: Sequence[Mark]) -> list[Mark]:
-        """The same questions, each with the answer and the places that it has so far."""
-        if not all(0 <= one.picture < len(self.pictures) for one in questions):
-            raise WhytreeError("There is no such picture. Reload the page.")
-        marks = self.marks(model).of_concepts(dict.fromkeys(one.concept for one in questions))
-        marks, found = marks.only(~marks.by_class), []
-        for one in questions:
-            cell = marks.cell(one.picture, marks.concepts.index(one.concept))
-            known: Answer = "yes" if cell.value >= PRESENT_FROM else "no"
-            said: Answer = "" if not cell.answered else "?" if np.isnan(cell.value) else known
-            found.append(one._replace(answer=said, checked=cell.checked, places=cell.places))
-        return found
+    def _sync(self) -> None:
+        """Bring the marks file up to date, and learn from what was changed in it by hand."""
+        marks_file = self.snapshot.marks_file
+        table = marks_file.table
+        with self._noting_trouble("marks"):
+            marks_file.sync()
+        if marks_file.table is not table:
+            self._refit_in(0)
 
-    def questions(
-        self,
-        model: Model,
-        count: int,
-        concept: str | None = None,
-        *,
-        waiting: Sequence[Mark] = (),
-        passed_over: Collection[str] = (),
-    ) -> list[Mark]:
-        """The most useful questions about one concept, beside those `waiting` for an answer."""
-        marks = self.marks(model, self.training.images)
-        everywhere = [Mark(row, name) for name in passed_over for row in range(len(marks))]
-        task = replace(self._task(model), marks=_as_if_answered(marks, [*waiting, *everywhere]))
-        return next_questions(task, model, count, concept=concept, one_concept=True)
+    def _refit_in(self, seconds: float) -> None:
+        self._refit_at = time.monotonic() + seconds
+        self._lock.notify()
 
-    def checks(self, model: Model, count: int) -> list[Mark]:
-        """Reasons drawn at random, whose answers measure truth."""
-        marks = self.marks(model)
-        seed = int(marks.answered.sum())
-        rows = np.random.default_rng(seed).permutation(self.checked)[:_IMAGES_TO_DRAW_CHECKS_FROM]
-        images = self.labelled(model).take(rows)
-        drawn = reasons_to_check(model, images, marks.take(rows), count, seed)
-        return [one._replace(picture=int(rows[one.picture])) for one in drawn]
+    def _run(self, on_failure: Callable[[], None]) -> None:
+        with on_progress(self._show_progress), suppress(_StoppedError):
+            try:
+                self._begin()
+            except Exception as error:
+                self._failure = error
+                on_failure()
+                return
+            while job := self._next_job():
+                job()
 
-    @property
-    def checked(self) -> range:
-        """The pictures that checks are drawn from."""
-        return range(self.first_test, len(self.pictures)) or range(self.first_test)
+    def _next_job(self) -> Callable[[], None] | None:
+        with self._lock:
+            while self._refit_at is not None or not self._is_closing:
+                is_urgent = self._is_closing or self._wants_report
+                if self._refit_at is not None:
+                    if is_urgent or not self._lock.wait(self._refit_at - time.monotonic()):
+                        return self._refit
+                elif self._wants_report:
+                    return self._write_report
+                elif not self._lock.wait(_SECONDS_BEFORE_ANOTHER_TRY) and "model" in self._troubles:
+                    return self._refit
+        return None
 
-    @property
-    def _given(self) -> dict[str, object]:
-        return self.settings.model_dump(exclude_unset=True)
+    def _begin(self) -> None:
+        warnings.filterwarnings("ignore", ".*whytree teach", WhytreeWarning)
+        table = read_marks(self.files.marks, missing_ok=True)
+        refitter = Refitter(self._images, self._settings, self._saved, table)
+        marks_file = MarksFile(self.files.marks, refitter.pictures, self.history, self._saved)
+        start = self._saved and corrected(self._saved, self.history.unsaved)
+        self._work = ("Fitting the model", 0, None)
+        model = refitter.first_model(start, marks_file.table)
+        self._last_told = self.snapshot = Snapshot(model, refitter, marks_file)
+        self._save()
+        self.is_ready = True
 
-    def _settings_for(self, model: Model | None) -> Settings:
-        return self.settings if model is None else settings_of(model, self.settings)
+    def _refit(self) -> None:
+        with self._lock:
+            before, done = self.snapshot, len(self.history.actions)
+            table = before.marks_file.table
+            self._refit_at, self._is_refitting = None, True
+        with self._noting_trouble("model"):
+            model = before.refitter.refitted(before.model, table)
+            with self._lock, quietly():
+                model = corrected(model, self.history.actions[done:])
+                if model is not self.snapshot.model:
+                    self.snapshot = replace(before, model=model)
+                now = self.snapshot
+            self._save()
+            self._learned = now.changes_since(self._last_told) | {"at": time.time()}
+            if self._refit_at is None:  # Refits that follow each other are told of as one.
+                self._last_told = now
+        self._is_refitting = False
 
-    def _is_current(self, model: Model, data: TrainingSet) -> bool:
-        """Whether it was fitted, and measured, on these images, settings and marks."""
-        return (
-            recorded(self._settings_for(model)) == recorded(settings_of(model))
-            and "concepts" not in self._given
-            and model.card.held_out is not None
-            and not (model.card.teaching and model.card.teaching.leans_on_class)
-            and model.classes == data.images.classes
-            and _cells_of(data.marks) == _cells_of(model.marks)
-            and is_training_set(model, data.images)
-        )
+    @quietly()
+    def _save(self) -> None:
+        measures = self.snapshot.measure()
+        with self._lock:
+            if (model := self.snapshot.model) is not self._saved:
+                save_model(without_spare_crops(model), self.files.model)
+            self._saved = model
+            self.history.note_saved(model.fingerprint, measures)
 
-    def _keyed_marks(self, model: Model) -> Marks:
-        return self.book.marks.replacing(model.marks or Marks.none())
-
-    def _training_set(self, model: Model | None, table: MarksTable) -> TrainingSet:
-        previous = FittedModel(model, self.settings) if model else None
-        return training_set(self.images, self._settings_for(model), previous, table=table)
-
-    def _encode(self, pictures: ImageSet, *also: str) -> None:
-        train, strict = self.training.images, self._settings_for(self.start).strict
-        needs = list(dict.fromkeys([*also, *train.features.named]))
-        pictures = encode(self.training.encoder, pictures, needs, strict=strict)
-        named = dict(pictures.features.named)
-        for name, own in train.features.named.items():  # The fit holds these in memory.
-            if isinstance(own, TokenGrids) and pictures.ids[: len(own)] == train.ids:
-                named[name] = TokenGrids.joined([own, named[name][len(own) :]])
-        self.pictures = replace(pictures, encoded=Features(pictures.vectors, named))
-
-    def _with_marks(self, previous: Model | None, table: MarksTable) -> TrainingSet:
-        """A method that learns nothing from marks still takes the labels that they correct."""
-        with quietly():
-            data = self.training.with_marks(table, previous, may_miss=True)
-        if self.learns_from_marks or not data.marks:
-            return data
-        labels = data.marks.of_concepts(compress(data.marks.concepts, data.marks.is_label))
-        return replace(data, marks=labels.answered_rows() or None)
-
-    def _check_images_of(self, model: Model) -> None:
-        """The app saves over the model, so on other pictures it would replace it with another."""
-        images = self.training.images
-        if model.provenance is None:
-            is_known = np.array(match_names(model.classes, images.classes)) >= 0
-            wanted = len(model.classes)
-        else:
-            is_known = model.provenance.has_vectors(images.vectors)
-            wanted = len(model.provenance.sketches)
-        if 2 * is_known.sum() < wanted:
-            raise WhytreeError(
-                f"{images.origin}: lacks most of the pictures that this model was fitted on, so "
-                "teaching would replace it. Give those pictures, or another file as -o."
+    def _write_report(self) -> None:
+        now, images = self.snapshot, self._images
+        now.fitted.path = self.files.model
+        with self._noting_trouble("report"):
+            report(
+                now.fitted,
+                images,
+                output=self.files.report,
+                audit=audit(now.fitted, images, images) if self._wants_audit else None,
+                marks=now.marks_file.table if now.measures["truth_reasons"] else None,
             )
+            self.reported = now.version
+        self._wants_report = False
 
-    def _task(self, model: Model) -> Task:
-        """Its candidates change only with their sources, and with edits."""
-        key = (self.training, *(source.sha256 for source in model.sources), *model.card.edits)
-        if (task := self._tasks.get(key)) is None:
-            task, _ = rebuilt_task(model, self.training, self._settings_for(model))
-            self._tasks = {key: task}
-        return task
+    @contextmanager
+    def _noting_trouble(self, kind: str) -> Iterator[None]:
+        """The page shows the fault, and the app goes on: the answers are safe in the history."""
+        try:
+            yield
+        except (WhytreeError, OSError, MemoryError) as error:
+            self._troubles[kind] = str(error) or "Out of memory."
+        except Exception as error:
+            logger.exception("The %s failed: %r", kind, error)
+            self._troubles[kind] = f"An unexpected fault occurred ({error!r})."
+        else:
+            self._troubles.pop(kind, None)
 
-
-def _cells_of(marks: Marks | None) -> set[tuple[object, ...]]:
-    marks = marks or Marks.none()
-    cells = np.argwhere(marks.answered).tolist()
-    return {(marks.keys[r], folded(marks.concepts[c]), str(marks.cell(r, c))) for r, c in cells}
-
-
-def _as_if_answered(marks: Marks, waiting: Sequence[Mark]) -> Marks:
-    spelling = {folded(name): name for name in (*(one.concept for one in waiting), *marks.concepts)}
-    columns = list(dict.fromkeys([*map(folded, marks.concepts), *spelling]))
-    marks = marks.of_concepts(spelling[key] for key in columns)
-    unsure = marks.unsure.copy()
-    for one in waiting:
-        if 0 <= one.picture < len(marks) and not one.answer:
-            unsure[one.picture, columns.index(folded(one.concept))] = True
-    return replace(marks, unsure=unsure & ~marks.known)
+    def _show_progress(self, stage: str, done: int, total: int | None) -> None:
+        if self._is_closing:
+            raise _StoppedError
+        self._work = (stage, done, total)

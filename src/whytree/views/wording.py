@@ -1,7 +1,8 @@
-"""The words for an explanation, the same in a terminal and in a figure."""
+"""The words that a terminal, a figure and a page share, mostly those for an explanation."""
 
 from typing import NamedTuple
 
+from whytree.model.edits import Edit
 from whytree.model.explanation import Difference, Explanation, Overruling, Reason, Step
 from whytree.names import listed
 
@@ -18,6 +19,20 @@ class Term(NamedTuple):
     amount: float
     standing: str = ""
     """What stands behind it. Only a reason has this."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def edit_in_words(edit: Edit) -> str:
+    place = edit.node or edit.class_
+    if edit.action == "rename":
+        return f"Renamed “{place or edit.concept}” to “{edit.name}”"
+    if edit.reworded:
+        return f"Reworded “{edit.concept}” as “{edit.reworded}”"
+    verb = {"drop": "Struck out", "erase": "Erased", "discover": "Discovered"}.get(edit.action)
+    return f"{verb or 'Added'} “{edit.concept}”" + (f" at “{place}”" if place else "")
 
 
 def chance(probability: float) -> str:

@@ -1,1 +1,1 @@
-"""The two servers: `whytree teach` and `whytree serve`. They call `api` and show `views`."""
+"""The servers of `whytree teach` and `whytree serve`, which translate between HTTP and `tasks`."""

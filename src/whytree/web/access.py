@@ -33,14 +33,7 @@ class Access:
     """The host names that a request may use. An IP address cannot be pointed elsewhere."""
 
     @classmethod
-    def on(
-        cls,
-        host: str,
-        token: str | None = None,
-        names: Iterable[str] = (),
-        *,
-        always_token: bool = False,
-    ) -> Self:
+    def on(cls, host: str, token: str | None = None, names: Iterable[str] = ()) -> Self:
         """A token is made up if none is given, unless only this machine can call."""
         if token is not None and not _TOKEN.fullmatch(token):
             raise WhytreeError(
@@ -50,8 +43,8 @@ class Access:
         host, allowed = host.strip("[]"), {"localhost", *names}
         if not _is_loopback(host):
             allowed |= {host, socket.gethostname()}
-        if token is None and (always_token or allowed != {"localhost"}):
-            token = secrets.token_urlsafe(24)
+        if token is None and allowed != {"localhost"}:
+            token = new_token()
         return cls(host, token, frozenset(name.lower() for name in allowed))
 
     def address(self, port: int) -> str:
@@ -89,6 +82,10 @@ class Access:
         if _as_ip(name):
             return _is_loopback(name) or not _is_loopback(self.host) or name in self.names
         return name in self.names
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 def _as_ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -2,26 +2,37 @@
 
 from importlib.resources import files
 from pathlib import PurePath
+from typing import Annotated
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from whytree import __version__
 from whytree.errors import WhytreeError
 from whytree.names import displayable
+from whytree.tasks.teaching.history import StaleError
 from whytree.views.report import assets
 from whytree.web.access import STATIC, Access
 from whytree.web.guard import Guard
 
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
+Share = Annotated[float, Field(ge=0, le=1)]
+Place = tuple[Share, Share, Share, Share]
+"""Left, top, right and bottom, in shares of a picture's width and height."""
 
-class StaleError(WhytreeError):
-    """The page that asks has not yet seen what was done elsewhere."""
+
+def _in_fours(places: Annotated[str, Query(pattern=r"^((0\.\d+|0|1)( |$))*$")] = "") -> list[Place]:
+    shares = map(float, places.split())
+    return list(zip(shares, shares, shares, shares, strict=False))
+
+
+Places = Annotated[list[Place], Depends(_in_fours)]
 
 
 def new_site(command: str, model_name: str, access: Access, *, openapi: bool = False) -> FastAPI:
@@ -66,10 +77,7 @@ async def _refusal(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         status, message = 422, f"{first['loc'][-1]}: {first['msg']}."
     elif isinstance(error, OSError):
-        status, message = (
-            507,
-            f"The server cannot write a file ({error.strerror}). Free some space.",
-        )
+        status, message = 507, f"A file cannot be written ({error.strerror}). Free some space."
     elif isinstance(error, StaleError):
         status = 409
     elif isinstance(error.__cause__, OSError):

@@ -4,7 +4,7 @@ import asyncio
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,21 +15,20 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
-from whytree.data.examples import Example, printable
 from whytree.data.image_set import ImageSet
 from whytree.data.images import UnreadableImageError, pixel_count
 from whytree.encode.streams import usable_cores
 from whytree.errors import quietly
-from whytree.names import displayable
+from whytree.names import displayable, printable
 from whytree.web.guard import busy
 
 Result = TypeVar("Result")
 
-MAX_FILES = 64
-MAX_MEGAPIXELS = 110
+_MOST_FILES = 64
+_MOST_MEGAPIXELS = 110
 """A phone's largest photos have 108. A small PNG file can hold far more, and fill the memory."""
 
-_FILES = {"type": "array", "maxItems": MAX_FILES, "items": {"type": "string", "format": "binary"}}
+_FILES = {"type": "array", "maxItems": _MOST_FILES, "items": {"type": "string", "format": "binary"}}
 _FORM = {"type": "object", "required": ["file"], "properties": {"file": _FILES}}
 OPENAPI_BODY = {
     "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
@@ -47,33 +46,33 @@ class Uploads:
         self._workers = ThreadPoolExecutor(usable_cores() + 1)
 
     async def answer(self, request: Request, work: Callable[[ImageSet], Result]) -> Result:
-        """The files are gone again when this returns. Each example's id is its file's name."""
+        """The files are gone again when this returns. Each picture's id is its file's name."""
         self._check_room()
         with tempfile.TemporaryDirectory(prefix="whytree-") as folder:
-            async with request.form(max_files=MAX_FILES, max_fields=MAX_FILES) as form:
+            async with request.form(max_files=_MOST_FILES, max_fields=_MOST_FILES) as form:
                 files = form.getlist("file")
                 uploaded = [one for one in files if isinstance(one, UploadFile)]
                 if not files or len(uploaded) < len(files):
                     raise HTTPException(
                         400, "Send each picture's content as a multipart field named `file`."
                     )
-                examples = await run_in_threadpool(_stored, uploaded, Path(folder))
+                names = await run_in_threadpool(_stored, uploaded, Path(folder))
             # Only now do they take places, so that a slow sender keeps nobody out.
             self._check_room()
-            self._pictures += len(examples)
+            self._pictures += len(names)
             try:
-                return await asyncio.wrap_future(self._workers.submit(_run, work, examples))
+                return await asyncio.wrap_future(self._workers.submit(_run, work, names))
             finally:
-                self._pictures -= len(examples)
+                self._pictures -= len(names)
 
     def _check_room(self) -> None:
         if self._pictures >= self._queue:
             raise busy()
 
 
-def _stored(files: Sequence[UploadFile], folder: Path) -> list[Example]:
+def _stored(files: Sequence[UploadFile], folder: Path) -> dict[Path, str]:
     """Files, since an answer names a file's SHA-256. What is no picture never joins the queue."""
-    examples = []
+    names = {}
     for number, file in enumerate(files):
         name = printable(file.filename or f"file {number + 1}")
         # A camera's raw file passes for a TIFF, so its ending alone can have it refused.
@@ -81,26 +80,26 @@ def _stored(files: Sequence[UploadFile], folder: Path) -> list[Example]:
         path = folder / f"{number:03}{ending[0] if ending else ''}"
         with path.open("wb") as stream:
             shutil.copyfileobj(file.file, stream)
-        examples.append(Example(name, path))
-        with _naming(examples[-1:]):
-            if pixel_count(path) > MAX_MEGAPIXELS * 10**6:
-                message = f"has more than {MAX_MEGAPIXELS} million pixels. Scale it down."
+        names[path] = name
+        with _refusing_unreadable(names):
+            if pixel_count(path) > _MOST_MEGAPIXELS * 10**6:
+                message = f"has more than {_MOST_MEGAPIXELS} million pixels. Scale it down."
                 raise HTTPException(413, f"{displayable(name)}: {message}")
-    return examples
+    return names
 
 
-def _run(work: Callable[[ImageSet], Result], examples: list[Example]) -> Result:
-    with quietly(), _naming(examples):
-        return work(ImageSet.of_examples(examples))
+def _run(work: Callable[[ImageSet], Result], names: Mapping[Path, str]) -> Result:
+    with quietly(), _refusing_unreadable(names):
+        return work(ImageSet.of_pictures([*names], [*names.values()]))
 
 
 @contextmanager
-def _naming(examples: Sequence[Example]) -> Iterator[None]:
-    """An unreadable picture is refused under the name that its sender knows."""
+def _refusing_unreadable(names: Mapping[Path, str]) -> Iterator[None]:
+    """The refusal has the name that the picture's sender knows."""
     try:
         yield
     except UnreadableImageError as error:
         message = str(error)
-        for one in examples:
-            message = message.replace(str(one.source), one.id)
+        for path, name in names.items():
+            message = message.replace(str(path), name)
         raise HTTPException(415, displayable(message)) from None

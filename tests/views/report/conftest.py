@@ -1,12 +1,13 @@
 """A real browser, and reports to open in it."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+import toy
 from playwright.sync_api import sync_playwright
 
-from whytree.tasks.fitted import FittedModel
-from whytree.tasks.report import report
+from .models import saved
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -52,11 +53,13 @@ def visit(window):
 
 
 @pytest.fixture
-def report_of(tmp_path):
-    """Write the report of a model on embeddings, and return its path."""
+def report_of(cli, tmp_path):
+    """Write the report of a model on embeddings, each a file or not, and return its path."""
 
     def write(model, images, name="toy.whytree"):
-        report(FittedModel(model, path=name), images, tmp_path / "report.html")
+        model = model if isinstance(model, Path) else saved(model, tmp_path / name)
+        images = images if isinstance(images, Path) else toy.written(tmp_path / "x.npz", images)
+        write.warnings = cli("report", model, images, "-o", tmp_path / "report.html").err
         return tmp_path / "report.html"
 
     return write

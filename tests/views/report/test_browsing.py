@@ -14,12 +14,10 @@ import toy
 import toy_models
 from playwright.sync_api import expect
 
-from whytree.data.features import Features
-from whytree.model.edits import Edit
-from whytree.model.file import load_model, save_model
-from whytree.names import displayable
+import whytree
 
-from .helpers import go, with_held_out
+from .helpers import go
+from .models import renamed, seen_rates_in, with_held_out
 
 MODEL = toy_models.toy_model()
 CLEAR = toy.images(per_class=3, seed=2, noise=0.05)
@@ -32,19 +30,6 @@ def views_of(model):
     plain = ["card", "tree", "images", "image/0", "mistakes", "concepts", "search/a"]
     plain.append("/".join(["compare", *(quote(name, safe="") for name in model.classes[:2])]))
     return plain + [f"{view}/{quote(name, safe='')}" for view, name in named.items()]
-
-
-def renamed(model, suffix):
-    nodes = [replace(n, concepts=tuple(c + suffix for c in n.concepts)) for n in model.nodes]
-    (phrases,) = model.bank.blocks
-    phrases = replace(phrases, names=tuple(name + suffix for name in phrases.names))
-    return replace(
-        model,
-        bank=replace(model.bank, blocks=(phrases,)),
-        classes=tuple(name + suffix for name in model.classes),
-        nodes=tuple(nodes),
-        tree=model.tree.named([name + suffix for name in model.tree.names]),
-    )
 
 
 def test_the_tree_folds_and_gives_each_groups_accuracy(report_of, visit):
@@ -68,9 +53,7 @@ def test_the_tree_folds_and_gives_each_groups_accuracy(report_of, visit):
 
 
 def test_a_class_lists_what_it_shows_and_any_two_stand_side_by_side(toy_model, report_of, visit):
-    model = load_model(toy_model)
-    page = visit(report_of(model, CLEAR))
-    rates = {name: model.seen_rates.among([label]) for label, name in enumerate(model.classes)}
+    page, rates = visit(report_of(toy_model, CLEAR)), seen_rates_in(toy_model)
 
     def signs(within):
         return within.locator(".sign").evaluate_all(
@@ -117,8 +100,8 @@ def test_mistakes_are_grouped_by_what_was_taken_for_what(report_of, visit):
 
 
 def test_it_says_so_when_no_label_looks_wrong(report_of, visit):
-    blends = Features((CLEAR.vectors + CLEAR.vectors[3]) / 2)
-    unsure = replace(CLEAR, encoded=blends).take(slice(0, 6))
+    blends = (CLEAR.vectors[:6] + CLEAR.vectors[3]) / 2
+    unsure = toy.image_set(blends, CLEAR.labels[:6], CLEAR.classes)
     page = visit(report_of(MODEL, unsure), "mistakes")
     expect(page.locator("section").first).to_contain_text("No label looks wrong")
 
@@ -179,11 +162,11 @@ def test_struck_out_reasons_become_a_command_that_runs(
     )
 
     monkeypatch.chdir(report.parent)
-    save_model(MODEL, "my model.whytree")
     cli(*shlex.split(command)[1:-1], toy_files / "train.npz")
-    edited = load_model("my model-edited.whytree")
-    assert "hooves" not in edited.concepts
-    assert "whiskers" not in edited.concepts_of(0)
+    edited = cli("show", "my model-edited.whytree", "--json").json
+    assert "hooves" not in edited["concepts"]
+    over_cat = (b for node in edited["nodes"] for b in node["branches"] if "cat" in b["classes"])
+    assert not any("whiskers" in branch["weights"] for branch in over_cat)
     page.get_by_role("button", name="Clear").click()
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("#command")).to_have_text(command)
@@ -194,14 +177,13 @@ def test_struck_out_reasons_become_a_command_that_runs(
 
 def test_names_full_of_markup_stay_text_in_the_page_and_in_a_shell(report_of, visit):
     model = renamed(with_held_out(MODEL, 0.7), MARKUP)
-    model = model.with_card(edits=(Edit("drop", concept=MARKUP),))
     names = tuple(f"{row}<img src=x onerror=alert(1)>.jpg" for row in range(len(CLEAR)))
     images = replace(CLEAR, classes=model.classes, ids=names, labels=np.roll(CLEAR.labels, 1))
     page = visit(report_of(model, images, "-<i>$x.whytree"))
     for view in views_of(model):
         go(page, view)
         text = page.locator("main").inner_text()
-        assert displayable(MARKUP) in text, view
+        assert MARKUP.replace("\x1b", r"\x1b").replace("\u202e", r"\u202e") in text, view
         assert not {"\x1b", "\u202e"} & set(text + page.title()), view
         assert page.locator("img, .brand i").count() == 0, view
     go(page, "image/0")
@@ -254,7 +236,7 @@ def test_a_model_without_concepts_on_images_without_labels(report_of, visit):
 def test_unfamiliar_images_are_marked(report_of, visit):
     vectors = CLEAR.vectors.copy()
     vectors[:6] *= -1
-    page = visit(report_of(MODEL, replace(CLEAR, encoded=Features(vectors))))
+    page = visit(report_of(MODEL, toy.image_set(vectors, CLEAR.labels, CLEAR.classes)))
     expect(page.locator(".notice")).to_contain_text("25% of these images are unlike")
     go(page, "images")
     outliers = page.locator(".tile", has_text="unlike the training images")
@@ -271,3 +253,21 @@ def test_the_policy_forbids_any_other_script(report_of, window):
     window.goto(report.as_uri())
     window.wait_for_selector("body[data-ready]")
     assert window.title() == "Model card · toy.whytree · whytree report"
+
+
+def test_reasons_that_the_marks_refute_are_marked(cli, toy_model, visit, tmp_path):
+    cats = toy.images(per_class=3, noise=0.05).take(np.arange(3))
+    (one,) = whytree.load(toy_model).explain(cats.vectors[:1])
+    concept = one.main_reasons()[0].concept
+    rows = [f"image,{concept}", f"{cats.ids[0]},no", f"{cats.ids[1]},yes"]
+    (marks := tmp_path / "marks.csv").write_text("\n".join(rows))
+    data = toy.written(tmp_path / "cats.npz", cats)
+    cli("report", toy_model, data, "--marks", marks, "-o", tmp_path / "r.html")
+    page = visit(tmp_path / "r.html", "images/With a reason that is not there")
+    expect(page.locator(".tile .file")).to_have_text([cats.ids[0].split("/")[-1]])
+    for image, said in enumerate([["not there"], ["confirm it"], []]):
+        go(page, f"image/{image}")
+        expect(page.locator(".reason p", has_text="The marks")).to_contain_text(said)
+        expect(page.locator(".refuted h3 a")).to_have_text([concept] * (image == 0))
+    go(page, "class/cat")
+    expect(page.locator(".sign", has_text=concept)).to_contain_text("True in 1 of 2")

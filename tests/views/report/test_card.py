@@ -10,40 +10,44 @@ import toy
 from playwright.sync_api import expect
 from toy_models import toy_model
 
-from whytree import WhytreeWarning
-from whytree.model.card import DataCounts
-from whytree.model.edits import Edit
-from whytree.model.file import load_model, save_model
-from whytree.model.provenance import Provenance
-from whytree.model.teaching import Teaching
-from whytree.tasks.evaluate import evaluate
-from whytree.tasks.fitted import FittedModel
+import whytree
 
-from .helpers import go, taught_model, with_held_out
+from .helpers import go
+from .models import saved, taught_model, trained_on, with_a_full_card, with_held_out
 
 IMAGES = toy.images(per_class=10, seed=2, noise=0.5)
+NAMES = np.array(toy.CLASSES)[IMAGES.labels]
 MODEL = replace(with_held_out(taught_model(), noise=0.5), familiarity=None)
-MEASURED = evaluate(FittedModel(MODEL), IMAGES, coverage=0.95)
 
 
-def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return whytree.load(saved(MODEL, tmp_path_factory.mktemp("card") / "m.whytree"))
+
+
+@pytest.fixture(scope="module")
+def measured(model):
+    return model.evaluate(IMAGES.vectors, NAMES, coverage=0.95)
+
+
+def test_the_hand_over_and_the_matrix_hold_evaluates_figures(measured, report_of, visit):
     page = visit(report_of(MODEL, IMAGES))
-    handed, rest = round(MEASURED["reviewed"] * len(IMAGES)), MEASURED["accuracy_unreviewed"]
+    handed, rest = round(measured["reviewed"] * len(IMAGES)), measured["accuracy_unreviewed"]
     assert 0 < handed < len(IMAGES)
     expect(page.locator(".facts strong")).to_have_text(
         [
-            f"{MEASURED['accuracy']:.1%} right",
-            f"{MEASURED['right_and_explained']:.1%} right and explained",
-            f"{MEASURED['reviewed']:.0%} handed over",
+            f"{measured['accuracy']:.1%} right",
+            f"{measured['right_and_explained']:.1%} right and explained",
+            f"{measured['reviewed']:.0%} handed over",
         ]
     )
     for words in (f"makes {handed} of the 80", f"right on {rest:.1%}", "8 of the classes had too"):
         expect(page.locator("#handover")).to_contain_text(words)
-    tenth = MEASURED["handover"][2]["accuracy_unreviewed"]
+    tenth = measured["handover"][2]["accuracy_unreviewed"]
     expect(page.locator("#trade td:nth-of-type(3)")).to_have_text(["10%", f"{tenth:.1%}"])
     keys = ("per_class", "coverage_per_class", "wrongly_passed_per_class")
     cells = page.locator("#by-class tr", has_text="cat").locator("td")
-    expect(cells).to_have_text(["10", *(f"{MEASURED[key]['cat']:.0%}" for key in keys)])
+    expect(cells).to_have_text(["10", *(f"{measured[key]['cat']:.0%}" for key in keys)])
     page.get_by_role("link", name="See them").click()
     expect(page.locator(".filters")).to_contain_text(f"{handed} images")
     page.locator(".tile").first.click()
@@ -54,7 +58,7 @@ def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
         "rows => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
     )
     order = [row[0] for row in rows]
-    assert MEASURED["confusion"] == {
+    assert measured["confusion"] == {
         label: {answer: int(cell) for answer, cell in zip(order, cells, strict=True) if cell}
         for label, *cells in rows
     }
@@ -65,30 +69,24 @@ def test_the_hand_over_and_the_matrix_hold_evaluates_figures(report_of, visit):
     expect(page.locator(".side").first.locator(".tile")).to_have_count(times)
 
 
-def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit, tmp_path):
-    card = {
-        "data": DataCounts(images=240, copies=3, named_groups=40),
-        "settings": {"groups": "litter"},
-        "edits": (Edit("drop", concept="a collar", node="mammals"),),
-    }
-    truth = Teaching(truth=0.9, truth_interval=[0.8, 0.95], truth_reasons=60)
-    save_model(MODEL.with_card(**card, teaching=truth), file := tmp_path / "m.whytree")
+def test_the_printed_card_holds_all_that_an_auditor_asks_for(measured, report_of, visit, tmp_path):
+    file = saved(with_a_full_card(MODEL), tmp_path / "m.whytree")
     os.utime(file, (0, datetime(2021, 3, 4, 12).timestamp()))
-    page = visit(report_of(load_model(file), IMAGES, file))
+    page = visit(report_of(file, IMAGES))
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     printed = " ".join(page.locator("body").inner_text().split())
-    low, high = MEASURED["interval"]
+    low, high = measured["interval"]
     for words in (
-        f"{MEASURED['accuracy']:.1%} of 80 labelled images (95% interval {low:.0%} to {high:.0%})",
+        f"{measured['accuracy']:.1%} of 80 labelled images (95% interval {low:.0%} to {high:.0%})",
         "90% true, of 60 main reasons with a mark (95% interval 80% to 95%)",
         "feathers right on 18 of 20 checks",
-        f"right on {MEASURED['accuracy_unreviewed']:.1%} of the rest",
+        f"right on {measured['accuracy_unreviewed']:.1%} of the rest",
         "Which classes it mixes up Label",
         "on a model file last changed on 2021-03-04. Fitted on 240 images",
         "Classes animals mammals cat dog horse birds",
         "Copies 3, each held out with its original Groups 40 by “litter”",
-        "Drop “a collar” at “mammals”",
+        "Struck out “a collar” at “mammals”",
         "Limits The model knows only its 8 classes",
         f"Fingerprint {MODEL.fingerprint}",
     ):
@@ -97,12 +95,12 @@ def test_the_printed_card_holds_all_that_an_auditor_asks_for(report_of, visit, t
     assert page.locator("button:visible, input:visible").count() == 0
 
 
-def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(report_of, visit):
-    model = replace(MODEL, provenance=Provenance.of(IMAGES.vectors[::4]))
-    with pytest.warns(WhytreeWarning, match="left out"):
-        page = visit(report_of(model, IMAGES))
+def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(model, report_of, visit):
+    page = visit(report_of(trained_on(MODEL, IMAGES.vectors[::4]), IMAGES))
+    assert "left out" in report_of.warnings
     expect(page.locator(".notice")).to_contain_text("fitted on 20 of these images")
-    accuracy = evaluate(FittedModel(MODEL), IMAGES.take(np.arange(80) % 4 > 0))["accuracy"]
+    is_new = np.arange(len(IMAGES)) % 4 > 0
+    accuracy = model.evaluate(IMAGES.vectors[is_new], NAMES[is_new])["accuracy"]
     expect(page.locator(".facts")).to_contain_text(f"{accuracy:.1%} right of 60 labelled images")
     expect(page.locator("#handover")).to_contain_text("Measured on 60 labelled images")
     go(page, "tree")
@@ -115,9 +113,7 @@ def test_images_that_the_model_was_fitted_on_are_flagged_and_left_out(report_of,
 
 
 def test_a_model_with_few_held_out_images_says_why_it_hands_nothing_over(report_of, visit):
-    held = MODEL.held_out
-    few = type(held)(*(array[::8] for array in vars(held).values()))
     unlabelled = replace(IMAGES, labels=np.full(len(IMAGES), -1))
-    page = visit(report_of(replace(toy_model(), held_out=few), unlabelled))
-    expect(page.locator("#handover")).to_contain_text("Only 10 images were held out")
+    page = visit(report_of(with_held_out(toy_model(), 0.5, per_class=1), unlabelled))
+    expect(page.locator("#handover")).to_contain_text("Only 8 images were held out")
     expect(page.locator("main")).to_contain_text("Measured on the images held out in fitting")

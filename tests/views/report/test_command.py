@@ -10,13 +10,15 @@ import pytest
 import toy
 from toy_models import toy_model
 
-from whytree.model.file import save_model
-from whytree.model.teaching import BESIDE_TRUTH
-from whytree.views.report.answers import short_names
-
-from .helpers import with_held_out
+from .helpers import data_in
+from .models import saved, with_held_out
 
 MODEL = toy_model()
+BESIDE_TRUTH = {
+    "truth_of_class_table": "Truth of each class's usual reasons",
+    "seen_where_there": "Usual signs seen where they are",
+    "seen_where_missing": "Usual signs seen where they are missing",
+}
 AUDIT = {
     "model": MODEL.fingerprint,
     "grade": "noise",
@@ -33,7 +35,7 @@ AUDIT = {
 
 @pytest.fixture
 def command(tmp_path, toy_files):
-    save_model(MODEL, tmp_path / "m.whytree")
+    saved(MODEL, tmp_path / "m.whytree")
     return ["report", tmp_path / "m.whytree", toy_files / "test.npz", "-o", tmp_path / "r.html"]
 
 
@@ -97,8 +99,8 @@ def test_it_reads_what_audit_prints_and_names_no_folder(cli, toy_files, tmp_path
         (json.dumps({"images": 80, "accuracy": 0.9}), "is not an audit (its 'verdict' is missing"),
         (json.dumps(AUDIT | {"probe": float("nan")}), "its 'probe' is missing or wrong"),
         (json.dumps([AUDIT]), "is not an audit."),
-        (json.dumps(AUDIT)[:40], "not valid JSON"),
-        ("", "is empty"),
+        (json.dumps(AUDIT)[:40], "not JSON"),
+        ("", "audit.json"),
     ],
 )
 def test_a_bad_audit_gets_one_line(content, complaint, refused, command, tmp_path):
@@ -111,7 +113,7 @@ def test_a_bad_audit_gets_one_line(content, complaint, refused, command, tmp_pat
 
 def test_marks_give_truth_and_coverage_sets_the_hand_over(cli, refused, command, tmp_path):
     assert "needs held-out predictions" in refused(*command, "--coverage", 0.9)
-    save_model(with_held_out(MODEL, noise=0.5), command[1])
+    saved(with_held_out(MODEL, noise=0.5), command[1])
     images = toy.images(per_class=10, seed=2)
     rows = [f"{name},{'yes' if row % 4 else 'no'}" for row, name in enumerate(images.ids)]
     (tmp_path / "marks.csv").write_text("\n".join(["image,fur", *rows]))
@@ -168,5 +170,6 @@ def test_images_of_an_unknown_class_are_counted_and_shown(cli, command, tmp_path
         (["0", "1"], ["0", "1"]),
     ],
 )
-def test_file_names_lose_their_folders(ids, names):
-    assert short_names(ids) == names
+def test_file_names_lose_their_folders(ids, names, report_of):
+    images = replace(toy.images().take(slice(len(ids))), ids=tuple(ids))
+    assert [one["name"] for one in data_in(report_of(MODEL, images))["images"]] == names

@@ -12,7 +12,6 @@ from playwright.sync_api import expect
 from tiny_encoders import tiny_clip
 
 import whytree
-from whytree.model.file import load_model
 
 from .helpers import go
 
@@ -93,7 +92,9 @@ def test_a_clicked_sign_is_outlined_in_every_picture(cli, world, visit, tmp_path
         "holdout.enabled=false",
     )
     cli("fit", world / "train", *flags, *encoder, "-o", model)
-    assert not load_model(model).parts
+    assert "part" not in {
+        one["basis"] for one in cli("show", model, "--json").json["concepts"].values()
+    }
     cli("report", model, world / "new", "-o", tmp_path / "r.html", "--heat-maps", 0, *encoder)
     expect(visit(tmp_path / "r.html", "image/1").locator(".tag")).to_have_text(["1red tag"])
 
@@ -118,6 +119,20 @@ def test_figures_and_notebooks_show_the_crops(cli, world, tmp_path, monkeypatch)
     assert drawn("show", model, "--data", world / "train") == tree
 
 
+def test_a_figure_keeps_the_detail_of_a_strip(cli, world, tmp_path):
+    strip = Image.open(world / "new/blue/0.png").crop((0, 0, 100, 80)).resize((1600, 200))
+    strip.paste("red", (1400, 0, 1600, 200))
+    strip.paste("lime", (1500, 100, 1504, 104))
+    strip.save(photo := tmp_path / "strip.png")
+    flags = "--backbone", world / "encoder", "-o", tmp_path / "figure.png"
+    cli("explain", world / "m.whytree", photo, *flags)
+    pixels = np.asarray(Image.open(tmp_path / "figure.png").convert("RGB"), dtype=int)
+    _, columns = np.nonzero(pixels[..., 1] - pixels[..., 0] - pixels[..., 2] > 150)
+    is_in_strip = columns > 1500
+    assert is_in_strip.sum() >= 9  # Neither the outline nor its number hides it.
+    assert (~is_in_strip).any()  # The crop shows it too.
+
+
 def test_a_model_holds_crops_only_if_asked(cli, world, crops_in_report, tmp_path, monkeypatch):
     plain, kept = world / "m.whytree", tmp_path / "kept.whytree"
     count = crops_in_report(plain)
@@ -132,7 +147,11 @@ def test_a_model_holds_crops_only_if_asked(cli, world, crops_in_report, tmp_path
     assert crops_in_report(plain) == 0
 
     cli("edit", kept, "--drop", "red part 1", "-o", tmp_path / "struck.whytree")
-    assert 0 < len(load_model(tmp_path / "struck.whytree").crops) < len(load_model(kept).crops)
+    assert (
+        0
+        < (tmp_path / "struck.whytree").read_bytes().count(b"WEBP")
+        < kept.read_bytes().count(b"WEBP")
+    )
     flags = "--from", kept, "--no-keep-crops", "--backbone", world / "encoder"
     cli("fit", world / "train", *flags, "-o", kept)
     assert b"WEBP" not in kept.read_bytes()

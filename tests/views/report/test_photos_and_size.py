@@ -1,49 +1,19 @@
 """Pages with pictures, and pages for more images than they can hold."""
 
-import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
+import onnxruntime
 import pytest
 import toy
 from PIL import Image
 from playwright.sync_api import expect
 from tiny_encoders import tiny_clip
 
-from whytree.arrays import unit_rows
-from whytree.encode.encoder import Encoder
-from whytree.model.bank import Bank
-from whytree.model.card import HeldOutFigures
-from whytree.model.file import load_model, save_model
-from whytree.model.model import Model
-from whytree.model.node import Node
-from whytree.model.record import EncoderRecord
-from whytree.model.tree import Tree
-from whytree.views.report import offline
-from whytree.views.report.answers import answers_for
-from whytree.views.report.contents import ReportContents
-from whytree.views.report.offline import page_data
+import whytree
 
-from .helpers import go
-
-WIDTH = 16
-
-
-def random_model(tree, concepts_per_node):
-    """Each concept has both signs somewhere, so that any image has reasons."""
-    rng = np.random.default_rng(0)
-    nodes = [
-        Node.build(
-            [f"concept {index}.{row}" for row in range(concepts_per_node)],
-            rng.normal(size=(concepts_per_node, len(branches))),
-        )
-        for index, branches in enumerate(tree.branches)
-    ]
-    named = tree.named([f"group {index}" for index in range(len(tree))])
-    names = [concept for node in nodes for concept in node.concepts]
-    bank = Bank.of_phrases(names, unit_rows(rng.normal(size=(len(names), WIDTH))))
-    return Model.build([f"class {label}" for label in range(tree.n_classes)], named, bank, nodes)
+from .helpers import data_in, go
+from .models import WIDTH, measured_on_val, random_model, saved
 
 
 def noise(seed, side):
@@ -59,8 +29,7 @@ def studio(tmp_path_factory):
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(noise(row, 40)).save(path)
     path.with_name("damaged.png").write_bytes(path.read_bytes()[:60])
-    record = EncoderRecord(str(tiny_clip(folder / "clip", width=WIDTH)))
-    save_model(replace(random_model(Tree.flat(2), 12), encoder=record), folder / "m.whytree")
+    saved(random_model([0, 1], 12, tiny_clip(folder / "clip", width=WIDTH)), folder / "m.whytree")
     return folder
 
 
@@ -87,18 +56,20 @@ def test_photos_get_pictures(studio, report_on, visit):
 
 
 @pytest.mark.parametrize("limit", [0, 2])
-def test_places_are_tested_in_so_many_images(limit, studio, report_on, tmp_path, monkeypatch):
+def test_places_are_tested_in_so_many_images(limit, studio, tmp_path, monkeypatch):
     monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path))
-    compute, passes = Encoder.compute_images, []
+    run, passes = onnxruntime.InferenceSession.run, []
 
-    def counting(encoder, jobs):
-        passes.extend(jobs)
-        return compute(encoder, jobs)
+    def counting(session, outputs, inputs):
+        passes.extend(inputs.get("pixels", ()))
+        return run(session, outputs, inputs)
 
-    monkeypatch.setattr(Encoder, "compute_images", counting)
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", counting)
     for _ in range(2):
-        flags = "--heat-maps", limit, "--backbone", studio / "clip"
-        html = report_on(studio / "photos" / "class 0", *flags).read_text("utf-8")
+        model = whytree.load(studio / "m.whytree")
+        model.set_params(backbone=studio / "clip", settings={"encoder": {"runtime": "onnxruntime"}})
+        model.report(studio / "photos" / "class 0", output=tmp_path / "r.html", heat_maps=limit)
+    html = (tmp_path / "r.html").read_text("utf-8")
     assert html.count('"size":[40,40]') == limit
     assert 3 + limit <= len(passes) <= 3 + 4 * limit
 
@@ -113,37 +84,43 @@ def test_a_folder_of_loose_photos_needs_no_labels(studio, report_on):
 def test_it_says_that_val_was_fitted_on(split, was_fitted_on, studio, report_on, tmp_path):
     for name in ("train", split):
         shutil.copytree(studio / "photos", tmp_path / "data" / name)
-    held_out = HeldOutFigures("val", images=6, accuracy=1.0, balanced_accuracy=1.0, probe=None)
-    save_model(load_model(studio / "m.whytree").with_card(held_out=held_out), tmp_path / "m")
+    saved(measured_on_val(random_model([0, 1], 12, studio / "clip"), 6), tmp_path / "m")
     report = report_on(tmp_path / "data", "--heat-maps", 0, model=tmp_path / "m")
     assert ("fitted on these very images" in report.read_text("utf-8")) == was_fitted_on
 
 
 def large_case(images):
     """A model of 100 classes, and images of which every hundredth is a mistake."""
-    model = random_model(Tree.from_nested(np.arange(100).reshape(10, 10).tolist()), 15)
-    vectors = unit_rows(np.random.default_rng(1).normal(size=(images, WIDTH)))
+    model = random_model(np.arange(100).reshape(10, 10).tolist(), 15)
+    vectors = np.random.default_rng(1).normal(size=(images, WIDTH))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     labels = model.predict(vectors)
     labels[::100] = (labels[::100] + 1) % 100
     names = tuple(f"photo-{row}.jpg" for row in range(images))
     return model, toy.image_set(vectors, labels, model.classes, names, "")
 
 
-def test_a_full_page_keeps_the_surest_mistakes_and_counts_every_image(monkeypatch):
-    monkeypatch.setattr(offline, "DATA_BYTES", 800_000)
-    model, images = large_case(2000)
-    contents = ReportContents(replace(images, sources=(noise(0, 48),) * len(images)))
-    data = page_data(model, contents)
-    assert 650_000 < len(json.dumps(data)) < 800_000
-    assert (data["figures"]["images"], data["figures"]["mistakes"]) == (2000, 20)
-    mistakes = [one for one in answers_for(model, contents) if one["wrong"]]
-    surest = sorted(mistakes, key=lambda one: -one["confidence"])[:5]
-    assert all(one in data["images"] for one in surest)
-    assert sum(map(bool, data["typical"])) == len(set(images.labels))
+def test_a_full_page_keeps_the_surest_mistakes_and_counts_every_image(
+    studio, report_on, cli, tmp_path
+):
+    for row in range(24):  # Noise hardly compresses.
+        (folder := tmp_path / "large" / f"class {row % 2}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(noise(row, 800)).save(folder / f"{row}.bmp")
+    report = report_on(tmp_path / "large", "--heat-maps", 0)
+    data = data_in(report)
+    assert 13e6 < report.stat().st_size < 15e6
+    assert len(data["images"]) < data["figures"]["images"] == 24
+    answers = cli("predict", studio / "m.whytree", tmp_path / "large", "--json").json
+    mistakes = [one for one in answers if one["label"] not in one["id"]]
+    assert data["figures"]["mistakes"] == len(mistakes) > 0
+    surest = sorted(mistakes, key=lambda one: -one["probability"])[:5]
+    assert all(one["id"].endswith(tuple(own["name"] for own in data["images"])) for one in surest)
 
 
 def test_over_ten_thousand_images_of_100_classes(report_of, visit):
-    page = visit(report_of(*large_case(10_100)))
+    model, images = large_case(10_100)
+    page = visit(report := report_of(model, images))
+    assert sum(map(bool, data_in(report)["typical"])) == len(set(images.labels))
     expect(page.locator(".notice")).to_contain_text("shows 10,000 of the 10,100 images")
     expect(page.locator("#accuracy")).to_have_text("99.0%")
     go(page, "tree")

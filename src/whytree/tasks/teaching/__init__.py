@@ -1,1 +1,1 @@
-"""What `whytree teach` keeps and shows: its history, marks, corrections and current model."""
+"""The parts of `whytree teach`. The marks file and the model both follow from one history."""

@@ -7,12 +7,19 @@ import json
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import TypeAdapter
 
 from whytree.errors import WhytreeError
 from whytree.model.edits import Edit
+
+Correction: TypeAlias = Edit | tuple[str, ...]
+"""An edit of the model, or the answers of a question that was typed in."""
+
+
+class StaleError(WhytreeError):
+    """The page that asks has not yet seen what was done elsewhere."""
 
 
 class Change(NamedTuple):
@@ -30,9 +37,8 @@ class Action:
 
     words: str = ""
     cells: tuple[Change, ...] = ()
-    made: tuple[Edit | tuple[str, ...], ...] = ()
-    withdrawn: tuple[Edit | tuple[str, ...], ...] = ()
-    """These two hold corrections to the model: an edit, or the answers of a typed question."""
+    made: tuple[Correction, ...] = ()
+    withdrawn: tuple[Correction, ...] = ()
     new_rows: tuple[str, ...] = ()
     """The pictures that the table did not list until then."""
     id: str = ""
@@ -93,13 +99,14 @@ class History:
 
     def rounds(self, checks: int) -> list[dict[str, Any]]:
         """The measures at the start, and at the end of each round, which is so many checks."""
-        first: dict[int, dict[str, Any]] = {}
-        for one in (one.measures for one in self.actions if one.measures.get("accuracy")):
-            done = one["checks"] // checks
-            first = {done: one} | {at: own for at, own in first.items() if at <= done}
-            if len(first) > 1 and first[done]["answers"] == one["answers"]:
-                first[done] = one  # The refit for the round's last answers came after its check.
-        return [first[at] | {"round": at} for at in sorted(first)]
+        ends: dict[int, dict[str, Any]] = {}
+        for measures in (one.measures for one in self.actions if one.measures.get("accuracy")):
+            done = measures["checks"] // checks
+            ends = {at: own for at, own in ends.items() if at <= done}  # Checks may be undone.
+            first = ends.setdefault(done, measures)
+            if len(ends) > 1 and first["answers"] == measures["answers"]:
+                ends[done] = measures  # The refit for the round's last answers followed its check.
+        return [own | {"round": at} for at, own in ends.items()]
 
     @property
     def last(self) -> Action | None:

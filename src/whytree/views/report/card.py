@@ -1,72 +1,108 @@
-"""The model card: how a model was made, in rows of text that name no place on its owner's disk."""
+"""The model card: how good a model is and how it was made. It names no place on anyone's disk."""
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-from whytree.data.examples import Label
-from whytree.data.image_set import ImageSet
+from pydantic import BaseModel, Field
+
 from whytree.measure.handover import handover_curve
-from whytree.model.edits import Edit
+from whytree.measure.verdict import TRUTH_TITLES, Grade, TruthGrade
+from whytree.model.coverage import sharing_a_bar
 from whytree.model.model import Model
 from whytree.model.places import hide_places, public_name
-from whytree.model.teaching import Teaching
-from whytree.views.report.contents import ReportContents
+from whytree.model.summary import as_taxonomy
+from whytree.model.teaching import BESIDE_TRUTH, Teaching
+from whytree.views.wording import counted, edit_in_words
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
-def card_rows(model: Model) -> dict[str, list[tuple[str, str]]]:
-    """Titled groups of (what, value). What the model's file does not record is left out."""
-    changed = model.card.changed_settings()
-    hide_places(changed)
-    groups = {
-        "Training data": _data_rows(model),
-        "Edits": [_edit_row(edit) for edit in model.card.edits] or [("Since fitting", "none")],
-        "Model": _model_rows(model),
-        "Settings that differ from the defaults": [
-            (key, _text(value)) for key, value in changed.items() if key != "method"
-        ],
-    }
-    return {
-        title: kept for title, rows in groups.items() if (kept := [row for row in rows if row[1]])
-    }
+class AuditSummary(BaseModel):
+    """The part of an audit that the card shows. An older whytree's lacks the optional keys."""
+
+    verdict: str
+    grade: Grade
+    images: int
+    model: str
+    """The fingerprint of the model that was audited."""
+    accuracy: Share
+    probe: Share | None
+    zero_shot: Share | None
+    random_selected: Share | None
+    random_drawn: Share | None
+    decoy_share: Share | None
+    decoy_grade: Grade | None = None
+    stability: Share | None = None
+    truth: Share | None = None
+    truth_interval: tuple[Share, Share] | None = None
+    truth_reasons: int | None = None
+    truth_by_model: int | None = None
+    truth_rows: str | None = None
+    truth_of_class_table: Share | None = None
+    seen_where_there: Share | None = None
+    seen_where_missing: Share | None = None
+    seen_when_covered: Share | None = None
+    seen_when_covered_elsewhere: Share | None = None
+    truth_grade: TruthGrade = "unchecked"
 
 
-def truths(model: Model, contents: ReportContents) -> dict[str, Any]:
-    """Each measurement of truth that there is, the one closest to this page's images first."""
-    audit = contents.audit  # Given no marks, it repeats the fit's own figure.
-    measured = {
-        "On these images": contents.truth,
-        "In the audit": audit.model_dump() if audit and audit.truth_rows != "held_out" else None,
+def model_card(
+    model: Model, level: float | None, truth: Mapping[str, Any], audit: AuditSummary | None
+) -> dict[str, Any]:
+    """For the templates. `level` is the hand-over's, and `truth` is that on the page's images."""
+    truths = {
+        "On these images": truth,
+        # An audit that was given no marks repeats the fit's own figure.
+        "In the audit": audit.model_dump() if audit and audit.truth_rows != "held_out" else {},
         "Held out in fitting": vars(model.card.teaching or Teaching()),
     }
-    return {where: one for where, one in measured.items() if one and one.get("truth") is not None}
+    held, curve = model.held_out, None
+    if held is not None and not model.is_multilabel:
+        curve = handover_curve(held.confidence, held.labels == held.predicted)
+    return {
+        "level": level,
+        "audit": audit,
+        "truths": {where: one for where, one in truths.items() if one.get("truth") is not None},
+        "held_out_curve": curve,
+        "shared_bar": sharing_a_bar(held, level, model.labels) if level else [],
+        "taxonomy": as_taxonomy(model),
+        "records": _records(model),
+        "truth_titles": TRUTH_TITLES,
+        "beside_truth": BESIDE_TRUTH,
+    }
 
 
-def unknown_classes(model: Model, images: ImageSet) -> Sequence[tuple[Label, int]]:
-    """The classes that the model lacks, each with its number of images."""
-    strangers = images.take(images.relabelled(model.classes).labels < 0)
-    return Counter(name for name in strangers.label_names if name).most_common()
-
-
-def held_out_curve(model: Model) -> list[dict[str, float]] | None:
-    """What handing over would buy, for a report whose own images cannot show it."""
-    if (held := model.held_out) is None or model.is_multilabel:
-        return None
-    return handover_curve(held.confidence, held.labels == held.predicted)
-
-
-def _data_rows(model: Model) -> list[tuple[str, str]]:
-    data = model.card.data
+def _records(model: Model) -> dict[str, dict[str, str]]:
+    """Titled groups of rows. What the model's file does not record is empty."""
+    card, data, changed = model.card, model.card.data, model.card.changed_settings()
+    hide_places(changed)
     counts = data.per_class.values()
     ends = sorted({min(counts), max(counts)}) if counts else []
-    return [
-        ("Images", _text(data.images)),
-        ("Images per class", " to ".join(map(_text, ends))),
-        ("Unreadable files skipped", _text(data.skipped or None)),
-        ("Copies", _copies(data.copies)),
-        ("Groups", _groups(model, data.named_groups)),
-        ("Marks", _marks(model)),
-    ]
+    edits = {str(number): edit_in_words(edit) for number, edit in enumerate(card.edits, 1)}
+    return {
+        "Training data": {
+            "Images": _text(data.images),
+            "Images per class": " to ".join(map(_text, ends)),
+            "Unreadable files skipped": _text(data.skipped or None),
+            "Copies": _copies(data.copies),
+            "Groups": _groups(data.named_groups, data.group_column or card.settings.get("groups")),
+            "Marks": _marks(model),
+        },
+        "Edits": edits or {"Since fitting": "none"},
+        "Model": {
+            "Fingerprint": model.fingerprint,
+            "Method": model.method,
+            "Image encoder": public_name(model.encoder.name),
+            "Encoder revision": (model.encoder.revision or "")[:12],
+            "Concepts": f"{len(model.concepts):,} in all, {model.nec:.1f} a class",
+            "Candidate phrases": _text(data.candidates or None),
+            "Their source": _text([source.name for source in model.sources]),
+            "Fitted by": f"whytree {card.whytree}" if card.whytree else "",
+        },
+        "Settings that differ from the defaults": {
+            key: _text(value) for key, value in changed.items() if key != "method"
+        },
+    }
 
 
 def _copies(count: int | None) -> str:
@@ -75,13 +111,12 @@ def _copies(count: int | None) -> str:
     return f"{count:,}, each held out with its original" if count else "none found"
 
 
-def _groups(model: Model, count: int | None) -> str:
+def _groups(count: int | None, column: str | None) -> str:
     if not count:
         return (
             "none given. If several images show one patient, plant or batch, "
             "the held-out accuracy is too high."
         )
-    column = model.card.data.group_column or model.card.settings.get("groups")
     return f"{count:,}{f' by “{column}”' if column else ''}, each held out whole"
 
 
@@ -91,33 +126,11 @@ def _marks(model: Model) -> str:
     marks, of_classes = model.marks.take(~model.marks.is_class), int(model.marks.by_class.sum())
     by_model, images = int((marks.known & marks.by_model).sum()), int(marks.known.any(axis=1).sum())
     parts = {
-        f"{int(marks.known.sum()):,} on {images:,} image{'s' * (images != 1)}": images,
+        f"{int(marks.known.sum()):,} on {counted(images, 'image')}": images,
         f"{by_model:,} of them model-labelled": by_model,
         f"{of_classes:,} on whole classes": of_classes,
     }
     return ", ".join(words for words, count in parts.items() if count)
-
-
-def _model_rows(model: Model) -> list[tuple[str, str]]:
-    sources = [source.name for source in model.sources]
-    candidates = model.card.data.candidates
-    return [
-        ("Fingerprint", model.fingerprint),
-        ("Method", model.method),
-        ("Image encoder", public_name(model.encoder.name)),
-        ("Encoder revision", (model.encoder.revision or "")[:12]),
-        ("Concepts", f"{len(model.concepts):,} in all, {model.nec:.1f} a class"),
-        ("Candidate phrases", _text(candidates or None)),
-        ("Their source", _text(sources)),
-        ("Fitted by", f"whytree {model.card.whytree}" if model.card.whytree else ""),
-    ]
-
-
-def _edit_row(edit: Edit) -> tuple[str, str]:
-    if edit.reworded:
-        return "Reword", f"“{edit.concept}” to “{edit.reworded}”"
-    words = {"“{}”": edit.concept, "at “{}”": edit.node or edit.class_, "to “{}”": edit.name}
-    return edit.action.capitalize(), " ".join(form.format(n) for form, n in words.items() if n)
 
 
 def _text(value: Any) -> str:

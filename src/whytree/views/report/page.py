@@ -2,53 +2,24 @@
 
 import base64
 import hashlib
+import json
 from datetime import date
-from functools import cache, partial
+from functools import partial
+from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from whytree import __version__
-from whytree.measure.verdict import TRUTH_TITLES
-from whytree.model.coverage import sharing_a_bar
 from whytree.model.model import Model
-from whytree.model.summary import as_taxonomy
-from whytree.model.teaching import BESIDE_TRUTH
 from whytree.names import displayable
-from whytree.views.report import assets, card
-from whytree.views.report.contents import ReportContents
-from whytree.views.report.offline import page_data
+from whytree.views.report import assets
+from whytree.views.report.pictures import data_address
 from whytree.views.terminal.lines import percent
 
 
-def render_report(
-    model: Model, contents: ReportContents, file_name: str, saved: date | None = None
-) -> str:
-    """The whole page. The model's `file_name` is for the title and the `edit` command."""
-    level = contents.level(model)
-    return _template().render(
-        model=model,
-        contents=contents,
-        level=level,
-        data=page_data(model, contents) | {"modelFile": file_name},
-        rows=card.card_rows(model),
-        truths=card.truths(model, contents),
-        held_out_curve=card.held_out_curve(model),
-        unknown=card.unknown_classes(model, contents.images),
-        shared_bar=sharing_a_bar(model.held_out, level, model.labels) if level else [],
-        taxonomy=as_taxonomy(model),
-        today=date.today(),
-        saved=saved,
-        truth_titles=TRUTH_TITLES,
-        beside_truth=BESIDE_TRUTH,
-        style=assets.styles(),
-        import_map=assets.import_map(),
-        version=__version__,
-    )
-
-
-@cache
-def _template() -> Template:
+def render_report(model: Model, data: dict[str, Any], card: dict[str, Any]) -> str:
+    """The scripts read the `data`, and the templates read the `card` too."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -60,7 +31,25 @@ def _template() -> Template:
     environment.filters |= {"percent": percent, "thousands": "{:,}".format, "digest": _digest}
     environment.filters["slug"] = partial(quote, safe="", errors="replace")
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template("page.html")
+    return environment.get_template("page.html").render(
+        card,
+        model=model,
+        data=data,
+        today=date.today(),
+        style=assets.styles(),
+        import_map=_import_map(),
+        version=__version__,
+    )
+
+
+def _import_map() -> str:
+    """It holds the modules themselves."""
+    imports = {}
+    for name, source in assets.modules().items():
+        # Nothing is relative to a data URL, so its imports go by the bare names in the map.
+        bare = source.replace(' from "./', ' from "') + f"//# sourceURL={name}"
+        imports[name] = data_address(bare.encode(), "text/javascript")
+    return json.dumps({"imports": imports})
 
 
 def _as_text(value: object) -> object:

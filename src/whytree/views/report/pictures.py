@@ -1,4 +1,4 @@
-"""Thumbnails and crops."""
+"""Pictures as a page or a figure shows them. A browser can show neither TIFF nor DICOM."""
 
 import base64
 import io
@@ -6,24 +6,25 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from whytree.data.images import ImageSource, prepare_image
-from whytree.data.preparation import CURRENT, Preparation
+from whytree.data.preparation import Preparation
 from whytree.model.kinds.parts import Box
 
 Galleries: TypeAlias = Mapping[str, list[bytes]]
 """For each part, crops of the training pictures that show it, in WebP."""
 
-_PIXELS_IN_A_PAGE = 70_000_000  # About 8 MB of photos.
+_CLOSE_UP_SIDE, _LEAST_WINDOW = 320, 96
+_CONTEXT = 1.5
+"""A close-up shows this many times the longer side of its box."""
 
 
-def thumbnail_side(images: int) -> int:
-    """The more images there are, the smaller each must be."""
-    return int(np.clip((_PIXELS_IN_A_PAGE / images) ** 0.5, 160, 800))
+def data_address(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def thumbnail(source: ImageSource, side: int, preparation: Preparation = CURRENT) -> str:
+def thumbnail(source: ImageSource, side: int, preparation: Preparation) -> str:
     """With at most the area of a square of that side, so that a strip keeps its detail."""
     image = prepare_image(source, preparation, at_least=side)
     longer = min(round(side * (max(image.size) / min(image.size)) ** 0.5), 4 * side)
@@ -31,11 +32,29 @@ def thumbnail(source: ImageSource, side: int, preparation: Preparation = CURRENT
     stream = io.BytesIO()
     is_small = 2 * image.width * image.height < side**2  # It is magnified, and there is room.
     image.save(stream, "WEBP", quality=90 if is_small else 72, method=2)
-    return webp_address(stream.getvalue())
+    return data_address(stream.getvalue(), "image/webp")
 
 
-def webp_address(webp: bytes) -> str:
-    return f"data:image/webp;base64,{base64.b64encode(webp).decode()}"
+def jpeg(picture: Image.Image, side: int) -> bytes:
+    """In high quality, since fine detail is what is being judged."""
+    picture.thumbnail((side, side), Image.Resampling.LANCZOS)
+    stream = io.BytesIO()
+    picture.save(stream, "JPEG", quality=92, subsampling=0)
+    return stream.getvalue()
+
+
+def close_up(picture: Image.Image, box: Box) -> Image.Image:
+    """A square about the box, magnified, with the box outlined."""
+    ends = np.reshape(box, (2, 2))
+    window = np.minimum(max(_CONTEXT * np.ptp(ends, axis=0).max(), _LEAST_WINDOW), picture.size)
+    corner = (ends.mean(axis=0) - window / 2).clip(0, picture.size - window)
+    zoom = _CLOSE_UP_SIDE / window.max()
+    size = np.ceil(window * zoom).astype(int).tolist()
+    picture = picture.resize(size, Image.Resampling.LANCZOS, (*corner, *corner + window))
+    for colour, grown, width in (("black", 7, 7), ("#ffd21f", 6, 5)):
+        frame = (ends - corner) * zoom + [[-grown], [grown]]
+        ImageDraw.Draw(picture).rounded_rectangle(frame.ravel().tolist(), 6, None, colour, width)
+    return picture
 
 
 def cropped(picture: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:

@@ -22,7 +22,7 @@ export function sightings(request) {
   const key = JSON.stringify(request);
   if (asked.stamp !== stamp()) asked = { stamp: stamp(), replies: new Map() };
   const { replies } = asked;
-  if (!replies.has(key)) replies.set(key, post("api/sightings", request));
+  if (!replies.has(key)) replies.set(key, post("api/detections", request));
   replies.get(key).catch(() => replies.delete(key));
   return replies.get(key);
 }

@@ -1,6 +1,6 @@
 // The arithmetic of an answer: its steps, and every term of its lead over any other class.
 
-import { data, model } from "./data.js";
+import { model } from "./data.js";
 import {
   button,
   chance,
@@ -87,7 +87,7 @@ function stepList(answer, compare) {
       model.nodes[node].branches[runnerUp].classes,
       (c) => answer.classScores[c],
     );
-    const isClose = probabilities[runnerUp] >= data.closeCall * probabilities[branch];
+    const isClose = probabilities[runnerUp] >= model.closeCall * probabilities[branch];
     return el(
       "li",
       el("b", named(branch)),

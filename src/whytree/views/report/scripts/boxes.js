@@ -1,6 +1,6 @@
 // Where reasons are: outlines and labels on a picture, and crops of it.
 
-import { data } from "./data.js";
+import { model } from "./data.js";
 import { el } from "./dom.js";
 
 const COLOURS = 4;
@@ -93,6 +93,6 @@ export function crop(src, [width, height], box) {
 }
 
 export const trainingCrops = (concept, count) =>
-  (data.galleries[concept] ?? [])
+  (model.galleries[concept] ?? [])
     .slice(0, count)
     .map((src) => el("img", { src, alt: "The same sign in a training picture" }));

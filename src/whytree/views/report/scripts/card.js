@@ -19,7 +19,7 @@ function examples() {
   const spread = range(count).map((at) => pool[Math.floor(((at + 0.5) * pool.length) / count)]);
   function caption(image) {
     const answer = classify(host.details(image).scores);
-    const reasons = answer.answers.flatMap((c) => reasonsFor(answer, c).slice(0, data.mainReasons));
+    const reasons = answer.answers.flatMap((c) => reasonsFor(answer, c).slice(0, model.mainReasons));
     const words = between(
       reasons.map(({ concept }) => model.concepts[concept]),
       DOT,

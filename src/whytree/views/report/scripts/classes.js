@@ -159,8 +159,8 @@ function side(pair, at) {
     label === model.normal
       ? "It has no sign of its own."
       : "None of its signs tells it from the other.";
-  const isTaken = ({ labels, answers, overlap }) =>
-    labels[0] === label && answers[0] === other && overlap === figures.perClass.overlap;
+  const isTaken = ({ labels, answers, trainedOn }) =>
+    labels[0] === label && answers[0] === other && trainedOn === figures.perClass.trainedOn;
   const taken = mistakes.filter((image) => isTaken(images[image]));
   const times = timesTaken(label, other);
   return el(

@@ -44,7 +44,7 @@ function inWords(concept) {
 }
 
 function extremes(concept, end, count) {
-  const scores = new Map(data.pictured[concept][end].slice(0, count));
+  const scores = new Map(data.examples[concept][end].slice(0, count));
   const score = (value) =>
     model.bases[concept] === "phrase" ? signed(value) : [chance(value), " sure"];
   const caption = (image) => [el("span", el("b", score(scores.get(image)))), classCaption(image)];

@@ -1,6 +1,6 @@
 // Reasons from an image's scores. It mirrors `whytree.model.explaining`, and tests compare.
 
-import { data, model, paths } from "./data.js";
+import { model, paths } from "./data.js";
 import { descending, highest, range, sum } from "./dom.js";
 import { best, parting, softmax, weightsOf } from "./model.js";
 
@@ -11,13 +11,13 @@ function isSeen(concept, probability, scoreOf) {
   const beats = (rival) =>
     scoreOf[rival] > probability ||
     (scoreOf[rival] === probability && model.concepts[rival] > model.concepts[concept]);
-  return probability > data.seenAbove && !model.rivals[concept].some(beats);
+  return probability > model.seenAbove && !model.rivals[concept].some(beats);
 }
 
 /** A gated score is one half plus the log-odds. That of a concept not seen is zero, and no more. */
 function chanceOf(score) {
   if (!model.gated) return score;
-  return score && 1 / (1 + Math.exp(data.seenAbove - score));
+  return score && 1 / (1 + Math.exp(model.seenAbove - score));
 }
 
 /** A branch's concepts in an image that `classify` has scored. Only `cited` ones are reasons. */

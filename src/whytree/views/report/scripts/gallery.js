@@ -17,9 +17,9 @@ function selections() {
     "With a reason that is not there": isRefuted,
     "Unlike the training images": (image) => images[image].unfamiliar,
     "For a person": (image) => images[image].handedOver,
-    "Trained on": (image) => images[image].overlap === 1,
-    "Trained on their group": (image) => images[image].overlap === 2,
-    "New to the model": (image) => images[image].overlap === 0,
+    "Trained on": (image) => images[image].trainedOn === "image",
+    "Trained on their group": (image) => images[image].trainedOn === "group",
+    "New to the model": (image) => !images[image].trainedOn,
     "With places": hasPlaces,
   });
   const useful = filters.filter(([, keep]) => allImages.some(keep) && !allImages.every(keep));

@@ -17,12 +17,10 @@ const DECIDERS = {
   neither: "Not explained.",
 };
 
-/** By the values of an answer's `overlap`. */
-const OVERLAP_NOTES = [
-  null,
-  "The model was trained on this image, or on a near copy.",
-  "The model was trained on other images of the same group.",
-];
+const TRAINED_ON = {
+  image: "The model was trained on this image, or on a near copy.",
+  group: "The model was trained on other images of the same group.",
+};
 
 function againstLabels({ answers }, { labels, image }) {
   if (labels.length === 0) return null;
@@ -51,7 +49,7 @@ function verdict(answer, subject) {
     againstLabels(answer, subject),
     el("p.decider", { "data-by": decided }, el("b", DECIDERS[decided]), " ", words),
     !isGuess && doubt && el("p.doubt", el("b", "Ask a person:"), ` ${doubt}.`),
-    subject.overlap > 0 && el("p.remark", OVERLAP_NOTES[subject.overlap]),
+    subject.trainedOn && el("p.remark", TRAINED_ON[subject.trainedOn]),
     actions(host.answerActions(subject)),
   );
 }

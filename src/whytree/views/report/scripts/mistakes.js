@@ -87,8 +87,8 @@ export function mistakesView() {
   const labelled = counted(figures.labelled, "labelled image");
   if (figures.mistakes === 0)
     return heading("No mistakes", `Every answer matches, on ${labelled}.`);
-  const trainedOn = mistakes.filter((image) => images[image].overlap === 1);
-  const fresh = mistakes.filter((image) => images[image].overlap !== 1);
+  const trainedOn = mistakes.filter((image) => images[image].trainedOn === "image");
+  const fresh = mistakes.filter((image) => images[image].trainedOn !== "image");
   const lists = { "All mistakes": mistakes, "Trained on": trainedOn, "New to the model": fresh };
   const [titles, body] = [Object.keys(lists), el("div")];
   const isMixed = trainedOn.length > 0 && fresh.length > 0;

@@ -92,8 +92,8 @@ export function glimpses(list, concept) {
 export function examplesOf(concept, count, { label, except } = {}) {
   const crops = trainingCrops(concept, count);
   if (crops.length > 0 || !images) return crops;
-  const { highest, inClass } = data.pictured[concept];
-  const shows = ([, score]) => model.bases[concept] === "phrase" || score > data.seenAbove;
+  const { highest, inClass } = data.examples[concept];
+  const shows = ([, score]) => model.bases[concept] === "phrase" || score > model.seenAbove;
   const found = inClass[label] ?? highest.filter(shows).map(([image]) => image);
   const others = found.filter((image) => image !== except);
   const placedFirst = descending(others, (image) => boxesIn(image, concept).length > 0);
@@ -105,7 +105,7 @@ export const isRefuted = (image) => Object.values(images[image].marks).includes(
 export const aside = (...words) => el("span", el("i", words));
 
 function answerCaption(image) {
-  const { answers, labels, confidence, wrong, explained, unfamiliar, overlap } = images[image];
+  const { answers, labels, confidence, wrong, explained, unfamiliar, trainedOn } = images[image];
   return [
     el("span", el("b", classNames(answers)), " ", answers.length === 1 && chance(confidence)),
     wrong &&
@@ -113,9 +113,9 @@ function answerCaption(image) {
     isRefuted(image) && el("span.wrong", "✕ a reason is not there"),
     !explained && model.concepts.length > 0 && aside("not explained"),
     unfamiliar && aside("unlike the training images"),
-    overlap > 0 &&
+    trainedOn &&
       figures.trainedOn < figures.images &&
-      aside(overlap === 1 ? "trained on" : "trained on its group"),
+      aside(trainedOn === "image" ? "trained on" : "trained on its group"),
   ];
 }
 
@@ -179,7 +179,7 @@ export function tiles(key, list, pageSize, caption = answerCaption, { concept, c
 
 /** Which images the figures of each class count, where that needs saying. */
 export function whichCount() {
-  if (figures.perClass.overlap === 1) return ", of those trained on";
+  if (figures.perClass.trainedOn === "image") return ", of those trained on";
   return figures.trainedOn + figures.sameGroup > 0 ? ", leaving out those trained on" : "";
 }
 

@@ -46,9 +46,9 @@ export function groundsOf(answer, subject) {
   return (isNormal ? rivalsOf(answer) : answer.answers)
     .map((label) => [label, reasonsFor(answer, label)])
     .filter(([, all]) => all.length > 0)
-    .slice(0, isNormal ? data.mainReasons : undefined)
+    .slice(0, isNormal ? model.mainReasons : undefined)
     .map(([label, all]) => {
-      const main = all.slice(0, data.mainReasons).map(located);
+      const main = all.slice(0, model.mainReasons).map(located);
       return { label, main, lesser: all.slice(main.length) };
     });
 }
@@ -57,7 +57,7 @@ const strip = (caption, pictures) =>
   pictures.length > 0 && el("figure", el("div.crops", pictures), el("figcaption", caption));
 
 function exampleStrip(concept, options) {
-  const caption = data.galleries[concept]
+  const caption = model.galleries[concept]
     ? "In training pictures"
     : "Where it is seen most clearly";
   return strip(caption, examplesOf(concept, EXAMPLES, options));

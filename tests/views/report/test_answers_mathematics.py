@@ -1,6 +1,8 @@
 """What the page says of an answer is what Python computes, for every kind of model."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +15,8 @@ from whytree.model.explanation import contributions_by_concept
 from whytree.model.file import load_model
 from whytree.model.tree import Tree
 
-from .helpers import SIGNS, fitted_on_signs, go, scenes, taught_model
+from .helpers import SIGNS, fitted_on_signs, go, scenes
+from .models import taught_model
 
 FLAT = Tree.flat(len(toy.CLASSES)).named(["things"])
 KINDS = {
@@ -72,8 +75,9 @@ def check(report_of, visit):
     """Compare every image's page with Python, and return what the pages showed."""
 
     def compare(model, images):
-        pages = visit(report_of(model, images)).evaluate(READ_PAGE, len(images))
-        for shown, vector in zip(pages, images.vectors, strict=True):
+        vectors = np.load(images)["embeddings"] if isinstance(images, Path) else images.vectors
+        pages = visit(report_of(model, images)).evaluate(READ_PAGE, len(vectors))
+        for shown, vector in zip(pages, vectors, strict=True):
             before = check_answer(shown, model, vector, {})
             if before.not_seen is None:
                 assert [*dict.fromkeys(shown["main"])] == [r.concept for r in before.main_reasons()]
@@ -141,10 +145,10 @@ def test_what_decided_is_what_is_drawn(toy_model, check, window):
 
 
 def test_each_of_several_labels_has_its_reasons(check, window, tmp_path):
-    model = fitted_on_signs(tmp_path, several=True)
-    clear = scenes([["bird", "cat"], [], ["car"]], model)
-    wrong = replace(clear, label_sets=clear.label_sets[[0, 1, 0]])
-    check(model, wrong)
+    model = replace(load_model(fitted_on_signs(tmp_path, several=True)), familiarity=None)
+    written = partial(scenes, tmp_path / "scenes.npz", several=True)
+    both = ["bird", "cat"]
+    check(model, written([both, [], ["car"]], labelled=[both, [], both]))
     go(window, "image/0")
     assert sorted(window.locator(".reasons h2").all_text_contents()) == ["Why bird", "Why cat"]
     expect(window.locator(".verdict")).to_contain_text("Matches its labels")
@@ -154,12 +158,13 @@ def test_each_of_several_labels_has_its_reasons(check, window, tmp_path):
     go(window, "card")
     expect(window.locator(".facts")).to_contain_text("66.7% right of 3 labelled images, with every")
     expect(window.locator("#by-class tr", has_text="cat")).to_contain_text("50%")
-    check(model, scenes([["bird"], ["car", "cat"], []] * 3, model, noise=0.5))
+    check(model, written([["bird"], ["car", "cat"], []] * 3, noise=0.5))
 
 
 def test_the_normal_class_lists_what_was_not_seen(check, window, tmp_path):
-    model = fitted_on_signs(tmp_path, several=False)
-    check(model, scenes([[], ["cat"]], model))
+    model = replace(load_model(fitted_on_signs(tmp_path, several=False)), familiarity=None)
+    written = partial(scenes, tmp_path / "scenes.npz", several=False)
+    check(model, written([[], ["cat"]]))
     go(window, "image/0")
     expect(window.locator(".decider")).to_contain_text("No sign of anything else is seen")
     assert set(window.locator(".missing h3").all_text_contents()) == set(SIGNS.values())
@@ -167,22 +172,4 @@ def test_the_normal_class_lists_what_was_not_seen(check, window, tmp_path):
     expect(window.locator(".outcome")).to_contain_text("The answer would change to car")
     go(window, "class/empty")
     expect(window.locator("main")).to_contain_text("It has no sign of its own")
-    check(model, scenes([["bird"], [], []] * 3, model, noise=0.5))
-
-
-def test_reasons_that_the_marks_refute_are_marked(cli, toy_model, visit, tmp_path):
-    cats = toy.images(per_class=3, noise=0.05).take(np.arange(3))
-    (one,) = explain(load_model(toy_model), cats.vectors[:1], ["x"])
-    concept = one.main_reasons()[0].concept
-    rows = [f"image,{concept}", f"{cats.ids[0]},no", f"{cats.ids[1]},yes"]
-    (marks := tmp_path / "marks.csv").write_text("\n".join(rows))
-    data = toy.written(tmp_path / "cats.npz", cats)
-    cli("report", toy_model, data, "--marks", marks, "-o", tmp_path / "r.html")
-    page = visit(tmp_path / "r.html", "images/With a reason that is not there")
-    expect(page.locator(".tile .file")).to_have_text([cats.ids[0].split("/")[-1]])
-    for image, said in enumerate([["not there"], ["confirm it"], []]):
-        go(page, f"image/{image}")
-        expect(page.locator(".reason p", has_text="The marks")).to_contain_text(said)
-        expect(page.locator(".refuted h3 a")).to_have_text([concept] * (image == 0))
-    go(page, "class/cat")
-    expect(page.locator(".sign", has_text=concept)).to_contain_text("True in 1 of 2")
+    check(model, written([["bird"], [], []] * 3, noise=0.5))

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from whytree.arrays import Floats
 from whytree.data.features import Features
-from whytree.model.explanation import Locations
+from whytree.model.explanation import CLOSE_CALL, MAIN_REASONS, Locations
+from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Assumptions, Model
+from whytree.views.report.pictures import Galleries, data_address
 
-_LEVELS = 2**16 - 1
+_MOST_CROPS = 1000  # About 4 MB.
 _MOST_BOXES, _MOST_SIGNS = 12, 24
 _RAREST_SIGN = 0.1
 
@@ -28,21 +30,25 @@ def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
     }
 
 
-def model_data(model: Model) -> dict[str, Any]:
+def model_data(model: Model, galleries: Galleries) -> dict[str, Any]:
     """Everything after the scaled scores. The bank stays behind, as what-if needs none of it."""
     number_of = {concept: number for number, concept in enumerate(model.concepts)}
-    parts = [model.bank.block_of[concept] for concept in model.concepts]
     rates = [_rates(model, [label]) for label in range(len(model.classes))]
+    crops_each = max(_MOST_CROPS // max(len(galleries), 1), 1)
     return {
         "fingerprint": model.fingerprint,
         "classes": model.classes,
         "concepts": model.concepts,
-        "bases": [part.basis for part in parts],
-        "evidence": [part.evidence(c) for part, c in zip(parts, model.concepts, strict=True)],
+        "bases": [model.bank.block_of[concept].basis for concept in model.concepts],
+        "evidence": [model.bank.evidence[concept] for concept in model.concepts],
         "rivals": [
             sorted(number_of[rival] for rival in model.bank.rivals_of.get(concept, ()))
             for concept in model.concepts
         ],
+        "galleries": {
+            number_of[part]: [data_address(crop, "image/webp") for crop in crops[:crops_each]]
+            for part, crops in galleries.items()
+        },
         "routed": model.combine == "routed",
         "gated": model.is_gated,
         "multilabel": model.is_multilabel,
@@ -68,6 +74,9 @@ def model_data(model: Model) -> dict[str, Any]:
                 model.tree.names, model.tree.branches, model.nodes, strict=True
             )
         ],
+        "closeCall": CLOSE_CALL,
+        "seenAbove": SEEN_ABOVE,
+        "mainReasons": MAIN_REASONS,
     }
 
 
@@ -98,17 +107,6 @@ def score_table(model: Model, images: Features, assume: Assumptions = None) -> F
         if node.unnamed:
             columns.append(scores[:, named:] @ node.weights[named:])
     return np.hstack(columns)
-
-
-def quantised(table: Floats) -> dict[str, Any]:
-    """Each column in 16 bits between its lowest and highest value."""
-    low = table.min(axis=0)
-    step = np.maximum((table.max(axis=0) - low) / _LEVELS, np.float32(1e-20))
-    return {
-        "low": packed(low, np.float32),
-        "step": packed(step, np.float32),
-        "levels": packed(np.rint((table - low) / step), np.uint16),
-    }
 
 
 def locations_data(model: Model, found: Locations | None) -> dict[str, Any] | None:
