@@ -33,12 +33,13 @@ from whytree.model.sources import Source
 from whytree.model.summary import summary
 from whytree.settings import FILE_SETTINGS, SERVER_SETTINGS, Settings
 from whytree.settings.parsing import updated
-from whytree.tasks import ask, discover, edit, fit, report, save
+from whytree.tasks import ask, discover, edit, fit, save
 from whytree.tasks import audit as auditing
 from whytree.tasks import evaluate as evaluating
 from whytree.tasks import explain as explaining
 from whytree.tasks import export as exporting
 from whytree.tasks import predict as predicting
+from whytree.tasks import report as reporting
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import EditRequests
 from whytree.views.displayed import Explanation
@@ -386,35 +387,25 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         )
         return [*map(dict, rows)]
 
+    @_with_options_of(reporting.report)
     def report(
         self,
         X: Any,
         y: Any = None,
         *,
         output: PathLike,
-        audit: PathLike | Mapping[str, Any] | None = None,
-        marks: PathLike | None = None,
+        marks: Any = None,
         coverage: float | None = None,
-        heat_maps: int | None = None,
-        crops: bool = True,
+        **options: Any,
     ) -> None:
         """Write the HTML page of `whytree report`. `audit` is an audit's figures, or their file."""
-        fitted = self._fitted()
+        fitted = self._fitted(coverage)
         if y is None:
             images = fitted.read_any(X) if is_path(X) else self._images(X)
         else:
             images = self._data(X, y)
         table = self._marks(marks, X, images)
-        report.report(
-            fitted,
-            images,
-            output,
-            audit=audit,
-            heat_maps=heat_maps,
-            marks=table,
-            coverage=coverage,
-            crops=crops,
-        )
+        reporting.report(fitted, images, output=output, marks=table, **options)
 
     @_with_options_of(exporting.export)
     def export(

@@ -53,7 +53,7 @@ def demo(
         _announce("evaluate", model_file, data)
         print_lines([*evaluation_lines(evaluate(fitted, found)), line()])
     _announce("report", model_file, data, "-o", report_file)
-    report(fitted, found, report_file)
+    report(fitted, found, output=report_file)
     print(f"Open {report_file} in a browser to explore the model.")
     if images is None:
         print("Try your own images, in a folder per class: whytree demo --images FOLDER")
