@@ -136,6 +136,7 @@ def test_a_class_named_train_is_no_split(tmp_path):
     [
         ("split", ["", "", "test"], {"train": 2, "test": 1}),
         ("split", ["train", "", "test"], {"train": 1, "unassigned": 1, "test": 1}),
+        ("split", ["train", "ｔｒａｉｎ", "test"], {"train": 2, "test": 1}),
         ("is_test", ["0", "0", "1"], {"train": 2, "test": 1}),
         ("is_training_image", ["yes", "yes", "no"], {"train": 2, "test": 1}),
     ],

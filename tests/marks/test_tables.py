@@ -40,6 +40,7 @@ def of_classes(content, classes, name="a.csv"):
     "text",
     [
         "image,moss\nphotos/ash/1.png,yes\nphotos/cedar/2.png,no\n",
+        "image,moss\nash/1.png,ＹＥＳ\n2.png,０\n",
         "image,moss\nash/1.png,1\n2.png,0\noak/3.png,n/a\n",
         "image,moss\nC:\\Users\\me\\photos\\ash\\1.png,Y\n.\\photos\\cedar\\2.png,N\n",
         "\ufeffsep=;\r\nimage;moss;\r\nash/1.png;TRUE;\r\n;;\r\ncedar/2.png;FALSE;\r\n",

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from whytree.names import folded
+
 SPLITS = ("train", "val", "test")
 """A fit learns from the first two. Any other split keeps its own name, and is never learned."""
 
@@ -19,7 +21,7 @@ _NAMES = {
 
 def split_named(name: str) -> str | None:
     """Return the split that a name such as `Training_set`, `valid` or `Test 2` stands for."""
-    name = name.strip().casefold()
+    name = folded(name)
     return next((split for split, names in _NAMES.items() if re.fullmatch(names, name)), None)
 
 

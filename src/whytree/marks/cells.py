@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from whytree.errors import WhytreeError
+from whytree.names import folded
 
 Answer: TypeAlias = Literal["yes", "no", "?", ""]
 """The question mark stands for "cannot tell", and the empty answer clears a mark."""
@@ -62,7 +63,7 @@ def read_cell(text: str, where: str, concept: str) -> Cell:
 @functools.lru_cache(maxsize=4096)
 def as_cell(text: str) -> Cell | None:
     """None for text that is no mark."""
-    remarks = _REMARK.findall(text := text.casefold())
+    remarks = _REMARK.findall(text := folded(text))
     said, *written = map(str.strip, _REMARK.sub("", text).split("@"))
     if said in _BLANK and not written:
         return Cell()

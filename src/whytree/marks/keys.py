@@ -1,14 +1,14 @@
 """Find the image that a row of marks names. Only a row without a hash goes by its path."""
 
 import os
-from collections import defaultdict
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
 from whytree.data.image_set import ImageSet
 from whytree.data.images import UnreadableImageError, content_hash
-from whytree.names import composed, folded
+from whytree.data.layouts.locating import Endings, backwards
+from whytree.names import composed
 
 
 class KeyFinder:
@@ -32,10 +32,9 @@ class KeyFinder:
         for place in filter(os.path.isfile, places) if self._images.sources else ():
             with suppress(UnreadableImageError):
                 return content_hash(place)
-        by_short_path, by_ending = self._by_short_path_and_ending
-        # A path from before a move still ends in the data's own folder.
-        endings = _endings(name)
-        keys = next(filter(None, map(by_short_path.get, endings)), by_ending[endings[0]])
+        depth, namesakes = self._endings.longest(parts := backwards(name))
+        # A path from before a move still ends in the data's own folder. Nothing looser will do.
+        keys = {key for theirs, key in namesakes if depth in (len(parts), len(theirs))}
         return next(iter(keys)) if len(keys) == 1 else sha256 or None
 
     def name_of(self, row: int) -> str:
@@ -57,15 +56,11 @@ class KeyFinder:
         return dict(zip(names, 2 * self._images.keys, strict=True))
 
     @cached_property
-    def _by_short_path_and_ending(self) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    def _endings(self) -> Endings:
         # The ids in an embedding file need not be paths on this machine.
         paths = self._images.ids if self._images.sources is None else self._paths
-        by_short_path, by_ending = defaultdict(set), defaultdict(set)
-        for path, key in zip(paths, self._images.keys, strict=True):
-            by_short_path[_endings(path.removeprefix(self._beside_data + os.sep))[0]].add(key)
-            for ending in _endings(path):
-                by_ending[ending].add(key)
-        return by_short_path, by_ending
+        short = (path.removeprefix(self._beside_data + os.sep) for path in paths)
+        return Endings(zip(short, self._images.keys, strict=True))
 
     def _resolved(self, base: Path, written: str) -> str:
         """Links among the folders are followed. A linked file keeps its own name."""
@@ -75,9 +70,3 @@ class KeyFinder:
 
 def plain_path(name: str) -> str:
     return composed(name.strip()).replace("\\", "/").removeprefix("./")
-
-
-def _endings(path: str) -> list[str]:
-    """The path, then what is left of it as each leading folder is taken off."""
-    parts = folded(path).replace("\\", "/").split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -128,7 +128,8 @@ class Marks:
             (found,) = match_names([label], images.classes)
             label = label if found < 0 else images.classes[found]
             if images.label_sets is not None:
-                names[row] = tuple(sorted({*(had or ())} - {label} | {*[label] * int(is_yes)}))
+                others = set(had or ()) - {label}
+                names[row] = tuple(sorted(others | {label} if is_yes else others))
             elif is_yes and (own.values[row, own.is_label] >= PRESENT_FROM).sum() > 1:
                 raise WhytreeError(
                     f"{images.ids[row]}: the marks correct its label to two classes. Keep one yes."

@@ -180,9 +180,10 @@ def _sagemaker(lines: list[Record], path: Path) -> Iterator[Record]:
         for key, about in line.items()
         if key.endswith("-metadata")
     }
-    others = [key for key in lines[0] if key not in _SAGEMAKER_PATHS]
     jobs = [job for job, kind in kinds.items() if "image-classification" in kind]
-    jobs = jobs if kinds else others if len(others) == 1 else ["class"] * ("class" in others)
+    if not kinds:  # A manifest for training has its label under any one key, or under `class`.
+        others = [key for key in lines[0] if key not in _SAGEMAKER_PATHS]
+        jobs = [key for key in others if len(others) == 1 or key == "class"]
     for line, *answers in zip(lines, *(_job_labels(lines, job) for job in jobs), strict=True):
         record = {key: v for key, v in line.items() if isinstance(v, str) and key not in jobs}
         record["path"] = line.get("source-ref") or line["image-ref"]

@@ -63,12 +63,11 @@ def _split(shard: Path) -> str:
 
 def _unpack_shard(shard: Path, folder: Path, has_splits: bool) -> Iterator[dict[str, str]]:
     """Write each image as `SHARD/ROW`, and yield its row of the table."""
-    column, size, packed = _image_column(shard) or "", 0, shard.stat().st_size
-    stem = (shard.stem if _split(shard) in shard.stem else f"{_split(shard)}-{shard.stem}").lstrip(
-        "."
-    )
+    column, split = _image_column(shard) or "", _split(shard)
+    size, packed = 0, shard.stat().st_size
+    stem = (shard.stem if split in shard.stem else f"{split}-{shard.stem}").lstrip(".")
     (folder / stem).mkdir(exist_ok=True)
-    for number, (record, classes) in enumerate(_records(shard)):
+    for number, (record, class_columns) in enumerate(_records(shard)):
         image = record.pop(column)
         image = image if isinstance(image, dict) else {"bytes": image, "path": ""}
         size += len(content := image["bytes"] or b"")
@@ -76,11 +75,13 @@ def _unpack_shard(shard: Path, folder: Path, has_splits: bool) -> Iterator[dict[
         suffix = suffix_of(image["path"] or "")
         relative = f"{stem}/{number:06d}{suffix if suffix in IMAGE_SUFFIXES else '.jpg'}"
         (folder / relative).write_bytes(content)
+
         cells = {key: cell_text(value)[:_LONGEST_CELL] for key, value in record.items()}
         own = [cells.pop(key) for key in list(cells) if column_key(key) in SPLIT_COLUMNS]
-        split = split_of_row(own[0] if own else "", _split(shard) if has_splits else "")
-        ours = {"path": relative, "split": split}
-        ours |= {"label": cells.pop(classes[0], "")} if len(classes) == 1 else {}
+        its_split = split_of_row(own[0] if own else "", split if has_splits else "")
+        ours = {"path": relative, "split": its_split}
+        if len(class_columns) == 1:
+            ours["label"] = cells.pop(class_columns[0], "")
         yield ours | {key: cell for key, cell in cells.items() if column_key(key) not in ours}
 
 
