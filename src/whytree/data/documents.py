@@ -59,8 +59,10 @@ def read_document(path: PathLike, *, typed: bool = False) -> Any:
 
 def read_json(path: PathLike) -> Any:
     """Return what a program wrote as JSON, with its numbers as numbers."""
+    if not (text := read_text(path)).strip():
+        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
     with refusing_damage(path, "JSON"):
-        return json.loads(read_text(path))
+        return json.loads(text)
 
 
 def _json_values(text: str, path: PathLike, typed: bool) -> list[Any]:
