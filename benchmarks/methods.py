@@ -20,7 +20,6 @@ from whytree.data.reading import read_images
 from whytree.errors import quietly
 from whytree.learn.recipes import recipe_for
 from whytree.learn.task import Task
-from whytree.marks.table import read_marks
 from whytree.measure.efficiency import accuracy_by_nec, cue, unexplained_share
 from whytree.model.card import recorded
 from whytree.model.edits import Edit
@@ -65,8 +64,8 @@ class Bench:
 
     def task(self, **changes: Any) -> tuple[Task, Settings]:
         settings = updated(self.settings, changes)
-        table = read_marks(settings.marks) if settings.marks else None
-        return build_task(self.train.with_marks(table, None), settings), settings
+        data = training_set(self.train.images, settings) if settings.marks else self.train
+        return build_task(replace(data, settings=settings)), settings
 
     def fit(self, method: str, **changes: Any) -> tuple[Model, float]:
         """The model, and the processor time of its recipe alone."""

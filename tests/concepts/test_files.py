@@ -334,14 +334,14 @@ def test_any_text_is_read_or_refused_in_one_line(tmp_path, node_names, read_conc
     def as_taxonomy(path):
         node_names([0, 1], ["1", "class"], settings={"hierarchy.taxonomy": path}, backbone="")
 
-    for suffix in ("csv", "json", "yaml", "txt"):
+    readers = [(read_concept_file, suffix) for suffix in ("csv", "json", "yaml", "txt")]
+    for read, suffix in [*readers, (as_taxonomy, "yaml")]:
         path = put(tmp_path / f"any.{suffix}", text.encode("utf-8", "surrogatepass"))
-        for read in (read_concept_file, as_taxonomy):
-            with warnings.catch_warnings(action="ignore"):
-                try:
-                    read(path)
-                    message = path.name
-                except WhytreeError as error:
-                    message = str(error)
-            assert path.name in message
-            assert "\n" not in message
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                read(path)
+                message = path.name
+            except WhytreeError as error:
+                message = str(error)
+        assert path.name in message
+        assert "\n" not in message

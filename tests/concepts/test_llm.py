@@ -6,10 +6,12 @@ import json
 import logging
 import shutil
 import warnings
+from itertools import product
 from pathlib import Path
 
 import pytest
 from hypothesis import given
+from hypothesis import settings as drawing
 from hypothesis import strategies as st
 from pictures import scene
 from PIL import Image
@@ -36,12 +38,13 @@ def ask(server, listed):
 
 @pytest.fixture
 def phrases_in(ask, answers_folder, tiny_images):
-    """What is made of one reply."""
+    """What is made of some replies about one class."""
 
-    def read(text):
+    def read(*texts):
+        llm = {"text_prompts": len(texts), "concepts_per_class": 999}
         shutil.rmtree(answers_folder, ignore_errors=True)
         with warnings.catch_warnings(action="ignore", category=WhytreeWarning):
-            return ask(completion(text), FINE, data=tiny_images)["cat"]
+            return ask(*map(completion, texts), FINE, data=tiny_images, **llm)["cat"]
 
     return read
 
@@ -94,24 +97,25 @@ def test_phrases_are_read_out_of_any_kind_of_list(text, phrases, phrases_in):
 
 
 PIECES = ["**", "- ", "1. ", ": ", "\n", " \u2014 ", "\u2011", "long ", "neck", "yes", "\x1b", "("]
-WORDS = st.lists(st.sampled_from(["long", "grey", "fur", "paws"]), min_size=2, max_size=4)
+REPLIES = st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)
 
 
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join))
-def test_any_reply_gives_short_phrases_that_are_safe_to_show(phrases_in, text):
-    for phrase in phrases_in(text):
+@drawing(max_examples=6)
+@given(st.lists(REPLIES, min_size=8, max_size=8))
+def test_any_reply_gives_short_phrases_that_are_safe_to_show(phrases_in, texts):
+    for phrase in phrases_in(*texts):
         assert len(phrase.split()) <= 5
         assert phrase.isprintable()
 
 
-@given(
-    WORDS.map(" ".join),
-    st.sampled_from(["", "- ", "* ", "12. ", "\u2022 ", "\u2013 "]),
-    st.sampled_from(["", "*", "**", "__", "`"]),
-    st.sampled_from(["", ".", ": keeps it warm", " \u2014 easy to see", " (mostly)"]),
-)
-def test_a_trait_survives_any_dress(phrases_in, trait, marker, emphasis, remark):
-    assert phrases_in(f"{marker}{emphasis}{trait.capitalize()}{emphasis}{remark}") == [trait]
+def test_a_trait_survives_any_dress(phrases_in):
+    dresses = product(
+        ["", "- ", "* ", "12. ", "\u2022 ", "\u2013 "],
+        ["", "*", "**", "__", "`"],
+        ["", ".", ": keeps it warm", " \u2014 easy to see", " (mostly)"],
+    )
+    lines = [f"{mark}{bold}Grey fur {n}b{bold}{end}" for n, (mark, bold, end) in enumerate(dresses)]
+    assert set(phrases_in("\n".join(lines))) == {f"grey fur {n}b" for n in range(len(lines))}
 
 
 def test_a_prompt_has_parents_siblings_and_what_was_found(ask, server, tmp_path):

@@ -11,7 +11,6 @@ import pytest
 import yaml
 from PIL import Image
 from servers import Answer, ScriptedServer
-from tiny_encoders import tiny_clip
 
 
 def paint(colour):
@@ -53,17 +52,13 @@ def server(monkeypatch):
         scripted.shutdown()
 
 
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    return "--backbone", tiny_clip(tmp_path_factory.mktemp("clip")), "--set=encoder.runtime=torch"
-
-
 @pytest.fixture
-def command(server, encoder, tmp_path):
+def command(server, tiny_encoder, tmp_path):
     def make(content=TAR, name="paint.tgz", checksum="md5"):
         file = {"url": f"{server.url}/{name}", checksum: hashlib.new(checksum, content).hexdigest()}
         (catalogue := tmp_path / "catalogue.json").write_text(json.dumps({"paint": [file]}))
-        return "download", "paint", "-o", tmp_path / "data", "--catalogue", catalogue, *encoder
+        output = "-o", tmp_path / "data"
+        return "download", "paint", *output, "--catalogue", catalogue, *tiny_encoder
 
     return make
 

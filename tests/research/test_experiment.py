@@ -12,8 +12,6 @@ from pictures import put
 from PIL import Image
 
 from whytree import ConceptFlowClassifier
-from whytree.research.experiments import datasets
-from whytree.research.experiments.measuring import multiply_adds
 
 SHIPPED = Path(__file__).parents[2] / "experiments"
 CFM = {"method": "cfm", "concepts": "$dataset-concepts", "training.epochs": 5}
@@ -141,17 +139,29 @@ def test_a_file_that_no_experiment_wrote_is_not_replaced(refused, arguments, fit
     assert not fits
 
 
-def test_the_bundled_sample_needs_no_data_folder(cli, tmp_path, monkeypatch):
+def test_the_samples_experiment_runs(cli, tmp_path):
     for split, count in (("train", 2), ("test", 1)):  # Encoding all of it would take a minute.
         for name in ("car", "cat", "tree"):
-            for file in sorted((datasets._SAMPLE / split / name).iterdir())[:count]:
-                put(tmp_path / "few" / "sample" / split / name / file.name, file.read_bytes())
-    monkeypatch.setattr(datasets, "_SAMPLE", tmp_path / "few" / "sample")
+            for file in sorted((toy.SAMPLE / split / name).iterdir())[:count]:
+                put(tmp_path / "sample" / split / name / file.name, file.read_bytes())
     experiment = yaml.safe_load((SHIPPED / "sample.yaml").read_text())
     experiment["runs"] = [experiment["runs"][0] | {"grid": {"limit": [5]}}]
     (tmp_path / "sample.yaml").write_text(yaml.safe_dump(experiment))
     cli("experiment", tmp_path / "sample.yaml", "-o", tmp_path / "out")
     assert [float(row["accuracy"]) > 0.5 for row in results(tmp_path)] == [True]
+
+
+def test_the_bundled_sample_needs_no_data(cli, arguments, tiny_encoder, tmp_path):
+    cli(*arguments(datasets=["sample"], seeds=[0]), *tiny_encoder)
+    assert [row["dataset"] for row in results(tmp_path) if row["accuracy"]] == ["sample"]
+
+
+def test_a_grid_keeps_its_numbers_and_null_unsets(cli, arguments, tmp_path):
+    runs = [{"name": "cbm", "settings": {"method": "cbm", "concepts": "toy-concepts", "nec": "$n"}}]
+    cli(*arguments(runs=[runs[0] | {"grid": {"n": [None, 1.5]}}], seeds=[0]))
+    dense, sparse = results(tmp_path)
+    assert [json.loads(row["settings"])["nec"] for row in (dense, sparse)] == [None, 1.5]
+    assert float(sparse["nec"]) <= float(sparse["n"]) == 1.5 < float(dense["nec"])
 
 
 def test_the_other_measures_and_paths(cli, arguments, tmp_path):
@@ -172,9 +182,9 @@ def test_the_other_measures_and_paths(cli, arguments, tmp_path):
     assert (tmp_path / "out" / "paths.png").exists()
 
 
-def test_images_in_their_own_layout_are_encoded_once(cli, arguments, fits, data, tmp_path):
-    from tiny_encoders import tiny_clip
-
+def test_images_in_their_own_layout_are_encoded_once(
+    cli, arguments, fits, data, tiny_encoder, tmp_path
+):
     for split, shades in (("train", (150, 200, 250)), ("test", (180,))):
         for channel, name in enumerate(("red", "green")):
             (folder := data / "paint-1.0" / split / name).mkdir(parents=True)
@@ -182,9 +192,8 @@ def test_images_in_their_own_layout_are_encoded_once(cli, arguments, fits, data,
                 colour = tuple(shade * (place == channel) for place in range(3))
                 Image.new("RGB", (32, 32), colour).save(folder / f"{shade}.png")
     command = arguments(datasets=["paint"], variables={"paint": {"folder": "paint-*"}}, seeds=[0])
-    encoder = ("--backbone", tiny_clip(tmp_path / "encoder"), "--set", "encoder.runtime=torch")
-    cli(*command, *encoder)
-    cli(*command, *encoder)
+    cli(*command, *tiny_encoder)
+    cli(*command, *tiny_encoder)
     assert (len(fits), results(tmp_path)[0]["accuracy"]) == (1, "1.0")
 
 
@@ -210,13 +219,12 @@ def test_a_mistake_is_named_before_anything_runs(refused, arguments, fits, docum
     assert not fits
 
 
-def test_multiply_adds_worked_out_by_hand():
-    def branch(classes, concepts):
-        return {"classes": list(classes), "weights": dict.fromkeys(concepts, 1)}
-
-    root = {"branches": [branch("abc", "xy"), branch("d", "x")]}
-    lower = {"branches": [branch(name, "z") for name in "abc"]}
-    assert multiply_adds([root, lower], width=10) == 2 * (10 + 2) + 0.75 * (10 + 3)
+def test_multiply_adds_worked_out_by_hand(cli, arguments, data, tmp_path):
+    (data / "tree.json").write_text(json.dumps([toy.CLASSES[:6], *toy.CLASSES[6:]]))
+    settings = CFM | {"hierarchy.taxonomy": "tree", "budget": 4, "allocation.alpha": 0}
+    cli(*arguments(runs=[{"name": "cost", "settings": settings, "measure": "cost"}], seeds=[0]))
+    # Every class passes the root's 3 branches, and six of the eight pass a node of 6.
+    assert float(results(tmp_path)[0]["multiply_adds"]) == 2 * (768 + 3) + 0.75 * 2 * (768 + 6)
 
 
 def test_names_stay_text_in_both_formats(cli, arguments, tmp_path):

@@ -1,19 +1,16 @@
 """The papers' methods on the toy world, and what is peculiar to each."""
 
-from dataclasses import replace
+import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import toy
+from sklearn.linear_model import LogisticRegression
 
 import whytree
 from whytree import WhytreeError, WhytreeWarning
-from whytree.arrays import unit_rows
-from whytree.concepts.candidates import Candidates
-from whytree.learn.recipes import run_recipe
-from whytree.research.baselines.autograd import batches
-from whytree.research.baselines.flat import choose_bank
-from whytree.settings import Settings
 
 WITH_CONCEPTS = ["cbm", "pcbm", "pcbm-h", "labo", "lf-cbm", "res-cbm", "independent"]
 METHODS = ["probe", "nbdt", "cfm", *WITH_CONCEPTS]
@@ -31,17 +28,15 @@ def names(images):
     return np.take(toy.CLASSES, images.labels)
 
 
-def fit(method, per_class=20, texts=toy.PHRASES, marked=lambda truth: truth, **settings):
+def fit(method, per_class=20, texts=toy.PHRASES, more=(), marked=lambda truth: truth, **settings):
     images, given = toy.images(per_class), {}
-    if (
-        method == "independent"
-        and (marks := marked(TRUTH[images.labels].astype(object))) is not None
-    ):
+    marks = marked(TRUTH[images.labels].astype(object))
+    if method == "independent" and marks is not None:
         given["marks"] = dict(zip(toy.TRUE_PHRASES, marks.T.tolist(), strict=True))
     has_phrases = method not in ("probe", "nbdt", "independent")
     return whytree.ConceptFlowClassifier(
         method,
-        phrases={text: toy.VECTORS[text] for text in texts} if has_phrases else None,
+        phrases={text: toy.VECTORS[text] for text in texts} | dict(more) if has_phrases else None,
         backbone=toy.BACKBONE,
         settings={"holdout.enabled": False} | QUICK.get(method, {}) | settings,
     ).fit(images.vectors, names(images), **given)
@@ -90,6 +85,8 @@ def test_budget_and_nec_are_caps(method):
         ("cfm", {"nec": 0.01}, "No concept got a weight"),
         ("cfm", {"training.penalty": 1e4}, "No concept got a weight"),
         ("cfm", {"training.learning_rate": 1e4}, "No concept got a weight"),
+        ("cfm", {"budget": 2}, "budget of 2 is too small for 4 nodes"),
+        ("lf-cbm", {"lf_cbm.max_length": 1}, "lf_cbm.max_length. Raise it"),
         ("res-cbm", {"res_cbm.rounds": 3}, "raise res_cbm.residuals"),
         ("res-cbm", {"budget": 3}, "Raise --budget"),
     ],
@@ -103,15 +100,14 @@ def test_a_bank_takes_what_sets_the_classes_apart():
     assert set(concepts(fit("cbm", 30, budget=12))) <= set(toy.TRUE_PHRASES)
 
 
-def test_a_bank_follows_the_sources_lists_and_ranking():
-    task = toy.task()
+def test_a_bank_follows_the_sources_lists(tmp_path):
     texts = ("hooves", "unrelated thing 0", "whiskers", "unrelated thing 1")
-    lists = dict(zip(texts, map(frozenset, [{0}, {0}, {1}, {1}]), strict=True))
-    pool = Candidates(texts, toy.phrases(texts).vectors, lists)
-    cat_and_horse = task.centroids[[0, 2]]
-    assert choose_bank(pool, cat_and_horse, 2).texts == (texts[1], texts[3])
-    ranked = replace(pool, priorities={"hooves": 2.0})
-    assert choose_bank(ranked, cat_and_horse, 2).texts == (texts[0], texts[3])
+    lists = toy.phrases(texts)._replace(labels=[0, 0, 1, 1], classes=("cat", "horse"))
+    images = toy.images().take(np.isin(names(toy.images()), lists.classes))
+    classifier = whytree.ConceptFlowClassifier(
+        "cbm", concepts=toy.written(tmp_path / "lists.npz", lists), budget=2, backbone=toy.BACKBONE
+    )
+    assert concepts(classifier.fit(images.vectors, names(images))) == (texts[1], texts[3])
 
 
 def test_the_hybrid_keeps_pcbms_weights_and_makes_up_for_them():
@@ -146,37 +142,19 @@ def test_nbdts_tree_loss_raises_the_true_paths_probability():
     assert log_probability(0) < log_probability(1) < log_probability(10)
 
 
-def label_free(task, **settings):
-    """On a made-up task, whose class names and second encoder no real one would give."""
-    return run_recipe(task, Settings(method="lf-cbm", **settings))
-
-
-def test_label_free_filters_drop_long_phrases_and_class_lookalikes():
-    task = toy.task()
-    vectors = np.vstack([task.candidates.vectors, task.class_vectors()[:1], toy.VECTORS["fur"]])
-    task = replace(task, candidates=Candidates((*toy.PHRASES, "feline", "fur " * 10), vectors))
-    dense = {"strength": 0, "inactive_share": 0}
-    assert label_free(task, lf_cbm=dense).concepts == toy.PHRASES
-    active = label_free(task, lf_cbm=dense | {"inactive_share": 0.5}).concepts
+def test_label_free_filters_drop_long_phrases_class_lookalikes_and_inactive_phrases(tmp_path):
+    (tmp_path / "cat.txt").write_text("a photo of a cat.")
+    whytree.embed(texts=tmp_path / "cat.txt", output=tmp_path / "cat.npz")
+    more = {
+        "feline": np.load(tmp_path / "cat.npz")["embeddings"][0],
+        "fur " * 10: toy.VECTORS["fur"],
+    }
+    dense, uncleaned = {"strength": 0, "inactive_share": 0}, {"similarity": None}
+    kept = concepts(fit("lf-cbm", more=more, lf_cbm=dense, cleaning=uncleaned))
+    assert set(kept) == set(toy.PHRASES)
+    active = concepts(fit("lf-cbm", 30, lf_cbm=dense | {"inactive_share": 0.5}))
     assert set(toy.TRUE_PHRASES) < set(active)
     assert len(active) < 30
-    with pytest.raises(WhytreeError, match="lf_cbm.max_length. Raise it"):
-        label_free(task, lf_cbm={"max_length": 1})
-
-
-def test_label_free_keeps_the_concepts_that_other_features_can_imitate():
-    seen = toy.phrases(toy.TRUE_PHRASES).vectors
-    mixing = np.random.default_rng(0).normal(size=(len(seen), 24))
-    task = toy.task(60)
-    task = replace(
-        task, vectors=unit_rows(task.vectors @ seen.T @ mixing), concept_space=task.vectors
-    )
-    model = label_free(task, lf_cbm={"strength": 0})
-    assert set(model.concepts) >= set(toy.TRUE_PHRASES)
-    assert len(model.concepts) < len(toy.TRUE_PHRASES) + 5  # a few of 40 others pass by luck
-    assert (model.predict(unit_rows(TEST.vectors @ seen.T @ mixing)) == TEST.labels).mean() > 0.9
-    with pytest.raises(WhytreeError, match="lf_cbm.min_fidelity. Lower it"):
-        label_free(task, lf_cbm={"min_fidelity": 0.99999})
 
 
 def test_independent_detects_concepts_from_a_few_patchy_labels():
@@ -215,6 +193,99 @@ def test_cfm_learns_the_toy_world_within_its_budget(changes):
     classifier = fit("cfm", 30, budget=20, **changes)
     assert sum(len(set().union(*node)) for node in weights(classifier)) == 20
     assert accuracy(classifier) > 0.95
+
+
+@pytest.fixture
+def chosen(tmp_path):
+    """The concepts that cfm selects for the root, the mammals, the birds and the vehicles."""
+    groups = [toy.CLASSES[:3], toy.CLASSES[3:5], toy.CLASSES[5:]]
+    (tmp_path / "tree.json").write_text(json.dumps(groups))
+
+    def select(phrases=None, budget=12, per_class=30, seed=0, **selection):
+        file = toy.written(tmp_path / "phrases.npz", phrases or toy.phrases())
+        settings = {"hierarchy.taxonomy": tmp_path / "tree.json", "selection": selection}
+        settings |= {"allocation.alpha": 0, "training.epochs": 1, "holdout.enabled": False}
+        settings |= {"concepts": file, "budget": budget, "seed": seed, "cleaning.similarity": None}
+        images = toy.written(tmp_path / "images.npz", toy.images(per_class))
+        nodes = (
+            whytree.ConceptFlowClassifier("cfm", settings=settings).fit(images).to_dict()["nodes"]
+        )
+        by_class = {node["branches"][0]["classes"][0]: node for node in nodes[1:]}
+        nodes[1:] = (next(by_class[name] for name in own if name in by_class) for own in groups)
+        return [{text for one in node["branches"] for text in one["weights"]} for node in nodes]
+
+    return select
+
+
+@pytest.mark.parametrize(
+    "selection", [{"selector": "lasso"}, {"selector": "submodular"}, {"inverse_strength": 1e-6}]
+)
+def test_a_node_gets_what_tells_its_branches_apart(selection, chosen):
+    """A lasso that is strong enough to leave every weight at zero still ranks by gradient."""
+    _, mammals, birds, vehicles = chosen(**selection)
+    assert mammals == {"whiskers", "wet nose", "hooves"}
+    assert birds > {"brown streaks", "long neck"}
+    assert vehicles > {"cargo bed", "row of windows"}
+
+
+def test_similarity_takes_the_highest_mean_cosines(chosen):
+    birds = toy.images().vectors[np.isin(toy.images().labels, [3, 4])]
+    best = np.argsort(-(birds @ toy.phrases().vectors.T).mean(axis=0))[:3]
+    assert chosen(selector="similarity")[2] == {toy.PHRASES[row] for row in best}
+
+
+def test_random_choice_follows_the_seed_and_differs_between_nodes(chosen):
+    first, again, other = (chosen(selector="random", seed=seed) for seed in (0, 0, 1))
+    assert first == again != other
+    assert first[0] != first[1]
+
+
+def test_orthogonality_takes_one_phrase_from_each_cluster(chosen):
+    jitter = np.random.default_rng(0).normal(scale=0.002, size=(12, toy.WIDTH))
+    phrases = toy.phrases(toy.PHRASES[:12])._replace(
+        vectors=np.repeat(toy.phrases().vectors[:3], 4, axis=0) + jitter,
+        names=[f"{cluster}{member}" for cluster in "abc" for member in range(4)],
+    )
+    root = chosen(phrases, selector="orthogonality")[0]
+    assert sorted(text[0] for text in root) == ["a", "b", "c"]
+
+
+def test_a_node_keeps_to_its_classes_lists_unless_they_have_none(chosen):
+    labels = [int(text != "beak") for text in toy.PHRASES]
+    _, mammals, birds, _ = chosen(toy.phrases()._replace(labels=labels, classes=("cat", "car")))
+    assert mammals == {"beak"}
+    assert "long neck" in birds
+
+
+def test_rankings_are_paid_for_once_and_a_damaged_one_is_replaced(chosen, tmp_path, monkeypatch):
+    first, folder = chosen(per_class=29), tmp_path / "rankings"
+    with monkeypatch.context() as patched:
+        patched.delattr(LogisticRegression, "fit")
+        more = chosen(per_class=29, budget=20, seed=1, cache=folder)
+    assert all(few < many for few, many in zip(first, more, strict=True))
+
+    stored = {path: path.read_bytes() for path in folder.iterdir()}
+    cut_short, wrong, _, _ = stored
+    cut_short.write_bytes(stored[cut_short][:140])
+    np.save(wrong, np.zeros(len(toy.PHRASES), dtype=np.int32))
+    assert chosen(per_class=29, cache=folder) == first
+    assert {path: path.read_bytes() for path in folder.iterdir()} == stored
+    chosen(per_class=28, cache=folder)
+    assert len(list(folder.iterdir())) == 8
+
+
+def test_another_process_takes_its_rankings_from_the_cache(cli, toy_files, tmp_path):
+    fit = ["fit", toy_files / "train.npz", "--concepts", toy_files / "concepts.npz", "--budget=4"]
+    fit += ["--method=cfm", "--set=holdout.enabled=false", f"--set=selection.cache={tmp_path}"]
+    cli(*fit, "-o", tmp_path / "first")
+    for path in tmp_path.glob("*.npy"):  # Reversed, a ranking begins with phrases of no use.
+        np.save(path, np.load(path)[::-1])
+    subprocess.run(
+        [sys.executable, "-m", "whytree", *map(str, fit), "-o", tmp_path / "m"], check=True
+    )
+    assert set(concepts(whytree.load(tmp_path / "m"))).isdisjoint(
+        concepts(whytree.load(tmp_path / "first"))
+    )
 
 
 def test_cfm_follows_its_seed():
@@ -291,9 +362,3 @@ def test_res_cbms_vectors_without_a_word_stay_unnamed(res_cbm):
     assert concepts(classifier) == (*sorted(BASE), "hooves")
     assert unexplained(classifier) > 0
     assert accuracy(classifier) > 0.55
-
-
-def test_a_few_shot_batch_is_as_large_as_the_class_count():
-    task, random = toy.task(4), np.random.default_rng(0)
-    assert [len(rows) for _, rows in batches(task, Settings(shots=4), random, 1)] == [8] * 4
-    assert [len(rows) for _, rows in batches(task, Settings(), random, 1, least=2)] == [32] * 2

@@ -74,11 +74,5 @@ def _with_options(question: Question, options: list[str]) -> Question:
     )
 
 
-def builtin_candidates(encoder: Encoder):  # type: ignore[no-untyped-def]
-    from types import SimpleNamespace
-
-    return SimpleNamespace(vectors=builtin_vectors(encoder))
-
-
 def shipped_texts() -> set[str]:
     return {*builtin_source().texts, *answers_in(builtin_source().questions)}

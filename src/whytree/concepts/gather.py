@@ -133,22 +133,3 @@ def _digest(source: Source) -> str:
     spellings = {folded(text): text for text in (*answers_in(source.questions), *texts)}
     lines = "\n".join(sorted(spellings.values()))
     return hashlib.sha256(lines.encode(errors="replace")).hexdigest()
-
-
-def gather(names: Sequence[str], context) -> Candidates:  # type: ignore[no-untyped-def]
-    images = ImageSet.of_examples(context.examples or [])
-    from whytree.data.images import content_hash
-
-    hashes = tuple(map(content_hash, images.sources or ())) if "llm" in names else None
-    index = {name: label for label, name in enumerate(context.classes)}
-    labels = np.array([index.get(one.label, -1) for one in context.examples or []], dtype=int)
-    return gather_candidates(
-        names,
-        replace(images, classes=tuple(context.classes), labels=labels, hashes=hashes),
-        context.encoder,
-        context.settings,
-        centroids=context.centroids,
-        tree=context.tree() if "llm" in names else None,
-        held=context.held,
-        offline=context.offline,
-    )

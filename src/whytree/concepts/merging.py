@@ -45,7 +45,7 @@ def merged(sources: Sequence[Titled], classes: Sequence[str], encoder: Encoder) 
     """Each phrase once, sorted, and open to every class that any source lists it under."""
     by_phrase = defaultdict(list)
     for number, (title, source) in enumerate(sources):
-        for mention in _mentions(number, source, _labels(source.classes, classes, title)):
+        for mention in _mentions(number, source, _labels(source, classes, title)):
             by_phrase[folded(mention.text)].append(mention)
     groups = [by_phrase[key] for key in sorted(by_phrase) if key]
     titles = [title for title, _ in sources]
@@ -101,12 +101,14 @@ def _mentions(number: int, source: Source, labels: dict[int, int]) -> Iterator[_
     yield from (_Mention(number, answer) for answer in unlisted.values())
 
 
-def _labels(names: Sequence[str], classes: Sequence[str], title: str) -> dict[int, int]:
+def _labels(source: Source, classes: Sequence[str], title: str) -> dict[int, int]:
     """From a source's labels to the data's. The phrases of one that is missing are not used."""
+    used = sorted(set(source.labels.tolist()) - {-1})
+    names = [source.classes[label] for label in used]
     # Tried alone too, since a file may spell one class in two ways.
     matches = zip(names, match_names(names, classes), strict=True)
     found = [at if at >= 0 else match_names([name], classes)[0] for name, at in matches]
-    labels = dict(enumerate(found))
+    labels = dict(zip(used, found, strict=True))
     if unknown := [repr(name) for name, at in zip(names, found, strict=True) if at < 0]:
         problem = f"{title}: the data has no class {listed(unknown)}."
         if len(set(found) - {-1}) == len(classes):

@@ -22,7 +22,7 @@ class _Table(NamedTuple):
     revision: str
     rows: dict[str, int]
     vectors: Floats
-    logit_scale: float | None
+    logit_scale: float
 
     def made_by(self, encoder: Encoder) -> bool:
         # The settings are asked, not the checkpoint: a fit on embeddings needs no download.
@@ -45,16 +45,12 @@ def text_vectors(texts: Sequence[str], encoder: Encoder, path: Path = SHIPPED) -
 def logit_scale(encoder: Encoder) -> float:
     """What the encoder multiplies a cosine by. The default encoder need not be downloaded."""
     table = _read(SHIPPED)
-    return (
-        table.logit_scale if table.logit_scale and table.made_by(encoder) else encoder.logit_scale
-    )
+    return table.logit_scale if table.made_by(encoder) else encoder.logit_scale
 
 
 @cache
 def _read(path: Path) -> _Table:
     with np.load(path) as file:
         rows = {text: row for row, text in enumerate(file["texts"].tolist())}
-        scale = float(file["logit_scale"]) if "logit_scale" in file else None
-        return _Table(
-            str(file["backbone"]), str(file["revision"]), rows, unit_rows(file["vectors"]), scale
-        )
+        vectors, scale = unit_rows(file["vectors"]), float(file.get("logit_scale", np.nan))
+        return _Table(str(file["backbone"]), str(file["revision"]), rows, vectors, scale)

@@ -70,8 +70,10 @@ def _field_fits(centroids: Floats | None, encoder: Encoder | None) -> dict[int, 
     """
     if centroids is None or not (encoder and encoder.reads_text):
         return {}
+    if encoder.width != centroids.shape[1]:
+        return {}
     fits: dict[int, Floats] = {}
-    for field, things in _FIELD_EXAMPLES.items() if encoder.width == centroids.shape[1] else ():
+    for field, things in _FIELD_EXAMPLES.items():
         vectors = encoder.encode_texts([f"a photo of {thing}." for thing in things])
         fits[field] = (centroids @ vectors.T).max(axis=1)
     return fits

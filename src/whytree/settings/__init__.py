@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from whytree.settings import baselines, paper, sources
 from whytree.settings.base import Group
@@ -74,7 +74,7 @@ class InferenceSettings(Group):
 class Settings(Group):
     method: Method = "tree"
     """How the model is fitted."""
-    concepts: tuple[str, ...] = ("builtin",)
+    concepts: sources.Sources = ("builtin",)
     """Where candidate phrases come from: files, builtin, llm, wordnet, conceptnet or random."""
     budget: PositiveInt | None = None
     """At most this many concepts in the whole model."""
@@ -127,8 +127,3 @@ class Settings(Group):
     res_cbm: baselines.ResCbmSettings = baselines.ResCbmSettings()
     independent: baselines.IndependentSettings = baselines.IndependentSettings()
     discovery: baselines.DiscoverySettings = baselines.DiscoverySettings()
-
-    @field_validator("concepts", mode="before")
-    @classmethod
-    def _one_source_is_a_list_of_one(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value

@@ -9,9 +9,9 @@ import numpy as np
 
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.cleaning import Removal, clean
+from whytree.concepts.files.questions import as_written
 from whytree.concepts.files.reading import ANY_CLASS
 from whytree.data.image_set import ImageSet
-from whytree.data.question import Question
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, write_editable
 from whytree.learn.answering.subjects import on_subject
@@ -32,13 +32,13 @@ def write_candidates(images: ImageSet, output: PathLike, settings: Settings) -> 
     check_writable(output, [images.origin, *settings.concepts])
     if Path(output).suffix.lower() != ".json":
         raise WhytreeError(f"{output}: will hold JSON. Give a name that ends in .json.")
-    data = training_set(images, settings, for_parts=False)
-    task = task_without_candidates(data, settings)
+    data = training_set(images, settings)
+    task = task_without_candidates(data)
     gathered = gather_for(settings.concepts, data, task, settings)
     suitable = gathered.take(np.flatnonzero(on_subject(task.centroids, gathered).any(axis=0)))
     kept, removals = clean(suitable, task.classes, settings.cleaning)
     write_editable(output, _as_json(kept.tidied(), task.classes), "concept list")
-    return Proposal(kept.tidied(), removals, len(gathered) - len(suitable))
+    return Proposal(kept, removals, len(gathered) - len(suitable))
 
 
 def _as_json(candidates: Candidates, classes: Sequence[str]) -> str:
@@ -59,20 +59,5 @@ def _as_json(candidates: Candidates, classes: Sequence[str]) -> str:
     if general:
         document["*"] = general
     if candidates.questions:
-        document["questions"] = list(map(_as_entry, candidates.questions))
+        document["questions"] = list(map(as_written, candidates.questions))
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-
-
-def _as_entry(question: Question) -> dict[str, object]:
-    wordings: dict[str, list[str]] = {}
-    for answer, words in question.wordings:
-        wordings.setdefault(answer, []).append(words)
-    entry = {
-        "about": question.about,
-        "answers": question.answers,
-        "others": question.others,
-        "caption": question.caption,
-        "wordings": wordings,
-        "odds": None if question.odds == 1 else question.odds,
-    }
-    return {key: value for key, value in entry.items() if value}

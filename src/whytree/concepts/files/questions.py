@@ -1,6 +1,7 @@
-"""Read the questions of a concept file: sets of answers that exclude one another."""
+"""Read and write the questions of a concept file: sets of answers that exclude one another."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,8 +29,8 @@ _FORMS = {
 
 
 class _Entry(BaseModel):
-    answers: list[str | None] = Field(min_length=1)
     about: str = ""
+    answers: list[str | None] = Field(min_length=1)
     others: _Phrases = []
     caption: str | None = Field(None, pattern=r"^[^{}]*\{\}[^{}]*$")
     wordings: dict[str, _Phrases] = {}
@@ -68,6 +69,15 @@ def questions_in_table(table: Table) -> list[Question]:
         if row.get(about) and entry.setdefault("about", row.get(about)) != row.get(about):
             raise table.error(row, f"{name!r} is already about {entry['about']!r}. Keep one.")
     return questions_in_document(list(entries.values()), table.path)
+
+
+def as_written(question: Question) -> dict[str, object]:
+    """A question's entry in a document, without what is left at its default."""
+    wordings: dict[str, list[str]] = {}
+    for answer, words in question.wordings:
+        wordings.setdefault(answer, []).append(words)
+    fields = {key: value for key, value in asdict(question).items() if value}
+    return _Entry(**fields | {"wordings": wordings}).model_dump(exclude_defaults=True)
 
 
 def _question(content: Any, place: str) -> Question:

@@ -1,7 +1,7 @@
 """Read candidate concepts from text, tables, JSON or YAML, each with its class if it has one."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from whytree.concepts.files.questions import (
     questions_in_document,
     questions_in_table,
 )
-from whytree.concepts.files.typed_lists import Concept, split_lines, split_or_keep
+from whytree.concepts.files.typed_lists import Concept, IsClass, split_lines, split_or_keep
 from whytree.concepts.words import without_list_marker
 from whytree.data.documents import DOCUMENT_SUFFIXES, read_document
 from whytree.data.formats import suffix_of
@@ -109,9 +109,7 @@ def _mention_a_doubt(concepts: Sequence[Concept], path: Path) -> None:
             return
 
 
-def _read_table(
-    path: Path, is_class: Callable[[str], bool]
-) -> tuple[list[Concept], list[Question]]:
+def _read_table(path: Path, is_class: IsClass) -> tuple[list[Concept], list[Question]]:
     table = read_table(path, _COLUMNS, most_lines=limits.MAX_CONCEPT_FILE_LINES)
     _check_count(len(table.rows), path)
     questions = questions_in_table(table)
@@ -121,7 +119,7 @@ def _read_table(
     return split_or_keep(filled, path), questions
 
 
-def _cells(table: Table, is_class: Callable[[str], bool]) -> list[Concept]:
+def _cells(table: Table, is_class: IsClass) -> list[Concept]:
     """The phrases are in a column, across each class's row, or under each class."""
     header, rows = table.header, [*table.titles, table.header, *table.rows]
     # Down a plain list, "text" or "target" is a phrase, not the header under a title.

@@ -1,8 +1,8 @@
 """Read phrases as people type them or paste them from a chat: with bullets, headings and commas."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from whytree.concepts.words import without_list_marker
 from whytree.errors import note, warn
@@ -10,6 +10,7 @@ from whytree.names import listed
 
 Concept: TypeAlias = tuple[str, str | None]
 """A phrase, and the name of its class."""
+IsClass: TypeAlias = Callable[[str], bool]
 
 # What `without_list_marker` leaves: quotation, other bullets and numbers, and tick boxes.
 _MARKER = re.compile(
@@ -40,28 +41,30 @@ _NAMED_LIST = re.compile(r"([^:,;]{1,60}?)(?::\s+| = )(\S.*)")
 _AFTER_A_CLASS = re.compile(r"(.{1,60}?)(?:\s*[:=\t;|,]|\s[-\u2013\u2014]>?\s)\s*(\S.*)")
 
 
-def concepts_in_text(text: str, where: object, is_class: Callable[[str], bool]) -> list[Concept]:
+class _Line(NamedTuple):
+    text: str
+    """Without its bullet or number, and without a comment."""
+    indent: int
+    has_marker: bool
+    is_title: bool
+    """Whether it is a heading by its own form, whatever the other lines are."""
+
+
+def concepts_in_text(text: str, where: object, is_class: IsClass) -> list[Concept]:
     """Return the phrases, each with the heading or the name that it stands under."""
     if len(blocks := _FENCED.findall(text)) == 1 and len(blocks[0]) > len(text) / 4:
         text = blocks[0]  # What surrounds it is a chat's talk.
     if _COUNTS_UP.search(" ".join(counter for _, counter in _COUNTER.findall(text))):
         text = _COUNTER.sub(r"\1- ", text)
-    entries, titles, heading = list[Concept](), [], None
-    for line, is_heading in _lines(text, is_class):
-        if is_heading:
-            heading = _name(line)
-            titles += [repr(line)] * (not is_class(heading))
-        else:
-            entries.append((line, heading))
+    lines, entries, titles, heading = _lines(text, is_class), list[Concept](), [], None
+    for line, is_heading in zip(lines, _are_headings(lines, is_class), strict=True):
+        if not is_heading:
+            entries.append((line.text, heading))
+        elif not is_class(heading := _name(line.text)):
+            titles.append(repr(line.text))
     if titles:
         note(f"{where}: not taken as concepts, for they look like headings: {listed(titles)}.")
-    plain = [without_emphasis(line) for line, _ in entries]
-    named = [m if m and is_class(clean(m[1])) else None for m in map(_AFTER_A_CLASS.match, plain)]
-    if not _mostly(named):
-        named = list(map(_NAMED_LIST.match, plain))
-        are_lists = [len(_split(m[2])) > 1 or _BRACKETED.match(m[2]) for m in named if m]
-        named *= _mostly(are_lists) and 2 * len(are_lists) >= len(named)
-    if named:
+    if named := _named_lists([without_emphasis(line) for line, _ in entries], is_class):
         return [
             (phrase, clean(match[1]) if match else owner)
             for match, (line, owner) in zip(named, entries, strict=True)
@@ -112,42 +115,55 @@ def without_emphasis(text: str) -> str:
     return _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", text))
 
 
-def _lines(text: str, is_class: Callable[[str], bool]) -> list[tuple[str, bool]]:
-    """Return each line that says something, and whether it is a heading, a title or a remark."""
-    texts, indents, marked, headed = list[str](), list[int](), list[bool](), list[bool]()
-    raw_lines = text.splitlines()
+def _lines(text: str, is_class: IsClass) -> list[_Line]:
+    """Return the lines that say something."""
+    lines, raw_lines = list[_Line](), text.splitlines()
     for raw, below in zip(raw_lines, [*raw_lines[1:], "."], strict=False):
         typed = re.sub(r"\s(#|//)\s.*", "", raw.strip())
         is_hashed = typed.startswith("##") and is_class(_name(typed))
         is_numbered_class = typed[:1].isdigit() and is_class(re.split("[:\t]", typed)[0])
         bare = typed if is_numbered_class else _without_marker(typed)
         if is_hashed or not (_NO_PHRASE.fullmatch(typed) or _NO_PHRASE.fullmatch(bare)):
-            has_marker = not typed.startswith(bare)
+            has_marker, indent = not typed.startswith(bare), len(raw) - len(raw.lstrip())
             stands_apart = below.startswith("---") or (not below.strip() and is_title(bare))
-            is_top = stands_apart and not (texts or has_marker)
-            texts.append(bare.removesuffix("." * has_marker))
-            indents.append(len(raw) - len(raw.lstrip()))
-            marked.append(has_marker)
-            headed.append(is_hashed or is_top or below.startswith("==="))
+            is_top = stands_apart and not (lines or has_marker)
+            item = bare.removesuffix(".") if has_marker else bare
+            lines.append(_Line(item, indent, has_marker, is_hashed or is_top or below[:3] == "==="))
+    return lines
+
+
+def _are_headings(lines: Sequence[_Line], is_class: IsClass) -> Iterator[bool]:
+    """Say of each line whether it is a heading, a title or a remark, and so no phrase."""
     # A class's name is no concept, so two or more of them must be headings.
-    named = [
-        not bullet and is_class(_name(line)) for line, bullet in zip(texts, marked, strict=True)
-    ]
+    named = [not line.has_marker and is_class(_name(line.text)) for line in lines]
     by_name = sum(named) > 1 and not named[-1] and any(named[:2])
-    is_marked_list = sum(marked) >= max(2, len(texts) / 2)
-    last_marked = max((at for at, bullet in enumerate(marked) if bullet), default=-1)
-    for at, line in enumerate(texts):
-        deeper = [indent > indents[at] for indent in indents[at + 1 : at + 3]]
-        introduces = bool(deeper) and (
-            (deeper[0] and (marked[at + 1] or deeper == [True, True]))
-            or line.rstrip("*_").endswith(":")
-            or (by_name and named[at])
-        )
-        if deeper and not marked[at] and _SET_OFF.fullmatch(line) and _SET_OFF.fullmatch(texts[0]):
-            introduces |= marked[at + 1] or not _SET_OFF.fullmatch(texts[at + 1])
-        is_remark = is_marked_list and not marked[at] and (at < last_marked or line[-1] in ".!?")
-        headed[at] |= introduces or is_remark
-    return list(zip(texts, headed, strict=True))
+    marked = [at for at, line in enumerate(lines) if line.has_marker]
+    is_marked_list = len(marked) >= max(2, len(lines) / 2)
+    for at, line in enumerate(lines):
+        following = lines[at + 1 : at + 3]
+        introduces = following and ((by_name and named[at]) or _heads(line, following, lines[0]))
+        is_aside = is_marked_list and not line.has_marker
+        is_remark = is_aside and (at < marked[-1] or line.text[-1] in ".!?")
+        yield bool(line.is_title or introduces or is_remark)
+
+
+def _heads(line: _Line, following: Sequence[_Line], first: _Line) -> bool:
+    """Say whether a line heads the next ones: by their indent, by its colon, or by being bold."""
+    below, deeper = following[0], [one.indent > line.indent for one in following]
+    by_indent = deeper == [True, True] or (deeper[0] and below.has_marker)
+    is_bold = _SET_OFF.fullmatch(line.text) and _SET_OFF.fullmatch(first.text)
+    stands_out = not line.has_marker and (below.has_marker or not _SET_OFF.fullmatch(below.text))
+    return by_indent or line.text.rstrip("*_").endswith(":") or bool(is_bold and stands_out)
+
+
+def _named_lists(lines: Sequence[str], is_class: IsClass) -> list[re.Match[str] | None]:
+    """If most lines read like "dress: hem, straps", return each one's name and list."""
+    matches = map(_AFTER_A_CLASS.match, lines)
+    if _mostly(by_class := [m if m and is_class(clean(m[1])) else None for m in matches]):
+        return by_class
+    by_form = list(map(_NAMED_LIST.match, lines))
+    are_lists = [len(_split(m[2])) > 1 or _BRACKETED.match(m[2]) for m in by_form if m]
+    return by_form if _mostly(are_lists) and 2 * len(are_lists) >= len(lines) else []
 
 
 def _split(text: str) -> list[str]:

@@ -8,8 +8,8 @@ takes minutes for a hundred classes.
 import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, class_means
+from whytree.learn.logistic import Layer
 from whytree.learn.losses import cross_entropy
-from whytree.learn.solvers.logistic import Layer
 
 L1_RATIO = 0.99
 

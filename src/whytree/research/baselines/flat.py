@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Bools, Floats, Ints
+from whytree.arrays import Bools, Floats
 from whytree.concepts.candidates import Candidates
 from whytree.errors import WhytreeError
+from whytree.learn.logistic import Layer, fit_logistic
 from whytree.learn.recipes import Recipe
-from whytree.learn.solvers.logistic import Layer, fit_logistic
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model
@@ -56,41 +56,36 @@ def standardised(scores: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def fit_head(
-    scores: Floats, labels: Ints, n_classes: int, settings: Settings, strength: float = 0.0
+    scores: Floats, task: Task, settings: Settings, strength: float = 0.0, free: Bools | None = None
 ) -> Layer:
-    """A layer on the scores as given: sparse if `nec` or a strength is set, else dense."""
+    """A layer on the scores as given: sparse if `nec`, a strength or a mask is set, else dense."""
     if settings.nec is not None and settings.nec < 1:
         raise WhytreeError(
             f"--nec {settings.nec:g} leaves classes without a concept. Give 1 or more."
         )
     scaled, centre, spread = standardised(scores)
+    labels, n_classes = task.labels, task.n_classes
     if settings.nec is not None and settings.nec < scores.shape[1]:
         layer = fit_at_nec(scaled, labels, n_classes, settings.nec)
-    elif strength:
-        layer = fit_elastic_net(scaled, labels, n_classes, strength)
+    elif strength or free is not None:
+        layer = fit_elastic_net(scaled, labels, n_classes, strength, free)
     else:
         layer = fit_logistic(scaled, labels, n_classes, settings.probe.penalty, quick=False)
-    return _unscaled(layer, centre, spread)
+    weights = (layer.weights / spread[:, None]).astype(np.float32)
+    return layer._replace(weights=weights, bias=layer.bias - centre @ weights)
 
 
-def refit_head(
-    model: Model, free: Bools, scores: Floats, labels: Ints, settings: Settings
-) -> Model:
+def refit_head(model: Model, free: Bools, scores: Floats, task: Task, settings: Settings) -> Model:
     """A flat model with its layer fitted again, under the penalty that `fit_head` came to."""
-    (node,) = model.nodes
-    scaled, centre, spread = standardised(scores)
-    strength = float(node.penalties.max(initial=-1))
-    if strength <= 0 and free.all():
-        layer = fit_logistic(
-            scaled, labels, len(model.classes), settings.probe.penalty, quick=False
-        )
+    (node,), settings = model.nodes, settings.model_copy(update={"nec": None})
+    strength = float(node.penalties.max(initial=0))
+    if strength or not free.all():
+        layer = fit_head(scores, task, settings, strength or settings.pcbm.strength, free)
     else:
-        strength = strength if strength > 0 else settings.pcbm.strength
-        layer = fit_elastic_net(scaled, labels, len(model.classes), strength, free)
-    weights, bias, converged, l1 = _unscaled(layer, centre, spread)
-    node = replace(node, weights=weights, bias=bias, penalties=np.full_like(weights, l1))
-    no_bias = np.zeros_like(model.class_bias)
-    return replace(model, nodes=(node,), class_bias=no_bias, converged=converged)
+        layer = fit_head(scores, task, settings)
+    penalties, no_bias = np.full_like(layer.weights, layer.l1), np.zeros_like(model.class_bias)
+    node = replace(node, weights=layer.weights, bias=layer.bias, penalties=penalties)
+    return replace(model, nodes=(node,), class_bias=no_bias, converged=layer.converged)
 
 
 def fit_bottleneck(
@@ -98,7 +93,7 @@ def fit_bottleneck(
 ) -> Model:
     """One node on the standardised scores of these concepts, less those that end up unused."""
     scores, centre, spread = standardised(task.vectors @ directions.T)
-    layer = fit_head(scores, task.labels, task.n_classes, settings, strength)
+    layer = fit_head(scores, task, settings, strength)
     if not layer.weights.any():
         raise WhytreeError(
             "No concept got a weight. Check that the classes' images differ, "
@@ -121,9 +116,4 @@ class FlatRecipe(Recipe):
 
     def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
         (scores,) = model.node_scores(task.features)
-        return refit_head(model, free[0], scores, task.labels, settings)
-
-
-def _unscaled(layer: Layer, centre: Floats, spread: Floats) -> Layer:
-    weights = (layer.weights / spread[:, None]).astype(np.float32)
-    return layer._replace(weights=weights, bias=layer.bias - centre @ weights)
+        return refit_head(model, free[0], scores, task, settings)

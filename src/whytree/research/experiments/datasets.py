@@ -67,7 +67,8 @@ def find_splits(
     bundled = [_SAMPLE] if name == _SAMPLE.name else []
     for place in filter(Path.exists, (data / name, data / f"{name}.csv", *others, *bundled)):
         return _encoded(place, _splits(name, cache), encoder)
-    advice = f"; `whytree download {name} -o FOLDER` gets it" * (name in read_document(_CATALOGUE))
+    is_offered = name in read_document(_CATALOGUE)
+    advice = f"; `whytree download {name} -o FOLDER` gets it" if is_offered else ""
     raise MissingInputError(
         f"there is no {name}-train.npz with {name}-test.npz, and no {name}/{advice}"
     )

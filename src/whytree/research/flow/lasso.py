@@ -16,7 +16,6 @@ from whytree.settings.paper import SelectionSettings
 
 _REVISION = 1
 """Part of every key. Raise it when `_rank` changes, so that stored rankings are not reused."""
-_TOLERANCE = 1e-4
 _FIRST_COLUMNS = 32
 _MOST_REMEMBERED = 512
 _remembered: OrderedDict[str, Ints] = OrderedDict()
@@ -75,7 +74,7 @@ def solve_lasso(scores: Floats, wanted: Bools, inverse_strength: float) -> tuple
         solver="liblinear",
         intercept_scaling=100,  # liblinear penalises the intercept; this makes that negligible
         max_iter=1000,
-        tol=_TOLERANCE,
+        tol=1e-4,
         random_state=0,
     )
     weights = np.zeros(scores.shape[1])

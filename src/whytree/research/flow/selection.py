@@ -11,7 +11,7 @@ from whytree.progress import progress
 from whytree.research.flow.lasso import lasso_ranking
 from whytree.research.flow.submodular import facility_location, labo_choice
 from whytree.settings import Settings
-from whytree.settings.paper import AllocationSettings
+from whytree.settings.paper import AllocationSettings, SelectionSettings
 
 
 def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> list[Ints]:
@@ -22,8 +22,7 @@ def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> 
     masks = (task.candidates.open_to(tree.classes_at(node)) for node in range(len(tree)))
     pools = [np.flatnonzero(mask if mask.any() else ~mask) for mask in masks]
     counts = allocate(tree, budget, np.array([len(pool) for pool in pools]), settings.allocation)
-    shares = np.bincount(task.labels) * settings.selection.images // len(task.labels)
-    per_class = np.maximum(shares, settings.selection.images_per_class)
+    per_class = sample_sizes(np.bincount(task.labels), settings.selection)
     # The same sample whatever the seed, so that seeds share their rankings.
     sample = task.take(stratified_sample(task.labels, per_class, seed=0))
     chosen: list[Ints] = []
@@ -32,6 +31,12 @@ def select_concepts(task: Task, tree: Tree, budget: int, settings: Settings) -> 
             chosen.append(pool[_ranking(sample, tree, node, pool, count, settings)[:count]])
             advance(1)
     return chosen
+
+
+def sample_sizes(counts: Ints, settings: SelectionSettings) -> Ints:
+    """How many of each class's images the selectors see: its share, with a floor."""
+    shares = counts * settings.images // counts.sum()
+    return np.asarray(np.maximum(shares, settings.images_per_class).clip(max=counts))
 
 
 def allocate(tree: Tree, budget: int, available: Ints, settings: AllocationSettings) -> Ints:

@@ -8,8 +8,8 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints
 from whytree.errors import WhytreeError
+from whytree.learn.logistic import Layer
 from whytree.learn.sampling import shuffled_batches, stratified_sample
-from whytree.learn.solvers.logistic import Layer
 from whytree.model.tree import Tree
 from whytree.research.adam import Adam
 from whytree.research.flow.loss import ElasticNet, FlowLoss

@@ -5,9 +5,9 @@ from scipy.sparse import csr_array
 
 from whytree.arrays import Floats, Ints
 from whytree.learn.hierarchy import asks_for_pruning, build_tree
+from whytree.learn.logistic import Loss, fit_linear
 from whytree.learn.losses import LOWEST_LOG_ODDS, cross_entropy
 from whytree.learn.recipes import TREE_SHAPE_SETTINGS, Recipe
-from whytree.learn.solvers.logistic import Loss, fit_linear
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model

@@ -7,8 +7,8 @@ import numpy as np
 
 from whytree.arrays import Bools, without_directions
 from whytree.learn.editing import named_part
+from whytree.learn.logistic import fit_linear
 from whytree.learn.losses import cross_entropy
-from whytree.learn.solvers.logistic import fit_linear
 from whytree.learn.task import Task
 from whytree.model.model import Model
 from whytree.research.methods.pcbm import Pcbm

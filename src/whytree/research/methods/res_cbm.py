@@ -1,6 +1,5 @@
 """Res-CBM (Shang et al., 2024): free vectors beside a base bank, then a word for each of them."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,8 +9,8 @@ from torch.nn.functional import cross_entropy, normalize
 
 from whytree.arrays import Floats
 from whytree.errors import WhytreeError, warn
+from whytree.learn.logistic import Layer
 from whytree.learn.recipes import CANDIDATE_SETTINGS
-from whytree.learn.solvers.logistic import Layer
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
 from whytree.model.model import Model
@@ -65,7 +64,8 @@ class ResCbm(FlatRecipe):
         if not rounds and settings.nec is None:
             return flat_model(task, *network.bank_and_node(names))
         # The head was trained on free vectors. The model must stand on the words themselves.
-        layer = network.refit_base(lambda one: fit_head(one, task.labels, task.n_classes, settings))
+        layer = fit_head(network.named_scores(), task, settings)
+        network.replace_base(layer)
         return flat_model(task, *network.bank_and_node(names, layer.l1), layer.converged)
 
 
@@ -169,14 +169,15 @@ class _Network:
         self._scores = torch.column_stack([self._scores, self._images @ candidates[found]])
         return found
 
-    def refit_base(self, fit: Callable[[Floats], Layer]) -> Layer:
-        """Fit the base head on the named scores, and let what is left of the residual adapt."""
-        layer = fit(array(_per_image(self._scores)))
+    def named_scores(self) -> Floats:
+        return array(_per_image(self._scores))
+
+    def replace_base(self, layer: Layer) -> None:
+        """Take another base head, and let what is left of the residual adapt to it."""
         self._base = _Head(layer.weights, layer.bias)
         optimiser = Optimiser([*self._residual.parameters, self._vectors], *_STAGE_ONE)
         for epoch, rows in self._batches(self._options.epochs if len(self._vectors) else 0):
             optimiser.step(self._full_loss(self._scores[rows], rows), epoch)
-        return layer
 
     def bank_and_node(self, names: list[str], l1: float = 0) -> tuple[Bank, Node]:
         """Both heads as one node, with the free vectors as its unnamed directions."""
