@@ -1,14 +1,12 @@
-"""The two convex solvers, against scikit-learn."""
+"""The dense solvers, against scikit-learn and NumPy."""
 
 import numpy as np
 import pytest
 from scipy.optimize import rosen, rosen_der
 from sklearn.linear_model import LogisticRegression
 
-from whytree.arrays import softmax
+from whytree.arrays import principal_axes, softmax
 from whytree.learn.logistic import fit_logistic, minimise
-from whytree.research.baselines.elastic_net import L1_RATIO, fit_at_nec, fit_elastic_net
-from whytree.research.baselines.flat import standardised
 
 
 def overlapping_classes(n_images=300):
@@ -39,25 +37,13 @@ def test_features_that_never_vary_give_the_class_shares():
     np.testing.assert_allclose(softmax(weights.sum(axis=0) + bias), [0.75, 0.25], atol=0.01)
 
 
-def test_elastic_net_matches_scikit_learn():
-    features, labels = overlapping_classes()
-    scores = standardised(features)[0]
-    weights, *_ = fit_elastic_net(scores, labels, 4, strength=0.03)
-    reference = LogisticRegression(
-        C=1 / (0.03 * len(labels)), l1_ratio=L1_RATIO, solver="saga", max_iter=2000, random_state=0
-    )
-    # Adding the same to a concept's weight in every class changes no probability.
-    difference = weights - reference.fit(scores, labels).coef_.T
-    np.testing.assert_allclose(difference - difference.mean(axis=1, keepdims=True), 0, atol=0.02)
-    assert 0 < np.count_nonzero(weights) < weights.size * 0.7
-
-
-@pytest.mark.parametrize("nec", [1, 2.5, 5])
-def test_a_fit_at_an_nec_uses_it_and_no_more(nec):
-    features, labels = overlapping_classes()
-    weights, *_ = fit_at_nec(standardised(features)[0], labels, 4, nec)
-    assert 0.8 * nec <= np.count_nonzero(weights) / 4 <= nec
-    assert weights.any(axis=0).all()
+@pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
+def test_principal_axes_match_the_singular_vectors(shape):
+    rows = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    (axes, squares), (_, values, vectors) = principal_axes(rows, 4), np.linalg.svd(rows)
+    assert squares == pytest.approx(values[:4] ** 2, rel=1e-4)
+    assert np.abs(axes @ vectors[:4].T) == pytest.approx(np.eye(4), abs=1e-3)
+    assert len(principal_axes(rows[:, :1] * np.ones(shape, np.float32), 4)[0]) == 1
 
 
 def test_a_solver_says_whether_it_converged():

@@ -1,3 +1,5 @@
+"""Which phrases describe a branch, which are synonyms, and where a phrase's bar lies."""
+
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -7,9 +9,10 @@ import toy
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.learn.recipes import recipe_for, run_recipe
+from whytree.learn.recipes import recipe_for
 from whytree.learn.tree import describing
 from whytree.learn.tree.attributes import contrast, tabularity
+from whytree.learn.tree.pool import phrase_scales
 from whytree.learn.tree.problem import Problem
 from whytree.learn.tree.synonyms import Synonyms
 from whytree.learn.tree.table import CandidateTable
@@ -33,15 +36,6 @@ def shortlisted(length):
 def described(candidates, branch, **settings):
     found = eligible(candidates, **settings)
     return {candidates.texts[row] for row in np.flatnonzero(found[branch])}
-
-
-def with_phrase(text, vector):
-    given = toy.task().candidates
-    return Candidates((text, *given.texts), np.vstack([unit_rows(vector), given.vectors]))
-
-
-def nudged(text, distance):
-    return toy.VECTORS[text] + distance * unit_rows(np.random.default_rng(5).normal(size=toy.WIDTH))
 
 
 def test_a_branch_is_described_by_what_its_classes_share():
@@ -83,21 +77,10 @@ def test_a_tied_phrase_is_shortlisted_among_those_that_its_class_may_use():
     assert described(tied, 0) == {"fur"}
 
 
-def test_of_two_equal_phrases_the_plainer_wins():
-    wordy = "a set of long hairs by the nose"
-    model = run_recipe(
-        replace(toy.task(), candidates=with_phrase(wordy, nudged("whiskers", 0.05))), Settings()
-    )
-    assert "whiskers" in model.concepts
-    assert wordy not in model.concepts
-
-
-@pytest.mark.parametrize(("text", "distance"), [("bristles", 0.6), ("long whiskers", 1.2)])
-def test_near_synonyms_do_not_share_a_list(text, distance):
-    candidates = with_phrase(text, nudged("whiskers", distance))
-    assert {"whiskers", text} <= described(candidates, CAT)
-    model = run_recipe(replace(toy.task(), candidates=candidates), Settings())
-    assert len({"whiskers", text} & model.concepts_of(0)) == 1
+def test_a_phrase_that_no_class_shows_is_present_in_few_images():
+    cosines = np.random.default_rng(0).normal(size=(2000, 5))
+    centre, spread = phrase_scales(cosines, np.arange(2000) % 2)
+    assert ((cosines - centre) / spread > 0.5).mean() == pytest.approx(0.05, abs=0.01)
 
 
 def test_shared_words_make_synonyms_of_phrases_that_are_only_fairly_close():

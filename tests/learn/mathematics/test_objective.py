@@ -1,3 +1,5 @@
+"""The default method's objective, its solver and its selection."""
+
 from dataclasses import replace
 
 import numpy as np

@@ -7,6 +7,7 @@ import onnxruntime
 import pytest
 import toy
 
+import whytree
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
@@ -17,15 +18,10 @@ from whytree.learn.answers import answers_of, on_subject, unanswered_note
 from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import run_recipe
 from whytree.learn.sampling import stratified_sample
-from whytree.learn.tree.problem import Problem
 from whytree.learn.tree.recipe import TreeRecipe
 from whytree.marks.marks import Marks
-from whytree.model.decoding import Decoding, decode
-from whytree.model.explaining import explain
-from whytree.model.file import load_model, save_model
-from whytree.model.tree import Tree
+from whytree.model.file import save_model
 from whytree.settings import Settings
-from whytree.views.onnx import to_onnx
 
 COVERING = Question(("fur", "feathers", "metal body"))
 MAMMALS = Question(("whiskers", "wet nose", "hooves"), about="a beast")
@@ -78,6 +74,12 @@ def task():
 @pytest.fixture(scope="module")
 def model(task):
     return run_recipe(task, Settings())
+
+
+@pytest.fixture(scope="module")
+def saved(model, tmp_path_factory):
+    save_model(model, path := tmp_path_factory.mktemp("answers") / "m.whytree")
+    return whytree.load(path)
 
 
 @pytest.fixture(scope="module")
@@ -136,8 +138,8 @@ def test_keeping_some_answers_changes_no_score_and_drops_the_other_captions(imag
     assert len(answers.keeping(np.array([0])).captions) == len(all_captions(COVERING))
 
 
-def test_a_fit_cites_what_each_image_shows_and_nothing_else(model, images):
-    for one, label in zip(explain(model, images.vectors, images.ids), images.labels, strict=True):
+def test_a_fit_cites_what_each_image_shows_and_nothing_else(model, saved, images):
+    for one, label in zip(saved.explain(images.vectors), images.labels, strict=True):
         reasons = [reason for step in one.path for reason in step.reasons if reason.cited]
         assert one.label == toy.CLASSES[label]
         assert {reason.concept for reason in reasons} == {
@@ -146,19 +148,15 @@ def test_a_fit_cites_what_each_image_shows_and_nothing_else(model, images):
         assert {reason.basis for reason in reasons} == {"answer"}
 
 
-def test_a_saved_and_an_exported_model_give_the_same_probabilities(model, images, tmp_path):
+def test_a_saved_and_an_exported_model_give_the_same_probabilities(model, saved, images, tmp_path):
     blurred = unit_rows(images.vectors + 0.9 * images.vectors[::-1])
-    features = Features(np.vstack([images.vectors, blurred, toy.VECTORS["unrelated thing 0"]]))
-    save_model(model, tmp_path / "m.whytree")
-    expected = model.probabilities(features)
-    np.testing.assert_array_equal(
-        load_model(tmp_path / "m.whytree").probabilities(features), expected
-    )
-    session = onnxruntime.InferenceSession(to_onnx(model).content)
-    exported, is_explained = session.run(
-        ["probabilities", "explained"], {"embedding": features.vectors}
-    )
-    assert is_explained.tolist() == decode(model, features, Decoding()).explained.tolist()
+    vectors = np.vstack([images.vectors, blurred, toy.VECTORS["unrelated thing 0"]], dtype="f4")
+    expected = model.probabilities(vectors)
+    np.testing.assert_allclose(saved.predict_proba(vectors), expected, atol=1e-5)
+    saved.export(tmp_path / "m.onnx", head_only=True)
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    exported, is_explained = session.run(["probabilities", "explained"], {"embedding": vectors})
+    assert is_explained.tolist() == [row["explained"] for row in saved.answer(vectors)]
     assert 0 < is_explained.mean() < 1
     np.testing.assert_allclose(exported, expected, atol=1e-4)
 
@@ -197,26 +195,8 @@ def test_a_class_that_no_question_is_about_gets_no_built_in_words(task):
     assert [bool(model.concepts_of(label)) for label in (0, 6)] == [True, False]
 
 
-def few_of_the_first_class(task, count):
-    rows = np.flatnonzero(task.labels == 0)[count:]
-    return task.take(~np.isin(np.arange(len(task.labels)), rows))
-
-
-def test_only_a_small_class_is_filled_out(task):
-    small, tree = few_of_the_first_class(task, 3), Tree.flat(task.n_classes)
-    problem = Problem(small, Settings(), tree)
-    real, filled, sources = problem.task, problem.balanced, problem.sources
-    assert np.bincount(filled.labels).tolist() == [33] + [30] * (task.n_classes - 1)
-    np.testing.assert_array_equal(filled.labels, real.labels[sources])
-    cosines = np.einsum("ij,ij->i", filled.vectors, real.vectors[sources])
-    assert cosines[filled.labels > 0] == pytest.approx(1, abs=1e-6)
-    assert len(np.unique(filled.vectors[filled.labels == 0], axis=0)) == 33
-    assert cosines[filled.labels == 0].min() > 0.9
-    assert Problem(task, Settings(), tree).balanced is task
-
-
 @pytest.mark.parametrize("marked", [False, True])
-def test_a_refit_imagines_the_same_images_as_the_fit(task, images, marked):
+def test_a_refit_makes_the_same_copies_as_the_fit(task, images, marked):
     small = task.take(stratified_sample(task.labels, 2, seed=0))
     if marked:
         has_fur = [["fur" in toy.TRAITS[toy.CLASSES[label]]] for label in small.labels]

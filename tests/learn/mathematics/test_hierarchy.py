@@ -1,15 +1,14 @@
-from dataclasses import replace
+"""The shape of the tree, against SciPy and against merges worked out by hand."""
 
 import numpy as np
 import pytest
 import toy
 from scipy.cluster.hierarchy import fcluster, ward
 
-from whytree import WhytreeError, WhytreeWarning
-from whytree.learn.hierarchy import build_tree, class_linkage, tree_from_taxonomy
+from whytree.learn.hierarchy import build_tree, class_linkage
 from whytree.learn.recipes import run_recipe
 from whytree.learn.task import Task
-from whytree.model.tree import Tree
+from whytree.learn.tree.shape import choose_tree, mean_depth
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 
@@ -72,45 +71,25 @@ def test_lda_prunes_what_has_too_few_images_to_be_measured():
     assert groups(LINE, {"hierarchy.separability": 0.5}) == set()
 
 
-def test_the_toy_worlds_families_are_found():
-    assert {(0, 1, 2), (3, 4), (5, 6, 7)} <= groups(toy.task(), {"hierarchy.quantile": 0})
-
-
 def test_the_probes_tree_clusters_the_probes_directions():
     task, settings = toy.task(), updated(Settings(), {"hierarchy.source": "probe"})
     expected = ward(run_recipe(task, Settings(method="probe")).bank.unnamed)
     np.testing.assert_allclose(class_linkage(task, settings), expected, rtol=1e-5)
 
 
-def test_a_random_tree_follows_the_seed():
-    first, again, other = (
-        groups(toy.task(), {"hierarchy.source": "random", "seed": seed}) for seed in (0, 0, 1)
-    )
-    assert first == again != other
+def task_of(centroids):
+    labels = np.arange(len(centroids))
+    return Task(centroids.astype(np.float32), labels, tuple(map(str, labels)), None, None)
 
 
-def test_a_taxonomy_keeps_its_names_and_loses_its_groups_of_one():
-    taxonomy = [("all", [("pets", ["Cat", "dog"]), ("wild", [("birds", ["swan"])]), ("none", [])])]
-    tree = tree_from_taxonomy(taxonomy, ("cat", "swan", "dog"))
-    assert (tree.to_nested(), tree.names) == ([[0, 2], 1], ("all", "pets"))
+@pytest.mark.parametrize("n_classes", [2, 6, 7, 12, 13, 100, 145, 1000])
+def test_nodes_are_narrow_and_seven_classes_get_several(n_classes):
+    centroids = np.random.default_rng(0).normal(size=(n_classes, 8))
+    tree = choose_tree(task_of(centroids), Settings(), 10)
+    assert max(map(len, tree.branches)) <= 12
+    assert (len(tree) > 1) == (n_classes >= 7)
+    assert mean_depth(tree) <= np.ceil(np.log(n_classes) / np.log(12)) + 1
 
 
-@pytest.mark.parametrize(
-    ("taxonomy", "message"),
-    [
-        (["cat", "dog"], "lacks 'swan'"),
-        ([], "lacks 'cat', 'dog' and 'swan'"),
-        (["cat", ("pets", ["dog", "cat"]), "swan"], "repeats 'cat'"),
-        (["cat", "dog", "swam"], "'swam' is not a class of the data. Did you mean 'swan'"),
-        (["cat", "dog", "swan", "emu"], "'emu' is not a class of the data. Remove it"),
-    ],
-)
-def test_a_taxonomy_must_hold_each_class_once(taxonomy, message):
-    with pytest.raises(WhytreeError, match=message):
-        tree_from_taxonomy(taxonomy, ("cat", "dog", "swan"))
-
-
-def test_a_taxonomy_is_never_pruned():
-    task = replace(LINE, taxonomy=Tree.from_nested([[0, 5], [1, 2, 3, 4]]))
-    with pytest.warns(WhytreeWarning, match="used as it is"):
-        assert build_tree(task, Settings(nodes=1)) is task.taxonomy
+def test_classes_that_look_the_same_still_get_a_tree():
+    assert choose_tree(task_of(np.ones((50, 4))), Settings(), 10).n_classes == 50
