@@ -1,18 +1,11 @@
 """A made-up world of four classes, whose phrases mean nothing to the encoder until taught."""
 
 import csv
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import toy
-
-from whytree.arrays import unit_rows
-from whytree.concepts.candidates import Candidates
-from whytree.concepts.captions import all_captions, captions_of
-from whytree.data.question import Question
-from whytree.learn.task import Task
-from whytree.marks.marks import Marks
+from sklearn.preprocessing import normalize
 
 CLASSES = ("ash", "birch", "cedar", "oak")
 RATES = {
@@ -28,51 +21,36 @@ RATES = {
 RARER = {**RATES, "acorns": (0, 0, 0, 0.7), "moss": (0, 0, 0, 0.7)}
 """A world whose oaks often lack one of their signs."""
 CONCEPTS = tuple(RATES)
-_VISIBLE = 5
-_LOOKS, _WORDS = (unit_rows(np.random.default_rng(s).normal(size=(7, toy.WIDTH))) for s in (1, 2))
+VISIBLE = 5
+LOOKS, WORDS = (normalize(np.random.default_rng(s).normal(size=(7, toy.WIDTH))) for s in (1, 2))
 
 
 def images(per_class=40, seed=0, rates=RATES):
-    """The images, and all their true marks."""
+    """The images, and (images, concepts): which each truly shows."""
     random, labels = np.random.default_rng(seed), np.repeat(np.arange(len(CLASSES)), per_class)
     present = random.random((len(labels), len(RATES))) < np.array([*rates.values()]).T[labels]
     noise = random.normal(scale=0.04, size=(len(labels), toy.WIDTH))
-    vectors = unit_rows(present[:, :_VISIBLE] @ _LOOKS[:_VISIBLE] + noise)
+    vectors = normalize(present[:, :VISIBLE] @ LOOKS[:VISIBLE] + noise).astype(np.float32)
     ids = tuple(f"{CLASSES[label]}/{seed}-{row}.jpg" for row, label in enumerate(labels))
-    found = toy.image_set(vectors, labels, CLASSES, ids)
-    return found, Marks(CONCEPTS, present.astype(np.float32))
+    return toy.image_set(vectors, labels, CLASSES, ids), present
 
 
 def phrases():
-    return toy.phrases()._replace(vectors=_WORDS, labels=np.full(7, -1), names=CONCEPTS)
-
-
-def task(per_class=40, seed=0, rates=RATES):
-    data, marks = images(per_class, seed, rates)
-    candidates = Candidates(CONCEPTS, _WORDS)
-    return Task(data.vectors, data.labels, CLASSES, candidates, None, marks=marks)
-
-
-def with_question(candidates, *rivals):
-    """The candidates with a question, which the encoder answers by the concepts' true looks."""
-    question = Question(rivals)
-    captions = dict.fromkeys(all_captions(question), _LOOKS[:_VISIBLE].mean(axis=0) / 2)
-    captions |= {captions_of(question, one)[0]: _LOOKS[CONCEPTS.index(one)] for one in rivals}
-    return replace(candidates, questions=(question,), captions=captions, logit_scale=50.0)
+    return toy.phrases()._replace(vectors=WORDS, labels=np.full(7, -1), names=CONCEPTS)
 
 
 def answers(questions, seed=0, rates=RATES):
     """What a person would say to the rows of `ask --json`."""
-    data, marks = images(seed=seed, rates=rates)
+    data, present = images(seed=seed, rates=rates)
     cells = ((data.ids.index(one["id"]), CONCEPTS.index(one["concept"])) for one in questions)
-    said = ("yes" if marks.values[cell] else "no" for cell in cells)
+    said = ("yes" if present[cell] else "no" for cell in cells)
     return [(one["id"], one["concept"], word) for one, word in zip(questions, said, strict=True)]
 
 
-def write_marks(path, data, marks):
+def write_marks(path, data, present):
     with open(path, "w", newline="") as file:
-        rows = zip(data.ids, marks.values.astype(int).tolist(), strict=True)
-        csv.writer(file).writerows([("image", *marks.concepts), *((n, *row) for n, row in rows)])
+        rows = zip(data.ids, present.astype(int).tolist(), strict=True)
+        csv.writer(file).writerows([("image", *CONCEPTS), *((n, *row) for n, row in rows)])
     return path
 
 

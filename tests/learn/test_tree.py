@@ -86,18 +86,6 @@ def test_a_phrase_scores_its_cosine_as_it_was_given(model):
     assert model.transform(vectors) == pytest.approx(vectors @ phrases.T, abs=1e-5)
 
 
-def test_a_phrase_is_present_where_its_trait_is_and_seldom_elsewhere(model):
-    images, present = animals(per_class=15, seed=2, noise=0.1), {True: [], False: []}
-    for one, name in zip(model.explain(images.vectors), images.names, strict=True):
-        for step in one.path:
-            for reason in (*step.reasons, *step.runner_up_lacks):
-                present[reason.concept in toy.TRAITS[name]].append(reason.present)
-    assert np.mean(present[True]) > 0.9
-    for branch in branches(model):
-        if len(branch["classes"]) == 1:
-            assert all(branch["seen"][c] > 0.9 for c in {*branch["seen"]} & {*toy.TRUE_PHRASES})
-
-
 def test_the_overall_look_makes_up_for_too_few_reasons_and_leaves_them_as_they_are():
     train, test = rich(), rich(seed=1)
     model, probe = fitted(train, nec=2), fitted(train, method="probe")
@@ -187,6 +175,7 @@ def test_raw_columns_are_their_own_concepts(width):
     assert by_reasons(model, images) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:.*more than one class")
 def test_identical_images_give_a_model_that_cannot_tell():
     vectors, names = animals(per_class=2)
     same = np.tile(vectors[0], (len(names), 1))
@@ -281,7 +270,9 @@ def with_taxonomy(folder, text, **settings):
 
 def test_a_taxonomy_keeps_its_names_loses_its_groups_of_one_and_is_never_pruned(tmp_path):
     with pytest.warns(WhytreeWarning, match="used as it is"):
-        model = with_taxonomy(tmp_path, "all: {pets: [Cat, dog], wild: {birds: [swan]}}", nodes=1)
+        model = with_taxonomy(
+            tmp_path, "all: {pets: [Cat, dog], wild: {birds: [swan]}}", hierarchy__depth=1
+        )
     assert [node["name"] for node in model.to_dict()["nodes"]] == ["all", "pets"]
     assert groups(model) == {frozenset(["cat", "dog"])}
 
@@ -290,7 +281,7 @@ def test_a_taxonomy_keeps_its_names_loses_its_groups_of_one_and_is_never_pruned(
     ("text", "message"),
     [
         ("[cat, dog]", "lacks 'swan'"),
-        ("[cat, {pets: [dog, cat]}, swan]", "repeats 'cat'"),
+        ("[cat, {pets: [dog, cat]}, swan]", "'cat' is in 2 places"),
         ("[cat, dog, swam]", "'swam' is not a class of the data. Did you mean 'swan'"),
         ("[cat, dog, swan, emu]", "'emu' is not a class of the data. Remove it"),
     ],

@@ -1,24 +1,21 @@
 """Parts in a fit, an edit, an audit and an export."""
 
+import json
 import shutil
 from itertools import chain
 
 import huggingface_hub
 import numpy as np
 import pytest
+import toy
 from PIL import Image, ImageDraw
+from safetensors import safe_open
+from shown import Shown
 from tiny_encoders import tiny_clip
 from web_helpers import in_thread, teaching
 
 import whytree
-from whytree.cli.demo import SAMPLE
-from whytree.marks.table import read_marks
-from whytree.model.file import load_model
-from whytree.settings.parsing import updated
 from whytree.tasks.fitted import FittedModel
-from whytree.tasks.steps.holdout import measuring, quietly_fitted
-from whytree.tasks.steps.problem import build_task
-from whytree.tasks.steps.training_set import training_set
 from whytree.web.access import Access
 from whytree.web.serving import serving_app
 
@@ -65,12 +62,19 @@ def model(world):
 
 
 def parts_of(path):
-    return set(load_model(path).parts)
+    return {name for name, one in Shown(path).json["concepts"].items() if one["basis"] == "part"}
+
+
+def stored_blocks(path):
+    """By concept, its block in the model file."""
+    with safe_open(path, "numpy") as file:
+        blocks = json.loads(file.metadata()["whytree"])["bank"]["blocks"]
+    return {name: block for block in blocks for name in block["names"]}
 
 
 def test_parts_explain_what_words_cannot(cli, world, model):
     assert {f"{name} part 1" for name in SPOTS} <= parts_of(model)
-    assert load_model(model).card.held_out.right_and_explained > 0.9
+    assert Shown(model).card["held_out"]["right_and_explained"] > 0.9
     assert cli("evaluate", model, world / "test", "--json").json["right_and_explained"] == 1
 
 
@@ -80,10 +84,23 @@ def test_labels_that_nothing_shows_get_no_parts_and_no_credit(world, tmp_path):
         shutil.copy(path, tmp_path / "ab"[number % 2])
     classifier = fitted(world, tmp_path)
     assert classifier.held_out_["accuracy"] < 0.75
-    classifier.save(tmp_path / "m.whytree")
-    saved = load_model(tmp_path / "m.whytree")
-    assert saved.bank.needs == ()
-    assert all("click on that in 5 pictures" in saved.card.unfound[name] for name in "ab")
+    shown = classifier.to_dict()
+    assert shown["concepts"].keys() <= {"smooth", "rough"}
+    assert all("click on that in 5 pictures" in shown["card"]["unfound"][name] for name in "ab")
+
+
+def test_a_class_with_too_few_pictures_is_named_and_the_others_get_parts(world, tmp_path):
+    data = shutil.copytree(world / "train", tmp_path / "data")
+    for number in range(6, 16):
+        (data / "moss" / f"{number}.png").unlink()
+    shown = fitted(world, data, **{"holdout.enabled": False}).to_dict()
+    assert "too few pictures" in shown["card"]["unfound"]["moss"]
+    assert {"dent part 1", "rust part 1"} <= shown["concepts"].keys()
+
+
+def test_a_model_with_parts_refuses_embeddings(cli, refused, world, model, tmp_path):
+    cli("embed", world / "test", "--backbone", world / "encoder", "-o", tmp_path / "test.npz")
+    assert "Give the images themselves" in refused("predict", model, tmp_path / "test.npz")
 
 
 @pytest.mark.parametrize("setting", [{"parts.enabled": False}, {"parts.unless_explained": 0}])
@@ -181,21 +198,34 @@ def test_clicks_on_nothing_are_not_cited_and_the_fit_says_why(cli, world, model,
         tmp_path / "m.csv", "dust", dict.fromkeys(clicks(world, "rust"), "yes @ 150 9")
     )
     said = taught(cli, world, model, marks, tmp_path / "m.whytree").err
-    again = load_model(tmp_path / "m.whytree")
-    assert f"No part is cited for 'dust': {again.card.unfound['dust']}." in said
+    again = Shown(tmp_path / "m.whytree")
+    assert f"No part is cited for 'dust': {again.card['unfound']['dust']}." in said
     assert "dust" not in again.concepts
 
 
-def test_a_fold_learns_nothing_from_a_click_on_a_picture_that_it_holds_out(world, tmp_path):
-    table = read_marks(marks_file(tmp_path / "m.csv", "rust", clicks(world, "rust", count=1)))
-    model = FittedModel.open(world / "model.whytree")
-    settings = updated(model.refit_settings, {"parts.unless_explained": 0})
-    data = training_set(model.read(world / "train"), settings, model, table=table)
-    task = build_task(data.with_marks(table, None), settings, model.model)
-    with measuring(lambda part: {"": quietly_fitted(part, settings)}, task, data, settings) as done:
-        folds = done().results[""].folds
-    ((clicked, *_),) = task.marks.places
-    assert ["rust" in fold.concepts for _, fold in folds] == [clicked not in r for r, _ in folds]
+@pytest.mark.parametrize("split", ["train", "val"])
+def test_a_click_on_a_held_out_picture_teaches_the_model_but_not_its_figures(
+    cli, world, tmp_path, split
+):
+    middles = spotted(tmp_path / "data/train", 16) | spotted(tmp_path / "data/val", 4, seed=3)
+    x, y = middles[path := tmp_path / "data" / split / "rust/0.png"]
+    marks = marks_file(tmp_path / "m.csv", "rust", {path: f"yes @ {x} {y}"})
+    flags = "--backbone", world / "encoder", "--concepts", world / "words.txt", "--marks", marks
+    flags += "--set", "parts.unless_explained=0", "--set", "tree.caution=1000"
+    cli("fit", tmp_path / "data", *flags, "-o", tmp_path / "m.whytree")
+    shown = Shown(tmp_path / "m.whytree")
+    assert "rust" in shown.concepts
+    assert (shown.card["held_out"]["explained"] > 0) == (split == "train")
+
+
+def test_a_click_is_asked_for_where_yes_and_no_have_failed(cli, world, model, tmp_path):
+    pictures = sorted(world.glob("train/*/*"))[:-1]
+    flips = np.random.default_rng(0).choice(["yes", "no"], len(pictures))
+    marks = marks_file(tmp_path / "m.csv", "luck", dict(zip(pictures, flips, strict=True)))
+    taught(cli, world, model, marks, again := tmp_path / "m.whytree")
+    for concept in "luck", "smooth":
+        said = cli("ask", again, world / "train", "--concept", concept, "--count", 1).out
+        assert ("yes @ X Y" in said) == (concept == "luck")
 
 
 def test_a_scale_that_was_set_or_that_boxes_chose_stays_and_names_follow(
@@ -212,9 +242,10 @@ def test_a_scale_that_was_set_or_that_boxes_chose_stays_and_names_follow(
     steps = ["--marks", marks_file(tmp_path / "m.csv", "rust", boxes)], [], ["--scale", "0.75"]
     for options, scale, is_said in zip(steps, (2.0, 2.0, 0.75), (True, False, False), strict=True):
         assert ("at a scale of 2, going by the size" in cli(*refit, *options).err) == is_said
-        bank = load_model(again).bank
-        for name in "rust", "a cyan spot":
-            assert bank.block_of[name].feature.endswith(f"scale={scale}")
+        blocks = stored_blocks(again)
+        assert all(
+            blocks[name]["feature"].endswith(f"={scale}") for name in ("rust", "a cyan spot")
+        )
 
 
 def test_a_no_takes_a_part_off_that_picture(cli, world, model, tmp_path):
@@ -275,7 +306,7 @@ def test_the_app_names_a_part_and_strikes_one_out(world, model, tmp_path):
 def tagged(tmp_path_factory):
     """Two classes of the same drawings, of which one has a tag in its top left corner."""
     folder = tmp_path_factory.mktemp("tagged")
-    kinds = [sorted(kind.iterdir())[:4] for kind in sorted((SAMPLE / "train").iterdir())]
+    kinds = [sorted(kind.iterdir())[:4] for kind in sorted((toy.SAMPLE / "train").iterdir())]
     for name in "plain", "tagged":
         (folder / name).mkdir()
     for number, path in enumerate(chain(*kinds[:6])):
@@ -291,9 +322,10 @@ def tagged(tmp_path_factory):
 
 def test_a_planted_corner_tag_is_found_by_the_default_encoders(cli, tagged, tmp_path):
     cli("fit", tagged, "-o", tmp_path / "m.whytree", *QUICK)
-    (parts,) = load_model(tmp_path / "m.whytree").bank.keeping(["tagged part 1"]).blocks
+    block = stored_blocks(tmp_path / "m.whytree")["tagged part 1"]
+    support = block["support"][block["names"].index("tagged part 1")]
     width = Image.open(tagged / "tagged" / "0.png").width
-    corners = np.array([one.box for one in parts.support[0].exemplars])
+    corners = np.array([one["box"] for one in support["exemplars"]])
     assert len(corners) == 5
     assert not corners[:, :2].any()
     assert corners.max() < width / 3

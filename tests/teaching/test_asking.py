@@ -1,15 +1,11 @@
 """`whytree ask`"""
 
-from dataclasses import replace
-
 import marked_world as world
 import numpy as np
 import pytest
 import toy
 
 import whytree
-from whytree.learn.teaching.asking import plan
-from whytree.model.file import load_model, save_model
 
 
 def pairs_of(questions):
@@ -91,36 +87,19 @@ def test_further_checks_measure_what_truth_is_compared_with(files, cli, tmp_path
     )
 
 
-def test_questions_go_to_the_likely_exceptions():
-    task = world.task(rates={**world.RATES, "moss": (0.85, 0, 0, 0)})
-    mossy, known = task.marks.values[:, 4], np.zeros(task.marks.values.shape, dtype=bool)
-    known[::4, 4] = True
-    marks = task.marks.only(known).of_concepts(["moss"])
-    rows = [row for row, _ in plan(task, marks, np.eye(4, 1), 20, seed=0)]
-    exceptions = np.flatnonzero((task.labels == 0) & (mossy == 0) & ~known[:, 4])
-    assert len(exceptions) > 2
-    assert set(exceptions) <= set(rows)
-
-
-def test_a_click_is_asked_for_where_yes_and_no_have_failed(files, cli, tmp_path):
-    model = load_model(files / "taught.whytree")
-    on_pictures = model.with_card(teaching=replace(model.card.teaching, on_pictures=True))
-    save_model(on_pictures, tmp_path / "m.whytree")
-
-    def asked(model, concept):
-        return cli("ask", model, files / "test.npz", "--concept", concept, "--count", 1).out
-
-    assert "yes @ X Y" in asked(tmp_path / "m.whytree", "planted on a Monday")
-    assert "yes @ X Y" not in asked(tmp_path / "m.whytree", "moss")
-    assert "yes @ X Y" not in asked(files / "taught.whytree", "planted on a Monday")
+def test_no_click_is_asked_for_on_embeddings(files, cli):
+    flags = "--concept", "planted on a Monday", "--count", 1
+    assert "yes @ X Y" not in cli("ask", files / "taught.whytree", files / "test.npz", *flags).out
 
 
 def test_teaching_asking_and_checking_with_several_labels_an_image(files, cli, tmp_path):
     def labelled(seed):
-        data, marks = world.images(seed=seed)
-        pairs = zip(data.label_names, marks.values[:, 4], strict=True)
-        labels = [(name,) * (name != "oak") + ("old",) * int(moss) for name, moss in pairs]
-        return toy.written(tmp_path / f"{seed}.npz", data.labelled(labels))
+        data, present = world.images(seed=seed)
+        sets = np.c_[np.eye(4, 3)[data.labels], present[:, 4]].astype(int)
+        arrays = {"embeddings": data.vectors, "ids": data.ids, "backbone": toy.BACKBONE}
+        classes = [*world.CLASSES[:3], "old"]
+        np.savez(path := tmp_path / f"{seed}.npz", **arrays, label_sets=sets, classes=classes)
+        return path
 
     model, table, (train, test) = tmp_path / "m.whytree", tmp_path / "m.csv", map(labelled, (0, 1))
     cli("fit", train, "--concepts", files / "concepts.npz", "-o", model)

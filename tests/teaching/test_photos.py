@@ -1,19 +1,13 @@
 """Concepts taught on the patches of pictures, through every command that must read them."""
 
-from dataclasses import replace
-
 import numpy as np
-import onnxruntime
 import pictures
 import pytest
 from marked_world import add_answers
 from servers import ScriptedServer, completion, failure
-from tiny_encoders import tiny_siglip
+from tiny_encoders import by_the_manual, tiny_siglip
 
 import whytree
-from whytree.encode.encoder import Encoder
-from whytree.model.file import load_model, save_model
-from whytree.settings.encoder import EncoderSettings
 
 LOOKS = {"disc": "red paint", "square": "green paint", "triangle": "blue paint"}
 
@@ -69,36 +63,39 @@ def test_an_edit_takes_a_taught_concept_out_and_puts_it_back(folder, cli, tmp_pa
 
 
 def test_an_audit_teaches_its_controls_though_the_model_reads_no_patches(folder, cli, tmp_path):
-    model, photos = load_model(folder / "model.whytree"), folder / "photos"
-    words = {"concepts": folder / "concepts.txt", "settings": {"holdout.enabled": False}}
-    plain = whytree.ConceptFlowClassifier(backbone=folder / "encoder", **words)
-    plain.fit(photos).save(file := tmp_path / "m.whytree")
-    save_model(replace(load_model(file), marks=model.marks), file)
-    assert not load_model(file).bank.needs
+    file, photos = tmp_path / "m.whytree", folder / "photos"
+    dropped = (f"--drop={colour}" for colour in LOOKS.values())
+    cli(
+        "edit",
+        folder / "model.whytree",
+        *dropped,
+        "--add=a round outline",
+        "--data",
+        photos,
+        "-o",
+        file,
+    )
+    assert {one["basis"] for one in cli("show", file, "--json").json["concepts"].values()} == {
+        "phrase"
+    }
     result = cli("audit", file, "--train", photos, "--test", photos, "--resamples", 0, "--json")
     assert result.json["decoy_reasons"] is not None
 
 
 def test_onnx_gives_the_same_scores(folder, tmp_path):
-    classifier, photos = whytree.load(folder / "model.whytree"), sorted(folder.glob("photos/*/*"))
+    classifier, photo = whytree.load(folder / "model.whytree"), folder / "photos/disc/5.png"
     classifier.export(tmp_path / "m.onnx")
-    encoder = Encoder(EncoderSettings(backbone=str(folder / "encoder")))
-    features = {"pixels": "embedding", "picture": encoder.token_name(1, size=224)}
-    pixels = {
-        source: np.stack([encoder.preprocess(photo, name) for photo in photos])
-        for source, name in features.items()
-    }
-    (scores,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(["concept_scores"], pixels)
-    assert scores == pytest.approx(classifier.transform(photos), abs=5e-3)
+    scores = by_the_manual(tmp_path / "m.onnx", photo)["concept_scores"]
+    assert np.ravel(scores) == pytest.approx(classifier.transform([photo])[0], abs=5e-3)
 
 
 def test_a_vision_model_answers_into_the_table_and_resumes(folder, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("whytree.concepts.saved.cache_folder", lambda: tmp_path)
+    monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1", prepend=",")
-    table = tmp_path / "marks.csv"
+    table, encoder = tmp_path / "marks.csv", f"encoder.backbone={folder / 'encoder'}"
     with ScriptedServer() as server:
-        llm = f"llm.base_url={server.url}", "llm.model=tiny", "llm.retries=0"
+        llm = f"llm.base_url={server.url}", "llm.model=tiny", "llm.retries=0", encoder
         command = ["ask", folder / "model.whytree", folder / "photos", "--llm", "--marks", table]
         command += [word for setting in llm for word in ("--set", setting)]
         server.answers = [completion("Yes."), completion("no"), failure(500)]
@@ -111,5 +108,5 @@ def test_a_vision_model_answers_into_the_table_and_resumes(folder, cli, tmp_path
     assert [row["answer"] for row in rows] == ["no"] * 3
     assert table.read_text().count("(model)") == 5
     refit = "fit", folder / "photos", "--from", folder / "model.whytree", "--marks", table
-    cli(*refit, "-o", tmp_path / "m.whytree")
+    cli(*refit, "--set", encoder, "-o", tmp_path / "m.whytree")
     assert "model-labelled" in cli("explain", tmp_path / "m.whytree", folder / "photos").out

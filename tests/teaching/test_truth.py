@@ -8,7 +8,6 @@ import numpy as np
 import toy
 
 import whytree
-from whytree.marks.marks import Marks
 
 
 def test_evaluate_measures_truth(files, cli):
@@ -77,16 +76,16 @@ def test_only_marks_that_tell_pictures_apart_confirm_a_model(files, cli, tmp_pat
     random = toy.written(tmp_path / "random.npz", toy.phrases(toy.PHRASES[:7]))
 
     def audited(values):
-        table = world.write_marks(tmp_path / "test.csv", test, Marks(world.CONCEPTS, values))
+        table = world.write_marks(tmp_path / "test.csv", test, values)
         data = "--train", files / "rarer-train.npz", "--test", files / "rarer-test.npz"
         flags = "--marks", table, "--random", random, "--resamples", 0, "--json"
         return cli("audit", files / "rarer.whytree", *data, *flags).json
 
-    true = audited(truths.values)
+    true = audited(truths)
     assert (true["truth_grade"], set(true["sound_concepts"])) == ("confirmed", {"moss", "acorns"})
     assert true["truth"] > true["truth_of_class_table"] + 0.05
     assert true["seen_where_there"] > 0.95 > 0.05 > true["seen_where_missing"]
-    lazy = audited(1.0 * (np.random.default_rng(0).random(truths.values.shape) < 0.85))
+    lazy = audited(1.0 * (np.random.default_rng(0).random(truths.shape) < 0.85))
     assert (lazy["truth"] > 0.8, lazy["truth_grade"], lazy["grade"]) == (True, "partly", "mixed")
 
 
@@ -105,6 +104,7 @@ def test_the_model_says_how_each_marked_concept_stands(files, cli):
     found = cli("show", files / "taught.whytree", "--json").json["card"]["teaching"]
     states = {name: one["verdict"] for name, one in found["concepts"].items()}
     assert (states["moss"], states["planted on a Monday"]) == ("sound", "unlearned")
+    assert states["acorns"] == "follows_class"
     assert found["enough"]
     assert found["truth_interval"][0] > 0.7
     shown = cli("show", files / "taught.whytree").out

@@ -1,13 +1,12 @@
 """The tree of classes: clustered and pruned as in the Concept Flow paper, or the user's own."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 
 from whytree.arrays import Bools, Floats, unit_rows
-from whytree.data.examples import Taxonomy
+from whytree.data.image_set import Taxonomy
 from whytree.data.taxonomy import leaves
 from whytree.errors import WhytreeError, nearest, warn
 from whytree.learn.probe import yardstick
@@ -64,7 +63,7 @@ def tree_from_taxonomy(taxonomy: Taxonomy, classes: Sequence[str]) -> Tree:
     """A named tree from nested groups. A group of one member is no decision, and is left out."""
     named = list(leaves(taxonomy))
     labels = dict(zip(named, match_names(named, classes), strict=True))
-    _check_leaves(named, labels, classes)
+    _check_leaves(labels, classes)
     names: dict[tuple[int, ...], str] = {}
 
     def nested(group: Taxonomy) -> list[Nested]:
@@ -81,16 +80,12 @@ def tree_from_taxonomy(taxonomy: Taxonomy, classes: Sequence[str]) -> Tree:
     return tree.named([names.get(tree.classes_at(node), "") for node in range(len(tree))])
 
 
-def _check_leaves(named: list[str], labels: dict[str, int], classes: Sequence[str]) -> None:
-    unknown = [leaf for leaf, label in labels.items() if label < 0]
-    repeated = [repr(leaf) for leaf, count in Counter(named).items() if count > 1]
+def _check_leaves(labels: dict[str, int], classes: Sequence[str]) -> None:
     missing = [classes[label] for label in sorted({*range(len(classes))} - {*labels.values()})]
-    if unknown:
+    if unknown := [leaf for leaf, label in labels.items() if label < 0]:
         guess = nearest(unknown[0], missing)
         advice = f"Did you mean {guess!r}?" if guess else "Remove it."
         raise WhytreeError(f"The taxonomy's {unknown[0]!r} is not a class of the data. {advice}")
-    if repeated:
-        raise WhytreeError(f"The taxonomy repeats {listed(repeated)}. Give each class one place.")
     if missing:
         lacking = listed([repr(name) for name in missing])
         raise WhytreeError(f"The taxonomy lacks {lacking}. Give each class a place.")

@@ -6,16 +6,12 @@ and its rounding depends on their number.
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  SciPy brings a BLAS of its own, which must be loaded to be limited.
 from threadpoolctl import threadpool_limits
-
-from whytree.encode.streams import usable_cores
-from whytree.errors import quietly
 
 Result = TypeVar("Result")
 
@@ -42,23 +38,3 @@ def one_thread_each() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
-
-
-@contextmanager
-def in_background(
-    jobs: Sequence[Callable[[], Result]], *, side_by_side: bool = True
-) -> Iterator[Iterator[Result]]:
-    """Start the jobs, without their warnings and progress, and yield their results in order."""
-
-    def run(job: Callable[[], Result]) -> Result:
-        with quietly(), one_thread_each():
-            return job()
-
-    if not side_by_side or usable_cores() == 1:
-        yield map(run, jobs)
-        return
-    pool = ThreadPoolExecutor(usable_cores())
-    try:
-        yield pool.map(run, jobs)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -9,7 +9,7 @@ import toy
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.learn.recipes import recipe_for
+from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.tree import describing
 from whytree.learn.tree.attributes import contrast, tabularity
 from whytree.learn.tree.pool import phrase_scales
@@ -75,6 +75,15 @@ def test_a_tied_phrase_is_shortlisted_among_those_that_its_class_may_use():
     tied = replace(toy.task().candidates, classes=ties | {"fur": frozenset({0, 1, 2})})
     assert described(tied, CAT, shortlist=1) == {"fur"}
     assert described(tied, 0) == {"fur"}
+
+
+def test_a_phrase_is_present_where_its_trait_is_and_seldom_elsewhere():
+    model, task = run_recipe(toy.task(), Settings()), toy.task(seed=2, noise=0.1)
+    for node, scores in zip(model.nodes, model.node_scores(task.vectors), strict=True):
+        for concept in set(node.concepts) & set(toy.TRUE_PHRASES):
+            has_it = np.array([concept in toy.TRAITS[name] for name in toy.CLASSES])[task.labels]
+            is_present = scores[:, node.concepts.index(concept)] > 0
+            assert is_present[has_it].mean() > 0.9 > 0.05 > is_present[~has_it].mean()
 
 
 def test_a_phrase_that_no_class_shows_is_present_in_few_images():

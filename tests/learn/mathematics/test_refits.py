@@ -1,4 +1,4 @@
-"""A refit minimises what the fit did, on the same images, also where those are copies or a sample."""
+"""A refit minimises what the fit did, on the same images, be they copies or a sample."""
 
 from dataclasses import replace
 from typing import get_args

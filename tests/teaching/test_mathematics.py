@@ -1,4 +1,4 @@
-"""Learning concepts from marks."""
+"""Learning concepts from marks: the regression, its checks, the subject, and what to ask."""
 
 from dataclasses import replace
 
@@ -8,34 +8,55 @@ import onnxruntime
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import whytree
+from whytree.concepts.candidates import Candidates
+from whytree.concepts.captions import all_captions, captions_of
 from whytree.data.features import Features
 from whytree.data.grids import TokenGrids
 from whytree.data.question import Question
+from whytree.learn.recipes import run_recipe
+from whytree.learn.task import Task
+from whytree.learn.teaching.asking import plan
 from whytree.learn.teaching.concepts import teach, with_implied_noes, yes_no_marks
 from whytree.learn.teaching.regression import Regression
 from whytree.learn.tree.candidates import taught_candidates
 from whytree.learn.tree.problem import Problem
 from whytree.marks.marks import Marks
 from whytree.model.bank import Bank
-from whytree.model.file import load_model, save_model
+from whytree.model.file import save_model
 from whytree.model.model import Model
 from whytree.model.node import Node
 from whytree.model.subject import LEVELS
 from whytree.model.tree import Tree
 from whytree.settings import Settings
-from whytree.tasks.steps.holdout import quietly_fitted
-from whytree.views.onnx import to_onnx
 
 NAN = np.nan
 TOKENS, GRID = "tokens:layer=1:size=224", (5, 7)
 GREY, GREEN = np.ravel_multi_index(([2, 0], [2, 4], [2, 0]), (LEVELS,) * 3)
 
 
+def marked_task(**options):
+    data, present = world.images(**options)
+    candidates = Candidates(world.CONCEPTS, world.WORDS.astype(np.float32))
+    marks = Marks(world.CONCEPTS, present.astype(np.float32))
+    return Task(data.vectors, data.labels, world.CLASSES, candidates, None, marks=marks)
+
+
+def with_question(candidates, *rivals):
+    """The candidates with a question, which the encoder answers by the concepts' true looks."""
+    question, looks = Question(rivals), dict(zip(world.CONCEPTS, world.LOOKS, strict=True))
+    captions = dict.fromkeys(all_captions(question), world.LOOKS[: world.VISIBLE].mean(axis=0) / 2)
+    captions |= {captions_of(question, one)[0]: looks[one] for one in rivals}
+    return replace(candidates, questions=(question,), captions=captions, logit_scale=50.0)
+
+
 def exported_scores(taught, features, folder):
     node = Node.build(taught.names, np.ones((len(taught.names), 4)))
     bank = Bank((taught,), features.vectors[:0])
-    save_model(Model.build(world.CLASSES, Tree.flat(4), bank, [node]), folder / "m.whytree")
-    session = onnxruntime.InferenceSession(to_onnx(load_model(folder / "m.whytree")).content)
+    model = Model.build(world.CLASSES, Tree.flat(4), bank, [node])
+    save_model(replace(model, method="tree"), folder / "m.whytree")
+    whytree.load(folder / "m.whytree").export(folder / "m.onnx", head_only=True)
+    session = onnxruntime.InferenceSession(folder / "m.onnx")
     grids = {name: np.stack(list(features.named[name])) for name in taught.needs}
     return session.run(["concept_scores"], {"embedding": features.vectors, **grids})[0]
 
@@ -43,7 +64,7 @@ def exported_scores(taught, features, folder):
 def scenes(seed, *, paint=GREEN, has_subject=True):
     """The subject is three patches, of which the first may be mossy. So may the background."""
     looks = np.random.default_rng(5).normal(size=(6, 24))
-    random, task = np.random.default_rng(seed), world.task(seed=seed)
+    random, task = np.random.default_rng(seed), marked_task(seed=seed)
     n, size, mossy = len(task.labels), np.prod(GRID), task.marks.values[:, [4]]
     tokens = random.normal(scale=0.3, size=(n, size, 24)) + random.random((n, 1, 1)) * looks[4]
     colours, places = np.full((n, size, 16), GREY), random.integers(size - 2, size=n)
@@ -66,7 +87,7 @@ def on_patches():
 
 @pytest.fixture(scope="module")
 def taught():
-    task = world.task(per_class=80)
+    task = marked_task(per_class=80)
     return teach(task, task.marks).concepts
 
 
@@ -82,7 +103,7 @@ def test_the_checks_tell_what_is_seen_from_what_only_follows_the_class(taught):
 
 @pytest.mark.parametrize("count", [20, 60, 160])
 def test_coin_flips_are_not_called_sound_and_are_seldom_offered(count):
-    task, random = world.task(), np.random.default_rng(count)
+    task, random = marked_task(), np.random.default_rng(count)
     flips = (random.random((160, 200)) < 0.5).astype(np.float32)
     flips[random.random(flips.shape).argsort(axis=0) >= count] = NAN
     task = replace(task, marks=Marks(tuple(map(str, range(200))), flips))
@@ -92,7 +113,7 @@ def test_coin_flips_are_not_called_sound_and_are_seldom_offered(count):
 
 
 def test_copies_do_not_check_each_other():
-    task, random = world.task(per_class=10), np.random.default_rng(0)
+    task, random = marked_task(per_class=10), np.random.default_rng(0)
     flips = (random.random((40, 200)) < 0.5).astype(np.float32)
     originals = np.arange(40).repeat(4)
     task = replace(task, marks=Marks(tuple(map(str, range(200))), flips)).take(originals)
@@ -111,23 +132,23 @@ def test_a_few_noes_leave_a_phrase_its_words():
     def offered(*marks):
         values = np.full((160, 1), NAN, dtype=np.float32)
         values[: len(marks), 0] = marks
-        task = replace(world.task(), marks=Marks(("moss",), values))
+        task = replace(marked_task(), marks=Marks(("moss",), values))
         return bool(taught_candidates(Problem(task, Settings())))
 
     assert [offered(0), offered(0, 1), offered(0, 0, 0, 0)] == [False, True, True]
 
 
 def test_a_score_is_a_calibrated_probability(taught):
-    images, marks = world.images(per_class=200, seed=1)
-    scores = taught.scores(images.features)
+    images, present = world.images(per_class=200, seed=1)
+    scores = taught.scores(Features(images.vectors))
     for low, high in ((0, 0.1), (0.1, 0.35), (0.35, 0.65), (0.65, 0.9), (0.9, 1)):
         chosen = (low <= scores) & (scores <= high)
-        assert marks.values[chosen].mean() == pytest.approx(scores[chosen].mean(), abs=0.07)
+        assert present[chosen].mean() == pytest.approx(scores[chosen].mean(), abs=0.07)
 
 
 @pytest.mark.parametrize(("count", "words"), [(1, "unchecked"), (6, "only ever marked yes")])
 def test_a_concept_with_only_yes_is_taught_but_unchecked(count, words):
-    task = world.task()
+    task = marked_task()
     values = np.full((len(task.labels), 1), NAN, dtype=np.float32)
     values[:count] = 1
     lessons = teach(task, Marks(("black buds",), values))
@@ -162,25 +183,27 @@ def test_a_yes_is_a_no_to_its_unmarked_rivals():
 
 
 def test_one_mark_does_not_undo_what_the_encoder_can_answer(tmp_path):
-    task, (images, _) = world.task(), world.images(seed=1)
+    task, (images, _) = marked_task(), world.images(seed=1)
     one = np.zeros(task.marks.values.shape, dtype=bool)
     one[task.marks.values[:, 4].argmax(), [0, 4]] = True
-    candidates = world.with_question(task.candidates, "moss", "hollow")
+    candidates = with_question(task.candidates, "moss", "hollow")
     task = replace(task, candidates=candidates, marks=task.marks.only(one))
     taught = teach(task, yes_no_marks(task)).concepts
-    scores = taught.scores(images.features)
-    untaught = taught.answers.scores(images.features)[:, 0]
+    scores = taught.scores(Features(images.vectors))
+    untaught = taught.answers.scores(Features(images.vectors))[:, 0]
     assert ((scores[:, 1] > 0.5) == (untaught > 0.5)).mean() > 0.95
-    assert taught.keeping(np.array([1])).scores(images.features) == pytest.approx(
+    assert taught.keeping(np.array([1])).scores(Features(images.vectors)) == pytest.approx(
         scores[:, 1:], abs=1e-5
     )
     assert taught.keeping(np.array([0])).answers is None
-    assert exported_scores(taught, images.features, tmp_path) == pytest.approx(scores, abs=1e-4)
+    assert exported_scores(taught, Features(images.vectors), tmp_path) == pytest.approx(
+        scores, abs=1e-4
+    )
 
 
 def test_a_concept_that_rests_on_its_answer_takes_the_answers_heat_map():
-    task, random = replace(scenes(0)[0], vectors=world.task().vectors), np.random.default_rng(0)
-    task = replace(task, candidates=world.with_question(task.candidates, "moss", "hollow"))
+    task, random = replace(scenes(0)[0], vectors=marked_task().vectors), np.random.default_rng(0)
+    task = replace(task, candidates=with_question(task.candidates, "moss", "hollow"))
     taught, one = teach(task, task.marks).concepts, task.features.take(slice(1))
     regions = random.normal(size=(1, 10, 14, task.vectors.shape[1]))
     features = Features(one.vectors, {**one.named, "regions": regions})
@@ -215,8 +238,17 @@ def test_nothing_is_seen_without_a_subject_and_no_hue_without_its_colour(on_patc
 def test_a_taught_concept_takes_the_place_of_a_part_that_does_its_job():
     task = scenes(0)[0]
     task = replace(task, keys=tuple(map(str, range(160))), candidates=task.candidates.take([]))
-    without, taught = (
-        quietly_fitted(replace(task, marks=m), Settings()) for m in (None, task.marks)
-    )
+    without, taught = (run_recipe(replace(task, marks=m), Settings()) for m in (None, task.marks))
     assert len(without.parts) >= 3
     assert (taught.parts, "acorns" in taught.concepts) == ((), True)
+
+
+def test_questions_go_to_the_likely_exceptions():
+    task = marked_task(rates={**world.RATES, "moss": (0.85, 0, 0, 0)})
+    mossy, known = task.marks.values[:, 4], np.zeros(task.marks.values.shape, dtype=bool)
+    known[::4, 4] = True
+    marks = task.marks.only(known).of_concepts(["moss"])
+    rows = [row for row, _ in plan(task, marks, np.eye(4, 1), 20, seed=0)]
+    exceptions = np.flatnonzero((task.labels == 0) & (mossy == 0) & ~known[:, 4])
+    assert len(exceptions) > 2
+    assert set(exceptions) <= set(rows)
