@@ -24,9 +24,8 @@ from whytree.model.explanation import contributions_by_concept
 from whytree.model.kinds.parts import Parts
 from whytree.settings import Settings
 from whytree.tasks.evaluate import evaluate
-from whytree.tasks.fit import fit, fit_task
+from whytree.tasks.fit import fit, fit_on
 from whytree.tasks.save import save
-from whytree.tasks.steps.problem import build_task, rebuilt_task
 from whytree.tasks.steps.training_set import training_set
 
 
@@ -90,11 +89,11 @@ def refit_in_probes(images, settings, model, cells, kinds):
     data, seconds = training_set(images, settings, table=as_table(cells, kinds)), []
     for clicks in cells[:-1], cells:
         start = time.process_time()
-        data = data.with_marks(as_table(clicks, kinds), None).with_tokens(settings, model)
-        fit_task(rebuilt_task(model, data, settings)[0], data, settings, model)
+        data = data.again(settings, model, as_table(clicks, kinds)).with_part_tokens()
+        fit_on(data)
         seconds.append(time.process_time() - start)
-    start, probing = time.process_time(), probe_settings(settings)
-    fit_task(build_task(data, probing), data, probing, None)
+    start = time.process_time()
+    fit_on(data.again(probe_settings(settings), None, None))
     return seconds[-1], time.process_time() - start
 
 

@@ -60,7 +60,7 @@ def main():
     parser.add_argument("-o", "--output", help="Where to keep the model with parts.")
     arguments = parser.parse_args()
     images = read_images(arguments.folder, training=True)
-    train, test = training_set(images, Settings()).images, images.split("test")
+    train, test = training_set(images, Settings()).with_part_tokens().images, images.split("test")
     seconds = {}
     for title, changes in {
         "probe": {"method": "probe", "holdout.enabled": False},

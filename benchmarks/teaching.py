@@ -28,8 +28,9 @@ from whytree.learn.task import Task
 from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import read_marks
+from whytree.measure.accuracy import auc
 from whytree.measure.controls import probe_settings
-from whytree.measure.truth import Sightings, auc_within_class, truth
+from whytree.measure.truth import Sightings, truth_against
 from whytree.model.model import Model
 from whytree.settings import Settings
 from whytree.tasks.ask import next_questions
@@ -52,8 +53,9 @@ class Bench:
     def __init__(self, paths: list[Path], *, held_out: bool = False) -> None:
         train, test, concepts, marks, test_marks = paths
         settings = Settings(concepts=str(concepts))
-        data = training_set(read_images(train, training=True), settings, has_marks=True)
-        task = build_task(data.with_marks(read_marks(marks), None), settings)
+        images = read_images(train, training=True)
+        data = training_set(images, settings, table=read_marks(marks)).with_part_tokens()
+        task = build_task(data)
         needs = list(data.images.features.named)
         if held_out:
             is_held = np.arange(len(task.labels)) % 3 == 0
@@ -79,11 +81,12 @@ class Bench:
         """As in `FIGURES`. A reason is named if the marks have a column for it."""
         marks, labels = self.truth.of_concepts(model.concepts), self.test.labels
         pairs = zip(model.concept_scores(self.test.features).T, marks.values.T, strict=True)
-        aucs = [auc for pair in pairs if (auc := auc_within_class(*pair, labels)) is not None]
-        found = truth(Sightings.of([(model, self.test.features)], labels), self.truth)
+        aucs = [one for pair in pairs if (one := auc(*pair, within=labels)) is not None]
+        found = truth_against(Sightings.of([(model, self.test.features)], labels), self.truth)
         figures = (
-            *(self.accuracy(model), found.truth, found.truth_of_class_table),
-            *(found.truth_reasons / len(labels), found.seen_where_there, found.seen_where_missing),
+            *(self.accuracy(model), found["truth"], found["truth_of_class_table"]),
+            found["truth_reasons"] / len(labels),
+            *(found["seen_where_there"], found["seen_where_missing"]),
             *(np.mean(aucs) if aucs else None, self.citing_a_colour(model)),
         )
         return np.array(figures, dtype=float)

@@ -26,10 +26,10 @@ from whytree.marks.table import read_marks
 from whytree.measure.controls import decoy_reasons, decoy_share
 from whytree.measure.decoys import Decoys
 from whytree.measure.efficiency import unexplained_share
+from whytree.measure.truth import truth_of
 from whytree.model.decoding import Decoding, decode
 from whytree.settings.parsing import updated
 from whytree.tasks.steps.holdout import quietly_fitted
-from whytree.tasks.steps.truth import truth_of
 
 SETS = ("cifar10", "cifar100", "tinyimagenet", "birds", "grocery")
 SHOTS = (1, 2, 4)
@@ -98,7 +98,7 @@ def truth(benches: Iterator[Bench]) -> None:
             model, _ = bench.fit(
                 "tree", concepts=str(bench.file("attributes.npz")), **changes | PURE
             )
-            truths = (truth_of(model, *pair).truth for pair in zip(parts, of_parts, strict=True))
+            truths = (truth_of(model, *pair)["truth"] for pair in zip(parts, of_parts, strict=True))
             row(bench.name, changes, f"{bench.accuracy(model):.1f}", *(f"{t:.3f}" for t in truths))
 
 

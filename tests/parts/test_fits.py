@@ -12,12 +12,9 @@ from PIL import Image, ImageDraw
 from safetensors import safe_open
 from shown import Shown
 from tiny_encoders import tiny_clip
-from web_helpers import in_thread, teaching
+from web_helpers import serving, teaching
 
 import whytree
-from whytree.tasks.fitted import FittedModel
-from whytree.web.access import Access
-from whytree.web.serving import serving_app
 
 SPOTS = {"dent": "magenta", "rust": "yellow", "moss": "cyan"}
 QUICK = "--set", "holdout.enabled=false"
@@ -285,8 +282,8 @@ def test_the_audit_covers_the_places_and_keeps_parts_from_its_controls(cli, worl
 
 
 def test_the_server_gives_the_same_scores(cli, world, model):
-    photo, access = world / "test" / "rust" / "0.png", Access.on("127.0.0.1")
-    with in_thread(serving_app(FittedModel.open(model), access, 2), access) as server:
+    photo = world / "test" / "rust" / "0.png"
+    with serving(model) as server:
         (served,) = server.upload("/predict?scores=true", ("0.png", photo.read_bytes())).json
     (printed,) = cli("predict", model, photo, "--scores", "--json").json
     assert served["scores"] == pytest.approx(printed["scores"], abs=1e-4)

@@ -11,7 +11,7 @@ import numpy as np
 
 from whytree.arrays import Bools, Floats, Ints, Targets, as_label_sets, class_means
 from whytree.concepts.candidates import Candidates
-from whytree.data.features import TOKENS, Features
+from whytree.data.features import Features
 from whytree.data.grids import TokenGrids
 from whytree.encode.encoder import Encoder
 from whytree.learn.logistic import Layer, fit_logistic
@@ -64,7 +64,6 @@ class Task:
 
     # BEGIN OLD NAMES
     bank: Callable[[], Candidates] | None = None
-    searches: dict[object, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.bank is not None and not isinstance(self.bank, partial):
@@ -72,10 +71,6 @@ class Task:
         further = self.further_candidates
         bank = None if further is None else partial(lambda given: given, further)
         object.__setattr__(self, "bank", bank)
-
-    @property
-    def tokens(self) -> str | None:
-        return next((name for name in self.named_features if name.startswith(TOKENS)), None)
 
     # END OLD NAMES
 

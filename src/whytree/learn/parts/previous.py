@@ -30,13 +30,6 @@ class PreviousParts:
     rescaled: frozenset[str] = frozenset()
     """Those with a name that were trained at another scale, and must be trained again."""
 
-    # BEGIN OLD NAMES
-    @property
-    def parts(self) -> tuple[Parts, ...]:
-        return tuple(self.by_name.values())
-
-    # END OLD NAMES
-
     @classmethod
     def of(cls, model: Model, feature: str) -> Self:
         # A detector means much the same at any scale of its layer.

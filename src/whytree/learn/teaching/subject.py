@@ -3,8 +3,7 @@
 import numpy as np
 
 from whytree.arrays import Floats, sigmoid
-from whytree.learn.sampling import evenly as evenly
-from whytree.learn.sampling import evenly_by_class
+from whytree.learn.sampling import evenly, evenly_by_class
 from whytree.learn.task import Task
 from whytree.model.kinds.parts import tokens_of
 from whytree.model.subject import Subject
