@@ -1,4 +1,4 @@
-"""Tiny checkpoints with random weights, in the layout of the real ones; and running an export."""
+"""Tiny checkpoints with random weights, pictures for them, and a way to run an export."""
 
 import ast
 import io
@@ -7,6 +7,9 @@ import string
 import subprocess
 import sys
 from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
 
 LAYERS = {
     "hidden_size": 32,
@@ -71,6 +74,27 @@ def tiny_dinov2(folder, *, seed=0, model_type="dinov2", **options):
         transformers.AutoModel.from_config(config),
         transformers.BitImageProcessorPil(size={"shortest_edge": 37}, crop_size=32),
     )
+
+
+def scene(seed, size):
+    """Coloured shapes of many sizes, with detail everywhere."""
+    random, picture = np.random.default_rng(seed), Image.new("RGB", (448, 448), "grey")
+    for radius in sorted(8 / random.uniform(0.002, 1, 600) ** 0.5, reverse=True):
+        circle, colour = (*random.uniform(0, 448, 2), radius), random.integers(256, size=3)
+        ImageDraw.Draw(picture).regular_polygon(circle, 5, radius, tuple(colour.tolist()))
+    return picture.resize(size)
+
+
+def spotted(path, colour, seed):
+    """Write a mottled grey picture with one small square of that colour."""
+    random = np.random.default_rng(seed)
+    mottle = Image.fromarray(random.integers(60, 200, (9, 12), dtype=np.uint8))
+    picture = mottle.resize((160, 120), Image.Resampling.BICUBIC).convert("RGB")
+    x, y = random.integers(20, 100, 2).tolist()
+    ImageDraw.Draw(picture).rectangle((x - 6, y - 6, x + 6, y + 6), colour)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path)
+    return path
 
 
 def manual_script():

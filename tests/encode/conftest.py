@@ -1,14 +1,16 @@
 """Tiny checkpoints, made-up photos, and a count of what really gets encoded."""
 
+import json
+import os
+import platform
+import sys
+
 import numpy as np
 import pytest
 import tiny_encoders
 from PIL import Image
 
-from whytree.encode.encoder import Encoder
-from whytree.encode.quantisation import dead_leaves
-from whytree.encode.tower import Tower
-from whytree.settings.encoder import EncoderSettings
+import whytree
 
 
 @pytest.fixture(scope="session")
@@ -33,14 +35,40 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def tiny(checkpoints, cache):
-    """Make an encoder from a tiny checkpoint."""
+def vectors(checkpoints, cache, tmp_path):
+    """What `whytree.embed` writes of some files or phrases.
 
-    def make(family="clip", **settings):
-        defaults = {"backbone": str(checkpoints[family]), "device": "cpu"}
-        return Encoder(EncoderSettings(**defaults | settings))
+    `backbone` may name a tiny checkpoint. The runtime is the one that `encoded` watches.
+    """
 
-    return make
+    def embed(inputs=(), backbone="clip", *, texts=None, **settings):
+        if texts is not None:
+            (tmp_path / "phrases.json").write_text(json.dumps(texts))
+        whytree.embed(
+            inputs,
+            texts=texts and tmp_path / "phrases.json",
+            output=tmp_path / "vectors.npz",
+            backbone=checkpoints.get(backbone, backbone),
+            settings={"encoder": {"device": "cpu", "runtime": "onnxruntime"} | settings},
+        )
+        with np.load(tmp_path / "vectors.npz") as file:
+            return file["embeddings"]
+
+    return embed
+
+
+@pytest.fixture
+def fit(cli, checkpoints, cache, photos, tmp_path):
+    """Fit a probe on a few photos, and return the model's file."""
+
+    def run(backbone, *flags):
+        photos(4)
+        model, backbone = tmp_path / "m.whytree", checkpoints.get(backbone, backbone)
+        quick = "--method", "probe", "--set", "holdout.enabled=false"
+        cli("fit", tmp_path / "photos", "-o", model, "--backbone", backbone, *quick, *flags)
+        return model
+
+    return run
 
 
 @pytest.fixture
@@ -61,20 +89,31 @@ def photos(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def scenes():
-    """Detailed pictures in three shapes, none of which int8 is calibrated on."""
-    sizes = [(448, 448), (401, 263), (230, 440)]
-    return [dead_leaves(100 + seed).crop((0, 0, *size)) for seed, size in enumerate(sizes)]
+def scenes(tmp_path_factory):
+    """The files of detailed pictures in three shapes."""
+    folder = tmp_path_factory.mktemp("scenes")
+    for seed, size in enumerate([(448, 448), (401, 263), (230, 440)]):
+        tiny_encoders.scene(seed, size).save(folder / f"{seed}.png")
+    return sorted(folder.iterdir())
 
 
 @pytest.fixture
 def encoded(monkeypatch):
-    """A list that grows by one for every image or phrase that goes through a network."""
-    seen, run = [], Tower._outputs
+    """A list that grows by one for every picture, tile or phrase that ONNX Runtime is given."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import InferenceSession
 
-    def counting(tower, rows):
-        seen.extend(rows)
-        return run(tower, rows)
+    seen, run = [], InferenceSession.run
 
-    monkeypatch.setattr(Tower, "_outputs", counting)
+    def counting(session, names, inputs):
+        seen.extend(*inputs.values())
+        return run(session, names, inputs)
+
+    monkeypatch.setattr(InferenceSession, "run", counting)
     return seen
+
+
+@pytest.fixture(scope="session")
+def x86():
+    if platform.machine().lower() not in ("x86_64", "amd64") or sys.platform == "darwin":
+        pytest.skip("OpenVINO is used on x86 only")

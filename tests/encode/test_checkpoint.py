@@ -1,7 +1,7 @@
+"""Which encoder a name means, the layouts that are read, and those that are refused."""
+
 import json
-import pickle
 import shutil
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -11,13 +11,10 @@ import torch
 import transformers
 from safetensors.numpy import load_file, save_file
 
+import whytree
 from whytree import WhytreeError
-from whytree.encode import hub
-from whytree.encode.checkpoint import read_checkpoint
-from whytree.encode.encoder import DEFAULT_BACKBONE, Encoder, same_backbone
-from whytree.encode.hub import SAFETENSORS
-from whytree.model.record import EncoderRecord
-from whytree.settings.encoder import EncoderSettings
+
+DEFAULT, SAFETENSORS = "google/siglip-base-patch16-224", "model.safetensors"
 
 
 @pytest.fixture
@@ -29,30 +26,31 @@ def change(path, **values):
     path.write_text(json.dumps(json.loads(path.read_text()) | values))
 
 
-def test_what_is_written_out_about_the_default_matches_its_files():
-    default = Encoder().checkpoint
-    assert read_checkpoint(default.name, default.folder, default.folder.name) == default
-    from_its_file = replace(default, name=str(default.folder)).logit_scale
-    assert default.logit_scale == pytest.approx(from_its_file)
-
-
 @pytest.mark.parametrize(
     "name",
     ["./absent", "../a/b", "/no/such", "~/absent", "absent", "models/absent", "a/b/c", "a b/c"],
 )
-def test_a_missing_path_is_never_downloaded(name, tmp_path, monkeypatch):
+def test_a_missing_path_is_never_downloaded(vectors, scenes, name, tmp_path, monkeypatch):
     (tmp_path / "models").mkdir()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hub, "import_hub", lambda: pytest.fail("the hub was asked"))
+    for function in ("try_to_load_from_cache", "model_info"):
+        monkeypatch.setattr(f"huggingface_hub.{function}", lambda *_, **__: pytest.fail("asked"))
     with pytest.raises(WhytreeError, match="there is no such folder"):
-        Encoder(EncoderSettings(backbone=name)).record()
+        vectors(scenes, name)
 
 
-def test_names_of_one_encoder(folder, monkeypatch):
-    monkeypatch.chdir(folder.parent)
-    assert same_backbone("copy/", str(folder))
-    assert same_backbone("Google/SigLIP-base-patch16-224", DEFAULT_BACKBONE)
-    assert not same_backbone("google/siglip-base-patch16-256", DEFAULT_BACKBONE)
+def test_names_of_one_encoder(vectors, folder, tmp_path, monkeypatch):
+    """An embedding file passes through `embed` only if it is of the encoder that is named."""
+
+    def of(backbone):
+        np.savez(tmp_path / "old.npz", embeddings=np.eye(2, 64), backbone=backbone)
+        return tmp_path / "old.npz"
+
+    monkeypatch.chdir(tmp_path)
+    assert len(vectors(of(str(folder)), "copy/")) == 2
+    assert len(vectors(of("Google/SigLIP-base-patch16-224"), DEFAULT)) == 2
+    with pytest.raises(WhytreeError, match="another encoder's vectors"):
+        vectors(of("google/siglip-base-patch16-256"), DEFAULT)
 
 
 def pickle_the_weights(folder, **more):
@@ -63,36 +61,36 @@ def pickle_the_weights(folder, **more):
     (folder / SAFETENSORS).unlink()
 
 
-def test_weights_in_a_bin_file_give_the_same_and_identify_the_folder(tiny, folder, scenes):
+def test_weights_in_a_bin_file_give_the_same_and_identify_the_folder(vectors, folder, scenes):
     pickle_the_weights(folder)
-    encoder = tiny(backbone=str(folder))
-    assert np.allclose(encoder.encode_images(scenes), tiny().encode_images(scenes), atol=1e-6)
-    assert np.allclose(encoder.encode_texts(["red"]), tiny().encode_texts(["red"]), atol=1e-6)
-    assert encoder.logit_scale == tiny().logit_scale == pytest.approx(1 / 0.07, rel=1e-3)
+    assert np.allclose(vectors(scenes, folder), vectors(scenes), atol=1e-6)
+    assert np.allclose(vectors((), folder, texts=["red"]), vectors(texts=["red"]), atol=1e-6)
     torch.save({}, folder / "pytorch_model.bin")
-    assert tiny(backbone=str(folder)).record().revision != encoder.record().revision
+    with pytest.raises(WhytreeError, match="lacks the weight"):  # The cache is the old one's.
+        vectors(scenes, folder)
 
 
-def test_shards_in_bfloat16_are_read(tiny, folder, scenes):
+def test_shards_in_bfloat16_are_read(vectors, folder, scenes):
     model = transformers.AutoModel.from_pretrained(folder, dtype=torch.bfloat16)
     (folder / SAFETENSORS).unlink()
     model.save_pretrained(folder, max_shard_size="40KB")
     assert len(list(folder.glob("*.safetensors"))) > 1
-    found = tiny(backbone=str(folder)).encode_images(scenes)
-    np.testing.assert_allclose(found, tiny().encode_images(scenes), atol=0.02)
+    found = vectors(scenes, folder)
+    np.testing.assert_allclose(found, vectors(scenes), atol=0.02)
 
 
-def test_clip_s_older_tokenizer_files_are_read(tiny, folder):
+def test_clip_s_older_tokenizer_files_are_read(vectors, folder):
     vocabulary = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
     (folder / "tokenizer.json").rename(folder / "merges.txt").write_text("#version: 0.2\n")
     (folder / "vocab.json").write_text(json.dumps(vocabulary))
-    found = tiny(backbone=str(folder)).encode_texts(["it's 3-5"])
-    assert np.array_equal(found, tiny().encode_texts(["it's 3-5"]))
+    found = vectors((), folder, texts=["it's 3-5"])
+    assert np.array_equal(found, vectors(texts=["it's 3-5"]))
 
 
-def test_a_bin_file_beside_safetensors_leaves_the_revision_as_it_was(tiny, folder):
+def test_a_bin_file_beside_safetensors_leaves_it_the_same_encoder(vectors, folder, scenes, encoded):
     (folder / "pytorch_model.bin").write_bytes(b"never read")
-    assert tiny(backbone=str(folder)).record().revision == tiny().record().revision
+    assert np.array_equal(vectors(scenes, folder), vectors(scenes))
+    assert len(encoded) == 3
 
 
 def open_clip_format(folder):
@@ -140,41 +138,32 @@ def weights_that_are_not_numbers(folder):
         (lambda at: change(at / "preprocessor_config.json", crop_size=99), "crops to more"),
     ],
 )
-def test_an_unusable_checkpoint_gets_one_line(tiny, folder, scenes, spoil, message):
+def test_an_unusable_checkpoint_gets_one_line(vectors, folder, scenes, spoil, message):
     spoil(folder)
     with pytest.raises(WhytreeError, match=message) as caught:
-        tiny(backbone=str(folder)).encode_images(scenes)
+        vectors(scenes, folder)
     assert "\n" not in str(caught.value)
 
 
-def test_a_checkpoint_s_own_code_is_not_run(tiny, folder, scenes):
+def test_a_checkpoint_s_own_code_is_not_run(vectors, folder, scenes):
     (folder / "custom.py").write_text("raise SystemExit('it ran')")
     change(folder / "config.json", auto_map={"AutoModel": "custom.Model"})
-    assert (tiny(backbone=str(folder)).encode_images(scenes) == tiny().encode_images(scenes)).all()
+    assert (vectors(scenes, folder) == vectors(scenes)).all()
 
 
-class TestForRecord:
-    def test_it_restores_the_encoder_and_its_precision(self, tiny):
-        record = tiny(precision="float32").record()
-        assert Encoder.for_record(record, EncoderSettings()).record() == record
+class TestAModelsEncoder:
+    def test_another_is_refused(self, fit, refused, scenes):
+        line = refused("predict", fit("clip"), *scenes, "--backbone", DEFAULT)
+        assert "fitted with the encoder" in line
+        assert f"not {DEFAULT}" in line
 
-    def test_a_model_keeps_the_filter_that_it_was_fitted_with(self, tiny):
-        record = tiny().record()
-        record.preprocessing["resample"] = "lanczos"
-        encoder = pickle.loads(pickle.dumps(Encoder.for_record(record, tiny().settings)))
-        assert encoder.checkpoint.preprocessing.resample == "lanczos"
-
-    def test_another_encoder_is_refused(self, tiny):
-        with pytest.raises(WhytreeError, match="fitted with the encoder .*clip, not google"):
-            Encoder.for_record(tiny().record(), EncoderSettings(backbone=DEFAULT_BACKBONE))
-
-    def test_a_folder_may_move_but_not_change(self, tiny, folder):
-        record, moved = tiny().record(), EncoderSettings(backbone=str(folder))
-        assert Encoder.for_record(record, moved).record() == replace(record, name=str(folder))
+    def test_its_folder_may_move_but_not_change(self, fit, cli, refused, folder, scenes):
+        command = "predict", fit("clip"), *scenes, "--json"
+        assert cli(*command, "--backbone", folder, "--no-cache").json == cli(*command).json
         tiny_encoders.tiny_clip(folder, seed=1)
-        with pytest.raises(WhytreeError, match="the encoder has changed"):
-            Encoder.for_record(record, moved).record()
+        assert "the encoder has changed" in refused(*command, "--backbone", folder)
 
-    def test_a_model_of_plain_vectors_has_none(self):
+    def test_a_model_of_plain_vectors_has_none(self, scenes):
+        classifier = whytree.ConceptFlowClassifier(method="probe").fit(np.eye(4, 64), [*"abab"])
         with pytest.raises(WhytreeError, match="has no encoder"):
-            Encoder.for_record(EncoderRecord(""), EncoderSettings())
+            classifier.predict(scenes)

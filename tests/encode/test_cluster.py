@@ -12,16 +12,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import psutil
-import pyarrow
 import pytest
 
-from whytree import WhytreeError
-from whytree.data.embeddings import read_embeddings
-from whytree.data.images import UnreadableImageError
-from whytree.encode import cluster as cluster_module
-from whytree.encode.encoder import Job
-
 PATIENCE = 240  # seconds
+# `ray start` would ask the clouds' metadata services where it is, and whytree's own start does not.
 CLUSTER = """
 import sys
 from whytree.encode.ray_session import ray_session
@@ -66,16 +60,15 @@ def wait_for(condition, driver):
 
 
 def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
-    cluster, tiny, photos, cache, tmp_path
+    cluster, vectors, checkpoints, photos, cache, tmp_path
 ):
     address, owner = cluster
     assert address.startswith("127.0.0.1:")
     damaged, *paths = photos(40)
     damaged.write_bytes(b"")
-    encoder = tiny(runtime="auto", cache=False)
-    expected = encoder.encode_images(paths)
+    expected = vectors(paths, runtime="auto", cache=False)
     command = [sys.executable, "-m", "whytree", "embed", damaged, *paths]
-    command += ["-o", tmp_path / "out.npz", "--backbone", encoder.name, "--device", "cpu"]
+    command += ["-o", tmp_path / "out.npz", "--backbone", checkpoints["clip"], "--device", "cpu"]
     command += ["--ray", address]
 
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -94,47 +87,16 @@ def test_a_killed_worker_changes_nothing_and_a_second_run_resumes(
     assert replacements
     assert str(damaged) in messages
     assert results.splitlines() == [f"Wrote 39 images to {tmp_path / 'out.npz'}"]
-    file = read_embeddings(tmp_path / "out.npz")
-    assert file.names == tuple(map(str, paths))
-    np.testing.assert_allclose(file.vectors, expected, atol=1e-6)
+    file = dict(np.load(tmp_path / "out.npz"))
+    assert file["ids"].tolist() == list(map(str, paths))
+    np.testing.assert_allclose(file["embeddings"], expected, atol=1e-6)
 
     (tmp_path / "out.npz").unlink()
     (store,) = cache.glob("vectors/*.sqlite")
     written = store.stat().st_mtime_ns
     subprocess.run([one for one in command if one != damaged], check=True, timeout=PATIENCE)
     assert store.stat().st_mtime_ns == written  # Anything encoded now would have been saved.
-    assert np.array_equal(read_embeddings(tmp_path / "out.npz").vectors, file.vectors)
-
-
-def test_images_in_memory_reach_a_worker_unchanged(tiny, scenes, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # So that the worker's change to it is undone.
-    sources = [scenes[0], np.asarray(scenes[1].convert("L"))]
-    names = ("embedding", "patches", "regions", "tokens:layer=1:scale=1.0")
-    jobs = [Job(sources[0], names), Job(sources[1], names[3:])]
-    worker = cluster_module.EncodingWorker(cluster_module._pinned(tiny()), 1)
-    rows = worker(
-        pyarrow.Table.from_pylist([cluster_module._to_row(job, tiny()) for job in jobs])
-    ).to_pylist()
-    for job, row, expected in zip(jobs, rows, tiny().compute_images(jobs), strict=True):
-        for name, found in zip(job.names, cluster_module._from_bytes(row["features"]), strict=True):
-            assert np.array_equal(found, expected[name])
-
-
-@pytest.mark.parametrize(
-    ("device", "workers", "cores"), [("cpu", 12, 1), ("cuda", 2, 6), ("mps", 1, 8)]
-)
-def test_a_gpu_holds_one_encoder(device, workers, cores):
-    planned = cluster_module._plan(device, {"CPU": 12.0, "GPU": 2.0}, "local")
-    assert planned == (workers, {"num_cpus": cores, "num_gpus": int(device == "cuda")})
-
-
-def test_an_image_that_only_a_worker_cannot_read_is_not_skipped(tiny, photos, tmp_path):
-    absent = cluster_module._confirmed(
-        tiny(), Job(tmp_path / "absent.jpg", ["embedding"]), "No such file."
-    )
-    assert isinstance(absent, UnreadableImageError)
-    with pytest.raises(WhytreeError, match="On a Ray worker: No such file.*same paths"):
-        cluster_module._confirmed(tiny(), Job(*photos(1), ["embedding"]), "No such file.")
+    assert np.array_equal(np.load(tmp_path / "out.npz")["embeddings"], file["embeddings"])
 
 
 def test_a_dead_address_is_refused_at_once(refused, photos, tmp_path):
@@ -150,6 +112,7 @@ def test_a_ray_that_does_not_start_gets_one_line(refused, photos, tmp_path, monk
         raise Exception("The current node timed out during startup. This could happen because")
 
     busy = SimpleNamespace(is_initialized=lambda: False, init=as_on_a_busy_machine)
-    monkeypatch.setattr("whytree.encode.ray_session.import_ray", lambda: busy)
+    monkeypatch.setitem(sys.modules, "ray", busy)
+    monkeypatch.setitem(sys.modules, "ray.data", busy)
     message = refused("embed", *photos(1), "-o", tmp_path / "out.npz", "--ray", "local")
     assert "Ray could not start (The current node timed out during startup)." in message

@@ -1,6 +1,5 @@
 """How pictures and phrases are prepared, now and for a model of an earlier release."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,6 @@ import pytest
 from PIL import Image
 
 import whytree
-from whytree.data.preparation import FIRST, Preparation
-from whytree.encode.encoder import Encoder
-from whytree.model.file import load_model
 
 
 @pytest.fixture
@@ -28,52 +24,43 @@ def deep(tmp_path):
     return write
 
 
-def earlier(encoder):
-    return Encoder.for_record(replace(encoder.record(), preparation=FIRST), encoder.settings)
+def test_each_kind_of_deep_value_gets_one_range(cli, checkpoints, cache, deep, encoded, tmp_path):
+    deep(1020, "all/1.png")
+    deep(1030, "all/2.png")
+    for top in (0.5, 2.9):
+        ramp = np.linspace(-1, top, 64, dtype=np.float32).reshape(8, 8)
+        Image.fromarray(ramp).save(tmp_path / "all" / f"up to {top}.tif")
+    Image.new("RGB", (8, 8), "teal").save(tmp_path / "all" / "usual.png")
+    (tmp_path / "all" / "void.png").write_bytes(b"")
+    options = "--backbone", checkpoints["siglip"], "--set", "encoder.runtime=onnxruntime"
+    said = cli("embed", tmp_path / "all", "-o", tmp_path / "all.npz", *options).err
+    assert "deep floats are read with -1 as black and 3 as white" in said
+    assert "deep integers are read with 0 as black and 4095 as white" in said
+    assert len({pixels[:, :, :28].tobytes() for pixels in encoded}) == len(encoded) - 1
 
 
-def test_a_stored_model_has_the_first_preparation():
-    model = load_model(Path(__file__).parents[1] / "formats" / "2" / "model.whytree")
-    assert model.encoder.preparation == FIRST
-
-
-def test_each_kind_of_deep_value_gets_one_range(tiny, deep, scenes, tmp_path):
-    floats = [np.linspace(-1, top, 64).reshape(8, 8) for top in (0.5, 2.9)]
-    sources = [deep(1020), deep(1030), *floats, scenes[0], tmp_path / "absent.png"]
-    encoder = tiny().ranged_on(sources)
-    assert encoder.preparation.levels == (("floats", -1, 3), ("integers", 0, 4095))
-    first, second = (encoder.preprocess(source)[:, :, :28] for source in sources[:2])
-    assert np.array_equal(first, second)
-
-
-def test_only_pictures_that_are_prepared_anew_are_encoded_again(tiny, photos, deep, encoded):
-    changed = [deep(1020), np.asarray(Image.open(deep(1021)))]
-    same = photos(1)
-    for colour, sources in (("white", changed), ("red", same)):
-        picture = Image.new("RGBA", (32, 32))
-        picture.paste(colour, (8, 8, 24, 24))
-        sources.append(same[0].with_name(f"{colour}.png"))
-        picture.save(sources[-1])
-    old = earlier(tiny()).encode_images(changed + same)
-    new = tiny().ranged_on([deep(1030)]).encode_images(changed + same)
-    assert len(encoded) == 5 + 3
-    assert (old != new).any(axis=1).tolist() == [True] * 3 + [False] * 2
-    blank = Image.new("RGB", (32, 32), "white")
-    assert np.array_equal(old[2:3], tiny().encode_images([blank]))
+def test_an_earlier_model_still_lays_a_white_shape_on_white(vectors, tmp_path):
+    paths, shape = [tmp_path / "shape.png", tmp_path / "blank.png"], Image.new("RGBA", (32, 32))
+    shape.paste("white", (8, 8, 24, 24))
+    shape.save(paths[0])
+    Image.new("RGB", (32, 32), "white").save(paths[1])
+    assert not np.array_equal(*vectors(paths))
+    earlier = whytree.load(Path(__file__).parents[1] / "formats" / "2" / "model.whytree")
+    np.testing.assert_allclose(*earlier.predict_proba(paths), atol=1e-6)
 
 
 @pytest.mark.parametrize(
-    ("phrase", "now", "before"),
+    ("phrase", "spelling"),
     [
-        ("3-5 lobes", "3 5 lobes", "35 lobes"),
-        ("red/green,blue_ish", "red green blue ish", "redgreenblueish"),
-        ("a bird's 1,000 (small) spots.", *["a birds 1000 small spots"] * 2),
+        ("3-5 lobes", "3 5 lobes"),
+        ("red/green,blue_ish", "red green blue ish"),
+        ("a bird's 1,000 (small) spots.", "a birds 1000 small spots"),
     ],
 )
-def test_punctuation_that_parts_words_still_parts_them(tiny, phrase, now, before):
-    for encoder, spelling in ((earlier(tiny("siglip")), before), (tiny("siglip"), now)):
-        assert np.array_equal(*encoder.encode_texts([phrase, spelling]))
-    assert tiny("clip").spelling(phrase) == phrase
+def test_punctuation_that_parts_words_still_parts_them(vectors, phrase, spelling):
+    for family, is_same in (("siglip", True), ("clip", False)):  # CLIP reads punctuation.
+        pair = (vectors((), family, texts=[one]) for one in (phrase, spelling))
+        assert np.array_equal(*pair) == is_same
 
 
 def test_a_model_reads_every_later_picture_with_the_range_of_its_training_set(
@@ -88,7 +75,6 @@ def test_a_model_reads_every_later_picture_with_the_range_of_its_training_set(
     cli("embed", later, "-o", file, *encoder, "--set", "encoder.levels=[0,4095]")
     for data in ("train", "train.npz"):
         cli("fit", tmp_path / data, "-o", model, "--method", "probe", *encoder)
-        assert load_model(model).encoder.preparation == Preparation(2, (("integers", 0, 4095),))
         answers = [whytree.load(model).predict_proba(one) for one in ([later], file)]
         np.testing.assert_allclose(*answers, atol=1e-5)
 

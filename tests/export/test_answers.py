@@ -1,7 +1,6 @@
 """From features, ONNX Runtime gives what `predict` and `explain` give."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +8,14 @@ import onnx
 import onnxruntime
 import pytest
 import toy
-from scipy.ndimage import gaussian_filter
-from toy_models import toy_model
 
 import whytree
-from whytree.arrays import unit_rows
-from whytree.data.features import Features
-from whytree.data.grids import TokenGrids
-from whytree.model.bank import Bank
-from whytree.model.coverage import HeldOutPredictions
-from whytree.model.file import save_model
-from whytree.model.kinds.parts import Parts, Support
-from whytree.model.model import Model
-from whytree.model.node import Node
-from whytree.model.tree import Tree
 
 FORMATS = Path(__file__).parents[1] / "formats"
+
+
+def unit_rows(rows):
+    return np.float32(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
 def mixtures(vectors):
@@ -38,7 +29,7 @@ def mixtures(vectors):
 @pytest.fixture(scope="module")
 def models(tmp_path_factory, toy_files):
     folder, train = tmp_path_factory.mktemp("models"), toy.images(per_class=12, noise=0.25)
-    names = np.array(train.label_names)
+    names = np.array(train.classes)[train.labels]
     several = [[trait in toy.TRAITS[name] for trait in ("fur", "hooves", "beak")] for name in names]
     for name, labels, settings in [
         ("tree", names, {}),
@@ -50,10 +41,13 @@ def models(tmp_path_factory, toy_files):
             concepts=toy_files / "concepts.npz", nec=3, settings=settings
         )
         classifier.fit(train.vectors, labels).save(folder / name)
-    for name, beam in ("routed", None), ("greedy", 1):
-        model = toy_model("routed", beam=beam, scaler="per_image", signed=True, unnamed=1)
-        held_out = HeldOutPredictions.of(model.probabilities(train.vectors), train.labels)
-        save_model(replace(model, held_out=held_out), folder / name)
+    for name, method, settings in [
+        ("routed", "cfm", {"training.epochs": 20, "concepts": toy_files / "concepts.npz"}),
+        ("greedy", "nbdt", {"nbdt.inference": "hard"}),
+    ]:
+        settings = {"holdout.enough": 30, **settings}
+        classifier = whytree.ConceptFlowClassifier(method=method, settings=settings)
+        classifier.fit(train.vectors, names).save(folder / name)
     return folder
 
 
@@ -67,7 +61,7 @@ def exported(cli, model, folder, *flags):
 
 
 def assert_same_answers(cli, model, vectors, folder, flags):
-    images = toy.written(folder / "new.npz", toy.image_set(vectors, [-1] * len(vectors), ()))
+    np.savez(images := folder / "new.npz", embeddings=vectors)
     run, about = exported(cli, model, folder, *flags)
     found, classes = run({"embedding": vectors}), np.array(about["classes"])
     rows = cli("predict", model, images, "--scores", "--json", *flags).json
@@ -121,45 +115,3 @@ def test_a_hand_over_that_the_model_cannot_give_is_refused(refused, models, tmp_
     line = refused("export", models / "tree", "-o", tmp_path / "m.onnx", "--coverage", 0.9999)
     assert "too few" in line
     assert not (tmp_path / "m.onnx").exists()
-
-
-def test_boxes_follow_places_of_any_shape_on_grids_of_any_size(cli, tmp_path):
-    """Each part reads one channel, so that the tokens are its logits."""
-    support, shapes = (Support(1.0, 1, 1, 0, 1, ()),) * 2, {"ab": (23, 31), "cd": (1, 9)}
-    blocks = [
-        Parts(
-            tuple(names),
-            f"tokens:layer={at + 1}:size=9",
-            np.eye(2, dtype=np.float32),
-            np.zeros(2, np.float32),
-            np.float32([-0.4, -1.6]),
-            support,
-        )
-        for at, names in enumerate(shapes)
-    ]
-    node = Node.build("dcab", np.eye(4), scaler="gated")
-    bank = Bank(tuple(blocks), np.zeros((0, 2), np.float32))
-    save_model(Model.build("wxyz", Tree.flat(4), bank, [node]), tmp_path / "model")
-    run, about = exported(cli, tmp_path / "model", tmp_path)
-
-    random, size, counts = np.random.default_rng(0), (3100, 2300), set()
-    inputs = {"embedding": np.ones((30, 2), np.float32)}
-    for block, shape in zip(blocks, shapes.values(), strict=True):
-        noise = gaussian_filter(random.normal(size=(30, *shape, 2)), (0, 1, 1, 0))
-        levels = np.linspace(-5, 0, 30)[:, None, None, None]
-        inputs[block.feature] = np.float32(noise / noise.std() + levels)
-    found = run(inputs)["boxes"] * np.tile(size, 2)
-    for block in blocks:
-        grids = {block.feature: TokenGrids.of(inputs[block.feature], [size] * 30)}
-        for ours, theirs in zip(
-            found, block.boxes(Features(inputs["embedding"], grids)), strict=True
-        ):
-            for name, expected in zip(block.names, theirs, strict=True):
-                boxes = ours[about["concepts"].index(name)]
-                np.testing.assert_allclose(
-                    boxes[: len(expected)], np.reshape(expected, (-1, 4)), atol=1.01
-                )
-                assert not boxes[len(expected) :].any()
-                counts.add(len(expected))
-    assert {0, 1, 2, 5} <= counts
-    assert not run({name: one[:1] for name, one in inputs.items()})["boxes"].any()

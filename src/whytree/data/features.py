@@ -13,7 +13,7 @@ PATCHES = "patches"
 REGIONS = "regions"
 """(images, rows, columns, width): what each patch adds to the embedding, for heat maps."""
 TOKENS = "tokens"
-"""How the names from `Encoder.token_name` begin. Their values are `model.grids.TokenGrids`."""
+"""How the names of every patch's tokens begin. Their values are `TokenGrids`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Every patch token of many pictures, read one picture at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from whytree.arrays import Bools, Floats, Ints
 
 _VALUES_IN_A_BAND = 2**22
+_MOST_BYTES_HELD = 2**30
 
 
 def in_bands(grid: NDArray[Any]) -> list[NDArray[Any]]:
@@ -50,6 +51,13 @@ class TokenGrids:
     def sizes(self) -> Ints:
         """(pictures, 2): each upright picture's own width and height."""
         return np.array([grid.size for grid in self._grids], dtype=np.int64).reshape(-1, 2)
+
+    def held(self, count: float) -> Self:
+        """Read once only, if `count` like the first fit in memory. A search reads each often."""
+        if count * self[0].nbytes > _MOST_BYTES_HELD:
+            return self
+        readers = (cache(partial(self.__getitem__, row)) for row in range(len(self)))
+        return type(self)(map(Grid, (grid.size for grid in self._grids), readers))
 
     def bands(self, picture: int) -> Iterator[Floats]:
         """A grid, a few rows at a time. As floats, the whole of a huge one takes a gigabyte."""

@@ -31,11 +31,15 @@ def entry_name(label: str, identity: Mapping[str, Any]) -> str:
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', label)[-60:]}-{digest[:24]}"
 
 
+def vectors_file(label: str, identity: Mapping[str, Any]) -> Path:
+    return cache_folder() / "vectors" / f"{entry_name(label, identity)}.sqlite"
+
+
 class VectorCache:
     """One SQLite file, which processes may share. With no path, it keeps nothing."""
 
     def __init__(self, path: Path | None, dtype: str = "<f4") -> None:
-        self._path = path
+        self.path = path
         self._dtype = dtype
         self._has_warned = False
 
@@ -55,7 +59,7 @@ class VectorCache:
 
     def put(self, vectors: Mapping[str, NDArray[Any]]) -> bool:
         """Store all of them or none, and say whether that worked."""
-        if self._path is None or not vectors:
+        if self.path is None or not vectors:
             return False
         blobs = {key: np.ascontiguousarray(one, self._dtype).data for key, one in vectors.items()}
         rows = [(key, data, _checksum(key, data)) for key, data in blobs.items()]
@@ -68,23 +72,23 @@ class VectorCache:
         return vectors
 
     def _attempt(self, work: Callable[[sqlite3.Connection], object]) -> bool:
-        if self._path is None or self._path.parent in _stuck_folders:
+        if self.path is None or self.path.parent in _stuck_folders:
             return False
         try:
             try:
-                _transact(self._path, work)
+                _transact(self.path, work)
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                 if getattr(error, "sqlite_errorcode", _DAMAGE[0]) & 0xFF not in _DAMAGE:
                     raise
-                warn(f"{self._path}: this cache was damaged, so it starts afresh.")
+                warn(f"{self.path}: this cache was damaged, so it starts afresh.")
                 with suppress(FileNotFoundError):  # Another process may have got there first.
-                    self._path.unlink()
-                _transact(self._path, work)
+                    self.path.unlink()
+                _transact(self.path, work)
         except (sqlite3.Error, OSError) as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in _LOCKED:
-                _stuck_folders.add(self._path.parent)
+                _stuck_folders.add(self.path.parent)
                 warn(
-                    f"{self._path}: stays locked, so this run goes on without the cache. "
+                    f"{self.path}: stays locked, so this run goes on without the cache. "
                     "If it is on a network drive, set WHYTREE_CACHE to a local folder."
                 )
             elif not self._has_warned:

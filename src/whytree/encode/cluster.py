@@ -4,21 +4,20 @@ The cache stays with the driver, which sends out only what it lacks. So a run re
 whichever machines did the work before.
 """
 
-import io
 import logging
-import math
 import os
+import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from whytree.data.features import EMBEDDING
-from whytree.data.images import ImageSource, UnreadableImageError, prepare_image
-from whytree.encode.encoder import Computed, Encoder, Job, Outcome
+from whytree.data.images import ImageSource, UnreadableImageError
+from whytree.encode.encoder import Encoder
+from whytree.encode.features.base import Computed, Pass
+from whytree.encode.pipeline import Job, Outcome, compute_here, stream_features
 from whytree.encode.ray_session import ray_session
+from whytree.encode.streams import batched
 from whytree.errors import WhytreeError
 from whytree.settings.encoder import EncoderSettings
 
@@ -31,18 +30,21 @@ _LARGEST_WINDOW_WITH_PATCHES = 2**15
 
 
 def stream_on_ray(
-    encoder: Encoder, sources: Iterable[ImageSource], names: Sequence[str], address: str
+    encoder: Encoder, passes: Sequence[Pass], sources: Iterable[ImageSource], address: str
 ) -> Iterator[Outcome]:
-    """What `encoder.stream_images` yields, computed by a cluster that sees the same paths."""
+    """What `stream_features` yields, computed by a cluster that sees the same paths."""
+    names = [name for one in passes for name in one.names]
     with ray_session(address) as ray:
         workers, share = _plan(encoder.runtime.device, ray.cluster_resources(), address)
-        largest = _LARGEST_WINDOW if set(names) == {EMBEDDING} else _LARGEST_WINDOW_WITH_PATCHES
-        window = min(workers * _WINDOW_PER_WORKER, largest)
-        compute = partial(_compute, ray, encoder, workers, share)
-        yield from encoder.stream_images(sources, names, compute, window)
+        largest = _LARGEST_WINDOW if names == [EMBEDDING] else _LARGEST_WINDOW_WITH_PATCHES
+        share["fn_constructor_args"] = _pinned(encoder), names, share["num_cpus"]
+        compute = partial(_compute, ray, workers, share)
+        yield from stream_features(
+            passes, sources, compute, min(workers * _WINDOW_PER_WORKER, largest)
+        )
 
 
-def _plan(device: str, resources: Mapping[str, float], address: str) -> tuple[int, dict[str, int]]:
+def _plan(device: str, resources: Mapping[str, float], address: str) -> tuple[int, dict[str, Any]]:
     """How many workers to start, and what each reserves."""
     resource = "GPU" if device.startswith("cuda") else "CPU"
     workers = int(resources.get(resource, 0))
@@ -55,74 +57,6 @@ def _plan(device: str, resources: Mapping[str, float], address: str) -> tuple[in
     # A CPU worker has one core. A GPU worker has a few, to decode images.
     cores = min(max(int(resources.get("CPU", 0)) // workers, 1), _CORES_PER_GPU)
     return workers, {"num_cpus": cores, "num_gpus": int(resource == "GPU")}
-
-
-class EncodingWorker:
-    """Turns rows of jobs into rows of `features`, or of a `failure`."""
-
-    def __init__(self, encoder: Encoder, cores: int) -> None:
-        os.environ["OMP_NUM_THREADS"] = str(cores)  # Ray would let an inherited value stand.
-        self._encoder = encoder
-
-    def __call__(self, batch: Any) -> Any:
-        import pyarrow
-
-        jobs = [_from_row(**row) for row in batch.to_pylist()]
-        outcomes: list[Any]
-        try:
-            outcomes = list(self._encoder.compute_images(jobs))
-        except WhytreeError as error:
-            outcomes = [error] * len(jobs)
-        # A table, since NumPy would drop the zero bytes at the end of a vector.
-        return pyarrow.Table.from_pylist(
-            [
-                {"features": _to_bytes(*map(outcome.get, job.names)), "failure": b""}
-                if isinstance(outcome, dict)
-                else {"features": b"", "failure": os.fsencode(str(outcome))}
-                for job, outcome in zip(jobs, outcomes, strict=True)
-            ],
-            pyarrow.schema(dict.fromkeys(("features", "failure"), pyarrow.large_binary())),
-        )
-
-
-def _compute(
-    ray: Any,
-    encoder: Encoder,
-    workers: int,
-    share: dict[str, int],
-    jobs: Sequence[Job],
-) -> Computed:
-    if not jobs:
-        return
-    tasks = math.ceil(len(jobs) / _IMAGES_PER_TASK)
-    workers = min(workers, tasks)
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
-    dataset = ray.data.from_items(
-        [_to_row(job, encoder) for job in jobs], override_num_blocks=tasks
-    )
-    dataset.context.execution_options.preserve_order = True
-    dataset.context.enable_progress_bars = False
-    # Ray Data restarts a worker that dies, and gives its tasks out again.
-    dataset = dataset.map_batches(
-        EncodingWorker,
-        fn_constructor_args=(_pinned(encoder), share["num_cpus"]),
-        compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
-        batch_size=None,
-        batch_format="pyarrow",
-        **share,
-    )
-    try:
-        for job, row in zip(jobs, dataset.iter_rows(), strict=True):
-            if row["failure"]:
-                yield _confirmed(encoder, job, os.fsdecode(row["failure"]))
-            else:
-                yield dict(zip(job.names, _from_bytes(row["features"]), strict=True))
-    except ray.exceptions.RayError as error:
-        cause = str(error).strip().rpartition("\n")[2][:200]
-        raise WhytreeError(
-            f"Ray could not finish ({cause}). Check that every node has this version of whytree, "
-            "then run the command again to resume."
-        ) from error
 
 
 def _pinned(encoder: Encoder) -> Encoder:
@@ -138,35 +72,62 @@ def _pinned(encoder: Encoder) -> Encoder:
     return Encoder(settings, encoder.resample, encoder.preparation)
 
 
-def _confirmed(encoder: Encoder, job: Job, failure: str) -> UnreadableImageError:
+class EncodingWorker:
+    """Turns a row of jobs into a row for each. They are pickled, like all else that Ray sends."""
+
+    def __init__(self, encoder: Encoder, names: Sequence[str], cores: int) -> None:
+        os.environ["OMP_NUM_THREADS"] = str(cores)  # Ray would let an inherited value stand.
+        self._encoder, self._names = encoder, names
+
+    def __call__(self, row: dict[str, bytes]) -> list[dict[str, bytes]]:
+        jobs = pickle.loads(row["jobs"])
+        try:
+            results: list[Any] = list(compute_here(self._encoder.passes(self._names), jobs))
+        except WhytreeError as error:
+            results = [error] * len(jobs)
+        return [{"result": pickle.dumps(one)} for one in results]
+
+
+def _compute(
+    ray: Any, workers: int, options: Mapping[str, Any], passes: Sequence[Pass], jobs: Sequence[Job]
+) -> Computed:
+    rows = [
+        {"jobs": pickle.dumps(some)} for some in batched(map(_absolute, jobs), _IMAGES_PER_TASK)
+    ]
+    workers = min(workers, len(rows))
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
+    dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+    dataset.context.execution_options.preserve_order = True
+    dataset.context.enable_progress_bars = False
+    # Ray Data restarts a worker that dies, and gives its tasks out again.
+    pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers)
+    dataset = dataset.flat_map(EncodingWorker, compute=pool, **options)
+    try:
+        for job, row in zip(jobs, dataset.iter_rows(), strict=True):
+            result = pickle.loads(row["result"])
+            yield _confirmed(passes, job, result) if isinstance(result, WhytreeError) else result
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().rpartition("\n")[2][:200]
+        raise WhytreeError(
+            f"Ray could not finish ({cause}). Check that every node has this version of whytree, "
+            "then run the command again to resume."
+        ) from error
+
+
+def _absolute(job: Job) -> Job:
+    if isinstance(job.source, str | os.PathLike):
+        return job._replace(source=os.path.abspath(job.source))
+    return job
+
+
+def _confirmed(passes: Sequence[Pass], job: Job, failure: WhytreeError) -> UnreadableImageError:
     """Skip an image only if it is unreadable here too. Otherwise the worker is at fault."""
     try:
-        for name in job.names:
-            encoder.preprocess(job.source, name)
+        for number in job.passes:
+            passes[number].read(job.source)
     except UnreadableImageError as error:
         return error
     raise WhytreeError(
         f"On a Ray worker: {failure} Every node needs the same packages, the same kind of "
         "processor, and the images at the same paths."
     )
-
-
-def _to_row(job: Job, encoder: Encoder) -> dict[str, Any]:
-    row = {"names": "\0".join(job.names), "path": b"", "pixels": b""}
-    if isinstance(job.source, str | os.PathLike):
-        return row | {"path": os.fsencode(os.path.abspath(job.source))}
-    return row | {"pixels": _to_bytes(np.asarray(prepare_image(job.source, encoder.preparation)))}
-
-
-def _from_row(names: str, path: bytes, pixels: bytes) -> Job:
-    return Job(os.fsdecode(path) if path else _from_bytes(pixels)[0], tuple(names.split("\0")))
-
-
-def _to_bytes(*arrays: Any) -> bytes:
-    file = io.BytesIO()
-    np.savez(file, *arrays)
-    return file.getvalue()
-
-
-def _from_bytes(data: bytes) -> list[NDArray[Any]]:
-    return list(np.load(io.BytesIO(data), allow_pickle=False).values())

@@ -1,4 +1,4 @@
-"""From pictures to their features, leaving out those that cannot be read."""
+"""From image sets to their features, leaving out the pictures that cannot be read."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,11 +7,15 @@ from itertools import islice
 import numpy as np
 
 from whytree.data.features import EMBEDDING, REGIONS
+from whytree.data.grids import TokenGrids
 from whytree.data.image_set import ImageSet
-from whytree.data.images import warn_about_partly_read
-from whytree.encode.encoder import Encoded, Encoder
+from whytree.encode.cluster import stream_on_ray
+from whytree.encode.encoder import Encoder
+from whytree.encode.features.names import Tokens
+from whytree.encode.pipeline import Encoded, gathered, stream_features
 from whytree.encode.streams import with_progress
 from whytree.errors import WhytreeError, note, warn
+from whytree.names import listed
 
 _BATCH_SIZE = 256
 _BATCH_SIZE_WITH_REGIONS = 16
@@ -27,7 +31,7 @@ def encode(
     """
     if images.sources is None:
         return images
-    (encoded,) = _encoded(encoder, images, needs, strict, None, len(images))
+    (encoded,) = encode_in_batches(encoder, images, needs, strict=strict, size=len(images))
     return encoded
 
 
@@ -38,30 +42,19 @@ def encode_in_batches(
     *,
     strict: bool = False,
     ray_address: str | None = None,
+    size: int | None = None,
 ) -> Iterator[ImageSet]:
     """The same in order, a batch at a time, so that the features never fill the memory."""
     if images.sources is None:
-        return images.batches(_EMBEDDINGS_AT_A_TIME)
-    size = _BATCH_SIZE_WITH_REGIONS if REGIONS in needs else _BATCH_SIZE
-    return _encoded(encoder, images, needs, strict, ray_address, size)
-
-
-def _encoded(
-    encoder: Encoder,
-    images: ImageSet,
-    needs: Sequence[str],
-    strict: bool,
-    ray_address: str | None,
-    size: int,
-) -> Iterator[ImageSet]:
-    names, sources = (EMBEDDING, *needs), images.sources or ()
+        yield from images.batches(_EMBEDDINGS_AT_A_TIME)
+        return
+    passes = encoder.passes((EMBEDDING, *needs))
     if ray_address is None:
-        outcomes = encoder.stream_images(sources, names)
+        outcomes = stream_features(passes, images.sources)
     else:
-        from whytree.encode.cluster import stream_on_ray
-
-        outcomes = stream_on_ray(encoder, sources, names, ray_address)
+        outcomes = stream_on_ray(encoder, passes, images.sources, ray_address)
     outcomes = with_progress("Encoding images", outcomes, len(images))
+    size = size or (_BATCH_SIZE_WITH_REGIONS if REGIONS in needs else _BATCH_SIZE)
     skipped, partly_read = 0, []
     for batch in images.batches(size):
         is_read, encoded = np.zeros(len(batch), dtype=bool), []
@@ -78,17 +71,33 @@ def _encoded(
         if encoded:
             yield replace(
                 batch.take(is_read),
-                encoded=encoder.features(encoded, names),
+                encoded=gathered(passes, encoded),
                 backbone=encoder.name,
                 levels=encoder.preparation.levels,
                 hashes=tuple(one.fingerprint.sha256 for one in encoded),
                 skipped=batch.take(~is_read).ids,
             )
     next(outcomes, None)  # This ends the progress bar.
-    warn_about_partly_read(partly_read)
+    if count := len(partly_read):
+        subject = "1 file holds" if count == 1 else f"{count:,} files hold"
+        warn(
+            f"{subject} more pages, frames or channels than were used: {listed(partly_read)}. "
+            "Only the first picture of each was read. If the rest matter, save each file as one "
+            "RGB image."
+        )
     if skipped == len(images):
         raise WhytreeError(
             f"{images.origin}: holds no image that can be read. Check the path and the files."
         )
     if skipped:
         note(f"{images.origin}: skipped {skipped:,} unreadable file(s). --strict stops instead.")
+
+
+def token_grids(encoder: Encoder, images: ImageSet, tokens: Tokens) -> TokenGrids:
+    """Of encoded images, which may have them already. They stay in memory if they are few."""
+    name, named = str(tokens), images.features.named
+    if name not in named:
+        named = encoder.encode(images.sources or (), [name]).named
+    grids: TokenGrids = named[name]
+    areas = grids.sizes.prod(axis=1) if tokens.scale else np.ones(len(grids))
+    return grids.held(areas.sum() / areas[0])

@@ -1,85 +1,44 @@
-"""A frozen encoder: images and phrases in, unit vectors out, nothing encoded twice."""
+"""A frozen encoder: images and phrases in, features out, nothing encoded twice."""
 
-import hashlib
 import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
-from itertools import chain, islice
-from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, Self
 
-import numpy as np
+from PIL import Image
 
-from whytree.arrays import Floats, unit_rows
+from whytree.arrays import Floats
 from whytree.data.features import EMBEDDING, Features
-from whytree.data.images import (
-    Fingerprint,
-    ImageSource,
-    UnreadableImageError,
-    common_levels,
-    fingerprint,
-    value_ranges,
-)
+from whytree.data.images import ImageSource, UnreadableImageError, common_levels, value_ranges
 from whytree.data.preparation import CURRENT, Preparation, Range
-from whytree.encode.cache import VectorCache, entry_name
-from whytree.encode.checkpoint import (
+from whytree.encode.checkpoints.checkpoint import Checkpoint
+from whytree.encode.checkpoints.finding import (
     DEFAULT_BACKBONE,
-    SMALL_BACKBONE,
-    SMALL_REVISION,
-    Checkpoint,
     find_checkpoint,
     full_name,
+    same_backbone,
 )
-from whytree.encode.colour import pack_colours
-from whytree.encode.features import feature, passes, tokens_of
-from whytree.encode.loading import TEXTS, load_tower
-from whytree.encode.preprocessing import FILTERS
-from whytree.encode.quantisation import CALIBRATION, CALIBRATION_WITH_MERGING
-from whytree.encode.runtime import Runtime, choose_runtime, is_native
-from whytree.encode.streams import batched, threaded_map, usable_cores, with_progress
-from whytree.encode.tiles import Tokens, read_picture, stream_tokens
-from whytree.encode.tokens import Tokenizer, canonical, parted
-from whytree.encode.tower import Outputs, Tower
-from whytree.errors import WhytreeError, note, warn
-from whytree.files import cache_folder
+from whytree.encode.checkpoints.tokenizer import parted
+from whytree.encode.features.base import Pass
+from whytree.encode.features.colours import PatchColours
+from whytree.encode.features.names import USUAL_TOKENS, Tokens
+from whytree.encode.features.phrases import PhraseEncoder
+from whytree.encode.features.tokens import PatchTokens
+from whytree.encode.features.whole import WHOLE_FEATURES, WholePicture
+from whytree.encode.pipeline import gathered, stream_features
+from whytree.encode.runtimes.choice import Runtime, choose_runtime, is_native
+from whytree.encode.runtimes.loading import LoadedNetworks
+from whytree.encode.runtimes.quantisation import CALIBRATION_WITH_MERGING
+from whytree.encode.streams import threaded_map, usable_cores, with_progress
+from whytree.errors import WhytreeError, note
+from whytree.model.card import EncoderRecord
 from whytree.model.places import LOCAL
-from whytree.model.record import EncoderRecord
 from whytree.model.subject import COLOURS
 from whytree.settings.encoder import EncoderSettings
 
-__all__ = ["DEFAULT_BACKBONE", "Encoder", "Outcome", "same_backbone"]
-
-
-class Encoded(NamedTuple):
-    """An image that has been through the encoder, now or in an earlier run."""
-
-    fingerprint: Fingerprint
-    outputs: Outputs
-
-
-class Job(NamedTuple):
-    """An image, and the features that the cache lacks of it."""
-
-    source: ImageSource
-    names: tuple[str, ...]
-
-
-Outcome: TypeAlias = Encoded | UnreadableImageError
-Computed: TypeAlias = Iterator[Outputs | UnreadableImageError]
-Compute: TypeAlias = Callable[[Sequence[Job]], Computed]
-Result = TypeVar("Result")
-
-WINDOW = 1024
-"""How many images are looked up in the cache at a time."""
-_SAVED_TOGETHER = 16  # At most this much work is lost to an interruption.
-
-
-def same_backbone(first: str, second: str) -> bool:
-    """Whether two names mean one encoder. The hub ignores letter case; a path may be relative."""
-    names = full_name(first), full_name(second)
-    return len({name if os.path.isabs(name) else name.casefold() for name in names}) == 1
+__all__ = ["DEFAULT_BACKBONE", "Encoder", "same_backbone"]
 
 
 class Encoder:
@@ -95,9 +54,8 @@ class Encoder:
         self.resample, self.preparation = resample, preparation
         self.settings = settings or EncoderSettings()
         self.name = full_name(self.settings.backbone or DEFAULT_BACKBONE)
-        self._towers: dict[tuple[str, ...], Tower] = {}
-        self._second_checkpoint = cache(find_checkpoint)
-        self._loading = threading.Lock()
+        self._networks = LoadedNetworks()
+        self._other_checkpoint = cache(find_checkpoint)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.settings, self.resample, self.preparation)
@@ -153,14 +111,19 @@ class Encoder:
     @cached_property
     def checkpoint(self) -> Checkpoint:
         checkpoint = find_checkpoint(self.name, self.settings.revision)
-        if self.resample not in FILTERS:
-            return checkpoint
-        preprocessing = replace(checkpoint.preprocessing, resample=str(self.resample))
-        return replace(checkpoint, preprocessing=preprocessing)
+        if self.resample in {one.name.lower() for one in Image.Resampling}:
+            checkpoint.preprocessing = replace(checkpoint.preprocessing, resample=self.resample)
+        return checkpoint
 
     @cached_property
     def runtime(self) -> Runtime:
-        return choose_runtime(self.settings)
+        runtime = choose_runtime(self.settings)
+        if self.settings.merge_tokens and (runtime.precision, self.checkpoint.family) != (
+            "int8",
+            "siglip",
+        ):
+            raise WhytreeError("encoder.merge_tokens needs precision int8 and a SigLIP encoder.")
+        return runtime
 
     @property
     def width(self) -> int:
@@ -177,6 +140,14 @@ class Encoder:
         """What the encoder multiplied cosines by in training: the inverse of its temperature."""
         return self.checkpoint.logit_scale
 
+    @property
+    def usual_tokens(self) -> Tokens:
+        """An encoder in a folder lends its own middle layer, so that nothing is downloaded."""
+        if not os.path.isabs(self.name):
+            return USUAL_TOKENS
+        depth = self.checkpoint.config("images")["num_hidden_layers"]
+        return Tokens(None, None, max(depth // 2, 1), USUAL_TOKENS.size)
+
     def record(self) -> EncoderRecord:
         """What a model file keeps, to encode new images as the training images were."""
         return EncoderRecord(
@@ -184,96 +155,41 @@ class Encoder:
             revision=self.checkpoint.revision,
             preprocessing=self.checkpoint.preprocessing.describe(),
             precision=self.runtime.precision,
-            calibration=self._calibration,
+            calibration=self.runtime.calibration,
             preparation=self.preparation,
         )
 
-    def token_name(
-        self,
-        layer: int,
-        *,
-        size: int | None = None,
-        scale: float | None = None,
-        backbone: str | None = None,
-    ) -> str:
-        """The name of every patch's token after that many layers of this encoder or of another.
-
-        Give `size` for pictures of about that area squared, or `scale` to multiply their own sides.
-        """
-        revision = None
-        if backbone:
-            backbone = full_name(backbone)
-            is_small = backbone == SMALL_BACKBONE
-            revision = SMALL_REVISION if is_small else find_checkpoint(backbone, None).revision
-        return str(Tokens(backbone, revision, layer, size, scale))
-
-    def checkpoint_for(self, name: str) -> Checkpoint:
-        """The encoder that gives a feature."""
-        tokens = None if name in TEXTS else tokens_of(name)
-        if not (tokens and tokens.backbone):
-            return self.checkpoint
-        return self._second_checkpoint(full_name(tokens.backbone), tokens.revision)
-
-    def preprocess(self, source: ImageSource, name: str = EMBEDDING) -> Floats:
-        """The input of the network that gives a feature: float32, (3, height, width)."""
-        checkpoint = self.checkpoint_for(name)
-        if tokens := tokens_of(name):
-            picture = read_picture(tokens, checkpoint, self.preparation, source)
-            return picture.pixels(checkpoint, *map(range, picture.header[2:]))
-        return checkpoint.preprocessing(source, self.preparation)
-
-    def encode_images(self, sources: Iterable[ImageSource]) -> Floats:
-        """Unit vectors, (images, width)."""
-        return self.encode(sources).vectors
+    def passes(self, names: Iterable[str]) -> list[Pass]:
+        """What gives the named features. Those of the whole picture share one pass."""
+        names, found = list(dict.fromkeys(names)), list[Pass]()
+        shared = self._networks, self.settings.cache
+        if whole := tuple(name for name in names if name in WHOLE_FEATURES):
+            found.append(
+                WholePicture(whole, self.checkpoint, self.preparation, self.runtime, *shared)
+            )
+        for name in (name for name in names if name not in whole):
+            tokens, checkpoint = Tokens.named(name.removeprefix(COLOURS)), self.checkpoint
+            if tokens.backbone:
+                checkpoint = self._other_checkpoint(full_name(tokens.backbone), tokens.revision)
+            kind = PatchColours if name.startswith(COLOURS) else PatchTokens
+            runtime = self.runtime.unquantised()
+            found.append(kind((name,), checkpoint, self.preparation, runtime, *shared, tokens))
+        return found
 
     def encode(
         self, sources: Iterable[ImageSource], names: Sequence[str] = (EMBEDDING,)
     ) -> Features:
         """The named features of the images, all of which must be readable."""
-        sources, encoded = list(sources), []
-        outcomes = self.stream_images(sources, names)
-        for outcome in with_progress("Encoding images", outcomes, len(sources)):
-            if isinstance(outcome, UnreadableImageError):
-                raise outcome
-            encoded.append(outcome)
-        return self.features(encoded, names)
+        sources, passes, encoded = list(sources), self.passes(names), []
+        for one in with_progress("Encoding images", stream_features(passes, sources), len(sources)):
+            if isinstance(one, UnreadableImageError):
+                raise one
+            encoded.append(one)
+        return gathered(passes, encoded)
 
-    def features(self, encoded: Sequence[Encoded], names: Sequence[str]) -> Features:
-        """Gather what `stream_images` gave. Without the embedding, the vectors have no columns."""
-        named = {
-            name: feature(name).stack(
-                [one.outputs[name] for one in encoded], self.checkpoint_for(name)
-            )
-            for name in names
-        }
-        return Features(named.pop(EMBEDDING, np.empty((len(encoded), 0), np.float32)), named)
-
-    def stream_images(
-        self,
-        sources: Iterable[ImageSource],
-        names: Sequence[str] = (EMBEDDING,),
-        compute: Compute | None = None,
-        window: int = WINDOW,
-    ) -> Iterator[Outcome]:
-        """Yield each image's features, or why it has none. `compute` gets what the cache lacks."""
-        caches = {name: self._image_cache(name) for name in names}
-        for some in batched(sources, window):
-            yield from self._through_cache(some, caches, compute or self.compute_images)
-
-    def compute_images(self, jobs: Sequence[Job]) -> Computed:
-        """Encode in this process, decoding the next images while the networks run."""
-        plans = [passes(job.names) for job in jobs]
-        sources: dict[tuple[str, ...], list[ImageSource]] = {}
-        for job, plan in zip(jobs, plans, strict=True):
-            for names in plan:
-                sources.setdefault(names, []).append(job.source)
-        streams = {names: self._one_pass(some, names) for names, some in sources.items()}
-        for plan in plans:
-            results: list[Any] = [next(streams[names]) for names in plan]
-            failures = (one for one in results if isinstance(one, UnreadableImageError))
-            yield next(failures, None) or {
-                name: feature(name).pack(value) for one in results for name, value in one.items()
-            }
+    def encode_images(self, sources: Iterable[ImageSource]) -> Floats:
+        """Unit vectors, (images, width)."""
+        return self.encode(sources).vectors
 
     def spelling(self, text: str) -> str:
         """The text with the spaces that this encoder needs to keep its words apart."""
@@ -282,161 +198,25 @@ class Encoder:
 
     def encode_texts(self, texts: Iterable[str]) -> Floats:
         """Unit vectors, (texts, width). Letter case and spacing make no difference."""
+        return self._phrases.encode([self.spelling(text) for text in texts])
+
+    @cached_property
+    def _phrases(self) -> PhraseEncoder:
         if not self.reads_text:
             raise WhytreeError(
                 f"{self.name}: encodes images only, so it cannot score phrases. "
                 f"Use a CLIP or SigLIP encoder, such as {DEFAULT_BACKBONE}."
             )
-        texts = list(texts)
-        keys = [
-            hashlib.sha256(canonical(self.spelling(text)).encode()).hexdigest() for text in texts
-        ]
-        by_key = dict(zip(keys, texts, strict=True))
-        known = self._text_cache.get([*keys, *map(_cut_marker, keys)])
-        if missing := {key: text for key, text in by_key.items() if key not in known}:
-            known |= self._compute_texts(missing)
-        for key, text in by_key.items():
-            if _cut_marker(key) in known:
-                shown = text if len(text) <= 60 else f"{text[:60]}..."
-                warn(f"The phrase {shown!r} is too long for the encoder, which read its start.")
-        return np.array([known[key] for key in keys], dtype=np.float32).reshape(-1, self.width)
+        runtime = self.runtime.unquantised()
+        return PhraseEncoder(self.checkpoint, runtime, self._networks, self.settings.cache)
 
-    @property
-    def _calibration(self) -> str | None:
-        is_int8 = self.runtime.precision == "int8"
-        if not self.settings.merge_tokens:
-            return CALIBRATION if is_int8 else None
-        if not (is_int8 and self.checkpoint.family == "siglip"):
-            raise WhytreeError("encoder.merge_tokens needs precision int8 and a SigLIP encoder.")
-        return CALIBRATION_WITH_MERGING
+    # Going: for callers that have yet to change.
+    _load_tower = compute_images = None
 
-    def _one_pass(self, sources: Sequence[ImageSource], names: tuple[str, ...]) -> Computed:
-        checkpoint, tower = self.checkpoint_for(names[0]), partial(self._tower, names)
-        if not (tokens := tokens_of(names[0])):
-            decode = partial(
-                _or_failure, partial(checkpoint.preprocessing, preparation=self.preparation)
-            )
-            return Tower.lazily(tower, threaded_map(decode, sources, usable_cores()))
-        read = partial(_or_failure, partial(read_picture, tokens, checkpoint, self.preparation))
-        # At their own scale pictures may be huge, so they are decoded one at a time.
-        pictures = (
-            threaded_map(read, sources, usable_cores()) if tokens.size else map(read, sources)
-        )
-        grids: Iterator[Any]
-        if names[0].startswith(COLOURS):
-            patch = checkpoint.patch_size
-            grids = (p if isinstance(p, Exception) else pack_colours(p, patch) for p in pictures)
-        else:
-            grids = stream_tokens(pictures, checkpoint, tower)
-        return ({names[0]: one} if isinstance(one, np.ndarray) else one for one in grids)
+    def token_name(self, layer: int, *, size: int, backbone: str | None = None) -> str:
+        return str(USUAL_TOKENS if backbone else Tokens(None, None, layer, size))
 
-    def _through_cache(
-        self, sources: list[ImageSource], caches: dict[str, VectorCache], compute: Compute
-    ) -> Iterator[Outcome]:
-        identify = partial(_or_failure, partial(fingerprint, preparation=self.preparation))
-        prints = list(threaded_map(identify, sources, usable_cores()))
-        keys = {
-            row: one.cache_key for row, one in enumerate(prints) if isinstance(one, Fingerprint)
-        }
-        known = {name: store.get(keys.values()) for name, store in caches.items()}
-        groups, jobs = passes(caches), {}
-        for row, key in keys.items():
-            lacking = [some for some in groups if any(key not in known[name] for name in some)]
-            if lacking:
-                jobs[row] = Job(sources[row], sum(lacking, ()))
-        computed = zip(jobs, compute(list(jobs.values())), strict=True)
-        together = 1 if any(map(tokens_of, caches)) else _SAVED_TOGETHER * usable_cores()
-        ready: dict[int, Any] = {}
-        for row, image in enumerate(prints):
-            if row in jobs and row not in ready:
-                ready = dict(islice(computed, together))
-                new = {keys[at]: one for at, one in ready.items() if isinstance(one, dict)}
-                fresh = {
-                    name: store.keep({k: new[k][name] for k in new if k not in known[name]})
-                    for name, store in caches.items()
-                }
-            if isinstance(image, UnreadableImageError):
-                yield image
-            elif isinstance(ready.get(row), UnreadableImageError):
-                yield ready[row]
-            else:
-                key = image.cache_key
-                found = {
-                    name: (known if key in known[name] else fresh)[name][key] for name in caches
-                }
-                yield Encoded(image, found)
-
-    def _compute_texts(self, texts: dict[str, str]) -> dict[str, Floats]:
-        phrases = {key: canonical(self.spelling(text)) for key, text in texts.items()}
-        cut = [key for key, phrase in phrases.items() if self._tokenizer.cuts(phrase)]
-        results: dict[str, Floats] = {_cut_marker(key): np.empty(0) for key in cut}
-        self._text_cache.put(results)
-        rows: Iterator[Any] = self._tower(TEXTS).stream(map(self._tokenizer, phrases.values()))
-        vectors = (
-            unit_rows(row[EMBEDDING])
-            for row in with_progress("Encoding phrases", rows, len(phrases))
-        )
-        for batch in batched(zip(phrases, vectors, strict=True), 4 * _SAVED_TOGETHER):
-            self._text_cache.put(dict(batch))
-            results.update(batch)
-        return results
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.checkpoint)
-
-    def _runtime_for(self, name: str) -> Runtime:
-        """int8 is calibrated on whole pictures, and leaves phrases and tokens alone."""
-        return self.runtime.unquantised() if name in TEXTS or tokens_of(name) else self.runtime
-
-    def _tower(self, names: tuple[str, ...]) -> Tower:
-        with self._loading:
-            if names not in self._towers:
-                # A network that gives more is slower by a little, but a second would be as large.
-                wider = (tower for its, tower in self._towers.items() if set(names) < set(its))
-                self._towers[names] = next(wider, None) or self._load_tower(names)
-            return self._towers[names]
-
-    def _load_tower(self, names: tuple[str, ...]) -> Tower:
-        checkpoint, runtime = self.checkpoint_for(names[0]), self._runtime_for(names[0])
-        is_auto = self.settings.device == "auto"
-        return load_tower(checkpoint, names, runtime, self._calibration, may_leave_gpu=is_auto)
-
-    def _image_cache(self, name: str) -> VectorCache:
-        checkpoint, kind, tokens = self.checkpoint_for(name), feature(name), tokens_of(name)
-        identity: dict[str, Any] = {
-            **self._runtime_for(name).identity(),
-            "name": None,
-            "revision": checkpoint.revision,
-            "preprocessing": checkpoint.preprocessing.describe(),
-            "calibration": None if tokens else self._calibration,
-            "preparation": 1,  # A later one changes the keys of the pictures that it affects.
-        }
-        if recipe := str(replace(tokens, backbone=None)) if tokens else kind.recipe:
-            identity["recipe"] = recipe
-        path = self._cache_path(f"{checkpoint.label}-{kind.file}", identity)
-        return kind.cache(path, kind.dtype)
-
-    @cached_property
-    def _text_cache(self) -> VectorCache:
-        identity = {"revision": self.checkpoint.revision, **self.runtime.unquantised().identity()}
-        return VectorCache(self._cache_path(f"{self.checkpoint.label}-texts", identity))
-
-    def _cache_path(self, label: str, identity: dict[str, Any]) -> Path | None:
-        path = cache_folder() / "vectors" / f"{entry_name(label, identity)}.sqlite"
-        return path if self.settings.cache else None
-
-
-def _or_failure(
-    read: Callable[[ImageSource], Result], source: ImageSource
-) -> Result | UnreadableImageError:
-    try:
-        return read(source)
-    except UnreadableImageError as error:
-        # A new one, as the traceback of the old would keep the half-decoded picture alive.
-        return UnreadableImageError(str(error))
-
-
-def _cut_marker(key: str) -> str:
-    """The key of an empty entry that lets a cached phrase be warned about again."""
-    return f"cut:{key}"
+    def preprocess(self, source: ImageSource, name: str = EMBEDDING) -> Any:
+        (one,) = self.passes([name])
+        read = one.read(source)
+        return [*one._tiles(read)][1] if isinstance(one, PatchTokens) else read

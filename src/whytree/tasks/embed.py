@@ -1,10 +1,11 @@
 """Encoding images or phrases once, into an embedding file."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from whytree.concepts.merging import source_of
-from whytree.data.concept_files import read_concept_file
-from whytree.data.embeddings import EmbeddingFile, write_embedding_stream
+from whytree.concepts.files.reading import read_concept_file
+from whytree.data.embeddings import EncodedPhrases, write_image_embeddings, write_phrase_embeddings
+from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_inputs
 from whytree.encode.embed import encode_in_batches
 from whytree.encode.encoder import Encoder, same_backbone
@@ -29,19 +30,16 @@ def embed(
     check_writable(output, [*inputs, texts], "embedding file")
     encoder = Encoder(settings.encoder)
     if texts is None:
-        batches = _batches(encoder, inputs, settings, ray_address)
-        return write_embedding_stream(output, batches)
-    source = source_of(read_concept_file(texts))
+        return write_image_embeddings(output, _batches(encoder, inputs, settings, ray_address))
+    source = read_concept_file(texts)
     vectors = encoder.encode_texts(source.texts)
-    file = EmbeddingFile(
-        vectors, source.labels, source.classes, source.texts, encoder.name, "texts"
-    )
-    return write_embedding_stream(output, [file])
+    phrases = EncodedPhrases(source.texts, vectors, source.labels, source.classes, encoder.name)
+    return write_phrase_embeddings(output, phrases)
 
 
 def _batches(
     encoder: Encoder, inputs: Sequence[PathLike], settings: Settings, ray_address: str | None
-) -> Iterator[EmbeddingFile]:
+) -> Iterator[ImageSet]:
     """Embedding files pass through, which is a way to join them."""
     sets = list(
         read_inputs(inputs, labelled=True, groups=settings.groups, multilabel=settings.multilabel)
@@ -62,4 +60,4 @@ def _batches(
         batches = encode_in_batches(
             encoder, images, strict=settings.strict, ray_address=ray_address
         )
-        yield from (EmbeddingFile.of(batch)._replace(levels=levels) for batch in batches)
+        yield from (replace(batch, levels=levels) for batch in batches)

@@ -11,8 +11,8 @@ from whytree.concepts.shipped import text_vectors
 from whytree.data.features import EMBEDDING, REGIONS, Features
 from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare
-from whytree.encode.preprocessing import DECODING_MARGIN
-from whytree.encode.regions import NEUTRAL_PHRASES, without_common_part
+from whytree.encode.checkpoints.preprocessing import DECODING_MARGIN
+from whytree.encode.features.regions import NEUTRAL_PHRASES, without_common_part
 from whytree.measure.covering import covered, seen_concepts
 from whytree.model.bank import Bank
 from whytree.model.explanation import Explanation, Locations

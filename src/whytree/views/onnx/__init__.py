@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from whytree.data.features import EMBEDDING
 from whytree.encode.encoder import Encoder
-from whytree.encode.graph import Graph
-from whytree.encode.onnx_file import serialised
+from whytree.encode.networks.graph import Graph
+from whytree.encode.networks.onnx_file import serialised
 from whytree.errors import note
 from whytree.model.decoding import Decoding
 from whytree.model.model import Model
 from whytree.model.places import public_name
-from whytree.views.onnx.answers import add_answers, unfamiliar
+from whytree.views.onnx.answers import add_answers, add_unfamiliar
 from whytree.views.onnx.features import encoding_graph, given_features
 
 
@@ -26,7 +26,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None, how: Decoding | None =
     how, needs = how or Decoding(), model.bank.needs
     head = Graph("head")
     add_answers(head, model, how)
-    if encoder and not _reads_embedding(head) and not _lends_tokens(encoder, needs):
+    if encoder and not _is_needed(encoder, head, needs):
         note(
             f"No answer depends on {public_name(encoder.name)}, so it is left out, and with it "
             "the output `unfamiliar`. --coverage keeps both."
@@ -34,8 +34,10 @@ def to_onnx(model: Model, encoder: Encoder | None = None, how: Decoding | None =
     else:
         needs = (EMBEDDING, *needs)
         if "unfamiliar" not in head.outputs:
-            head.output("unfamiliar", unfamiliar(head, model), kind=bool)
-    graph, inputs = encoding_graph(encoder, needs) if encoder else (given_features(model), {})
+            add_unfamiliar(head, model)
+    graph, inputs = (
+        encoding_graph(encoder.passes(needs)) if encoder else (given_features(model), {})
+    )
     graph.steps += head.steps
     graph.constants |= head.constants
     # A program may take the first outputs by their places.
@@ -60,10 +62,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None, how: Decoding | None =
     return Exported(content, [*graph.inputs], [*graph.outputs])
 
 
-def _reads_embedding(graph: Graph) -> bool:
-    return any(EMBEDDING in step.inputs for step in graph.steps)
-
-
-def _lends_tokens(encoder: Encoder, needs: tuple[str, ...]) -> bool:
-    """Whether the network that gives the embedding is in the graph in any case."""
-    return any(encoder.checkpoint_for(name) == encoder.checkpoint for name in needs)
+def _is_needed(encoder: Encoder, head: Graph, needs: tuple[str, ...]) -> bool:
+    """Whether an answer reads the embedding, or tokens from the network that gives it."""
+    lends_tokens = any(one.checkpoint == encoder.checkpoint for one in encoder.passes(needs))
+    return lends_tokens or any(EMBEDDING in step.inputs for step in head.steps)

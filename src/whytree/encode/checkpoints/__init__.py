@@ -1,0 +1,1 @@
+"""An encoder as files: its configuration, weights, preprocessing and tokenizer."""

@@ -1,0 +1,1 @@
+"""Running a graph: in OpenVINO, ONNX Runtime or torch, and in int8."""
