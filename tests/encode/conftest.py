@@ -93,7 +93,7 @@ def scenes(tmp_path_factory):
     """The files of detailed pictures in three shapes."""
     folder = tmp_path_factory.mktemp("scenes")
     for seed, size in enumerate([(448, 448), (401, 263), (230, 440)]):
-        tiny_encoders.scene(seed, size).save(folder / f"{seed}.png")
+        tiny_encoders.scene(100 + seed, size).save(folder / f"{seed}.png")
     return sorted(folder.iterdir())
 
 
