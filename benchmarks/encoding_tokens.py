@@ -10,13 +10,15 @@ import resource
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from whytree.encode.checkpoint import SMALL_BACKBONE
 from whytree.encode.encoder import Encoder
-from whytree.encode.loading import load_tower
-from whytree.encode.quantisation import dead_leaves
-from whytree.encode.tiles import TILE
+from whytree.encode.features.names import USUAL_TOKENS
+from whytree.encode.networks.images import TILE, tile_graph
+from whytree.encode.runtimes.loading import load_network
+from whytree.encode.runtimes.quantisation import dead_leaves
 from whytree.settings.encoder import EncoderSettings
 
 
@@ -32,11 +34,11 @@ def main() -> None:
     parser.add_argument("--layer", type=int, default=6)
     options = parser.parse_args()
     encoder = Encoder(EncoderSettings(cache=False))
-    name = encoder.token_name(options.layer, scale=1, backbone=SMALL_BACKBONE)
-    checkpoint = encoder.checkpoint_for(name)
+    name = str(replace(USUAL_TOKENS, layer=options.layer).at_scale(1))
+    checkpoint = encoder.passes([name])[0].checkpoint
     picture = dead_leaves(0).resize((TILE * checkpoint.patch_size,) * 2)
-    bare = load_tower(checkpoint, [name], encoder.runtime, None, may_leave_gpu=False).forward
-    tile = encoder.preprocess(picture, name)[None]
+    bare = load_network(partial(tile_graph, checkpoint, options.layer), encoder.runtime).forward
+    tile = checkpoint.preprocessing.pixels(picture, picture.size, (0, 0, *picture.size))[None]
 
     def own_seconds_a_pixel() -> float:
         return min(seconds(bare, tile) for _ in range(3)) / tile[0, 0].size

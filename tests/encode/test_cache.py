@@ -207,7 +207,7 @@ class TestWithParts:
         vectors(paths[:3], "dinov2")
         scores(paths[0].parent)
         cached = scores(paths[0].parents[1])
-        assert len(encoded) == 8
+        assert len(encoded) == 4 + 4 * 2  # Each has two tiles.
         assert cached == scores(paths[0].parents[1], "--no-cache")
 
     def test_an_unreadable_picture_keeps_its_place(self, scores, photos):

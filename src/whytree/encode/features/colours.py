@@ -50,8 +50,8 @@ class PatchColours(PatchTokens):
         (image, layout), patch = self.read(source), self.checkpoint.patch_size
         pixels = np.asarray(image).reshape(layout.rows, patch, layout.columns, patch, 3)
         read = pixels[:, _offsets(patch)][:, :, :, _offsets(patch)].swapaxes(1, 2).astype(np.intp)
-        packed = layout.blank(_SIDE**2)
-        codes_of(packed).flat = read * LEVELS // 256 @ (LEVELS**2, LEVELS, 1)
+        packed, cells = layout.blank(_SIDE**2), read * LEVELS // 256 @ (LEVELS**2, LEVELS, 1)
+        codes_of(packed)[:] = cells.reshape(layout.rows, layout.columns, -1)
         return {self.names[0]: packed}
 
 

@@ -16,7 +16,7 @@ from whytree.encode.features.regions import NEUTRAL_PHRASES, without_common_part
 from whytree.measure.covering import covered, seen_concepts
 from whytree.model.bank import Bank
 from whytree.model.explanation import Explanation, Locations
-from whytree.model.kinds.parts import MARGIN, Box, Parts, box_mask, unless_all_over
+from whytree.model.kinds.parts import Box, Parts, box_mask, places, unless_all_over
 from whytree.tasks.fitted import FittedModel
 
 _PEAK, _FAINT = 0.7, 0.4
@@ -72,8 +72,8 @@ def _tested(
     """
     assert image.sources is not None
     model, encoder, features = fitted.model, fitted.encoder, image.features
-    needs = [b.needs for b in model.bank.blocks if not isinstance(b, Parts)]
-    names = (EMBEDDING, *sorted({name for some in needs for name in some}))
+    others = (block for block in model.bank.blocks if not isinstance(block, Parts))
+    names = (EMBEDDING, *(name for block in others for name in block.needs))
     side = DECODING_MARGIN * max(encoder.checkpoint.preprocessing.shape)
     picture, size, _ = prepare(image.sources[0], encoder.preparation, side)
     visible = np.array(encoder.checkpoint.preprocessing.visible_box(*size))
@@ -104,7 +104,7 @@ def _heat(fitted: FittedModel, features: Features, concepts: Sequence[str]) -> d
 
 def _proposal(heat: Floats, shown: Image.Image, visible: Floats) -> list[Box]:
     """Boxes about the hottest places in `shown`, which is the `visible` box of the picture."""
-    from scipy.ndimage import binary_fill_holes, gaussian_filter, label
+    from scipy.ndimage import binary_fill_holes, gaussian_filter
 
     rows, columns = heat.shape
     pixels = np.asarray(shown.resize((8 * columns, 8 * rows), Image.Resampling.BOX), np.float32)
@@ -113,20 +113,10 @@ def _proposal(heat: Floats, shown: Image.Image, visible: Floats) -> list[Box]:
     filled = binary_fill_holes(has_detail)
     above = np.where(filled, heat - heat.mean(), 0)
     above = gaussian_filter(above, _SMOOTHING * np.array(heat.shape)) * filled
-    if above.max() <= 0:
-        return []
-    places, _ = label(above > _FAINT * above.max(), np.ones((3, 3)))
-    peaks = {place: above[places == place].max() for place in np.unique(places[places > 0])}
-    boxes, (start, end) = [], visible.reshape(2, 2)
-    for place in sorted(peaks, key=lambda place: -peaks[place]):
-        if peaks[place] > _PEAK * above.max():
-            cells = np.argwhere(places == place)[:, ::-1]
-            corners = np.array([cells.min(axis=0) - MARGIN, cells.max(axis=0) + 1 + MARGIN])
-            shares = (corners / (columns, rows)).clip(0, 1)
-            left, top = np.floor(start + shares[0] * (end - start)).astype(int).tolist()
-            right, bottom = np.ceil(start + shares[1] * (end - start)).astype(int).tolist()
-            boxes.append((left, top, right, bottom))
-    return boxes
+    start, end = np.rint(visible).astype(int).reshape(2, 2)
+    boxes = places(above, _FAINT * above.max(), end - start, _PEAK * above.max())
+    x, y = start.tolist()
+    return [(x + left, y + top, x + right, y + bottom) for left, top, right, bottom in boxes]
 
 
 def _are_alike(ours: Sequence[Box], theirs: Sequence[Box], size: tuple[int, int]) -> bool:

@@ -1,5 +1,6 @@
 """From features to class scores, as in `Bank`, `Node` and `Model`."""
 
+import math
 from itertools import product
 from typing import Any
 
@@ -81,7 +82,7 @@ class Scores:
 
 def any_in_groups(flags: Tensor, groups: Any) -> Tensor:
     """`flags @ groups`, for booleans."""
-    return flags.astype(np.float32) @ (1.0 * groups) > 0.0
+    return flags.astype(np.float32) @ np.asarray(groups, np.float32) > 0.0
 
 
 def with_zero_row(matrix: Any) -> Any:
@@ -122,7 +123,7 @@ def _scaled(node: Node, scores: Tensor) -> Tensor:
         return add("Where", scores > bars, scores, 0.0)
     if node.scaler == "per_image":
         scores = scores - add("ReduceMean", scores, axes=[1])
-        deviation = add("ReduceL2", scores, axes=[1]) / np.sqrt(len(node.weights) - 1.0)
+        deviation = add("ReduceL2", scores, axes=[1]) / math.sqrt(len(node.weights) - 1)
         return scores / (deviation + PER_IMAGE_EPSILON)
     return scores
 
