@@ -17,7 +17,6 @@ from pathlib import Path
 from whytree.encode.encoder import Encoder
 from whytree.encode.features.names import USUAL_TOKENS
 from whytree.encode.networks.images import TILE, tile_graph
-from whytree.encode.runtimes.loading import load_network
 from whytree.encode.runtimes.quantisation import dead_leaves
 from whytree.settings.encoder import EncoderSettings
 
@@ -35,13 +34,16 @@ def main() -> None:
     options = parser.parse_args()
     encoder = Encoder(EncoderSettings(cache=False))
     name = str(replace(USUAL_TOKENS, layer=options.layer).at_scale(1))
-    checkpoint = encoder.passes([name])[0].checkpoint
+    runner = encoder.passes([name])[0].runner
+    checkpoint, build = runner.checkpoint, partial(tile_graph, depth=options.layer)
     picture = dead_leaves(0).resize((TILE * checkpoint.patch_size,) * 2)
-    bare = load_network(partial(tile_graph, checkpoint, options.layer), encoder.runtime).forward
-    tile = checkpoint.preprocessing.pixels(picture, picture.size, (0, 0, *picture.size))[None]
+    tile = checkpoint.preprocessing.pixels(picture, picture.size, (0, 0, *picture.size))
 
     def own_seconds_a_pixel() -> float:
-        return min(seconds(bare, tile) for _ in range(3)) / tile[0, 0].size
+        return (
+            min(seconds(next, runner.stream([name], build, [tile])) for _ in range(3))
+            / tile[0].size
+        )
 
     def read(source: object) -> object:
         return encoder.encode([source], [name]).named[name][0]

@@ -36,8 +36,8 @@ def test_the_features_are_the_encoder_s_in_any_batch_and_at_any_scale(tmp_path, 
     encoder = Encoder(EncoderSettings(backbone=str(folder), precision="float32", cache=False))
     own, small = "tokens:layer=2:scale=1.0", "tokens:layer=1:size=40"
     names = ["embedding", "patches", own, small, f"colours:{small}"]
-    whole, at_own_scale, made_small, _ = passes = encoder.passes(names)
-    content = serialised(encoding_graph(passes)[0])
+    whole, at_own_scale, made_small, _ = encoder.passes(names)
+    content = serialised(encoding_graph(encoder, names)[0])
     onnx.checker.check_model(content)
     session = onnxruntime.InferenceSession(content)
     for count, size in (1, (8, 8)), (2, (400, 264)), (1, (528, 40)):

@@ -31,10 +31,6 @@ def entry_name(label: str, identity: Mapping[str, Any]) -> str:
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', label)[-60:]}-{digest[:24]}"
 
 
-def vectors_file(label: str, identity: Mapping[str, Any]) -> Path:
-    return cache_folder() / "vectors" / f"{entry_name(label, identity)}.sqlite"
-
-
 class VectorCache:
     """One SQLite file, which processes may share. With no path, it keeps nothing."""
 

@@ -38,10 +38,8 @@ def stream_on_ray(
         workers, share = _plan(encoder.runtime.device, ray.cluster_resources(), address)
         largest = _LARGEST_WINDOW if names == [EMBEDDING] else _LARGEST_WINDOW_WITH_PATCHES
         share["fn_constructor_args"] = _pinned(encoder), names, share["num_cpus"]
-        compute = partial(_compute, ray, workers, share)
-        yield from stream_features(
-            passes, sources, compute, min(workers * _WINDOW_PER_WORKER, largest)
-        )
+        window = min(workers * _WINDOW_PER_WORKER, largest)
+        yield from stream_features(passes, sources, partial(_compute, ray, workers, share), window)
 
 
 def _plan(device: str, resources: Mapping[str, float], address: str) -> tuple[int, dict[str, Any]]:
@@ -91,9 +89,8 @@ class EncodingWorker:
 def _compute(
     ray: Any, workers: int, options: Mapping[str, Any], passes: Sequence[Pass], jobs: Sequence[Job]
 ) -> Computed:
-    rows = [
-        {"jobs": pickle.dumps(some)} for some in batched(map(_absolute, jobs), _IMAGES_PER_TASK)
-    ]
+    tasks = batched(map(_absolute, jobs), _IMAGES_PER_TASK)
+    rows = [{"jobs": pickle.dumps(task)} for task in tasks]
     workers = min(workers, len(rows))
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
     dataset = ray.data.from_items(rows, override_num_blocks=len(rows))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -29,8 +29,8 @@ from whytree.encode.features.tokens import PatchTokens
 from whytree.encode.features.whole import WHOLE_FEATURES, WholePicture
 from whytree.encode.pipeline import gathered, stream_features
 from whytree.encode.runtimes.choice import Runtime, choose_runtime, is_native
-from whytree.encode.runtimes.loading import LoadedNetworks
 from whytree.encode.runtimes.quantisation import CALIBRATION_WITH_MERGING
+from whytree.encode.runtimes.runner import Runner
 from whytree.encode.streams import threaded_map, usable_cores, with_progress
 from whytree.errors import WhytreeError, note
 from whytree.model.card import EncoderRecord
@@ -54,8 +54,7 @@ class Encoder:
         self.resample, self.preparation = resample, preparation
         self.settings = settings or EncoderSettings()
         self.name = full_name(self.settings.backbone or DEFAULT_BACKBONE)
-        self._networks = LoadedNetworks()
-        self._other_checkpoint = cache(find_checkpoint)
+        self._runners: dict[object, Runner] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.settings, self.resample, self.preparation)
@@ -84,11 +83,8 @@ class Encoder:
         is_int8 = changes.get("precision", settings.precision) == "int8"
         if is_int8 and record.calibration == CALIBRATION_WITH_MERGING:
             changes["merge_tokens"] = True
-        return cls(
-            settings.model_copy(update=changes),
-            record.preprocessing.get("resample"),
-            record.preparation,
-        )
+        resample = record.preprocessing.get("resample")
+        return cls(settings.model_copy(update=changes), resample, record.preparation)
 
     def with_levels(self, levels: tuple[Range, ...]) -> Self:
         """The same encoder, with that black and white for deep pictures."""
@@ -118,10 +114,8 @@ class Encoder:
     @cached_property
     def runtime(self) -> Runtime:
         runtime = choose_runtime(self.settings)
-        if self.settings.merge_tokens and (runtime.precision, self.checkpoint.family) != (
-            "int8",
-            "siglip",
-        ):
+        is_int8 = runtime.precision == "int8"
+        if self.settings.merge_tokens and not (is_int8 and self.checkpoint.family == "siglip"):
             raise WhytreeError("encoder.merge_tokens needs precision int8 and a SigLIP encoder.")
         return runtime
 
@@ -162,18 +156,13 @@ class Encoder:
     def passes(self, names: Iterable[str]) -> list[Pass]:
         """What gives the named features. Those of the whole picture share one pass."""
         names, found = list(dict.fromkeys(names)), list[Pass]()
-        shared = self._networks, self.settings.cache
         if whole := tuple(name for name in names if name in WHOLE_FEATURES):
-            found.append(
-                WholePicture(whole, self.checkpoint, self.preparation, self.runtime, *shared)
-            )
+            found.append(WholePicture(whole, self._runner(self.runtime), self.preparation))
         for name in (name for name in names if name not in whole):
-            tokens, checkpoint = Tokens.named(name.removeprefix(COLOURS)), self.checkpoint
-            if tokens.backbone:
-                checkpoint = self._other_checkpoint(full_name(tokens.backbone), tokens.revision)
+            tokens = Tokens.named(name.removeprefix(COLOURS))
+            runner = self._runner(self.runtime.unquantised(), tokens.backbone, tokens.revision)
             kind = PatchColours if name.startswith(COLOURS) else PatchTokens
-            runtime = self.runtime.unquantised()
-            found.append(kind((name,), checkpoint, self.preparation, runtime, *shared, tokens))
+            found.append(kind((name,), runner, self.preparation, tokens))
         return found
 
     def encode(
@@ -207,8 +196,16 @@ class Encoder:
                 f"{self.name}: encodes images only, so it cannot score phrases. "
                 f"Use a CLIP or SigLIP encoder, such as {DEFAULT_BACKBONE}."
             )
-        runtime = self.runtime.unquantised()
-        return PhraseEncoder(self.checkpoint, runtime, self._networks, self.settings.cache)
+        return PhraseEncoder(self._runner(self.runtime.unquantised()))
+
+    def _runner(
+        self, runtime: Runtime, backbone: str | None = None, revision: str | None = None
+    ) -> Runner:
+        """Of this encoder's own checkpoint, or of another that lends its tokens."""
+        if (key := (runtime, backbone, revision)) not in self._runners:
+            found = find_checkpoint(full_name(backbone), revision) if backbone else self.checkpoint
+            self._runners.setdefault(key, Runner(found, runtime, uses_cache=self.settings.cache))
+        return self._runners[key]
 
     # Going: for callers that have yet to change.
     _load_tower = compute_images = None

@@ -26,7 +26,7 @@ def test_merging_twins_changes_no_output_however_many_each_has(tiny, checkpoints
     pixels = tiles[layout].transpose(2, 0, 3, 1, 4).reshape(1, 3, 32, 32)
     checkpoint = tiny(backbone=str(folder)).checkpoint
     plain, merged = (
-        onnxruntime_network(picture_graph(checkpoint, OUTPUTS, "standard", merging=one)).forward(
+        onnxruntime_network(picture_graph(checkpoint, "standard", OUTPUTS, merging=one)).forward(
             pixels
         )
         for one in (False, True)

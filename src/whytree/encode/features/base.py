@@ -8,12 +8,11 @@ from typing import Any, TypeAlias, TypeVar
 
 from whytree.data.images import ImageSource, UnreadableImageError
 from whytree.data.preparation import Preparation
-from whytree.encode.cache import VectorCache, vectors_file
+from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoints.checkpoint import Checkpoint
 from whytree.encode.networks.graph import Tensor
-from whytree.encode.runtimes.choice import Runtime
-from whytree.encode.runtimes.loading import LoadedNetworks
 from whytree.encode.runtimes.network import Outputs
+from whytree.encode.runtimes.runner import Runner
 from whytree.encode.streams import threaded_map, usable_cores
 
 Computed: TypeAlias = Iterator[Outputs | UnreadableImageError]
@@ -26,11 +25,12 @@ class Pass(ABC):
     """The features that one reading of a picture gives, through one network at most."""
 
     names: tuple[str, ...]
-    checkpoint: Checkpoint
+    runner: Runner
     preparation: Preparation
-    runtime: Runtime
-    networks: LoadedNetworks
-    uses_cache: bool
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.runner.checkpoint
 
     @abstractmethod
     def read(self, source: ImageSource) -> Any:
@@ -53,17 +53,13 @@ class Pass(ABC):
         """Give the input's graph an output for each feature, rounded as the cache rounds it."""
 
     def _cache_file(self, kind: str, recipe: str | None) -> Path | None:
-        identity = {
-            **self.runtime.identity(),
-            "name": None,
-            "revision": self.checkpoint.revision,
-            "preprocessing": self.checkpoint.preprocessing.describe(),
-            "calibration": self.runtime.calibration,
-            "preparation": 1,  # A later one changes the keys of the pictures that it affects.
+        return self.runner.cache_file(
+            kind,
+            name=None,
+            preprocessing=self.checkpoint.preprocessing.describe(),
+            calibration=self.runner.runtime.calibration,
+            preparation=1,  # A later one changes the keys of the pictures that it affects.
             **({"recipe": recipe} if recipe else {}),
-        }
-        return (
-            vectors_file(f"{self.checkpoint.label}-{kind}", identity) if self.uses_cache else None
         )
 
 

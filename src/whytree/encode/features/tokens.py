@@ -21,8 +21,7 @@ from whytree.encode.features.names import Tokens
 from whytree.encode.features.tiles import spans, tokens_in_tiles
 from whytree.encode.networks.graph import Tensor
 from whytree.encode.networks.images import tile_graph
-from whytree.encode.runtimes.loading import load_network
-from whytree.encode.runtimes.network import Network, Outputs, stream_through
+from whytree.encode.runtimes.network import Outputs
 
 _KNEE, _STEPS = 0.25, 22.0
 """A value is kept as round(STEPS * asinh(value / KNEE)), since a few channels dwarf the rest."""
@@ -42,23 +41,20 @@ class PatchTokens(Pass):
         if rows * columns * self.checkpoint.token_width > _MOST_VALUES:
             raise unreadable(source, "it has too many patches at this scale; cut it up")
         if size:
-            image = image.resize(
-                (columns * patch, rows * patch), self.checkpoint.preprocessing.filter
-            )
+            small = columns * patch, rows * patch
+            image = image.resize(small, self.checkpoint.preprocessing.filter)
         return image, Layout(*own_size, rows, columns)
 
     def compute(self, sources: Iterable[ImageSource]) -> Computed:
         """The tiles of all the pictures share the cores."""
         # At their own scale pictures may be huge, so they are decoded one at a time.
         pictures = read_each(self.read, sources, ahead=bool(self.tokens.size))
-        network = partial(self.networks.giving, self.names, self._load)
-        results = stream_through(network, chain.from_iterable(map(self._tiles, pictures)))
+        tiles = chain.from_iterable(map(self._tiles, pictures))
+        build = partial(tile_graph, depth=self.tokens.layer)
+        results = self.runner.stream(self.names, build, tiles)
         for first in results:
-            yield (
-                {self.names[0]: self._joined(first, results)}
-                if isinstance(first, Layout)
-                else first
-            )
+            is_read = isinstance(first, Layout)
+            yield {self.names[0]: self._joined(first, results)} if is_read else first
 
     def cache(self, name: str) -> VectorCache:
         return GridCache(self._grid_file("tokens"), "u1")
@@ -99,9 +95,3 @@ class PatchTokens(Pass):
 
     def _grid_file(self, kind: str) -> Path | None:
         return self._cache_file(kind, str(replace(self.tokens, backbone=None)))
-
-    def _load(self) -> Network:
-        with self.checkpoint.reading():
-            return load_network(
-                partial(tile_graph, self.checkpoint, self.tokens.layer), self.runtime
-            )

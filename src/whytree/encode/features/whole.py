@@ -1,8 +1,8 @@
 """The features of a whole picture at the encoder's own size: `embedding`, `patches`, `regions`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,20 @@ from whytree.encode.features.patches import pack_patches, patches_as_kept, unpac
 from whytree.encode.features.regions import pack_regions, unpack_regions
 from whytree.encode.networks.graph import Tensor
 from whytree.encode.networks.images import GRID, PATCH_RECIPE, ImageNetwork, picture_graph
-from whytree.encode.runtimes.int8 import int8_network
-from whytree.encode.runtimes.loading import load_network
-from whytree.encode.runtimes.network import Network, stream_through
+
+
+class Storage(NamedTuple):
+    kind: str
+    """What its cache is called."""
+    dtype: str
+    pack: Callable[[Floats], Any]
+    recipe: str | None = None
+
 
 WHOLE_FEATURES = {
-    # What its cache is called, the type of its values there, and how the network's become those.
-    EMBEDDING: ("images", "<f4", unit_rows),
-    PATCHES: ("patches", "u1", pack_patches),
-    REGIONS: ("regions", "i1", pack_regions),
+    EMBEDDING: Storage("images", "<f4", unit_rows),
+    PATCHES: Storage("patches", "u1", pack_patches, PATCH_RECIPE),
+    REGIONS: Storage("regions", "i1", pack_regions),
 }
 
 
@@ -32,17 +37,15 @@ class WholePicture(Pass):
         return self.checkpoint.preprocessing(source, self.preparation)
 
     def compute(self, sources: Iterable[ImageSource]) -> Computed:
-        network = partial(self.networks.giving, self.names, self._load)
-        packers = {name: WHOLE_FEATURES[name][2] for name in self.names}
-        for result in stream_through(network, read_each(self.read, sources)):
-            is_read = isinstance(result, dict)
-            yield (
-                {name: pack(result[name]) for name, pack in packers.items()} if is_read else result
-            )
+        build = partial(picture_graph, names=self.names)
+        for result in self.runner.stream(self.names, build, read_each(self.read, sources)):
+            if isinstance(result, dict):
+                result = {name: WHOLE_FEATURES[name].pack(result[name]) for name in self.names}
+            yield result
 
     def cache(self, name: str) -> VectorCache:
-        kind, dtype, _ = WHOLE_FEATURES[name]
-        return VectorCache(self._cache_file(kind, PATCH_RECIPE if name == PATCHES else None), dtype)
+        kind, dtype, _, recipe = WHOLE_FEATURES[name]
+        return VectorCache(self._cache_file(kind, recipe), dtype)
 
     def stacked(self, name: str, kept: Sequence[Any]) -> Any:
         checkpoint = self.checkpoint
@@ -61,9 +64,3 @@ class WholePicture(Pass):
         graph.output(EMBEDDING, unit, self.checkpoint.width)
         if PATCHES in results:
             graph.output(PATCHES, patches_as_kept(results[PATCHES], depth), GRID, GRID, depth)
-
-    def _load(self) -> Network:
-        with self.checkpoint.reading():
-            if self.runtime.precision == "int8":
-                return int8_network(self.checkpoint, self.names, self.runtime)
-            return load_network(partial(picture_graph, self.checkpoint, self.names), self.runtime)

@@ -23,7 +23,7 @@ TILE = 32
 
 
 def picture_graph(
-    checkpoint: Checkpoint, names: Collection[str], style: Style, *, merging: bool = False
+    checkpoint: Checkpoint, style: Style, names: Collection[str], *, merging: bool = False
 ) -> Graph:
     """From the input `pixels` to those features of the whole picture."""
     graph = Graph(style=style)
@@ -34,7 +34,7 @@ def picture_graph(
     return graph
 
 
-def tile_graph(checkpoint: Checkpoint, depth: int, style: Style) -> Graph:
+def tile_graph(checkpoint: Checkpoint, style: Style, depth: int) -> Graph:
     """From the input `tile` to its tokens after `depth` layers."""
     graph = Graph(style=style)
     network, tile = ImageNetwork(graph, checkpoint), graph.input("tile", 3, "height", "width")

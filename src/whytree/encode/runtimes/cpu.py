@@ -6,7 +6,6 @@ That is faster than batches shared among the cores, as each core's work stays in
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from queue import SimpleQueue
 from typing import Any
 
 from numpy.typing import NDArray
@@ -51,20 +50,13 @@ def openvino_network(model: Any, names: Sequence[str], runtime: Runtime) -> Netw
         options["SNIPPETS_MODE"] = "DISABLE"
     compiled = import_openvino().Core().compile_model(model, "CPU", options)
     lanes = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-    idle: SimpleQueue[Any] = SimpleQueue()
-    for _ in range(lanes):
-        idle.put(compiled.create_infer_request())
     has_run = threading.Event()
 
     def forward(batch: NDArray[Any]) -> Outputs:
-        request = idle.get()
-        try:
-            with nullcontext() if has_run.is_set() else _first_run:
-                results = request.infer([batch]).to_tuple()
-            has_run.set()
-            return dict(zip(names, results, strict=True))
-        finally:
-            idle.put(request)
+        with nullcontext() if has_run.is_set() else _first_run:
+            results = compiled.create_infer_request().infer([batch]).to_tuple()
+        has_run.set()
+        return dict(zip(names, results, strict=True))
 
     return Network(forward, batch_size=1, lanes=lanes, memory=model)
 

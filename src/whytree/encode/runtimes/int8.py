@@ -50,7 +50,7 @@ def _built(folder: Path, checkpoint: Checkpoint, runtime: Runtime) -> Any:
             folder.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(f"{folder}.lock", _SECONDS_TO_WAIT_FOR_A_BUILDER))
         if (model := _read(folder)) is None:  # Whoever held the lock may have built it meanwhile.
-            graph = picture_graph(checkpoint, _OUTPUTS, "standard", merging=runtime.merges_tokens)
+            graph = picture_graph(checkpoint, "standard", _OUTPUTS, merging=runtime.merges_tokens)
             model = quantise(openvino_model(graph), checkpoint.preprocessing)
             _write(folder, model)
     return model

@@ -35,9 +35,7 @@ def to_onnx(model: Model, encoder: Encoder | None = None, how: Decoding | None =
         needs = (EMBEDDING, *needs)
         if "unfamiliar" not in head.outputs:
             add_unfamiliar(head, model)
-    graph, inputs = (
-        encoding_graph(encoder.passes(needs)) if encoder else (given_features(model), {})
-    )
+    graph, inputs = encoding_graph(encoder, needs) if encoder else (given_features(model), {})
     graph.steps += head.steps
     graph.constants |= head.constants
     # A program may take the first outputs by their places.

@@ -7,7 +7,7 @@ import numpy as np
 
 from whytree.data.features import EMBEDDING, PATCHES
 from whytree.encode.checkpoints.checkpoint import Checkpoint
-from whytree.encode.features.base import Pass
+from whytree.encode.encoder import Encoder
 from whytree.encode.features.names import Tokens
 from whytree.encode.features.tokens import PatchTokens
 from whytree.encode.networks.graph import TYPE_CODES, Graph, Step
@@ -28,12 +28,12 @@ def given_features(model: Model) -> Graph:
     return graph
 
 
-def encoding_graph(passes: Sequence[Pass]) -> tuple[Graph, dict[str, Any]]:
+def encoding_graph(encoder: Encoder, names: Sequence[str]) -> tuple[Graph, dict[str, Any]]:
     """A graph with an output for each feature, and how to make each of its inputs from a picture.
 
     Features of the whole picture take `pixels`. Tokens take `picture`, then `picture2` and so on.
     """
-    graph, recipes = Graph(), {}
+    graph, passes, recipes = Graph(), encoder.passes(names), {}
     scales = sorted({str(one.tokens) for one in passes if isinstance(one, PatchTokens)})
     for one in passes:
         if isinstance(one, PatchTokens):
@@ -46,8 +46,7 @@ def encoding_graph(passes: Sequence[Pass]) -> tuple[Graph, dict[str, Any]]:
             recipes["pixels"] = _recipe(one.checkpoint)
     _halve_matrices(graph)
     if sum(weight.nbytes for weight in graph.weights.values()) > _MOST_BYTES:
-        name = passes[0].checkpoint.name
-        raise WhytreeError(f"{name}: is too large for one ONNX file. Use --head-only.")
+        raise WhytreeError(f"{encoder.name}: is too large for one ONNX file. Use --head-only.")
     return graph, recipes
 
 
