@@ -97,6 +97,21 @@ def spotted(path, colour, seed):
     return path
 
 
+def watch_networks(monkeypatch):
+    """A list that grows by one for every picture, tile or phrase that ONNX Runtime is given."""
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    from onnxruntime import InferenceSession
+
+    seen, run = [], InferenceSession.run
+
+    def counting(session, names, inputs):
+        seen.extend(next(iter(inputs.values())))
+        return run(session, names, inputs)
+
+    monkeypatch.setattr(InferenceSession, "run", counting)
+    return seen
+
+
 def manual_script():
     """The script in docs/export.md."""
     manual = (Path(__file__).parents[1] / "docs" / "export.md").read_text(encoding="utf-8")

@@ -1,7 +1,6 @@
 """Tiny checkpoints, made-up photos, and a count of what really gets encoded."""
 
 import json
-import os
 import platform
 import sys
 
@@ -99,18 +98,7 @@ def scenes(tmp_path_factory):
 
 @pytest.fixture
 def encoded(monkeypatch):
-    """A list that grows by one for every picture, tile or phrase that ONNX Runtime is given."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    from onnxruntime import InferenceSession
-
-    seen, run = [], InferenceSession.run
-
-    def counting(session, names, inputs):
-        seen.extend(*inputs.values())
-        return run(session, names, inputs)
-
-    monkeypatch.setattr(InferenceSession, "run", counting)
-    return seen
+    return tiny_encoders.watch_networks(monkeypatch)
 
 
 @pytest.fixture(scope="session")

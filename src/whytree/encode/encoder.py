@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
 from PIL import Image
@@ -94,8 +93,8 @@ class Encoder:
 
     def ranged_on(self, sources: Iterable[ImageSource]) -> Self:
         """The same encoder, with one black and white for all the deep pictures among these."""
-        ranges = chain.from_iterable(threaded_map(value_ranges, sources, usable_cores()))
-        levels = common_levels(ranges)
+        of_each = threaded_map(value_ranges, sources, usable_cores())
+        levels = common_levels([one for ranges in of_each for one in ranges])
         if self.settings.levels:
             levels = tuple((kind, *self.settings.levels) for kind, _, _ in levels)
         for kind, black, white in levels:
