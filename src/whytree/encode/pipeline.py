@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from whytree.data.cache import VectorCache
 from whytree.data.features import EMBEDDING, Features
 from whytree.data.images import Fingerprint, ImageSource, UnreadableImageError, fingerprint
-from whytree.encode.cache import VectorCache
 from whytree.encode.features.base import Computed, Pass, read_each
 from whytree.encode.features.whole import WholePicture
 from whytree.encode.runtimes.network import Outputs

@@ -12,8 +12,8 @@ from PIL import Image
 
 from whytree import WhytreeError
 from whytree.arrays import unit_rows
+from whytree.data.cache import VectorCache
 from whytree.data.grids import TokenGrids
-from whytree.encode.cache import VectorCache
 from whytree.encode.encoder import Encoder
 from whytree.encode.features.patches import pack_patches, unpack_patches
 from whytree.encode.features.tiles import spans
@@ -112,7 +112,7 @@ def test_each_encoder_and_layer_has_tokens_of_its_own(tiny, pictures):
 
 
 def test_without_a_cache_grids_go_to_a_file_that_ends_with_them(tiny, pictures, monkeypatch):
-    monkeypatch.setattr("whytree.encode.features.grids._SPOOLED_IN_MEMORY", 1)
+    monkeypatch.setattr("whytree.data.grid_cache._SPOOLED_IN_MEMORY", 1)
     encoder, name = tiny(cache=False), "tokens:layer=1:size=32"
     expected = grids(encoder, pictures, name)[2]
     gc.collect()

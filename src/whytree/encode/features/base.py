@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
+from whytree.data.cache import VectorCache
 from whytree.data.images import ImageSource, UnreadableImageError
 from whytree.data.preparation import Preparation
-from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoints.checkpoint import Checkpoint
 from whytree.encode.networks.graph import Tensor
 from whytree.encode.runtimes.network import Outputs

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from whytree.data.cache import VectorCache
+from whytree.data.grid_cache import Layout, codes_of
 from whytree.data.grids import TokenGrids
 from whytree.data.images import ImageSource
-from whytree.encode.cache import VectorCache
 from whytree.encode.features.base import Computed, read_each
-from whytree.encode.features.grids import Layout, codes_of
 from whytree.encode.features.tokens import PatchTokens
 from whytree.encode.networks.graph import Tensor
 from whytree.encode.runtimes.network import Outputs
@@ -29,7 +29,7 @@ class PatchColours(PatchTokens):
         return VectorCache(self._grid_file("colours"), "u1")
 
     def stacked(self, name: str, kept: Sequence[Any]) -> TokenGrids:
-        return TokenGrids.of(map(codes_of, kept), (Layout.of(one)[:2] for one in kept))
+        return TokenGrids.of(map(codes_of, kept), [Layout.of(one)[:2] for one in kept])
 
     def to_onnx(self, pixels: Tensor) -> None:
         add, how, patch = (

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from whytree.arrays import Floats, unit_rows
+from whytree.data.cache import VectorCache
 from whytree.data.features import EMBEDDING
-from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoints.tokenizer import Tokenizer, canonical
 from whytree.encode.networks.texts import text_graph
 from whytree.encode.runtimes.runner import Runner

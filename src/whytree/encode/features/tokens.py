@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from whytree.data.cache import VectorCache
 from whytree.data.features import TOKENS
+from whytree.data.grid_cache import Bytes, GridCache, Layout, codes_of
 from whytree.data.grids import Grid, TokenGrids
 from whytree.data.images import ImageSource, UnreadableImageError, prepare, unreadable
-from whytree.encode.cache import VectorCache
 from whytree.encode.checkpoints.preprocessing import DECODING_MARGIN
 from whytree.encode.features.base import Computed, Pass, read_each
-from whytree.encode.features.grids import Bytes, GridCache, Layout, codes_of
 from whytree.encode.features.names import Tokens
 from whytree.encode.features.tiles import spans, tokens_in_tiles
 from whytree.encode.networks.graph import Tensor
@@ -60,7 +60,7 @@ class PatchTokens(Pass):
         return GridCache(self._grid_file("tokens"), "u1")
 
     def stacked(self, name: str, kept: Sequence[Any]) -> TokenGrids:
-        return TokenGrids(Grid(size, read, _VALUES.__getitem__) for size, read in kept)
+        return TokenGrids([Grid(size, read, _VALUES.__getitem__) for size, read in kept])
 
     def to_onnx(self, pixels: Tensor) -> None:
         add, tokens = pixels.graph.add, tokens_in_tiles(pixels, self.checkpoint, self.tokens.layer)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whytree.arrays import Floats, unit_rows
+from whytree.data.cache import VectorCache
 from whytree.data.features import EMBEDDING, PATCHES, REGIONS
 from whytree.data.images import ImageSource
-from whytree.encode.cache import VectorCache
 from whytree.encode.features.base import Computed, Pass, read_each
 from whytree.encode.features.patches import pack_patches, patches_as_kept, unpack_patches
 from whytree.encode.features.regions import pack_regions, unpack_regions

@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock
 
+from whytree.data.cache import cannot_keep, entry_name
 from whytree.data.features import EMBEDDING, PATCHES, REGIONS
-from whytree.encode.cache import cannot_keep, entry_name
 from whytree.encode.checkpoints.checkpoint import Checkpoint
 from whytree.encode.libraries import first_line, import_nncf, import_openvino
 from whytree.encode.networks.images import PATCH_RECIPE, picture_graph

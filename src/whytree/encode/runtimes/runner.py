@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from whytree.encode.cache import entry_name
+from whytree.data.cache import entry_name
 from whytree.encode.checkpoints.checkpoint import Checkpoint
 from whytree.encode.networks.graph import Graph, Style
 from whytree.encode.runtimes.choice import Runtime

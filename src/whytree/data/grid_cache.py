@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.encode.cache import VectorCache
+from whytree.data.cache import VectorCache
 from whytree.errors import WhytreeError
 
 Bytes: TypeAlias = NDArray[np.uint8]
