@@ -207,7 +207,6 @@ class Encoder:
         return self._runners[key]
 
     # Going: for callers that have yet to change.
-    _load_tower = compute_images = None
 
     def token_name(self, layer: int, *, size: int, backbone: str | None = None) -> str:
         return str(USUAL_TOKENS if backbone else Tokens(None, None, layer, size))
