@@ -9,8 +9,9 @@ from typing import Any, Self
 from PIL import Image
 
 from whytree.arrays import Floats
+from whytree.data.decoding.depth import common_levels
 from whytree.data.features import EMBEDDING, Features
-from whytree.data.images import ImageSource, UnreadableImageError, common_levels, value_ranges
+from whytree.data.images import ImageSource, UnreadableImageError, value_ranges
 from whytree.data.preparation import CURRENT, Preparation, Range
 from whytree.encode.checkpoints.checkpoint import Checkpoint
 from whytree.encode.checkpoints.finding import (
