@@ -25,6 +25,7 @@ _MARGIN = 3  # cropping and turning change the edges
 _OUTLINE_SIDE = 16
 _SHIFT = 0.14
 _LOSSLESS = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".dcm")
+_BATCH = 256
 _GREY = np.array([0.3, 0.59, 0.11], dtype=np.float32)
 
 
@@ -79,11 +80,16 @@ def with_inverses(maps: Floats) -> Floats:
 
 def outlines(thumbnails: Thumbnails, maps: Floats) -> Iterator[Floats]:
     """For each view, (images, 256) unit vectors of its light and dark patches."""
-    grey = np.einsum("nyxc,c->nyx", thumbnails, _GREY).reshape(len(thumbnails), -1)
+    detail = np.empty((_SIDE, _SIDE, len(thumbnails)), dtype=np.float32)
+    for start in range(0, len(thumbnails), _BATCH):
+        grey = thumbnails[start : start + _BATCH] @ _GREY
+        patches = _blurred(grey, 1) - _blurred(grey, 2)
+        detail[..., start : start + _BATCH] = np.moveaxis(patches, 0, -1)
+    # Rows and columns run from -1 to 1 over the picture.
     line = np.linspace(-1, 1, _OUTLINE_SIDE) * (_SIDE - 1 - 2 * _MARGIN) / _SIDE
-    points = np.array([(row, column, 1) for row in line for column in line]).T
+    points = np.array([(row, column, 1) for row in line for column in line], np.float32).T
     for view in maps:
-        rows = grey @ (_sampler(view @ points, blur=1) - _sampler(view @ points, blur=2)).T
+        rows = _interpolated(detail, view @ points * (_SIDE / 2) + (_SIDE - 1) / 2).T
         # A plain picture has only rounding errors for detail, and they must not count.
         yield unit_rows(rows) * (rows.std(axis=1, keepdims=True) > 0.05)
 
@@ -95,12 +101,18 @@ def tints(thumbnails: Thumbnails) -> Floats:
     return np.asarray(colour / colour.sum(axis=1, keepdims=True))
 
 
-def _sampler(points: Floats, blur: float) -> Floats:
-    """(points, pixels): reads a blurred thumbnail at rows and columns that run from -1 to 1."""
-    pixels = np.arange(_SIDE)
-    gaussian = np.exp(-0.5 * ((pixels[:, None] - pixels) / blur) ** 2)
-    gaussian[gaussian < 1e-6] = 0  # Denormal numbers are slow to multiply.
-    places = np.clip(points * (_SIDE / 2) + (_SIDE - 1) / 2, 0, _SIDE - 1)
-    bilinear = np.maximum(1 - np.abs(places[..., None] - pixels), 0)
-    down, across = (bilinear @ (gaussian / gaussian.sum(axis=1, keepdims=True))).astype(np.float32)
-    return np.reshape(down[:, :, None] * across[:, None, :], (-1, _SIDE**2))
+def _blurred(pictures: Floats, blur: float) -> Floats:
+    weights = np.exp(-0.5 * ((np.arange(_SIDE)[:, None] - np.arange(_SIDE)) / blur) ** 2)
+    weights[weights < 1e-6] = 0  # Denormal numbers are slow to multiply.
+    weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return np.asarray(weights @ pictures @ weights.T)
+
+
+def _interpolated(pixels: Floats, points: Floats) -> Floats:
+    """Bilinearly, at (2, points) rows and columns. SciPy's would slow the start of `evaluate`."""
+    (down, right), corners = np.modf(points.clip(0, _SIDE - 1.001)[..., None])
+    row, column = corners[..., 0].astype(int)
+    upper, lower = (
+        (1 - right) * pixels[at, column] + right * pixels[at, column + 1] for at in (row, row + 1)
+    )
+    return np.asarray((1 - down) * upper + down * lower)
