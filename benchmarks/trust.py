@@ -29,7 +29,7 @@ from whytree.encode.encoder import Encoder
 from whytree.measure.copies import look_alikes
 from whytree.measure.folds import group_folds
 from whytree.measure.leaks import examined, overlap
-from whytree.measure.thumbnails import read_looks
+from whytree.measure.thumbnails import read_pictures
 from whytree.model.familiarity import Familiarity
 from whytree.settings import HoldoutSettings
 
@@ -75,7 +75,7 @@ def leak(folders: list[Path], scratch: Path) -> None:
     header("Photos", "Groups found", "Held out singly %", "Held out by group %")
     for folder in folders:
         files = list(saved_views(folder, scratch)[1][:, [0, 1, 3]].ravel())
-        vectors, thumbnails = Encoder().encode_images(files), read_looks(files)[0]
+        vectors, thumbnails = Encoder().encode_images(files), read_pictures(files)[0]
         singly, grouped = [], []
         for seed in range(LABELLINGS):
             labels = np.repeat(np.random.default_rng(seed).permutation(PHOTOS) % 3, 3)

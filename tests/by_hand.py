@@ -125,11 +125,3 @@ def loaded(model, **inference):
     with tempfile.TemporaryDirectory() as folder:
         classifier = whytree.load(saved(Path(folder, "model.whytree"), model))
     return classifier.set_params(settings={f"inference.{k}": v for k, v in inference.items()})
-
-
-def model():
-    """Old name."""
-    from whytree.model.file import load_model
-
-    with tempfile.TemporaryDirectory() as folder:
-        return load_model(saved(Path(folder, "model.whytree"), pets()))

@@ -27,7 +27,7 @@ def toy_model(combine="summed", *, tree=TREE, beam=None, **kind):
     bank = Bank.of_phrases(toy.TRUE_PHRASES, directions, np.reshape(unnamed, (-1, toy.WIDTH)))
     model = Model.build(toy.CLASSES, tree, bank, nodes, combine, class_bias=bias, beam=beam)
     model = replace(model, method="tree", familiarity=Familiarity.of(train.vectors, train.labels))
-    return with_levels(model, train.features, train.labels)
+    return with_levels(model, train.vectors, train.labels)
 
 
 def _node(

@@ -11,7 +11,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from whytree.arrays import unit_rows
 from whytree.measure.copies import look_alikes
 from whytree.measure.folds import group_folds
-from whytree.measure.thumbnails import read_looks
+from whytree.measure.thumbnails import read_pictures
 from whytree.model.nearest import nearest
 from whytree.settings import HoldoutSettings
 
@@ -34,7 +34,7 @@ def nudged(vectors, distance, seed=1):
 
 
 def by_pixels(pictures):
-    return look_alikes(unrelated(len(pictures)), None, read_looks(pictures)[0])
+    return look_alikes(unrelated(len(pictures)), None, read_pictures(pictures)[0])
 
 
 @pytest.fixture(scope="module")

@@ -125,6 +125,15 @@ def test_images_that_the_model_was_trained_on_are_noticed(audit, toy_model, toy_
     assert "flatter" in outcome.err
 
 
+def test_training_images_that_are_left_out_do_not_flatter(audit, toy_model, tmp_path):
+    train, test = toy.images(), toy.images(per_class=10, seed=2)
+    vectors, labels = np.vstack([train.vectors[:5], test.vectors]), [0] * 5 + [*test.labels]
+    np.savez(tmp_path / "mixed.npz", embeddings=vectors, labels=labels, classes=toy.CLASSES)
+    result = audit(toy_model, "--test", tmp_path / "mixed.npz", "--resamples", 0, "--json").json
+    assert (result["images"], result["trained_on"]) == (80, 5)
+    assert "flatter" not in result["verdict"]
+
+
 @pytest.mark.parametrize("method", ["cfm", "cbm", "pcbm-h", "labo", "res-cbm"])
 def test_every_kind_of_concept_model_gets_its_controls(audit, fitted, method):
     model = fitted("--method", method, "--budget", 16)

@@ -92,6 +92,7 @@ def per_node_accuracy(model: Model, predicted: Ints, labels: Ints) -> list[dict[
 
 def agreement(model: Model, images: Features, predicted: Ints) -> float:
     """The share of steps at which the branch taken is the one that the node's own scores favour."""
-    favoured = np.array([scores.argmax(axis=1) for scores in model.branch_scores(images)])
+    pairs = zip(model.nodes, model.node_scores(images), strict=True)
+    favoured = np.array([node.weighed(scores).argmax(axis=1) for node, scores in pairs])
     taken = model.tree.branch_of[:, predicted]
     return float((favoured == taken)[taken >= 0].mean())

@@ -39,7 +39,7 @@ def look_alikes(
     if len(distinct) < 3:
         return same
     vectors = vectors if len(distinct) == len(vectors) else vectors[distinct]
-    rows, distances = _others(vectors, vectors)
+    rows, distances = _neighbours(vectors, vectors)
     groups: Ints = np.arange(len(distinct))
     if vectors.shape[1] >= _NARROWEST_VECTOR:
         mean_distance = 1 - float((vectors.mean(axis=0) ** 2).sum())
@@ -91,7 +91,7 @@ def first_of_group(groups: Ints) -> Ints:
     return first[inverse]
 
 
-def _others(queries: Floats, points: Floats) -> tuple[Ints, Floats]:
+def _neighbours(queries: Floats, points: Floats) -> tuple[Ints, Floats]:
     """Each query's neighbours but for the point in its own row."""
     rows, distances = nearest(queries, points, _NEIGHBOURS + 1)
     keep = np.argsort(rows == np.arange(len(rows))[:, None], axis=1, kind="stable")[:, :-1]
@@ -118,7 +118,7 @@ def _matching_pairs(thumbnails: Thumbnails) -> Ints:
     """(2, pairs): images whose outlines match in some view, far better than merely alike ones."""
     maps = views(thorough=len(thumbnails) <= _THOROUGH_UP_TO)
     (plain,) = outlines(thumbnails, maps[:1])
-    found = [_others(outline, plain) for outline in outlines(thumbnails, maps)]
+    found = [_neighbours(outline, plain) for outline in outlines(thumbnails, maps)]
     rows, distances = (np.stack(columns) for columns in zip(*found, strict=True))
     usual = distances[:, :, -1].min(axis=0) - FIXED_CAMERA
     bars = np.minimum(_OUTLINE_RATIO * usual, _FARTHEST_OUTLINE)

@@ -11,7 +11,7 @@ from whytree.data.image_set import ImageSet
 from whytree.errors import note, warn
 from whytree.measure.copies import copies_among, first_of_group, joined_groups, look_alikes
 from whytree.measure.signatures import matches
-from whytree.measure.thumbnails import outlines, read_looks, views, with_inverses
+from whytree.measure.thumbnails import outlines, read_pictures, views, with_inverses
 from whytree.model.model import Model
 from whytree.model.provenance import Provenance
 from whytree.names import listed
@@ -58,7 +58,7 @@ class Overlap:
 
 def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
     """Each training image's group, counts for the card, and the record. It says what it found."""
-    thumbnails, signatures = read_looks(images.sources) if images.sources else (None, None)
+    thumbnails, signatures = read_pictures(images.sources) if images.sources else (None, None)
     kinds = strata(images.targets)
     alike = look_alikes(images.vectors, images.labels, thumbnails)
     copies, alike_are_copies = copies_among(alike, kinds, images.keys, signatures)
@@ -128,7 +128,7 @@ def _are_copies(provenance: Provenance, images: ImageSet) -> Bools:
         alike = provenance.has_vectors(images.vectors, or_near=provenance.alike_are_copies)
     if not images.sources or provenance.outlines is None:
         return alike
-    thumbnails, signatures = read_looks(images.sources)
+    thumbnails, signatures = read_pictures(images.sources)
     if provenance.alike_are_copies:
         maps = views(thorough=len(images) * len(provenance.outlines) <= _THOROUGH_UP_TO_PAIRS)
         # Either picture may be the cropped one.
@@ -161,8 +161,3 @@ def _pairs(names: Sequence[str], groups: Ints, kinds: Ints | Bools, joint: str =
 
 def _images_are(count: int) -> str:
     return "1 image is" if count == 1 else f"{count:,} images are"
-
-
-# Old names.
-say_what_was_seen = Overlap.leave_out
-Overlap.counts = lambda s: {k: int(v.sum()) for k, v in vars(s).items()}  # type: ignore

@@ -29,7 +29,7 @@ _BATCH = 256
 _GREY = np.array([0.3, 0.59, 0.11], dtype=np.float32)
 
 
-def read_looks(sources: Sequence[ImageSource]) -> tuple[Thumbnails, Floats]:
+def read_pictures(sources: Sequence[ImageSource]) -> tuple[Thumbnails, Floats]:
     """Each picture's thumbnail and signature. One that can no longer be read matches nothing."""
     thumbnails = np.zeros((len(sources), _SIDE, _SIDE, 3), dtype=np.uint8)
     signatures = np.zeros((len(sources), SIGNATURE_WIDTH), dtype=np.float32)

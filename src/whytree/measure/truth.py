@@ -73,10 +73,8 @@ class Sightings:
         for model, features in turns:
             for row, one in enumerate(explain(model, features, [""] * len(features), how=how)):
                 cited[start + row, [column_of[r.concept] for r in one.main_reasons()]] = True
-            rows, columns = (
-                slice(start, start + len(features)),
-                [column_of[c] for c in model.concepts],
-            )
+            rows = slice(start, start + len(features))
+            columns = [column_of[name] for name in model.concepts]
             seen[rows, columns], weighed[rows, columns] = model.seen(features), True
             start = rows.stop
         return cls(concepts, cited, seen, weighed, as_label_sets(targets, int(targets.max()) + 1))

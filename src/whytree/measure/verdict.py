@@ -38,8 +38,11 @@ class Tried:
     """Whether the audit was given a table to check the reasons by."""
 
 
-def verdict(figures: Figures, tried: Tried) -> dict[str, str]:
-    """The three grades, and a few sentences that give their grounds."""
+def verdict(figures: Figures, tried: Tried, seen: int) -> dict[str, str]:
+    """The three grades, and a few sentences that give their grounds.
+
+    `seen` counts the images that the figures rest on although they are not new to the model.
+    """
     truth, decoys, guesses = _truth_grade(figures), _decoy_grade(figures), _guesses(figures)
     if guesses or truth == "refuted":
         grade: Grade = "noise"
@@ -56,7 +59,7 @@ def verdict(figures: Figures, tried: Tried) -> dict[str, str]:
             *_on_covering(figures),
             *_caveats(figures, truth),
         ]
-    if seen := figures["trained_on"] + figures["same_group"]:
+    if seen:
         sentences.append(
             f"The model was fitted on {seen:,} of the {figures['images']:,} test images, or on "
             "their copies or groups, so these figures flatter it."

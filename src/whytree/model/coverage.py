@@ -49,7 +49,7 @@ class HeldOutPredictions:
         if targets.ndim == 2:
             probabilities = np.hstack([probabilities, 1 - probabilities])
             targets = np.hstack([targets, ~targets], dtype=bool)
-        rows, labels = true_pairs(targets)
+        rows, labels = np.nonzero(as_label_sets(targets, probabilities.shape[1]))
         return cls(
             labels.astype(np.int32),
             probabilities.argmax(axis=1)[rows].astype(np.int32),
@@ -59,13 +59,6 @@ class HeldOutPredictions:
 
     def __len__(self) -> int:
         return len(self.labels)
-
-
-def true_pairs(targets: Targets) -> tuple[Ints, ...]:
-    """Each image's row beside its class, or beside each of its labels in turn."""
-    if targets.ndim == 2:
-        return np.nonzero(targets)
-    return np.arange(len(targets)), targets.astype(int)
 
 
 def class_sets(probabilities: Floats, bars: Floats, answers: Targets) -> tuple[Bools, Bools]:

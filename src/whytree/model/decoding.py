@@ -110,13 +110,6 @@ class Decoded(Choices):
             answer["review"] = bool(self.review[row])
         return answer
 
-    # Old names.
-    def label_names(self, model: Model, row: int) -> Any:
-        return self.answer(row)["labels"]
-
-    def handover(self, model: Model, row: int) -> dict[str, Any]:
-        return {k: v for k, v in self.answer(row).items() if k in ("set", "set_name", "review")}
-
     def _likeliest_first(self, row: int, labels: Ints) -> tuple[str, ...]:
         order = np.argsort(-self.probabilities[row, labels], kind="stable")
         return tuple(self.model.classes[label] for label in labels[order])
@@ -143,7 +136,6 @@ def decode(
         chances, bars = model.as_probabilities(chosen.scores), coverage_bars(model, how.coverage)
         sets, is_unsettled = class_sets(chances, bars, chosen.answers)
         review = unfamiliar | is_stopped | is_unsettled | (model.is_gated & ~has_reason)
-        sets = sets.view(type("OldSets", (np.ndarray,), {"review": review}))  # Old names.
     return Decoded(
         **vars(chosen),
         model=model,

@@ -80,13 +80,3 @@ def _adapter(cls: Any) -> TypeAdapter[Any]:
     # pydantic takes no configuration for a bare dataclass, so it is given a list of one.
     config = ConfigDict(arbitrary_types_allowed=True, alias_generator=_key)
     return TypeAdapter(list[cls], config=config)
-
-
-# Old names.
-_kinds = cache(int)
-
-
-def unpacked(_: Any, content: Any, name: str, tensors: Any) -> Any:
-    for key, tensor in tensors.items():
-        put({name: content}, key, tensor)
-    return concepts_from(content)

@@ -148,7 +148,8 @@ def audit(
         teaching=task.marks is not None,
         checking=marks is not None,
     )
-    return cast("Audit", result | verdict(result, tried))
+    not_new = int((seen.trained_on | seen.same_group)[seen.fair].sum())
+    return cast("Audit", result | verdict(result, tried, not_new))
 
 
 def _covering(fitted: FittedModel, test: ImageSet, seed: int) -> Covering:

@@ -161,8 +161,3 @@ def truth_figures(
         concept_auc_within_class=concept_accuracy.aucs_within_class(*labelled),
         interventions=concept_accuracy.intervention_curve(*labelled) if known.any() else [],
     )
-
-
-# Old names.
-def measured(model: Model, test: ImageSet, how: Decoding) -> dict[str, Any]:
-    return dict(evaluation(model, test, Overlap(*np.zeros((2, len(test)), dtype=bool)), how))
