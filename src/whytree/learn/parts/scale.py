@@ -9,11 +9,17 @@ import numpy as np
 
 from whytree.arrays import Floats, Ints
 from whytree.data.grids import TokenGrids
+from whytree.data.image_set import ImageSet
+from whytree.encode.embed import token_grids
+from whytree.encode.encoder import Encoder
+from whytree.encode.features.names import Tokens
+from whytree.errors import note, quietly
 from whytree.learn.logistic import fit_logistic
-from whytree.learn.parts.pictures import FOLDS, Pictures
+from whytree.learn.parts.pictures import CLICKS, FOLDS, Pictures
 from whytree.learn.parts.search import detectors_by_label
 from whytree.learn.parts.taught import classes_shown, taught_part
 from whytree.learn.parts.training import auc
+from whytree.learn.threads import one_thread_each
 from whytree.marks.marks import Marks
 
 _SCALES, _LEAST_STEP = 2.0 ** np.arange(-6, 2), 1.3
@@ -24,6 +30,44 @@ _CLEAR, _FAIR = 0.95, 0.75
 _GAIN = 0.02
 """The least rise that is worth a larger scale."""
 _SIGNS, _PICTURES, _PROBED = 4, 40, 2000
+_MEASURED = 32
+
+
+def has_new_places(marks: Marks, earlier: Marks) -> bool:
+    """The scale is weighed again at a concept's first place, and once it has enough of them."""
+
+    def stages(own: Marks) -> set[tuple[str, bool]]:
+        columns, counts = np.unique(own.places[:, 1], return_counts=True)
+        return {(own.concepts[at], n >= CLICKS) for at, n in zip(columns, counts, strict=True)}
+
+    return bool(stages(marks) - stages(earlier))
+
+
+def choose_scale(
+    images: ImageSet, pictures: Pictures, marks: Marks, encoder: Encoder, tokens: Tokens
+) -> Tokens:
+    """These tokens, or the same at a larger scale. `pictures` has the images' labels and groups."""
+
+    def at(scale: float) -> Tokens:
+        return tokens if scale == now else tokens.at_scale(scale)
+
+    def encoded(rows: Ints, scale: float) -> TokenGrids:
+        if scale != now:
+            note(f"Trying a scale of {scale:g} for parts, on {len(rows):,} pictures.")
+        return token_grids(encoder, images.take(rows), at(scale))
+
+    with quietly():
+        some = token_grids(encoder, images.take(np.argsort(images.keys)[:_MEASURED]), tokens)
+    side = float(np.median(np.sqrt(some.sizes.prod(axis=1))))
+    now, why = tokens.scale or (tokens.size or 0) / side, "the size of the boxes"
+    if (scale := scale_for_boxes(marks.places, now, side)) is None:
+        classes, vectors, why = images.classes, images.vectors, "held-out pictures"
+        with one_thread_each():
+            scale = scale_by_trial(pictures, classes, vectors, marks, encoded, now, side)
+    if scale is None:
+        return tokens
+    note(f"Parts are looked for at a scale of {scale:.3g}, going by {why}. --scale sets another.")
+    return at(scale)
 
 
 def scale_for_boxes(places: Ints, now: float, side: float) -> float | None:

@@ -31,14 +31,17 @@ class CandidateTable:
 
     def __init__(self, problem: Problem, offered: Sequence[DetectorCandidates]) -> None:
         """A name stands once: as the first of these blocks has it, or else as a plain phrase."""
-        self._problem, task = problem, problem.balanced
+        self._problem, task, plain = problem, problem.balanced, problem.task.candidates
         detectors: list[DetectorCandidates] = []
         spelling: dict[str, str] = {}
         for block in offered:
             keys = [folded(name) for name in block.concepts.names]
             detectors += block.keeping([key not in spelling for key in keys])
             spelling = dict(zip(keys, block.concepts.names, strict=True)) | spelling
-        plain = task.candidates
+        rivals = tuple(
+            tuple(spelling[key] for key in map(folded, question.answers) if key in spelling)
+            for question in plain.questions
+        )
         # The built-in plain phrases are of any subject: a cell would resemble "blue tarpaulin".
         if unwanted := [*spelling, *plain.reserves, *plain.take(plain.is_answer).texts]:
             plain = plain.without(unwanted)
@@ -46,14 +49,9 @@ class CandidateTable:
         self.synonyms = Synonyms(phrases.texts, meanings(phrases.vectors, among=plain.vectors))
 
         bank = Bank.of_phrases(phrases.texts, phrases.vectors)
-        rivals = tuple(
-            tuple(spelling[key] for key in map(folded, question.answers) if key in spelling)
-            for question in task.candidates.questions
-        )
         blocks = (*bank.blocks, *(one.concepts for one in detectors))
-        self.pool = Pool(
-            replace(bank, blocks=blocks, rivals=rivals), task, [*(one.scores for one in detectors)]
-        )
+        bank = replace(bank, blocks=blocks, rivals=rivals)
+        self.pool = Pool(bank, task, [one.scores for one in detectors])
         self.eligible = np.hstack([eligible, *(one.eligible for one in detectors)])
         self.eligible &= listed_for(self.pool.names, problem)
         # Half precision is plenty for a penalty, and this is the largest table that a fit keeps.
@@ -92,13 +90,9 @@ class CandidateTable:
 
         A word that is true of a whole batch of pictures is otherwise cited for the batch's defects.
         """
-        sets, rates, averaging = (
-            self.pool.task.label_sets,
-            self.pool.rates,
-            self._problem.tree.averaging,
-        )
-        others = rates[normal] if sets is None else averaging @ self.pool.rates_in(~sets)
-        return np.asarray(averaging @ rates >= _SIGN_RATIO * others + _SIGN_LEAD)
+        pool, sets, averaging = self.pool, self.pool.task.label_sets, self._problem.tree.averaging
+        others = pool.rates[normal] if sets is None else averaging @ pool.rates_in(~sets)
+        return np.asarray(averaging @ pool.rates >= _SIGN_RATIO * others + _SIGN_LEAD)
 
     def _add_handicaps(self, ranks: Ints) -> None:
         """A rank tells a branch apart as far as its best concept is seen there alone."""
