@@ -85,11 +85,12 @@ def test_a_bad_upload_gets_one_line(server, photos):
     field = b'--cut\r\nContent-Disposition: form-data; name="file"\r\n\r\n%b\r\n--cut--\r\n'
     form = multipart()[1]
     large, _ = multipart(("large.png", bytes(33 * 2**20)))
+    huge = encoded(Image.new("1", (11000, 11000)))
     cases = [
         (415, "notes.txt: cannot be read", multipart(("a.png", photo), ("notes.txt", b"words"))),
         (415, "empty.png: cannot be read", multipart(("empty.png", b""))),
         (415, "cut.png: cannot be read", multipart(("cut.png", photo[:200]))),
-        (413, "million pixels", multipart(("flat.png", encoded(Image.new("1", (11000, 11000)))))),
+        (413, "million pixels", multipart(("flat.png", huge[:99]))),  # Its header alone tells.
         (413, "32 MB", (large, form)),
         (413, "32 MB", (iter([large]), form)),  # In chunks, with no length given.
         (400, "Too many files", multipart(*[("a.png", photo)] * 65)),

@@ -162,6 +162,15 @@ def test_a_spreadsheet_and_the_app_keep_each_others_answers(shapes, model_file):
         assert taught(settled_model(client)) == [6, 3]
 
 
+def test_a_rewording_never_takes_the_place_of_another_column(shapes, model_file):
+    (table := table_of(model_file)).write_text(f"image,{RED},shiny\ntrain/red disc/0.png,yes,\n")
+    with teaching(shapes, model_file) as client:
+        kept = table.read_bytes()
+        assert "Choose" in client.act(400, reword=[RED, "Shiny"])["detail"]
+        client.act(400, reword=[RED, "sha256"])
+        assert table.read_bytes() == kept
+
+
 def test_marks_that_a_fit_added_meanwhile_stay(shapes, model_file, cli, tmp_path):
     with teaching(shapes, model_file) as client:
         client.act(marks=true_marks(RED, [0, 12]), hurry=False)

@@ -42,11 +42,11 @@ def report(
     task.report(
         fitted,
         fitted.read_any(data),
+        fitted.read_any(training) if training else None,
         output=output,
         audit=audit,
         heat_maps=heat_maps,
         marks=options.marks_in(marks),
         crops=not no_crops,
-        training=fitted.read_any(training) if training else None,
     )
     print_lines([line(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")])

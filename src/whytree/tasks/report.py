@@ -41,10 +41,9 @@ _TESTED_IMAGES = 24
 def report(
     fitted: FittedModel,
     images: ImageSet,
-    output: PathLike,
     training: ImageSet | None = None,
     *,
-    coverage: float | None = None,
+    output: PathLike,
     audit: PathLike | Mapping[str, Any] | None = None,
     marks: MarksTable | None = None,
     heat_maps: int | None = None,
@@ -59,7 +58,7 @@ def report(
     model, inputs = fitted.model, (fitted.path, images.origin, audit, marks and marks.path)
     check_writable(output, [one for one in inputs if isinstance(one, str | os.PathLike)], "report")
     audited = None if audit is None else _checked_audit(audit, model)
-    level = handover_level(model, fitted.decoding(coverage).coverage)
+    level = handover_level(model, fitted.decoding().coverage)
     whole, images = images, fitted.to_measure(images)
     seen, labelled = overlap(model, images, whole), images.relabelled(model.classes)
     truth = {} if marks is None else truth_figures(model, labelled, marks)

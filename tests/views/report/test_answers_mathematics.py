@@ -107,7 +107,7 @@ def check_answer(shown, model, vector, assume):
     assert (sum(terms), shown["bars"]) == (near(lead), len(terms) + 1)
     if one.versus is None:
         label = model.classes.index(shown["chosen"])
-        assert lead == near(model.class_scores(vector[None], assume)[0, label])
+        assert lead == near(model.weighed(model.node_scores(vector[None], assume))[0, label])
         return one
     assert (lead, shown["look"]) == (near(one.versus.margin), near(one.versus.unexplained))
     for term in one.versus.reasons:

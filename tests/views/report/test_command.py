@@ -100,7 +100,7 @@ def test_it_reads_what_audit_prints_and_names_no_folder(cli, toy_files, tmp_path
         (json.dumps(AUDIT | {"probe": float("nan")}), "its 'probe' is missing or wrong"),
         (json.dumps([AUDIT]), "is not an audit."),
         (json.dumps(AUDIT)[:40], "not JSON"),
-        ("", "audit.json"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_audit_gets_one_line(content, complaint, refused, command, tmp_path):
