@@ -101,8 +101,7 @@ def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path
     assert "all over the picture" in all_over.place
     assert np.sum(all_over.map) == 0
 
-    outcome = cli("explain", model, path)
-    assert f"{reason.place}; seen" in outcome.out
+    assert f"{reason.place}; seen" in cli("explain", model, path).out
 
 
 @pytest.mark.parametrize(

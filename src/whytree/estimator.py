@@ -33,8 +33,9 @@ from whytree.model.sources import Source
 from whytree.model.summary import summary
 from whytree.settings import FILE_SETTINGS, SERVER_SETTINGS, Settings
 from whytree.settings.parsing import updated
-from whytree.tasks import ask, discover, edit, fit, save
+from whytree.tasks import ask as asking
 from whytree.tasks import audit as auditing
+from whytree.tasks import discover, edit, fit, save
 from whytree.tasks import evaluate as evaluating
 from whytree.tasks import explain as explaining
 from whytree.tasks import export as exporting
@@ -358,34 +359,15 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         self.change_ = dict(found)
         return self._adopt(model, self.classes_)
 
-    def ask(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        marks: PathLike | None = None,
-        count: int = 20,
-        check: bool = False,
-        llm: bool = False,
-        concept: str | None = None,
-    ) -> list[dict[str, Any]]:
+    @_with_options_of(asking.ask)
+    def ask(self, X: Any, y: Any = None, **options: Any) -> list[dict[str, Any]]:
         """The rows of `whytree ask --json`: the most useful questions that are not yet answered.
 
         `marks` is the table of answers so far, which need not exist. `check` draws cited reasons
         at random instead. `llm` has a vision-language model answer them into that table.
         `concept` asks about that phrase alone.
         """
-        fitted = self._fitted()
-        rows = ask.ask(
-            fitted,
-            self._data(X, y),
-            marks=marks,
-            count=count,
-            check=check,
-            llm=llm,
-            concept=concept,
-        )
-        return [*map(dict, rows)]
+        return [*map(dict, asking.ask(self._fitted(), self._data(X, y), **options))]
 
     @_with_options_of(reporting.report)
     def report(

@@ -29,14 +29,12 @@ def explain(
     assume: Mapping[str, bool | str] | None = None,
     versus: object = None,
     where: bool = False,
-    coverage: float | None = None,  # OLD
-    reasons_only: bool = False,  # OLD
 ) -> Iterator[Explanation]:
     """The reasons in a picture have their boxes. With `where`, the main ones have maps too.
 
     `main_only` spends no pass of the encoder on the place of a lesser reason.
     """
-    model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
+    model, how = fitted.model, fitted.decoding()
     if versus is not None and model.is_multilabel:
         raise WhytreeError("This model's labels do not exclude each other. Leave --versus out.")
     other = None if versus is None else find_name(str(versus), model.classes, "class")

@@ -87,17 +87,6 @@ def fit_on(data: TrainingSet, phrases: Source | None = None, *, keep_tree: bool 
         task = task_as_fitted(data)
     else:
         task = build_task(data, phrases=phrases)
-    return fit_task(task, data, settings, previous, keep_tree)  # OLD
-
-
-def fit_task(  # OLD
-    task: Task,
-    data: TrainingSet,
-    settings: Settings,
-    previous: Model | None,
-    keep_tree: bool = True,
-) -> Model:
-    data = replace(data, settings=settings, previous=previous)
     edits = previous.card.edits if previous else ()
     replay = Replay.of_previous(task, data)
     tree = previous_tree(previous, data) if previous and keep_tree else None

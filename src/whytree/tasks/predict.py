@@ -36,11 +36,9 @@ def predict(
     ray_address: str | None = None,
     *,
     scores: bool = False,
-    coverage: float | None = None,  # OLD
-    reasons_only: bool = False,  # OLD
 ) -> Iterator[Prediction]:
     """The answers in order, as they are worked out."""
-    model, how = fitted.model, fitted.decoding(coverage, reasons_only=reasons_only)
+    model, how = fitted.model, fitted.decoding()
     for images in fitted.encode_in_batches(inputs, ray_address=ray_address):
         decoded = decode(model, images.features, how)
         concept_scores = model.concept_scores(images.features).tolist() if scores else []
@@ -61,7 +59,7 @@ def predict(
             yield cast("Prediction", ordered)
 
 
-def name_shared_bars(fitted: FittedModel, coverage: float | None = None) -> None:  # OLD
-    model, level = fitted.model, fitted.decoding(coverage).coverage
+def name_shared_bars(fitted: FittedModel) -> None:
+    model, level = fitted.model, fitted.decoding().coverage
     if level and (few := sharing_a_bar(model.held_out, level, model.labels)):
         note(f"Too few images were held out of {listed(few, 6)} for a bar of their own.")

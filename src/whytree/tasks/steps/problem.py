@@ -33,18 +33,12 @@ class SourceError(WhytreeError):
 
 
 def build_task(
-    data: TrainingSet,
-    settings: Settings | None = None,  # OLD
-    previous: Model | None = None,  # OLD
-    *,
-    phrases: Source | Candidates | None = None,
-    offline: bool = False,
+    data: TrainingSet, *, phrases: Source | Candidates | None = None, offline: bool = False
 ) -> Task:
     """The task for the method in the settings. `phrases` stand in for their `concepts`.
 
     The previous model lends the lists that are kept in it. With `offline`, no server is called.
     """
-    data = replace(data, settings=settings, previous=previous) if settings else data  # OLD
     settings, previous, task = data.settings, data.previous, task_without_candidates(data)
     recipe = recipe_for(settings)
     if (encoder := phrase_encoder(data)) is not data.encoder:
@@ -109,11 +103,7 @@ def _marked(task: Task) -> Sequence[str]:
     return task.marks.concepts if task.marks else ()
 
 
-def rebuilt_task(model: Model, data: TrainingSet, settings: Settings) -> tuple[Task, bool]:  # OLD
-    return task_as_fitted(replace(data, settings=settings, previous=model)), True
-
-
-def task_without_candidates(data: TrainingSet, settings: object = None) -> Task:  # OLD
+def task_without_candidates(data: TrainingSet) -> Task:
     """The images and the user's taxonomy alone."""
     images = data.images
     return Task(
@@ -188,7 +178,7 @@ def naming_encoder(data: TrainingSet) -> Encoder | None:
     return data.encoder if backbone and same_backbone(backbone, DEFAULT_BACKBONE) else None
 
 
-def phrase_encoder(data: TrainingSet, _: object = None) -> Encoder:  # OLD
+def phrase_encoder(data: TrainingSet) -> Encoder:
     """The encoder that reads phrases: the images' own, unless `lf-cbm` is given another."""
     settings, other = data.settings, data.settings.concept_backbone
     if other is None or same_backbone(other, data.encoder.name):

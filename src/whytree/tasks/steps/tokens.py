@@ -1,19 +1,17 @@
 """The patch tokens in which a fit looks for parts."""
 
-import os
 from dataclasses import replace
-from functools import cache, partial
 
 import numpy as np
 
 from whytree.arrays import Ints, as_label_sets
 from whytree.data.features import Features
-from whytree.data.grids import Grid, TokenGrids
+from whytree.data.grids import TokenGrids
 from whytree.data.image_set import ImageSet
 from whytree.data.images import prepare_image
-from whytree.encode.checkpoint import SMALL_BACKBONE
+from whytree.encode.embed import token_grids
 from whytree.encode.encoder import Encoder
-from whytree.encode.tiles import Tokens
+from whytree.encode.features.names import Tokens
 from whytree.errors import WhytreeError, note, quietly, warn
 from whytree.learn.parts.covers import COVERED_PICTURES, with_random_covers
 from whytree.learn.parts.pictures import CLICKS, LEAST_GROUPS, Pictures, part_feature
@@ -25,9 +23,8 @@ from whytree.model.model import Model
 from whytree.model.subject import COLOURS
 from whytree.settings import Settings
 
-_LAYER, _SIZE = 6, 224
+_SIZE = 224
 _LONGEST_COVERED_SIDE = 1024
-_MOST_BYTES_HELD = 2**30
 
 
 def tokens_for_parts(
@@ -63,15 +60,15 @@ def tokens_for_parts(
     has_parts = previous and any(isinstance(block, Parts) for block in previous.bank.blocks)
     stays = (is_chosen or has_parts) and _lessons(marks) <= _lessons(held)
     try:
-        usual = _usual_tokens(encoder)
+        usual = encoder.usual_tokens
         tokens = Tokens.named(name) if name else usual
         if settings.parts.scale:
-            tokens = replace(usual, size=None, scale=settings.parts.scale)
+            tokens = usual.at_scale(settings.parts.scale)
         elif not stays:
             tokens = _suited(images, data, marks, encoder, tokens)
         if is_chosen and str(tokens) == name:
             return images
-        chosen = _grids(images, encoder, tokens)
+        chosen = token_grids(encoder, images, tokens)
     except WhytreeError as error:
         warn(f"The fit goes on without {'a new scale for its ' * bool(name)}parts. {error}")
         return images
@@ -85,7 +82,7 @@ def with_subject_features(images: ImageSet, encoder: Encoder) -> ImageSet:
     if images.sources is None:
         return images
     try:
-        name = str(_usual_tokens(encoder))
+        name = str(encoder.usual_tokens)
         patches = encoder.encode(images.sources, [name, COLOURS + name]).named
     except WhytreeError as error:
         warn(f"The fit goes on without parts, and teaches on embeddings alone. {error}")
@@ -104,16 +101,8 @@ def covered_tokens(images: ImageSet, encoder: Encoder) -> dict[str, TokenGrids]:
             picture.thumbnail((_LONGEST_COVERED_SIDE, _LONGEST_COVERED_SIDE))
         with quietly():
             copy = encoder.encode([with_random_covers(picture, seed)], [name]).named[name]
-        covered[images.keys[row]] = _held(copy, len(images))
+        covered[images.keys[row]] = copy.held(len(images))
     return covered
-
-
-def _usual_tokens(encoder: Encoder) -> Tokens:
-    """An encoder in a folder lends its own middle layer, so that it needs no network."""
-    if not os.path.isabs(encoder.name):
-        return Tokens.named(encoder.token_name(_LAYER, size=_SIZE, backbone=SMALL_BACKBONE))
-    depth = encoder.checkpoint.config("images")["num_hidden_layers"]
-    return Tokens.named(encoder.token_name(max(depth // 2, 1), size=_SIZE))
 
 
 def _lessons(marks: Marks) -> set[tuple[str, bool]]:
@@ -126,15 +115,15 @@ def _suited(
     images: ImageSet, data: Pictures, marks: Marks, encoder: Encoder, tokens: Tokens
 ) -> Tokens:
     def at(scale: float) -> Tokens:
-        return tokens if scale == now else replace(tokens, size=None, scale=scale)
+        return tokens if scale == now else tokens.at_scale(scale)
 
     def encoded(rows: Ints, scale: float) -> TokenGrids:
         if scale != now:
             note(f"Trying a scale of {scale:g} for parts, on {len(rows):,} pictures.")
-        return _grids(images.take(rows), encoder, at(scale))
+        return token_grids(encoder, images.take(rows), at(scale))
 
     with quietly():
-        some = _grids(images.take(np.argsort(images.keys)[:COVERED_PICTURES]), encoder, tokens)
+        some = token_grids(encoder, images.take(np.argsort(images.keys)[:COVERED_PICTURES]), tokens)
     side = float(np.median(np.sqrt(some.sizes.prod(axis=1))))
     now, why = tokens.scale or _SIZE / side, "the size of the boxes"
     if (scale := scale_for_boxes(marks.places, now, side)) is None:
@@ -146,18 +135,3 @@ def _suited(
             f"Parts are looked for at a scale of {scale:.3g}, going by {why}. --scale sets another."
         )
     return at(scale or now)
-
-
-def _grids(images: ImageSet, encoder: Encoder, tokens: Tokens) -> TokenGrids:
-    name, named = str(tokens), images.features.named
-    grids = (named if name in named else encoder.encode(images.sources or (), [name]).named)[name]
-    areas = grids.sizes.prod(axis=1) if tokens.scale else np.ones(len(grids))
-    return _held(grids, areas.sum() / areas[0])
-
-
-def _held(grids: TokenGrids, count: float) -> TokenGrids:
-    """A search reads each dozens of times, so they stay in memory if `count` like the first fit."""
-    are_few = count * grids[0].nbytes <= _MOST_BYTES_HELD
-    readers = (partial(grids.__getitem__, row) for row in range(len(grids)))
-    sizes = map(tuple, grids.sizes.tolist())
-    return TokenGrids(map(Grid, sizes, map(cache, readers) if are_few else readers))

@@ -96,14 +96,6 @@ class TrainingSet:
         )
         return self if images is self.images else replace(self, images=images, has_part_tokens=True)
 
-    def with_marks(
-        self, table: MarksTable | None, previous: Model | None, **_: bool
-    ) -> Self:  # OLD
-        return self.again(self.settings, previous, table)
-
-    def with_tokens(self, settings: Settings, previous: Model | None) -> Self:  # OLD
-        return replace(self, settings=settings, previous=previous).with_part_tokens()
-
 
 def training_set(
     images: ImageSet,
@@ -113,15 +105,12 @@ def training_set(
     classes: Sequence[str] | None = None,
     table: MarksTable | None = None,
     to_be_marked: bool = False,
-    for_parts: bool = True,  # OLD
-    has_marks: bool = False,  # OLD
 ) -> TrainingSet:
     """Encode the `train` and `val` splits, in the way of the model to start from if there is one.
 
     Classes are sorted by name unless they are given. `table` takes the place of the setting
     `marks`. Images that are `to_be_marked` get the features that marks teach on, with none yet.
     """
-    to_be_marked |= has_marks or bool(table and not table.rows)  # OLD
     if table is None and settings.marks is not None:
         table = read_marks(settings.marks)
     previous = start_from.model if start_from else None
@@ -169,10 +158,8 @@ def refitting_set(
     *,
     table: MarksTable | None = None,
     to_be_marked: bool = False,
-    has_marks: bool = False,  # OLD
 ) -> TrainingSet:
     """The same, to refit a model as it is: with its settings, and its classes in their order."""
-    to_be_marked |= has_marks  # OLD
     settings, classes = fitted.refit_settings, fitted.model.classes
     return training_set(
         images, settings, fitted, classes=classes, table=table, to_be_marked=to_be_marked
