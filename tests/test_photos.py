@@ -1,6 +1,7 @@
 """The main job, and what needs pixels, with the real encoder."""
 
 import shutil
+import sys
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -82,7 +83,7 @@ def test_a_damaged_photo_is_skipped_among_others_and_an_error_alone(cli, refused
         whytree.load(model).predict([CAR, tmp_path / "cut.jpg"])
 
 
-def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path):
+def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path, monkeypatch):
     frame, path = Image.new("RGB", (600, 400), "grey"), tmp_path / "framed.png"
     frame.paste(Image.open(CAT).resize((300, 200)), (300, 200))
     frame.save(path)
@@ -101,6 +102,10 @@ def test_a_word_has_a_place_only_if_covering_it_makes_it_go(cli, model, tmp_path
     assert "all over the picture" in all_over.place
     assert np.sum(all_over.map) == 0
 
+    # From here on, a pass of the encoder would fail.
+    monkeypatch.setattr("onnxruntime.InferenceSession.run", None)
+    if "openvino" in sys.modules:
+        monkeypatch.setattr("openvino.InferRequest.infer", None)
     assert f"{reason.place}; seen" in cli("explain", model, path).out
 
 
