@@ -56,14 +56,9 @@ class FittedModel:
         settings = updated(self.settings, changes)
         return type(self)(self.model, settings, encoder=self.encoder, path=self.path)
 
-    def decoding(self, coverage: float | None = None, *, reasons_only: bool = False) -> Decoding:
+    def decoding(self) -> Decoding:
         """How the settings ask for answers, once it is clear that the model can give them so."""
-        settings = self.settings
-        if coverage is not None:
-            settings = updated(settings, {"inference.coverage": coverage})
-        if reasons_only:
-            settings = updated(settings, {"inference.reasons_only": True})
-        how = Decoding(**settings.inference.model_dump())
+        how = Decoding(**self.settings.inference.model_dump())
         how.check(self.model)
         return how
 

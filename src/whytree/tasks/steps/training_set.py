@@ -14,6 +14,7 @@ from whytree.data.reading import read_inputs
 from whytree.encode.embed import encode
 from whytree.encode.encoder import Encoder, same_backbone
 from whytree.errors import WhytreeError
+from whytree.learn.parts.covers import covered_tokens
 from whytree.learn.parts.pictures import part_feature
 from whytree.learn.recipes import recipe_for
 from whytree.learn.threads import one_thread_each
@@ -35,7 +36,7 @@ from whytree.tasks.steps.classes import (
     normal_class,
     with_label_sets,
 )
-from whytree.tasks.steps.tokens import covered_tokens, tokens_for_parts, with_subject_features
+from whytree.tasks.steps.tokens import tokens_for_parts, with_subject_features
 
 
 @dataclass(frozen=True, eq=False)
