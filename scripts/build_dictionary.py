@@ -1,7 +1,7 @@
 """Draw the words of the random phrases from WordNet 3.0.
 
     python scripts/build_dictionary.py /usr/share/wordnet
-    python scripts/build_vectors.py
+    python scripts/build_vectors.py random
 
 The second command then updates the shipped vectors.
 """

@@ -1,5 +1,10 @@
-"""Remake the text vectors that ship with the package. Those that it has are not encoded again."""
+"""Remake the text vectors that ship with the package. Those that it has are not encoded again.
 
+    python scripts/build_vectors.py           # the built-in vocabulary's
+    python scripts/build_vectors.py random    # the random phrases'
+"""
+
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,7 +16,7 @@ from whytree.concepts.captions import all_captions
 from whytree.concepts.groups import thing_captions
 from whytree.data.preparation import FIRST
 from whytree.encode.encoder import Encoder
-from whytree.encode.regions import NEUTRAL_PHRASES
+from whytree.encode.features.regions import NEUTRAL_PHRASES
 from whytree.files import replacing
 
 
@@ -42,9 +47,9 @@ def ship(wanted: Collection[str], known: Path, target: Path) -> None:
 
 
 if __name__ == "__main__":
-    for texts, path in (
-        (vocabulary_texts(), shipped.SHIPPED),
-        (random_phrases.pooled_phrases(), random_phrases.SHIPPED),
-    ):
-        ship(texts, path, path)
-        print(f"Wrote {path}")
+    if sys.argv[1:] == ["random"]:
+        texts, path = set(random_phrases.pooled_phrases()), random_phrases.SHIPPED
+    else:
+        texts, path = vocabulary_texts(), shipped.SHIPPED
+    ship(texts, path, path)
+    print(f"Wrote {path}")

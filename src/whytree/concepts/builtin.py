@@ -72,7 +72,3 @@ def _with_options(question: Question, options: list[str]) -> Question:
         others=tuple(option[1:-1] for option in options if option.startswith("(")),
         wordings=tuple((one, way) for one, _, ways in cited if ways for way in ways.split(" / ")),
     )
-
-
-def shipped_texts() -> set[str]:
-    return {*builtin_source().texts, *answers_in(builtin_source().questions)}

@@ -141,6 +141,3 @@ def _captions(questions: Sequence[Question]) -> list[str]:
 def _encoded(texts: Sequence[str], encoder: Encoder) -> list[Floats]:
     """With no texts the encoder is not needed, and may be one that reads none."""
     return list(text_vectors(texts, encoder)) if texts else []
-
-
-source_of = Source.of

@@ -1,6 +1,7 @@
 """Phrases of one to five random dictionary words: the control that means nothing."""
 
 import random
+from math import ceil
 from pathlib import Path
 
 from whytree.concepts.candidates import Candidates
@@ -15,22 +16,15 @@ _MOST_WORDS = 5
 
 
 def random_candidates(count: int, seed: int, encoder: Encoder) -> Candidates:
-    """`count` random phrases with their vectors, open to every class."""
-    texts = tuple(random_phrases(count, seed))
-    return Candidates(texts, text_vectors(texts, encoder, SHIPPED))
-
-
-def random_phrases(count: int, seed: int) -> list[str]:
-    """Distinct phrases. With one seed, a smaller count gives the start of a larger one.
+    """Distinct phrases with their vectors. With one seed, a smaller count starts a larger one.
 
     As in the paper, the phrases are fixed and the seed draws from them. It uses up one pool
     before it turns to the next, so that every seed finds the same vectors ready.
     """
-    pools = -(-count // POOL_SIZE)
-    phrases = pooled_phrases(pools)
-    draw = random.Random(seed).random
+    phrases, draw = pooled_phrases(ceil(count / POOL_SIZE)), random.Random(seed).random
     places = sorted(range(len(phrases)), key=lambda place: (place // POOL_SIZE, draw()))
-    return [phrases[place] for place in places[:count]]
+    texts = tuple(phrases[place] for place in places[:count])
+    return Candidates(texts, text_vectors(texts, encoder, SHIPPED))
 
 
 def pooled_phrases(pools: int = 1) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from whytree.encode.cache import cannot_keep, entry_name
+from whytree.data.cache import cannot_keep, entry_name
 from whytree.errors import WhytreeError, warn
 from whytree.files import cache_folder, write_atomically
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.arrays import Floats, unit_rows
+from whytree.encode.checkpoints.tokenizer import canonical
 from whytree.encode.encoder import Encoder, same_backbone
-from whytree.encode.tokens import canonical
 
 SHIPPED = Path(__file__).with_name("vectors.npz")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import compress
 
 from whytree.concepts.llm.chat import Chat, Picture, Prompt
 from whytree.concepts.llm.prompts import TRAIT_EXAMPLES, Place, traits_prompt
@@ -37,7 +38,8 @@ def llm_source(images: ImageSet, tree: Tree, settings: Settings, offline: bool) 
         for label, own in enumerate(batches):
             traits, last = _traits(_place_of(label, tree, classes), own, chat, llm)
             found.append(traits)
-            silent |= {} if traits else {classes[label]: last}
+            if not traits:
+                silent[classes[label]] = last
             if len(found) == len(silent) == min(_TRIAL_CLASSES, len(classes)):
                 chat.forget()  # The server may be put right, with no setting changed.
                 raise WhytreeError(_nothing_for(silent, chat))
@@ -88,12 +90,12 @@ def _nothing_for(silent: dict[str, Reply], chat: Chat) -> str:
 def _batches(images: ImageSet, label: int, settings: LlmSettings) -> list[tuple[Picture, ...]]:
     """A sample of one class's images, in a batch for each request. Without any, text alone."""
     # A picture with several labels would lend each of them the traits of the others.
-    if not (settings.vision and images.sources and images.hashes) or images.label_sets is not None:
-        return [()] * settings.text_prompts
-    by_digest = {images.hashes[n]: images.sources[n] for n in (images.labels == label).nonzero()[0]}
+    is_shown = (images.labels == label) & (settings.vision and images.label_sets is None)
+    pictures = zip(images.hashes or (), images.sources or (), strict=False)
+    by_digest = dict(compress(pictures, is_shown))
     # The order of the digests is as good as random, and a new photo seldom changes its start.
     digests = sorted(by_digest)[: settings.images_per_class]
     sample, step = [Picture(by_digest[one], one) for one in digests], settings.images_per_prompt
     batches = [tuple(sample[start : start + step]) for start in range(0, len(sample), step)]
     large = [one for one in batches if len(one) >= min(settings.min_images_per_prompt, step)]
-    return large or batches
+    return large or batches or [()] * settings.text_prompts
