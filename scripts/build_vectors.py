@@ -1,5 +1,7 @@
 """Remake the text vectors that ship with the package. Those that it has are not encoded again.
 
+Run one of:
+
     python scripts/build_vectors.py           # the built-in vocabulary's
     python scripts/build_vectors.py random    # the random phrases'
 """

@@ -14,7 +14,7 @@ from whytree.concepts.files.reading import ANY_CLASS
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, write_editable
-from whytree.learn.answering.subjects import on_subject
+from whytree.learn.answers import on_subject
 from whytree.settings import Settings
 from whytree.tasks.steps.problem import gather_for, task_without_candidates
 from whytree.tasks.steps.training_set import training_set
