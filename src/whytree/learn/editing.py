@@ -12,8 +12,8 @@ from whytree.errors import WhytreeError
 from whytree.model.kinds.base import Concepts
 from whytree.model.model import Model
 
-_NEAREST = 10
-_MOSTLY = 0.4
+_NEAREST, _MOSTLY = 10, 0.4
+"""Erasing takes so many neighbours along, and any concept that they span by this share."""
 _TRACE = 1e-9
 
 
@@ -117,12 +117,11 @@ def blind_to(model: Model, directions: Sequence[Floats], common: Floats | float 
 
     The first is the erased concept's own, and `common` is what all phrases share.
     """
-    earlier, concepts = (
-        () if r is None else r for r in (model.bank.erased, model.bank.erased_concepts)
-    )
-    erased = orth(np.array([*earlier, *directions]).T).T.astype(np.float32)
-    own = np.array([*concepts, directions[0] - common], dtype=np.float32)
-    return replace(model, bank=replace(model.bank.blind_to(erased), erased_concepts=own))
+    bank = model.bank
+    spanned = [*(() if bank.erased is None else bank.erased), *directions]
+    own = [*(() if bank.erased_concepts is None else bank.erased_concepts), directions[0] - common]
+    bank = bank.blind_to(orth(np.transpose(spanned)).T.astype(np.float32))
+    return replace(model, bank=replace(bank, erased_concepts=np.array(own, dtype=np.float32)))
 
 
 def named_part(model: Model) -> Model:
@@ -133,14 +132,11 @@ def named_part(model: Model) -> Model:
 
 def without_unused(model: Model) -> Model:
     """A concept without weight can go, unless other scores are standardised against it."""
-    return model.with_nodes(
-        [
-            node
-            if node.scaler == "per_image"
-            else node.keeping(np.flatnonzero(node.weights.any(1)))
-            for node in model.nodes
-        ]
-    )
+    nodes = list(model.nodes)
+    for index, node in enumerate(nodes):
+        if node.scaler != "per_image":
+            nodes[index] = node.keeping(np.flatnonzero(node.weights.any(axis=1)))
+    return model.with_nodes(nodes)
 
 
 def weights_in_use(model: Model) -> list[Bools]:

@@ -1,4 +1,4 @@
-"""How a fit uses the cores: whole fits side by side, and each matrix product on one thread.
+"""Whole fits may run side by side, but each matrix product runs on one thread.
 
 A product shared among threads waits for the slowest, so one busy core makes it many times slower,
 and its rounding depends on their number.
@@ -8,12 +8,9 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  SciPy brings a BLAS of its own, which must be loaded to be limited.
 from threadpoolctl import threadpool_limits
-
-Result = TypeVar("Result")
 
 _lock = threading.Lock()
 _limits = ExitStack()

@@ -225,14 +225,13 @@ def _concepts_to_consider(
         order = np.argsort(penalty_factor.min(axis=0), kind="stable")
         others = [phrases.texts[row] for row in order[: max(_MOST_NEW_CONCEPTS, count)]]
     reasons = sorted(cited, key=lambda name: -cited[name].sum())
-    spelling = {folded(name): name for name in (*candidates.texts, *model.concepts)}
+    spelling = {folded(name): name for name in (*begun[::-1], *candidates.texts, *model.concepts)}
     unwanted = set(map(folded, struck(model.card.edits))) - set(map(folded, model.concepts))
     unwanted |= {folded(name) for name in model.parts if class_of_part(name)}  # Nobody could say.
     if task.marks:  # A yes without a place teaches these little.
         unwanted |= set(map(folded, compress(task.marks.concepts, part_columns(task))))
     names = (*begun, *reasons, *model.concepts, *others)
-    wanted = (name for name in names if folded(name) not in unwanted)
-    return list(dict.fromkeys(spelling.get(folded(name), name) for name in wanted))
+    return [spelling[key] for key in dict.fromkeys(map(folded, names)) if key not in unwanted]
 
 
 def _with_rivals(concept: str, task: Task) -> list[str]:

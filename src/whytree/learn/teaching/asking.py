@@ -51,19 +51,15 @@ def plan(
     np.add.at(counts, task.labels, ~is_open)  # "Cannot tell" counts, or it would draw more.
     room = np.bincount(task.labels, minlength=task.n_classes)[:, None] - counts
     chances, is_hopeless = _beliefs(task, marks)
-    rates, doubts = (
-        class_means(one, task.labels, task.n_classes)
-        for one in (chances, 4 * chances * (1 - chances) * marks.known.any(axis=0))
-    )
+    in_doubt = 4 * chances * (1 - chances) * marks.known.any(axis=0)
+    rates, doubts = (class_means(one, task.labels, task.n_classes) for one in (chances, in_doubt))
     worth = np.where(is_hopeless, _FAILED_SHARE, 1) * _worth(rates, doubts, counts, cited, marks)
     if one_concept:
-        totals = [
-            sum(gain for gain, _, _ in _best(worth[..., [c]], counts[:, [c]], room[:, [c]], count))
-            for c in range(len(marks.concepts))
-        ]
+        alone = ((worth[..., [c]], counts[:, [c]], room[:, [c]]) for c in range(room.shape[1]))
+        totals = [sum(gain for gain, _, _ in _greedily(*own, count)) for own in alone]
         room = room * (np.arange(len(totals)) == np.argmax(totals))
     wanted: dict[int, list[int]] = defaultdict(list)
-    for _, label, column in _best(worth, counts, room, count):
+    for _, label, column in _greedily(worth, counts, room, count):
         wanted[column].append(label)
 
     random, pairs = np.random.default_rng(seed), []
@@ -85,13 +81,11 @@ def _beliefs(task: Task, marks: Marks) -> tuple[Floats, Bools]:
 
     Also which concepts have failed a fair trial.
     """
-    marked, is_hopeless = (
-        np.flatnonzero(marks.known.any(axis=0)),
-        np.zeros(len(marks.concepts), bool),
-    )
+    marked = np.flatnonzero(marks.known.any(axis=0))
     taught = teach(task, marks.of_concepts(marks.concepts[column] for column in marked))
     weight = taught.phrase_weight if taught else USUAL_PHRASE_WEIGHT
     chances = (USUAL_RATE + weight * resemblances(task, marks.concepts)).clip(0, 1)
+    is_hopeless = np.zeros(len(marks.concepts), dtype=bool)
     if taught:
         chances[:, marked] = taught.held_out
         is_hopeless[marked] = [one.is_hopeless for one in taught.concepts.checks]
@@ -115,7 +109,7 @@ def _variance(counts: Floats) -> Floats:
     return 1 / (1 / _RATE_VARIANCE + counts / _MARK_VARIANCE)
 
 
-def _best(
+def _greedily(
     worth: Floats, counts: Floats, room: Floats, count: int
 ) -> Iterator[tuple[float, int, int]]:
     """The gain, class and concept of each question in turn. Each lowers its pair's next gain."""

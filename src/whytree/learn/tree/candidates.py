@@ -74,9 +74,8 @@ def phrase_candidates(problem: Problem, phrases: Candidates) -> tuple[Candidates
     eligible = np.full((len(tree.membership), len(phrases)), not has_selector)
     if phrases and has_selector:  # One of the Concept Flow paper's stocks each node.
         budget = settings.budget or ceil(problem.nec) * len(tree.membership)
-        stocks = recipe_named("cfm").shortlists(
-            replace(task, candidates=phrases), tree, budget, settings
-        )
+        task = replace(task, candidates=phrases)
+        stocks = recipe_named("cfm").shortlists(task, tree, budget, settings)
         for span, rows in zip(tree.spans, stocks, strict=True):
             eligible[span, rows] = True
     return phrases, eligible, np.zeros(eligible.shape, dtype=np.float32)

@@ -101,13 +101,11 @@ class TreeRecipe(Recipe):
 
 def _selected(problem: Problem, table: CandidateTable) -> tuple[Model, Floats]:
     """As `_solved`, for the concepts that selection takes from the table."""
-    task, pool = problem.task, table.pool
+    task, tree, pool = problem.task, problem.tree, table.pool
     objective = _objective(problem, pool, _base_l1(problem) * table.penalty_factor)
     start = select(objective, table, problem.nec, problem.settings.budget)
     no_bias = np.zeros(task.n_classes, np.float32)
-    model = Model(
-        task.classes, problem.tree, pool.bank, (), task.combine, no_bias, normal=task.normal
-    )
+    model = Model(task.classes, tree, pool.bank, (), task.combine, no_bias, normal=task.normal)
     return _solved(model, pool, objective, start)
 
 

@@ -41,10 +41,9 @@ class Synonyms:
         cosines = np.eye(len(concepts))
         cosines[np.ix_(is_phrase, is_phrase)] = vectors @ vectors.T
         are_close = cosines > _CLOSE_MEANING
-        doubtful = np.argwhere((cosines > _CLOSE_WITH_SHARED_WORDS) & ~are_close)
-        are_close[*doubtful.T] = [
-            words[one] <= words[other] for one, other in concepts[doubtful].tolist()
-        ]
+        doubtful = np.argwhere(np.triu(cosines > _CLOSE_WITH_SHARED_WORDS) & ~are_close)
+        pairs = ((words[one], words[other]) for one, other in concepts[doubtful].tolist())
+        are_close[*doubtful.T] = [ours <= theirs or theirs <= ours for ours, theirs in pairs]
         return np.asarray(are_close | are_close.T | np.eye(len(concepts), dtype=bool))
 
 
