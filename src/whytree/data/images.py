@@ -97,13 +97,11 @@ def value_ranges(source: ImageSource) -> list[Range]:
 
     There are none for an unreadable picture. Encoding it will name the cause.
     """
-    with suppress(UnreadableImageError), _reading(source):
-        if isinstance(source, str | os.PathLike) and read_header(source).plain:
-            return []
-        if isinstance(source, Image.Image) and not deep.has_deep_mode(source):
-            return []
-        deep_pages = (page for page in _decode(source) if isinstance(page, DeepImage))
-        return [page.value_range() for page in deep_pages if page.levels is None]
+    with suppress(UnreadableImageError):
+        if _may_be_deep(source):
+            with _reading(source):
+                pages = (page for page in _decode(source) if isinstance(page, DeepImage))
+                return [page.value_range() for page in pages if page.levels is None]
     return []
 
 
@@ -181,8 +179,6 @@ def _reading(source: ImageSource) -> Iterator[None]:
     try:
         with pillow.decoder_settings:
             yield
-    except UnreadableImageError:
-        raise
     except MemoryError:
         raise unreadable(source, "there is not enough memory for it; scale it down") from None
     except Exception as error:  # Pillow's decoders raise nearly anything on damaged bytes.
@@ -198,6 +194,14 @@ def _open(path: PathLike) -> BufferedReader:
     if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would block.
         raise ValueError("it is not a regular file; check the path")
     return open(path, "rb")
+
+
+def _may_be_deep(source: ImageSource) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return not read_header(source).plain
+    if isinstance(source, Image.Image):
+        return deep.has_deep_mode(source)
+    return bool(np.asarray(source).dtype != np.uint8)
 
 
 def _decode(source: ImageSource, at_least: int | None = None) -> list[Image.Image | DeepImage]:

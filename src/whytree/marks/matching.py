@@ -70,7 +70,8 @@ def _joined(table: MarksTable, keys: Sequence[str | None]) -> Marks:
     spelling: dict[str, str] = {}
     for concept in table.concepts:
         spelling.setdefault(folded(concept), concept.strip())
-    column_of = {key: column for column, key in enumerate(spelling)}
+    columns = {key: column for column, key in enumerate(spelling)}
+    column_of = {concept: columns[folded(concept)] for concept in table.concepts}
     if len(row_of) * len(spelling) > limits.MAX_TABLE_CELLS:
         raise WhytreeError(
             f"{table.path} has more than the limit of {limits.MAX_TABLE_CELLS:,} cells. Split it."
@@ -81,7 +82,7 @@ def _joined(table: MarksTable, keys: Sequence[str | None]) -> Marks:
         if not key:
             continue
         for concept, cell in row.cells:
-            at = row_of[key], column_of[folded(concept)]
+            at = row_of[key], column_of[concept]
             if (other := cells.get(at)) is None or cell.authority > other.authority:
                 cells[at], given_in[at] = cell, row
             elif cell.authority == other.authority and abs(cell.value - other.value) > 0:
