@@ -18,22 +18,18 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".manifest")
 DOCUMENT_SUFFIXES = (*_JSON_SUFFIXES, ".yaml", ".yml")
 _VISIBLE = re.compile(r"\S")
 _TAG = "tag:yaml.org,2002:"
-# YAML 1.1 reads 1e-3 as text and 010 as eight; nobody who writes a setting means either.
-_WHOLE = re.compile(r"[-+]?\d+(_\d+)*")
-_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WRAPPED_FROM = 72
 
 
-def read_document(path: PathLike, *, typed: bool = False) -> Any:
+def read_document(path: PathLike) -> Any:
     """Return the file's lists and dictionaries; JSON Lines gives a list of its records.
 
-    Keys are always text, and so are other scalars unless `typed`: `no`, `007` and `1.0` come
-    back as written. A null value is None.
+    Scalars are text, so `no`, `007` and `1.0` come back as written. A null value is None.
     """
     try:
         if suffix_of(path) not in _JSON_SUFFIXES:
-            return _Yaml(read_text(path), path, typed).content()
-        values = _json_values(read_text(path), path, typed)
+            return _Yaml(read_text(path), path).content()
+        values = _json_values(_json_text(path), path)
     except RecursionError:
         raise WhytreeError(
             f"{path} nests deeper than the limit of {limits.MAX_NESTING} levels. Flatten it."
@@ -51,21 +47,23 @@ def read_document(path: PathLike, *, typed: bool = False) -> Any:
             f"({problem or 'a control character'}). Indent with spaces, start each item with "
             "'- ', and put text that holds punctuation or a backslash in single quotes."
         ) from None
-    if not values:
-        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
     whole = len(values) == 1 and (suffix_of(path) == ".json" or isinstance(values[0], list))
     return values[0] if whole else values
 
 
 def read_json(path: PathLike) -> Any:
     """Return what a program wrote as JSON, with its numbers as numbers."""
-    if not (text := read_text(path)).strip():
-        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
     with refusing_damage(path, "JSON"):
-        return json.loads(text)
+        return json.loads(_json_text(path))
 
 
-def _json_values(text: str, path: PathLike, typed: bool) -> list[Any]:
+def _json_text(path: PathLike) -> str:
+    if not _VISIBLE.search(text := read_text(path)):
+        raise WhytreeError(f"{path} is empty. Check that it is the right file.")
+    return text
+
+
+def _json_values(text: str, path: PathLike) -> list[Any]:
     """Parse one value after another, which reads JSON and JSON Lines alike."""
 
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -81,12 +79,11 @@ def _json_values(text: str, path: PathLike, typed: bool) -> list[Any]:
             return [checked(item, depth + 1) for item in value]
         if isinstance(value, dict):
             return {key: checked(item, depth + 1) for key, item in value.items()}
-        if typed or isinstance(value, str | None):
+        if isinstance(value, str | None):
             return value
         return json.dumps(value) if value == value else None  # pandas writes a gap as NaN.
 
-    number = _number if typed else str
-    decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_int=number, parse_float=number)
+    decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_int=str, parse_float=str)
     values, position = [], 0
     while start := _VISIBLE.search(text, position):
         value, position = decoder.raw_decode(text, start.start())
@@ -94,19 +91,13 @@ def _json_values(text: str, path: PathLike, typed: bool) -> list[Any]:
     return values
 
 
-def _number(text: str) -> Any:
-    if len(text) < 100 and _WHOLE.fullmatch(text):
-        return int(text)
-    return float(text) if _DECIMAL.fullmatch(text) else text
-
-
 class _Yaml(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """PyYAML parses. Its constructors are not used, as they would turn `no` into False."""
 
-    def __init__(self, text: str, path: PathLike, typed: bool) -> None:
+    def __init__(self, text: str, path: PathLike) -> None:
         # Pasted text has no-break spaces, which YAML takes for letters.
         self._text = re.sub(r"(?m)^[- \xa0]+|:\xa0", lambda at: at[0].replace("\xa0", " "), text)
-        self._path, self._typed, self._depth, self._size = path, typed, 0, 0
+        self._path, self._depth, self._size = path, 0, 0
         super().__init__(self._text)
 
     def content(self) -> Any:
@@ -131,7 +122,7 @@ class _Yaml(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc
         if not node.tag.startswith(_TAG) or node.tag.startswith(_TAG + "python"):
             raise self._error(node, f"the tag {node.tag} is not read. Remove it, or add quotes")
         if isinstance(node, yaml.ScalarNode):
-            is_name = in_list and node.value.isalpha() and not self._typed
+            is_name = in_list and node.value.isalpha()  # A class may be called "null".
             return None if node.tag == _TAG + "null" and not is_name else self._scalar(node)
         self.descend_resolver()
         is_list = isinstance(node, yaml.SequenceNode)
@@ -156,11 +147,8 @@ class _Yaml(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc
 
     def _scalar(self, node: Any) -> Any:
         text, start, end = node.value, node.start_mark, node.end_mark
-        if node.style and (self._typed or node.style != ">"):
+        if node.style and node.style != ">":  # Quotes and `|` keep the text as it is.
             return text
-        if self._typed:
-            is_bool = node.tag == _TAG + "bool"
-            return self.bool_values.get(text.lower(), text) if is_bool else _number(text)
         # Short lines were typed as a list; a program wraps only long ones.
         typed_as = self._text[start.index - start.column : end.index].strip("\n")
         if any(len(line) < _WRAPPED_FROM for line in typed_as.split("\n")[bool(node.style) : -1]):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, product
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -17,9 +17,6 @@ from whytree.data.preparation import Range
 from whytree.data.splits import SPLITS
 from whytree.errors import WhytreeError, note, warn
 from whytree.names import listed, match_names
-
-if TYPE_CHECKING:
-    from whytree.data.layouts.example import Example
 
 Label: TypeAlias = str | tuple[str, ...] | None
 """An image's class, or all its labels where it may have several or none. None is unknown."""
@@ -88,11 +85,6 @@ class ImageSet:
         labels, splits, groups = np.full(len(ids), -1), ("train",) * len(ids), (None,) * len(ids)
         return cls(IN_MEMORY, ids, labels, (), splits, groups, **fields)
 
-    @classmethod
-    def of_examples(cls, examples: Sequence["Example"]) -> Self:
-        images = cls.of_pictures([e.source for e in examples], [e.id for e in examples])
-        return images.labelled([e.label for e in examples])
-
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -131,11 +123,6 @@ class ImageSet:
         """The classes that have an image."""
         counts = class_counts(self.targets[self.labels >= 0], len(self.classes))
         return list(compress(self.classes, counts))
-
-    def examples(self) -> list["Example"]:
-        from whytree.data.layouts.example import Example
-
-        return list(map(Example, self.ids, self.sources or (), self.label_names, self.splits))
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """The given rows alone."""

@@ -16,12 +16,10 @@ from whytree.data import formats
 from whytree.data.decoding import deep, dicom, pillow
 from whytree.data.decoding.colour import WHITE, to_rgb
 from whytree.data.decoding.depth import DeepImage
-from whytree.data.decoding.depth import common_levels as common_levels
 from whytree.data.decoding.header import Header, check_size
 from whytree.data.preparation import CURRENT, Preparation, Range
-from whytree.errors import WhytreeError, warn
+from whytree.errors import WhytreeError
 from whytree.files import PathLike
-from whytree.names import listed
 
 # Images stored inside a data set's archive, as in CIFAR, come as arrays.
 ImageSource: TypeAlias = PathLike | Image.Image | NDArray[Any]
@@ -150,16 +148,6 @@ def fingerprint(source: ImageSource, preparation: Preparation = CURRENT) -> Fing
     if may_be_grey and prepare(source, preparation).background != WHITE:
         key += "-on-grey"
     return Fingerprint(digest, key, header.left_out)
-
-
-def warn_about_partly_read(ids: Sequence[str]) -> None:
-    """Issue one warning for all the images whose fingerprints say `partly_read`."""
-    if ids:
-        subject = "1 file holds" if len(ids) == 1 else f"{len(ids):,} files hold"
-        warn(
-            f"{subject} more pages, frames or channels than were used: {listed(ids)}. Only the "
-            "first picture of each was read. If the rest matter, save each file as one RGB image."
-        )
 
 
 def unreadable(source: ImageSource, cause: str) -> UnreadableImageError:

@@ -191,9 +191,3 @@ class Sheet:
     def _add_row(self, key: str, cells: dict[int, str]) -> None:
         self._rows.append(("" if key.startswith(VECTOR_KEY) else key, cells))
         self._rows_of[key].append(cells)
-
-    def _cell(self, picture: int, concept: str) -> Cell:
-        return self.cell(self._images.keys[picture], concept)
-
-    def _set(self, picture: int, concept: str, text: str) -> None:
-        self.put(self._images.keys[picture], concept, text)
