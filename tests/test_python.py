@@ -74,6 +74,12 @@ def test_groups_are_held_out_together():
     assert model.fit(vectors, patients % 3, groups=patients).held_out_["accuracy"] < 0.6
 
 
+def test_later_data_need_not_have_the_column_of_groups(tmp_path):
+    np.savez(tmp_path / "train.npz", embeddings=TRAIN.vectors, labels=NAMES, site=[*"abc"] * 32)
+    model = ConceptFlowClassifier("probe", settings={"groups": "site"}).fit(tmp_path / "train.npz")
+    assert model.evaluate(toy.written(tmp_path / "test.npz", TEST))["images"] == len(TEST)
+
+
 def test_answers_say_when_a_person_should_look():
     model = classifier(**{"holdout.enough": 300}).fit(TRAIN.vectors, NAMES)
     usual, strange = model.answer([TEST.vectors[0], toy.VECTORS["fur"]], coverage=0.9)

@@ -479,6 +479,8 @@ class ConceptFlowClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  
         given = self._settings(asked | {"strict": strict or None})
         # The model holds its marks and lists, so their files are not read again.
         kept = given.model_dump(exclude_unset=True, exclude={*FILE_SETTINGS, "hierarchy"})
+        if given.groups == self._model.card.settings.get("groups"):
+            kept.pop("groups", None)  # Other data need not have the column that it was fitted with.
         # It is kept between calls, so that the encoder is loaded once.
         key, loaded = given.encoder.model_dump_json(), self.__dict__.setdefault("_loaded", {})
         encoder = loaded[key].loaded_encoder if key in loaded else None
