@@ -177,16 +177,3 @@ def _clustered_interval(values: Floats, clusters: Ints) -> list[float]:
     if variance > 0:
         n = min(n, share * (1 - share) / variance)
     return wilson(share, n)
-
-
-# Old names.
-def truth(said: Sightings, given: Marks) -> object:
-    from types import SimpleNamespace
-
-    return SimpleNamespace(**truth_against(said, given))
-
-
-def auc_within_class(scores: Floats, marks: Floats, labels: Ints) -> float | None:
-    from whytree.measure.accuracy import auc
-
-    return auc(scores, marks, labels)

@@ -185,19 +185,14 @@ class Model:
             seen[:, columns[: present.shape[1]]] |= present
         return seen[:, _columns(self.bank, self.concepts)]
 
-    def branch_scores(self, images: Features | Floats) -> list[Floats]:
-        """For each node, (images, branches)."""
-        pairs = zip(self.nodes, self.node_scores(images), strict=True)
-        return [node.weighed(scores) for node, scores in pairs]
-
-    def class_scores(self, images: Features | Floats, assume: Assumptions = None) -> Floats:
+    def class_scores(self, images: Features | Floats) -> Floats:
         """(images, classes), before the softmax."""
-        if self.collapsed is not None and not assume:
-            weights, bias = self.collapsed
-            scores = as_features(images).vectors @ weights
-            scores += bias
-            return scores
-        return self.weighed(self.node_scores(images, assume))
+        if self.collapsed is None:
+            return self.weighed(self.node_scores(images))
+        weights, bias = self.collapsed
+        scores = as_features(images).vectors @ weights
+        scores += bias
+        return scores
 
     def weighed(self, node_scores: Sequence[Floats]) -> Floats:
         """`class_scores`, from `node_scores`."""

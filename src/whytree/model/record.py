@@ -1,5 +1,0 @@
-"""Moved to `card`."""
-
-from whytree.model.card import EncoderRecord
-
-__all__ = ["EncoderRecord"]
