@@ -28,7 +28,7 @@ def point(page: Page) -> None:
     for number in range(1, max(PLACES) + 1):
         if number > 1:
             page.keyboard.press("PageDown")
-        expect(page.locator(".in-hand .remark")).to_contain_text(f"{number} of")
+        expect(page.locator(".main-picture .remark")).to_contain_text(f"{number} of")
         if number in PLACES:
             box, (x, y) = page.locator(".surface").bounding_box(), PLACES[number]
             assert box is not None

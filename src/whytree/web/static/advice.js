@@ -2,9 +2,9 @@
 
 import { app, isStruck } from "./app.js";
 import { newSign } from "./corrections.js";
+import { ENOUGH_PICTURES } from "./detections.js";
 import { moveOn, openSign } from "./navigation.js";
 import { CHECK, usualPlan } from "./round.js";
-import { ENOUGH_PICTURES } from "./sightings.js";
 import { counted, descending, percent } from "./views/dom.js";
 
 const WELL_EXPLAINED = 0.7;

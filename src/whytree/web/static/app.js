@@ -1,10 +1,9 @@
-// What all the screens of `whytree teach` share: the server's state, and the bar at the bottom.
+// What all the screens of `whytree teach` share: the server's state, which it keeps asking for.
 
 import { address, get, getText, headers } from "./client.js";
+import { setTrouble, showState } from "./status.js";
 import { load } from "./views/data.js";
-import { byId, counted, el, fill, thousands } from "./views/dom.js";
-import { holdingStill } from "./views/focus.js";
-import { quotedList } from "./words.js";
+import { byId } from "./views/dom.js";
 
 const POLL_MS = { idle: 1500, busy: 300 };
 
@@ -18,78 +17,6 @@ export const isTest = (picture) => picture >= app.setting.training;
 /** `query` may ask for it `large`, or cut about a `place`. */
 export const pictureAddress = (picture, query = {}) =>
   address(`api/pictures/${picture}`, { ...query, of: app.state.pictures });
-
-/** An object that outlives a reload of this tab, for as long as the pictures are the same. */
-export function remembered(name, initial) {
-  const key = `whytree ${name} ${app.setting.files.marks} ${app.state.pictures}`;
-  let value = initial;
-  try {
-    value = JSON.parse(sessionStorage.getItem(key)) ?? initial;
-    addEventListener("pagehide", () => sessionStorage.setItem(key, JSON.stringify(value)));
-  } catch {
-    // A browser may refuse storage. Only the place in the round is lost: the server has the rest.
-  }
-  return value;
-}
-
-const troubles = new Map();
-
-/** Show a fault of some kind until it is cleared with null. */
-export function setTrouble(kind, message) {
-  if ((troubles.get(kind) ?? null) === message) return;
-  if (message) troubles.set(kind, message);
-  else troubles.delete(kind);
-  fill(byId("trouble"), [...troubles.values()].join(" ")).hidden = troubles.size === 0;
-}
-
-/** Say what has just happened. What came of it follows, once the model has learned. */
-export function say(words) {
-  fill(byId("said"), words);
-  fill(byId("learned"));
-}
-
-function outcomeInWords({ classes, gained, lost, moved, answers }) {
-  if (classes) return `Its classes are now ${quotedList(classes)}.`;
-  const change = ([concept, before, now]) =>
-    `“${concept}” is now found in ${counted(now, "picture")}, and was in ${thousands(before)}.`;
-  const sentences = [
-    gained.length > 0 && `It now uses ${quotedList(gained)}.`,
-    lost.length > 0 && `It no longer uses ${quotedList(lost)}.`,
-    moved && moved[1] !== moved[2] && change(moved),
-    answers > 0 && `The answer changed for ${counted(answers, "picture")}.`,
-  ];
-  return sentences.filter(Boolean).join(" ") || "Nothing else changed.";
-}
-
-export function workInWords({ stage, done, total }) {
-  const words = stage === "Encoding images" ? "Looking at the pictures" : stage;
-  return total ? `${words}: ${thousands(done)} of ${thousands(total)}` : `${words}…`;
-}
-
-export function showStatusBar() {
-  const bar = byId("status");
-  bar.hidden = false;
-  const keepClear = () =>
-    document.documentElement.style.setProperty("--tray", `${bar.offsetHeight}px`);
-  new ResizeObserver(keepClear).observe(bar);
-}
-
-function showState(earlier) {
-  const { learning, learned, last, restored, work, troubles: faults } = app.state;
-  const doing = work.done < work.total && !app.state.reporting ? workInWords(work) : "Learning…";
-  const line = fill(byId("learning"), learning ? doing : "Model up to date");
-  line.classList.toggle("working", learning);
-  line.hidden = !learning && Boolean(faults.model);
-  byId("undo").ariaDisabled = !last;
-  fill(byId("undone"), last?.words);
-  const safe = "Your answers here are safe.";
-  setTrouble("model", faults.model ? `The model is not up to date. ${faults.model} ${safe}` : null);
-  setTrouble("marks", faults.marks ? `${faults.marks} ${safe}` : null);
-  if (restored > earlier?.restored)
-    say("An older copy of the marks was saved. Your newer answers were put back in it.");
-  else if (earlier?.version && learned && learned.at !== earlier.learned?.at)
-    fill(byId("learned"), outcomeInWords(learned));
-}
 
 let viewsVersion = null;
 let loadingViews = null;
@@ -112,28 +39,6 @@ export const onState = (listener) => listeners.push(listener);
 /** It changes whenever the model or the marks do. */
 export const stamp = () => `${app.state.version} ${app.state.actions}`;
 
-const drawings = new WeakMap();
-
-/** A part of a screen that is drawn again whenever the state changes. `draw` may be async. */
-export function live(draw) {
-  const element = el("div.live");
-  let turn = 0;
-  async function redraw() {
-    const mine = ++turn;
-    const failed = (error) => el("p.wrong", { role: "alert" }, error.message);
-    const fresh = el("div.live", await Promise.resolve().then(draw).catch(failed));
-    if (mine !== turn || fresh.isEqualNode(element)) return;
-    const put = () => element.replaceChildren(...fresh.childNodes);
-    if (element.contains(document.activeElement)) holdingStill(put);
-    else put();
-  }
-  drawings.set(element, redraw);
-  return redraw().then(() => element);
-}
-
-export const redrawLive = () =>
-  Promise.all([...document.querySelectorAll(".live")].map((one) => drawings.get(one)()));
-
 let fetched = { stamp: null };
 
 /** While the model learns, what it has not measured yet stays as it was. */
@@ -142,10 +47,8 @@ async function currentFigures() {
   fetched.reply.catch(() => (fetched.stamp = null));
   const figures = await fetched.reply;
   if (figures.heldOut || !app.state.learning || !app.figures) return figures;
-  return {
-    ...app.figures,
-    ...Object.fromEntries(Object.entries(figures).filter(([, one]) => one)),
-  };
+  const known = Object.entries(figures).filter(([, one]) => one);
+  return { ...app.figures, ...Object.fromEntries(known) };
 }
 
 let polls = 0;
@@ -165,7 +68,7 @@ export async function poll(given = null) {
     app.state = state;
     if (state.version) {
       headers["X-Pictures"] ??= state.pictures;
-      showState(earlier);
+      showState(state, earlier);
       const figures = await currentFigures();
       if (number !== polls) return;
       app.figures = figures;

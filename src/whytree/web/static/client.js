@@ -12,12 +12,7 @@ export function address(path, query = {}) {
 }
 
 /** `status` is 0 where the server could not be reached. */
-export class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
-  }
-}
+const refusal = (status, message) => Object.assign(new Error(message), { status });
 
 async function call(path, options = {}) {
   let reply, text;
@@ -25,21 +20,19 @@ async function call(path, options = {}) {
     reply = await fetch(path, { ...options, headers: { ...headers, ...options.headers } });
     text = await reply.text();
   } catch {
-    throw new Refusal(0, "whytree is not answering. Is it still running?");
+    throw refusal(0, "whytree is not answering. Is it still running?");
   }
   if (reply.ok) return text;
   const isOurs = reply.headers.get("Content-Type") === "application/json";
-  throw new Refusal(reply.status, isOurs ? JSON.parse(text).detail : `The server failed: ${text}`);
+  throw refusal(reply.status, isOurs ? JSON.parse(text).detail : `The server failed: ${text}`);
 }
 
 export const getText = (path) => call(path);
 export const get = async (path) => JSON.parse(await call(path));
 
 export async function post(path, fields = {}) {
-  const type = { "Content-Type": "application/json" };
-  return JSON.parse(
-    await call(path, { method: "POST", headers: type, body: JSON.stringify(fields) }),
-  );
+  const [type, body] = [{ "Content-Type": "application/json" }, JSON.stringify(fields)];
+  return JSON.parse(await call(path, { method: "POST", headers: type, body }));
 }
 
 export async function upload(path, file) {

@@ -1,16 +1,17 @@
 // The controls that change the model: name, strike out, "that's not there", and a wrong label.
 
+import { act, acting } from "./actions.js";
 import { app, isStruck, isTest, signOf } from "./app.js";
 import { coverOutcome, isCovered } from "./covering.js";
+import { cropAddress, typical } from "./detections.js";
 import { askForWords } from "./dialog.js";
 import { showRefusal } from "./grid.js";
-import { act, acting } from "./history.js";
 import { moveOn, openSign } from "./navigation.js";
 import { CHECK } from "./round.js";
-import { cropAddress, typical } from "./sightings.js";
 import { images, model } from "./views/data.js";
 import { button, el, fill } from "./views/dom.js";
 import { refresh } from "./views/router.js";
+import { actions, folded, menu } from "./views/widgets.js";
 import { quoted } from "./words.js";
 
 /** `change` is in the words of the state's `changes`. */
@@ -111,72 +112,46 @@ export function questionButton() {
   return app.setting.learns && button("add question", "Add kinds to ask about", add);
 }
 
-/** The details of the picture on show. */
-let subject = null;
-export const setSubject = (details) => (subject = details);
-
 const saying = (picture, concept, answer) =>
   acting({ marks: [{ picture, concept, answer }] }, refresh);
 
 /** A photo that is not kept cannot be marked, so it leads to the training pictures most like it. */
-export function denialButton({ concept, image }) {
+export function denialButton(concept, { image, similar }) {
   if (isCovered()) return null;
   if (image === null)
-    return askButton(concept, "That’s not there: teach on pictures like it", subject.similar);
+    return askButton(concept, "That’s not there: teach on pictures like it", similar);
   return button(`deny ${concept}`, "That’s not there", saying(image, concept, "no"));
 }
 
 function denialRow(concept, { image, similar }) {
+  const outcome = " off this picture, and this is the answer without it.";
   const remark = isTest(image) && " A test picture teaches nothing, so other pictures keep it.";
   return el(
     "div.notice.denial",
-    el(
-      "p",
-      "You took ",
-      quoted(concept),
-      " off this picture, and this is the answer without it.",
-      remark,
-    ),
-    el(
-      "div.actions",
+    el("p", "You took ", quoted(concept), outcome, remark),
+    actions(
       button(`deny ${concept}`, "Put back", saying(image, concept, "")),
       askButton(concept, "Teach on pictures like it", similar) || strikeButton(concept),
     ),
   );
 }
 
-/** The pictures whose labels are being corrected, which a refit must not fold away. */
-const unfolded = new Set();
-
-function folded(image, words, ...controls) {
-  const ontoggle = ({ target }) => (target.open ? unfolded.add(image) : unfolded.delete(image));
-  const summary = el("summary", { "data-key": `labels ${image}` }, words);
-  const state = { open: unfolded.has(image) ? "" : null, ontoggle };
-  return el("details.labels", state, summary, el("div.actions", controls));
-}
-
 /** Correct a picture's class, or any of its several labels. Its file stays where it is. */
 export function labelControl(image) {
-  const { labels } = images[image];
+  const { labels, answers, wrong } = images[image];
+  const fold = (words, ...controls) =>
+    folded("labels", `labels ${image}`, words, actions(controls));
   const relabel = (label, has) => acting({ label: [image, model.classes[label], has] })();
   if (model.multilabel) {
     const toggle = (name, label) =>
       button(`label ${image} ${name}`, name, () => relabel(label, !labels.includes(label)), {
         "aria-pressed": labels.includes(label),
       });
-    return folded(image, "Correct the labels", model.classes.slice(0, -1).map(toggle));
+    return fold("Correct the labels", model.classes.slice(0, -1).map(toggle));
   }
-  const options = model.classes.map((name, label) =>
-    el("option", { value: label, selected: labels.includes(label) ? "" : null }, name),
-  );
-  const menu = el(
-    "select",
-    { "aria-label": "The right label", "data-key": `label ${image}` },
-    options,
-  );
-  const confirm = button(`relabel ${image}`, "Save", () => relabel(Number(menu.value), true));
-  if (images[image].wrong) menu.value = images[image].answers[0];
-  return folded(image, "Correct the label", menu, confirm);
+  const choice = menu("The right label", model.classes, (wrong ? answers : labels)[0] ?? 0);
+  const confirm = button(`relabel ${image}`, "Save", () => relabel(choice.selectedIndex, true));
+  return fold("Correct the label", choice, confirm);
 }
 
 export function answerActions(shown) {

@@ -1,6 +1,6 @@
 // The what-if that anyone understands: paint over a place, and see the answer again.
 
-import { spot, surface, untilLifted } from "./surface.js";
+import { spots, surface, untilLifted } from "./surface.js";
 import { model } from "./views/data.js";
 import { button, byId, el, fill } from "./views/dom.js";
 import { refresh } from "./views/router.js";
@@ -9,13 +9,13 @@ import { quotedList } from "./words.js";
 const MOST_PLACES = 1000; // They travel in the address.
 
 /** What has been done to the picture on show. It ends with that picture. */
-let sheet = null;
-addEventListener("hashchange", () => (sheet = null));
+let covering = null;
+addEventListener("hashchange", () => (covering = null));
 
 /** The details of the picture `key`, as it is covered now. `ask(query)` fetches them. */
 export async function coveredDetails(key, ask) {
-  if (sheet?.key !== key) sheet = { key, places: [], view: {}, isPainting: false };
-  const [own, view] = [sheet, byId("view")];
+  if (covering?.key !== key) covering = { key, places: [], view: {}, isPainting: false };
+  const [own, view] = [covering, byId("view")];
   view.ariaBusy = true;
   try {
     const details = await ask(new URLSearchParams({ places: own.places.flat().join(" ") }));
@@ -27,12 +27,12 @@ export async function coveredDetails(key, ask) {
   }
 }
 
-export const isCovered = () => sheet?.places.length > 0;
+export const isCovered = () => covering?.places.length > 0;
 
 /** For `host.answerActions`. */
 export function coverOutcome(now) {
   if (!isCovered()) return null;
-  const { plain } = sheet;
+  const { plain } = covering;
   const answer = ({ answers }) => quotedList(answers.map((label) => model.classes[label]));
   const only = (these, others) => these.seen.filter((concept) => !others.seen.includes(concept));
   const [gone, come] = [only(plain, now), only(now, plain)];
@@ -50,7 +50,7 @@ export function coverOutcome(now) {
 
 /** For `host.pictureTools`. With `onpoint`, the picture can be pointed at too, and is at first. */
 export function pictureTools(stage, onpoint = null) {
-  const [own, covers, controls] = [sheet, el("span"), el("span.actions")];
+  const [own, covers, controls] = [covering, el("span"), el("span.actions")];
   const paints = () => own.isPainting || !onpoint;
   function cover(places) {
     own.places = places.slice(0, MOST_PLACES);
@@ -72,10 +72,7 @@ export function pictureTools(stage, onpoint = null) {
   }
   function draw() {
     stage.classList.toggle("painting", paints());
-    fill(
-      covers,
-      own.places.map((place) => spot("cover", place)),
-    );
+    fill(covers, spots("cover", own.places));
     const guide = paints() ? "Paint over it, and see the answer again." : "Click or drag on it.";
     fill(
       controls,

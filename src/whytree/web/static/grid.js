@@ -1,10 +1,11 @@
-// A grid of pictures to answer yes, no or can't tell about, with the one in hand shown large.
+// A grid of pictures to answer yes, no or can't tell about, with the current one shown large.
 
-import { pictureAddress, poll, say } from "./app.js";
+import { inTurn, isCommand, send } from "./actions.js";
+import { pictureAddress, poll } from "./app.js";
 import { post } from "./client.js";
-import { inTurn, isCommand, send } from "./history.js";
 import { currentGrid } from "./round.js";
-import { easel, spot } from "./surface.js";
+import { say } from "./status.js";
+import { spots, viewer } from "./surface.js";
 import { button, el, fill } from "./views/dom.js";
 import { quoted } from "./words.js";
 
@@ -34,11 +35,15 @@ export async function catchUpOnAnswers() {
   found.forEach(({ answer, places }, index) => Object.assign(questions[index], { answer, places }));
 }
 
+export async function catchUpGrid() {
+  await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
+  redrawGrid(undefined, { scroll: false });
+}
+
 /** Say why an action was refused, and show what this page had missed. */
 export async function showRefusal(error) {
   await poll();
-  await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
-  redrawGrid(undefined, { scroll: false });
+  await catchUpGrid();
   say(`Nothing was changed. ${error.message}`);
 }
 
@@ -62,17 +67,10 @@ function sendAnswer(grid, questions, answer, place) {
 
 function answerButtons(choose, isLarge) {
   const buttons = ANSWERS.map(({ answer, label, keys: [key] }) => {
-    const words = isLarge ? [label, " ", el("kbd", key.toUpperCase())] : label;
-    return button(
-      `answer ${answer}`,
-      isLarge || answer !== "?" ? words : "?",
-      () => choose(answer),
-      {
-        "data-answer": answer,
-        "aria-label": label,
-        tabindex: isLarge ? null : -1,
-      },
-    );
+    const large = [label, " ", el("kbd", key.toUpperCase())];
+    const words = isLarge ? large : answer === "?" ? "?" : label;
+    const state = { "data-answer": answer, "aria-label": label, tabindex: isLarge ? null : -1 };
+    return button(`answer ${answer}`, words, () => choose(answer), state);
   });
   return el("div.answers", buttons);
 }
@@ -104,10 +102,14 @@ export function gridView(grid, onDone) {
   const list = el("ol.grid", tiles);
 
   const onplaces = grid.check ? null : ([place]) => choose([cursor], "yes", place);
-  const large = easel({ label: "The picture in hand", onplaces, keepsZoom: true });
+  const large = viewer({ label: "The large picture", onplaces, keepsZoom: true });
   const title = el("h1", { tabindex: -1, "aria-live": "polite" });
   const answers = answerButtons((answer) => choose([cursor], answer), true);
-  const inHand = el("div.in-hand", large.element, el("div.tools", answers, large.controls));
+  const mainPicture = el(
+    "div.main-picture",
+    large.element,
+    el("div.tools", answers, large.controls),
+  );
 
   function update(to = cursor, { scroll = true } = {}) {
     cursor = Math.min(Math.max(to, 0), questions.length - 1);
@@ -117,12 +119,11 @@ export function gridView(grid, onDone) {
       tile.firstChild.tabIndex = index === cursor ? 0 : -1;
     });
     const { picture, concept, places } = questions[cursor];
-    const spots = places.map((place) => spot("pointed", place));
-    large.show(pictureAddress(picture), pictureAddress(picture, { large: true }), spots);
+    large.show(picture, spots("pointed", places));
     if (title.querySelector("bdi")?.textContent !== concept)
       fill(title, "Can you see ", quoted(concept), "?");
     showAnswer(answers, questions[cursor]);
-    if (scroll && !inHand.contains(document.activeElement))
+    if (scroll && !mainPicture.contains(document.activeElement))
       tiles[cursor].firstChild.focus({ preventScroll: true });
   }
 
@@ -164,7 +165,7 @@ export function gridView(grid, onDone) {
 
   shown = { list, press, update };
   update(cursor, { scroll: false });
-  return { title, inHand, list, noToTheRest };
+  return { title, mainPicture, list, noToTheRest };
 }
 
 addEventListener("keydown", (event) => {

@@ -4,8 +4,8 @@ import { upload } from "./client.js";
 import { coveredDetails } from "./covering.js";
 import { button, el } from "./views/dom.js";
 import { explanationView } from "./views/image.js";
-import { heading } from "./views/parts.js";
 import { refresh, routes } from "./views/router.js";
+import { heading } from "./views/widgets.js";
 
 let file = null;
 

@@ -1,10 +1,11 @@
 // How good the model is, how that has changed, and the one thing most worth doing next.
 
 import { advice } from "./advice.js";
-import { app, live, redrawLive } from "./app.js";
+import { app } from "./app.js";
 import { withdrawButton } from "./corrections.js";
+import { live, redrawLive } from "./live.js";
 import { button, counted, el, percent, thousands } from "./views/dom.js";
-import { heading, section } from "./views/parts.js";
+import { actions, heading, section } from "./views/widgets.js";
 
 const FEWEST_CHECKS = 5;
 const FEWEST_CHECKS_FOR_EXCEPTIONS = 40;
@@ -35,8 +36,7 @@ export function nextStep() {
     "div.next-step",
     { role: "status", "aria-busy": app.state.learning },
     el("div", el("p.caption", "Most worth doing next"), el("b", what), " ", why),
-    el(
-      "div.actions",
+    actions(
       button("advice", label, start, { class: "primary" }),
       !isLast && button("decline", "Not now", decline, { class: "quiet" }),
     ),
@@ -44,12 +44,10 @@ export function nextStep() {
 }
 
 const valueOf = (measures, key) =>
-  key === "truth" && measures.truth_reasons < FEWEST_CHECKS ? null : measures[key];
+  key === "truth" && measures.truth_reasons < FEWEST_CHECKS ? null : (measures[key] ?? null);
 
 function fact(key, unknown, ...meaning) {
-  const [now, first] = [app.figures, app.figures.rounds[0] ?? {}].map(
-    (one) => valueOf(one, key) ?? null,
-  );
+  const [now, first] = [valueOf(app.figures, key), valueOf(app.figures.rounds[0] ?? {}, key)];
   const hasMoved = now !== null && first !== null && percent(first) !== percent(now);
   return el(
     "div",
@@ -65,13 +63,15 @@ const likely = ([low, high]) =>
   `On many more, it would likely be ${percent(low)} to ${percent(high)}.`;
 
 function figuresPanel() {
-  const { heldOut, multilabel, truth_reasons, truth_interval } = app.figures;
-  const unmeasured = "There are too few pictures to try it on any that it has not learned from.";
   const {
+    heldOut,
+    multilabel,
+    truth_reasons,
+    truth_interval,
     truth_of_class_table: table,
-    seen_where_there: there,
-    seen_where_missing: missing,
   } = app.figures;
+  const { seen_where_there: there, seen_where_missing: missing } = app.figures;
+  const unmeasured = "There are too few pictures to try it on any that it has not learned from.";
   return el(
     "div.facts.measures",
     { "aria-busy": app.state.learning },
@@ -109,20 +109,18 @@ function figuresPanel() {
 /** The start, the end of each round, and now if the model has moved on since. */
 function points() {
   const { rounds } = app.figures;
-  const named = rounds.map((one, at) => ({
-    ...one,
-    name: at ? `Round ${one.round - rounds[0].round}` : "Start",
-  }));
-  const isSame = ["answers", ...Object.keys(MEASURES)].every(
-    (key) => rounds.at(-1)?.[key] === app.figures[key],
-  );
-  return isSame ? named : [...named, { ...app.figures, name: "Now" }];
+  const nameOf = ({ round }, at) => (at ? `Round ${round - rounds[0].round}` : "Start");
+  const named = rounds.map((one, at) => ({ ...one, name: nameOf(one, at) }));
+  const isSame = (key) => rounds.at(-1)?.[key] === app.figures[key];
+  return ["answers", ...Object.keys(MEASURES)].every(isSame)
+    ? named
+    : [...named, { ...app.figures, name: "Now" }];
 }
 
 function curve(all) {
   const { width, height, left, right, top, bottom } = CHART;
   const lines = Object.keys(MEASURES).map((key) => {
-    const own = all.map((one, at) => [at, valueOf(one, key) ?? null]);
+    const own = all.map((one, at) => [at, valueOf(one, key)]);
     return [key, own.filter(([, value]) => value !== null)];
   });
   const lowest = Math.min(...lines.flatMap(([, own]) => own.map(([, value]) => value)));
@@ -137,50 +135,39 @@ function curve(all) {
   const tick = ({ name }, at) =>
     (all.length - 1 - at) % every === 0 &&
     el("text", { x: x(at), y: height - 8, "text-anchor": "middle" }, name);
-  const line = ([key, own]) => [
-    own.length > 1 &&
-      el("path.line", {
-        "data-measure": key,
-        d: `M${own.map(([at, v]) => `${x(at)} ${y(v)}`).join("L")}`,
-      }),
-    own.map(([at, value]) => el("circle", { "data-measure": key, cx: x(at), cy: y(value), r: 4 })),
-  ];
-  const canvas = {
-    viewBox: `0 0 ${width} ${height}`,
-    role: "img",
-    "aria-label": "The table beside it, as lines",
-  };
-  return el(
-    "svg.rounds-curve",
-    canvas,
-    [floor, (floor + 1) / 2, 1].map(level),
-    all.map(tick),
-    lines.map(line),
-  );
+  function line([key, own]) {
+    const [measure, dots] = [{ "data-measure": key }, own.map(([at, share]) => [x(at), y(share)])];
+    const path = dots.length > 1 && el("path.line", { ...measure, d: `M${dots.join("L")}` });
+    return [path, dots.map(([cx, cy]) => el("circle", { ...measure, cx, cy, r: 4 }))];
+  }
+  const about = { role: "img", "aria-label": "The table beside it, as lines" };
+  const axes = [[floor, (floor + 1) / 2, 1].map(level), all.map(tick)];
+  return el("svg", { viewBox: `0 0 ${width} ${height}`, ...about }, axes, lines.map(line));
 }
 
 function roundsSection() {
   const all = points();
   if (all.length < 2) return null;
-  const share = (value) => el("td", (value ?? null) === null ? "–" : percent(value));
+  const share = (value) => el("td", value === null ? "–" : percent(value));
   const row = (one) =>
     el(
       "tr",
-      el("th", one.name),
+      el("th", { scope: "row" }, one.name),
       el("td", thousands(one.answers)),
       Object.keys(MEASURES).map((key) => share(valueOf(one, key))),
     );
   const titles = Object.entries(MEASURES).map(([key, title]) =>
     el("th", { "data-measure": key }, title),
   );
-  const table = el("table", el("tr", el("td"), el("th", "Your answers"), titles), all.map(row));
+  const head = el("tr", el("td"), el("th", "Your answers"), titles);
+  const table = el("table.figures", head, all.map(row));
   const remark = "A round ends with each ten random checks.";
   return section("How it has changed", remark, el("div.rounds", curve(all), table));
 }
 
 function changeList() {
   const rows = app.state.changes.map((change) =>
-    el("li", el("div", change), el("div.actions", withdrawButton(change))),
+    el("li", el("div", change), actions(withdrawButton(change))),
   );
   return rows.length > 0 && section("Your changes", null, el("ul.rows.changes", rows));
 }

@@ -1,30 +1,28 @@
 // The Save screen: where the files are, copies to download, and the report.
 
-import { app, live, poll, say, workInWords } from "./app.js";
+import { app, poll } from "./app.js";
 import { address, post } from "./client.js";
+import { live } from "./live.js";
+import { say, workInWords } from "./status.js";
 import { button, el } from "./views/dom.js";
-import { heading } from "./views/parts.js";
+import { actions, heading } from "./views/widgets.js";
 
 const fileName = (kind) => app.setting.files[kind].split(/[/\\]/).at(-1);
-const download = (kind) =>
-  el(
-    "a.button",
-    { href: address(`api/files/${kind}`), download: fileName(kind), "data-key": kind },
-    "Download a copy",
-  );
+
+function download(kind) {
+  const link = { href: address(`api/files/${kind}`), download: fileName(kind), "data-key": kind };
+  return el("a.button", link, "Download a copy");
+}
 
 function fileRow(kind, title, words, ...controls) {
   const place = el("small", app.setting.files[kind]);
-  return el("li", el("div", el("h2", title), el("p", words), place), el("div.actions", controls));
+  return el("li", el("div", el("h2", title), el("p", words), place), actions(controls));
 }
 
 function reportRow() {
   const { reporting, reported, version, learning, troubles, work } = app.state;
-  const write = (audit) => () =>
-    post("api/report", { audit }).then(
-      () => poll(),
-      (error) => say(error.message),
-    );
+  const failed = (error) => say(error.message);
+  const write = (audit) => () => post("api/report", { audit }).then(() => poll(), failed);
   const about = "One web page to send to others, with the pictures and reasons inside. ";
   if (reporting) {
     const stage = learning ? "Learning from your answers…" : workInWords(work);
@@ -54,23 +52,16 @@ function reportRow() {
 
 function rows() {
   const { learning, troubles } = app.state;
-  const fault = troubles.model;
-  const model = learning
-    ? el("span.working", "Learning from your last answers…")
-    : fault
-      ? el("span.wrong", `The saved model lacks your last answers. ${fault}`)
-      : [el("b", "Saved."), " It has learned from all your answers."];
+  const saved = troubles.model
+    ? el("span.wrong", `The saved model lacks your last answers. ${troubles.model}`)
+    : [el("b", "Saved."), app.setting.learns && " It has learned from all your answers."];
+  const model = learning ? el("span.working", "Learning from your last answers…") : saved;
   const marks = troubles.marks
     ? el("span.wrong", `The file lacks your last answers. ${troubles.marks}`)
     : [el("b", "Saved."), " The file opens in a spreadsheet."];
   return el(
     "ul.rows.files",
-    fileRow(
-      "model",
-      "The model",
-      app.setting.learns || learning || fault ? model : el("b", "Saved."),
-      !learning && download("model"),
-    ),
+    fileRow("model", "The model", model, !learning && download("model")),
     app.figures.answers > 0 && fileRow("marks", "Your answers", marks, download("marks")),
     reportRow(),
   );

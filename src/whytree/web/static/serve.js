@@ -5,8 +5,8 @@ import { coverOutcome, pictureTools } from "./covering.js";
 import { offerPhotos } from "./photo.js";
 import { host, load } from "./views/data.js";
 import { el } from "./views/dom.js";
-import { heading, section } from "./views/parts.js";
 import { routes, startRouter } from "./views/router.js";
+import { heading, section } from "./views/widgets.js";
 
 function programsView() {
   const token = headers.Authorization ? '-H "Authorization: Bearer $WHYTREE_TOKEN" ' : "";

@@ -1,27 +1,27 @@
 // One sign: a picture to point at it in, and the other places where the model then finds it.
 
-import { app, isStruck, isTest, live, pictureAddress, redrawLive, signOf } from "./app.js";
+import { acting, isCommand } from "./actions.js";
+import { app, isStruck, isTest, signOf } from "./app.js";
 import { askButton, rewordButton, strikeButton } from "./corrections.js";
-import { acting, isCommand } from "./history.js";
-import { benches, benchFor } from "./navigation.js";
-import { answerToggle, crop, ENOUGH_PICTURES, sightings, standing } from "./sightings.js";
-import { easel, spot } from "./surface.js";
+import {
+  answerToggle,
+  detections,
+  detectionTile,
+  ENOUGH_PICTURES,
+  signStatus,
+} from "./detections.js";
+import { live, redrawLive } from "./live.js";
+import { workspaceFor, workspaces } from "./navigation.js";
+import { spots, viewer } from "./surface.js";
 import { button, el, range, thousands } from "./views/dom.js";
+import { actions, menu } from "./views/widgets.js";
 
 const FOUND_SHOWN = 12;
-const ORDERS = { clearest: "Clearest first", faintest: "Faintest first" };
+const ORDERS = ["Clearest first", "Faintest first"];
 
-function change(bench, changes) {
-  Object.assign(bench, changes);
+function change(workspace, changes) {
+  Object.assign(workspace, changes);
   return redrawLive();
-}
-
-function menu(label, options, value, onchange) {
-  const items = options.map(([key, words]) =>
-    el("option", { value: key, selected: key === value ? "" : null }, words),
-  );
-  const changed = ({ target }) => onchange(options[target.selectedIndex][0]);
-  return el("select", { "aria-label": label, "data-key": label, onchange: changed }, items);
 }
 
 function header(concept) {
@@ -32,36 +32,28 @@ function header(concept) {
     el(
       "div",
       el("h1", { tabindex: -1, "data-struck": isStruck(concept) }, concept),
-      el("p.lead", { role: "status" }, sign ? standing(sign) : guide),
+      el("p.lead", { role: "status" }, sign ? signStatus(sign) : guide),
     ),
-    el(
-      "div.actions",
-      sign && rewordButton(concept),
-      askButton(concept),
-      sign && strikeButton(concept),
-    ),
+    actions(sign && rewordButton(concept), askButton(concept), sign && strikeButton(concept)),
   );
 }
 
-/** The controls of the picture in hand, which it also puts on the easel. */
-async function inHand(concept, bench, large) {
-  const { picture, label } = bench;
-  const [own] = await sightings({ concept, pictures: [picture] });
-  if (picture !== bench.picture) return null;
-  const spots = [
-    own.seen && own.box && spot("found", own.box),
-    own.places.map((place) => spot("pointed", place)),
-  ];
-  large.show(pictureAddress(picture), pictureAddress(picture, { large: true }), spots);
-  bench.shown = picture;
+/** The controls of the large picture, which it also puts on the viewer. */
+async function mainPicture(concept, workspace, large) {
+  const { picture, label } = workspace;
+  const [own] = await detections({ concept, pictures: [picture] });
+  if (picture !== workspace.picture) return null;
+  const found = own.seen && own.box ? [own.box] : [];
+  large.show(picture, [spots("found", found), spots("pointed", own.places)]);
+  workspace.shown = picture;
 
   const { classes } = app.figures;
   const among = classes[label]?.pictures ?? range(app.setting.training);
   const at = among.indexOf(picture);
-  const step = (by) => () => change(bench, { picture: among.at((at + by) % among.length) });
-  const choices = [[null, "All classes"], ...classes.map(({ name }, index) => [index, name])];
-  const choose = (chosen) =>
-    change(bench, { label: chosen, picture: classes[chosen]?.pictures[0] ?? picture });
+  const step = (by) => () => change(workspace, { picture: among.at((at + by) % among.length) });
+  const choices = ["All classes", ...classes.map(({ name }) => name)];
+  const choose = (option) =>
+    change(workspace, { label: option - 1, picture: classes[option - 1]?.pictures[0] ?? picture });
   const names = classes
     .filter(({ pictures }) => pictures.includes(picture))
     .map(({ name }) => name);
@@ -73,9 +65,8 @@ async function inHand(concept, bench, large) {
       ];
   const clear = acting({ marks: [{ picture, concept, answer: "" }], hurry: false });
   return [
-    el(
-      "div.actions",
-      menu("Class", choices, label, choose),
+    actions(
+      menu("Class", choices, label + 1, choose),
       button("previous", "← Previous", step(-1), { "aria-keyshortcuts": "PageUp" }),
       button("next", "Next →", step(1), { "aria-keyshortcuts": "PageDown" }),
       app.setting.learns && answerToggle(own, "no", "It’s not here"),
@@ -91,23 +82,24 @@ async function inHand(concept, bench, large) {
   ];
 }
 
-async function elsewhere(concept, bench) {
-  const { listed, order } = bench;
-  let found = listed?.length > 0 ? await sightings({ concept, pictures: listed }) : [];
+async function elsewhere(concept, workspace) {
+  const { listed, isReversed } = workspace;
+  const order = isReversed ? "faintest" : "clearest";
+  let found = listed?.length > 0 ? await detections({ concept, pictures: listed }) : [];
   if (found.every(({ answer }) => answer))
-    found = await sightings({ concept, count: FOUND_SHOWN, order });
-  if (bench.listed === listed) bench.listed = found.map(({ picture }) => picture);
+    found = await detections({ concept, count: FOUND_SHOWN, order });
+  if (workspace.listed === listed) workspace.listed = found.map(({ picture }) => picture);
   const tile = (one) =>
-    crop(
+    detectionTile(
       one,
-      () => change(bench, { picture: one.picture }),
+      () => change(workspace, { picture: one.picture }),
       app.setting.learns && [
         answerToggle(one, "yes", "Yes", one.peak && [...one.peak, ...one.peak]),
         answerToggle(one, "no", "No"),
       ],
     );
   const isGuess = found.length > 0 && !signOf(concept)?.used;
-  const again = (changes) => change(bench, { ...changes, listed: null });
+  const again = (changes) => change(workspace, { ...changes, listed: null });
   const remark =
     found.length === 0
       ? "Nowhere yet. Point at it, and the places most like it appear here."
@@ -117,9 +109,8 @@ async function elsewhere(concept, bench) {
       "header",
       el("h2", isGuess ? "Places most like it" : "Where else it is found"),
       found.length > 0 &&
-        el(
-          "div.actions",
-          menu("Order", Object.entries(ORDERS), order, (chosen) => again({ order: chosen })),
+        actions(
+          menu("Order", ORDERS, Number(isReversed), (option) => again({ isReversed: option > 0 })),
           button("again", "Look again", () => again()),
         ),
     ),
@@ -128,34 +119,36 @@ async function elsewhere(concept, bench) {
   ];
 }
 
-async function pointedAt(concept, bench) {
+async function pointedAt(concept, workspace) {
   const pictures = signOf(concept)?.pointed ?? [];
   if (pictures.length === 0) return null;
   const tile = (one) =>
-    crop({ ...one, box: one.places[0] }, () => change(bench, { picture: one.picture }));
-  const own = await sightings({ concept, pictures });
+    detectionTile({ ...one, box: one.places[0] }, () =>
+      change(workspace, { picture: one.picture }),
+    );
+  const own = await detections({ concept, pictures });
   return el("section", el("h2", "Where you pointed"), el("ul.crops-row.pointed", own.map(tile)));
 }
 
 export async function signView(concept) {
-  if (!benches.has(concept)) benches.set(concept, benchFor(concept));
-  const bench = benches.get(concept);
+  if (!workspaces.has(concept)) workspaces.set(concept, workspaceFor(concept));
+  const workspace = workspaces.get(concept);
   function onplaces([place]) {
-    const marks = [{ picture: bench.shown, concept, answer: "yes", place }];
-    acting({ marks, hurry: false }, () => change(bench, { listed: null }))();
+    const marks = [{ picture: workspace.shown, concept, answer: "yes", place }];
+    acting({ marks, hurry: false }, () => change(workspace, { listed: null }))();
   }
-  const large = easel({
+  const large = viewer({
     label: `Point at ${concept}`,
     onplaces: app.setting.learns ? onplaces : null,
   });
   const [head, controls, beside, pointed] = await Promise.all([
     live(() => header(concept)),
-    live(() => inHand(concept, bench, large)),
-    live(() => elsewhere(concept, bench)),
-    live(() => pointedAt(concept, bench)),
+    live(() => mainPicture(concept, workspace, large)),
+    live(() => elsewhere(concept, workspace)),
+    live(() => pointedAt(concept, workspace)),
   ]);
-  const left = el("div.in-hand", large.element, el("div.tools", controls, large.controls));
-  return el("div.teaching", head, el("div.bench", left, el("div.beside", beside)), pointed);
+  const left = el("div.main-picture", large.element, el("div.tools", controls, large.controls));
+  return el("div.teaching", head, el("div.workspace", left, el("div.beside", beside)), pointed);
 }
 
 addEventListener("keydown", (event) => {

@@ -1,12 +1,14 @@
 // The first screen: what the model looks for in each class, with the places where it finds that.
 
-import { app, isStruck, live, redrawLive } from "./app.js";
+import { app, isStruck } from "./app.js";
 import { newSign, rewordButton, strikeButton } from "./corrections.js";
+import { answerToggle, detectionTile, signStatus, typical } from "./detections.js";
+import { live, redrawLive } from "./live.js";
 import { openSign } from "./navigation.js";
 import { nextStep, notices } from "./progress.js";
-import { answerToggle, crop, standing, typical } from "./sightings.js";
 import { button, counted, descending, el, thousands } from "./views/dom.js";
-import { heading, slug } from "./views/parts.js";
+import { slug } from "./views/links.js";
+import { actions, heading } from "./views/widgets.js";
 
 const CLASSES_AT_A_TIME = 12;
 const WORDS_AT_FIRST = 2;
@@ -17,7 +19,7 @@ async function card(sign) {
   const { concept, used } = sign;
   const found = used ? await typical(concept) : [];
   const tile = (one) =>
-    crop(
+    detectionTile(
       one,
       () => openSign(concept, { picture: one.picture }),
       app.setting.learns && answerToggle(one, "no", one.box ? "Doesn’t belong" : "Not there"),
@@ -27,8 +29,8 @@ async function card(sign) {
     el(
       "div.about",
       el("h3", signLink(concept)),
-      el("p.remark", standing(sign)),
-      el("div.actions", rewordButton(concept), strikeButton(concept)),
+      el("p.remark", signStatus(sign)),
+      actions(rewordButton(concept), strikeButton(concept)),
     ),
     el("ul.crops-row", found.map(tile)),
   );

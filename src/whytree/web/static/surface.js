@@ -1,6 +1,7 @@
 // A picture to zoom into, and to point at or paint on, by mouse, finger or keyboard.
 // A place is [left, top, right, bottom], in shares of the picture. A click has no size.
 
+import { host } from "./views/data.js";
 import { button, el, fill } from "./views/dom.js";
 
 const ZOOM = { step: 1.6, most: 16 };
@@ -11,11 +12,13 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 const within = (value, low = 0, high = 1) => Math.min(Math.max(value, low), high);
 const rounded = (place) => place.map((share) => Number(within(share).toFixed(4)));
-const between = ([x, y], [u, v]) =>
+const boxBetween = ([x, y], [u, v]) =>
   rounded([Math.min(x, u), Math.min(y, v), Math.max(x, u), Math.max(y, v)]);
 
-/** A place as an element of some `kind`, to lie over a picture. */
-export function spot(kind, [left, top, right, bottom]) {
+/** Places as elements of some `kind`, to lie over a picture. */
+export const spots = (kind, places) => places.map((place) => spot(kind, place));
+
+function spot(kind, [left, top, right, bottom]) {
   const size = { "--width": right - left, "--height": bottom - top };
   const isClick = left === right && top === bottom;
   return el(`span.spot.${kind}${isClick ? ".click" : ""}`, { "--x": left, "--y": top, ...size });
@@ -101,10 +104,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   let [anchor, places, lift] = [null, [], null];
   function sketch(made) {
     places = made;
-    fill(
-      draft,
-      places.map((place) => spot(paints() ? "cover" : "pointed", place)),
-    );
+    fill(draft, spots(paints() ? "cover" : "pointed", places));
   }
   function finish(isMeant) {
     const made = places;
@@ -114,13 +114,13 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
     lift?.();
     lift = null;
   }
-  const clickAt = (point) => [paints() ? dabAt(point) : between(point, point)];
+  const clickAt = (point) => [paints() ? dabAt(point) : boxBetween(point, point)];
 
   function onpointermove(event) {
     if (!lift || !event.isPrimary) return;
     const point = shareAt(event);
     if (!paints())
-      return sketch([between(anchor, distance(anchor, point) < LEAST_DRAG ? anchor : point)]);
+      return sketch([boxBetween(anchor, distance(anchor, point) < LEAST_DRAG ? anchor : point)]);
     for (let gap; (gap = distance(anchor, point)) > BRUSH / 3;) {
       anchor = anchor.map((share, axis) => share + ((point[axis] - share) * BRUSH) / 3 / gap);
       sketch([...places, dabAt(anchor)]);
@@ -151,7 +151,7 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
       anchor = shiftKey ? (anchor ?? view.cursor) : null;
       const moved = (share, axis) => within(share + (ARROWS[key][axis] * KEY_STEP) / view.zoom);
       view.cursor = view.cursor.map(moved);
-      sketch(anchor ? [between(anchor, view.cursor)] : []);
+      sketch(anchor ? [boxBetween(anchor, view.cursor)] : []);
       show();
       cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
     } else if (key === "Enter") {
@@ -182,22 +182,20 @@ export function surface(stage, view, { label, onplaces = null, paints = () => fa
   return { controls, zoom };
 }
 
-/** A surface of its own, whose `show(small, large, spots)` puts one picture after another on it. */
-export function easel({ keepsZoom = false, ...options }) {
-  const [picture, spots, view] = [el("img", { alt: "" }), el("span"), {}];
-  const element = el("div.easel", el("div.stage", picture, spots));
+/** A surface of its own, whose `show(image, marks)` puts one picture after another on it. */
+export function viewer({ keepsZoom = false, ...options }) {
+  const [picture, overlay, view] = [el("img", { alt: "" }), el("span"), {}];
+  const element = el("div.viewer", el("div.stage", picture, overlay));
   const { controls, zoom } = surface(element.firstChild, view, options);
   let wanted = null;
-  function show(small, large, marks) {
-    fill(spots, marks);
+  function show(image, marks) {
+    const [small, large] = [host.picture(image, false), host.picture(image, true)];
+    fill(overlay, marks);
     if (wanted === large) return;
     if (!keepsZoom) zoom(0);
     // The small one stands in, so that nothing is said of the picture before.
     [picture.src, wanted] = [small, large];
-    Object.assign(new Image(), {
-      src: large,
-      onload: () => wanted === large && (picture.src = large),
-    });
+    el("img", { src: large, onload: () => wanted === large && (picture.src = large) });
   }
   return { element, controls, show, toggleZoom: () => zoom(view.zoom > 1 ? 0 : ZOOM.step ** 2) };
 }

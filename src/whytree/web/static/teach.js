@@ -1,25 +1,34 @@
 // The page of `whytree teach`: it waits for the first fit, then joins its screens to the report's.
 
-import * as shell from "./app.js";
+import { startActions } from "./actions.js";
+import { app, isStruck, loadViews, onState, pictureAddress, poll } from "./app.js";
 import { get } from "./client.js";
-import * as corrections from "./corrections.js";
+import {
+  answerActions,
+  denialButton,
+  labelControl,
+  newSign,
+  renameButton,
+  rewordButton,
+  strikeButton,
+} from "./corrections.js";
 import { coveredDetails, pictureTools } from "./covering.js";
-import { catchUpOnAnswers, redrawGrid, showRefusal } from "./grid.js";
-import { inTurn, startHistory } from "./history.js";
-import { lessonView } from "./lesson.js";
-import { benches, isAsking, showUndoing } from "./navigation.js";
+import { catchUpGrid, catchUpOnAnswers, redrawGrid, showRefusal } from "./grid.js";
+import { redrawLive } from "./live.js";
+import { isAsking, showUndoing, workspaces } from "./navigation.js";
 import { offerPhotos } from "./photo.js";
 import { progressView } from "./progress.js";
-import { followRewordings, startCourse } from "./round.js";
+import { questionsView } from "./questions.js";
+import { followRewordings, restoreRound } from "./round.js";
 import { saveView } from "./save.js";
 import { signView } from "./sign.js";
 import { signsView } from "./signs.js";
+import { showStatusBar, workInWords } from "./status.js";
 import { host, model } from "./views/data.js";
 import { button, byId, el, fill } from "./views/dom.js";
-import { heading, slug } from "./views/parts.js";
+import { slug } from "./views/links.js";
 import { refresh, routes, startRouter } from "./views/router.js";
-
-const { app, loadViews, onState } = shell;
+import { heading } from "./views/widgets.js";
 
 function waitingView({ work, failure }) {
   if (failure)
@@ -33,7 +42,7 @@ function waitingView({ work, failure }) {
   return [
     heading("Getting ready", lead),
     el("progress", { ...bar, "aria-label": "Progress" }),
-    el("p.remark", shell.workInWords(work)),
+    el("p.remark", workInWords(work)),
   ];
 }
 
@@ -43,7 +52,7 @@ function firstFit() {
       if (app.figures) resolve();
       else if (!app.setting) fill(byId("view"), el("div.waiting", waitingView(app.state)));
     });
-    shell.poll();
+    poll();
   });
 }
 
@@ -52,7 +61,7 @@ async function current(ask) {
   for (;;) {
     const details = await ask();
     if (details.model !== model.fingerprint) await loadViews(true);
-    if (details.model === model.fingerprint) return corrections.setSubject(details);
+    if (details.model === model.fingerprint) return details;
   }
 }
 
@@ -72,11 +81,11 @@ let shownVersion = null;
 
 function followChanges() {
   for (const [old, words] of followRewordings()) {
-    if (benches.has(old)) benches.set(words, benches.get(old));
+    if (workspaces.has(old)) workspaces.set(words, workspaces.get(old));
     if (location.hash === `#concept/${slug(old)}`) location.replace(`#concept/${slug(words)}`);
     if (isAsking()) refresh().then(() => redrawGrid());
   }
-  shell.redrawLive();
+  redrawLive();
   const isView = routes.get(location.hash.slice(1).split("/")[0])?.isView;
   if (isView && shownVersion !== app.state.version) refresh();
   shownVersion = app.state.version;
@@ -85,44 +94,43 @@ function followChanges() {
 await firstFit();
 app.setting = await get("api/setting");
 shownVersion = app.state.version;
-const teachClass = (name) => corrections.newSign({ label: model.classes.indexOf(name) });
-const pointAt = (picture) => (place) => corrections.newSign({ picture, place });
+const teachClass = (name) => newSign({ label: model.classes.indexOf(name) });
+const pointAt = (picture) => (place) => newSign({ picture, place });
 Object.assign(host, {
   title: document.title,
-  picture: (image, large) => shell.pictureAddress(image, large ? { large } : {}),
+  picture: (image, large) => pictureAddress(image, large ? { large } : {}),
   details: (image) =>
     coveredDetails(image, (query) => current(() => get(`api/details/${image}?${query}`))),
   pictureTools: (stage, subject) =>
     pictureTools(stage, app.setting.learns && subject.image !== null && pointAt(subject.image)),
-  reasonActions: corrections.denialButton,
-  answerActions: corrections.answerActions,
-  tileActions: corrections.labelControl,
-  groupActions: corrections.renameButton,
-  conceptActions: (concept) => [
-    corrections.rewordButton(concept),
-    corrections.strikeButton(concept),
-  ],
+  reasonActions: denialButton,
+  answerActions: answerActions,
+  tileActions: labelControl,
+  groupActions: renameButton,
+  conceptActions: (concept) => [rewordButton(concept), strikeButton(concept)],
   classActions: (name) =>
     app.setting.learns && button("new sign", "Teach a sign of it", () => teachClass(name)),
-  isStruck: shell.isStruck,
+  isStruck,
 });
 offerPhotos(current);
 routes.delete("concepts");
 for (const [name, route] of routes) routes.set(name, loadingFirst(route));
-const screens = { signs: signsView, questions: lessonView, progress: progressView, save: saveView };
+const screens = {
+  signs: signsView,
+  questions: questionsView,
+  progress: progressView,
+  save: saveView,
+};
 for (const [name, draw] of Object.entries(screens)) routes.set(name, { draw });
 routes.set("concept", { draw: signView, tab: "signs", find: (name) => name || undefined });
 
-startCourse();
-startHistory(showUndoing, showRefusal);
+restoreRound();
+startActions(showUndoing, showRefusal);
 await catchUpOnAnswers();
 document.querySelectorAll(".masthead [hidden]").forEach((element) => (element.hidden = false));
-shell.showStatusBar();
+showStatusBar();
 await startRouter("signs");
 onState(followChanges);
 followChanges();
-addEventListener("focus", async () => {
-  await inTurn(catchUpOnAnswers).catch(() => {}); // The bar says when the server is gone.
-  redrawGrid(undefined, { scroll: false });
-});
+addEventListener("focus", catchUpGrid);
 document.body.dataset.ready = true;

@@ -13,9 +13,10 @@ import {
   signed,
   sum,
 } from "./dom.js";
-import { contest, rivalsOf, stepsTo } from "./explaining.js";
+import { leadOver, rivalsOf, stepsTo } from "./explaining.js";
+import { conceptLink } from "./links.js";
 import { branchName } from "./model.js";
-import { conceptLink } from "./parts.js";
+import { menu } from "./widgets.js";
 
 const TERMS_SHOWN = 10;
 const STEP_NOTES = {
@@ -34,13 +35,13 @@ function termRow([kind, words, amount], largest) {
 /** In the papers' methods, what a picture lacks counts too, and is worded so. */
 function conceptTerm({ concept, present, seen, contribution }, { marks }, assumed) {
   const supposed = assumed.has(concept) && el("mark", "supposed");
-  const refuted = present && marks?.[concept] === false && el("span.wrong", "✕ not there");
+  const refuted = present && marks[concept] === false && el("span.wrong", "✕ not there");
   const lack = !present && el("i", seen === null ? "lack of " : "not seen: ");
   return ["term", [lack, conceptLink(concept), " ", supposed || refuted], contribution];
 }
 
 function ledger(answer, [label, other], subject, assumed, most = TERMS_SHOWN) {
-  const { reasons, look, start, later, lead } = contest(answer, label, other);
+  const { reasons, look, start, later, lead } = leadOver(answer, label, other);
   const least = descending(reasons, (one) => Math.abs(one.contribution)).slice(most);
   const showAll = () => {
     const whole = ledger(answer, [label, other], subject, assumed, Infinity);
@@ -61,32 +62,20 @@ function ledger(answer, [label, other], subject, assumed, most = TERMS_SHOWN) {
   const largest = highest([1e-9, ...rows.map(([, , amount]) => Math.abs(amount))]);
   const [ours, theirs] = [label, other].map((c) => model.classes[c]);
   const sides = model.multilabel ? ["Against", `For ${ours}`] : [`For ${theirs}`, `For ${ours}`];
-  const head = el(
-    "tr",
-    el("td"),
-    sides.map((side) => el("th", { scope: "col" }, side)),
-    el("td"),
-  );
-  const body = el(
-    "tbody",
-    rows.map((row) => termRow(row, largest)),
-  );
-  const table = el("table.ledger", { tabindex: -1 }, el("thead", head), body);
+  const titles = sides.map((side) => el("th", { scope: "col" }, side));
+  const head = el("thead", el("tr", el("td"), titles, el("td")));
+  const body = rows.map((row) => termRow(row, largest));
+  const table = el("table.ledger", { tabindex: -1 }, head, el("tbody", body));
   return table;
 }
 
 /** `compare(class)` is given the best class down a step's runner-up. */
 function stepList(answer, compare) {
   const item = ({ node, branch, probabilities, runnerUp, decidedBy }) => {
-    const named = (one) => [
-      el("span", branchName({ node, branch: one })),
-      " ",
-      chance(probabilities[one]),
-    ];
-    const [rival] = descending(
-      model.nodes[node].branches[runnerUp].classes,
-      (c) => answer.classScores[c],
-    );
+    const name = (one) => el("span", branchName({ node, branch: one }));
+    const named = (one) => [name(one), " ", chance(probabilities[one])];
+    const { classes } = model.nodes[node].branches[runnerUp];
+    const [rival] = descending(classes, (c) => answer.classScores[c]);
     const isClose = probabilities[runnerUp] >= model.closeCall * probabilities[branch];
     return el(
       "li",
@@ -104,24 +93,20 @@ export function arithmetic(answer, subject, assumed = new Map()) {
   const others = model.multilabel
     ? descending(labels, (c) => answer.classScores[c])
     : rivalsOf(answer);
-  const [menu, table] = [el("select", { onchange: () => draw(Number(menu.value)) }), el("div")];
-  fill(
-    menu,
-    others.map((value) => el("option", { value }, model.classes[value])),
-  );
+  const names = others.map((other) => model.classes[other]);
+  const how = model.multilabel ? "The sum for" : "rather than";
+  const [choice, table] = [menu(how, names, 0, (at) => draw(others[at])), el("div")];
   function draw(other) {
-    menu.value = other;
+    choice.selectedIndex = others.indexOf(other);
     const pair = model.multilabel ? [other, model.normal] : [label, other];
     fill(table, ledger(answer, pair, subject, assumed));
   }
   const isDisputed = (c) => subject.labels.includes(c) !== answer.answers.includes(c);
   draw((subject.labels.length > 0 ? others.find(isDisputed) : null) ?? others[0]);
-  const title = model.multilabel
-    ? "The sum for "
-    : [el("b", model.classes[label]), " rather than "];
+  const title = [!model.multilabel && [el("b", model.classes[label]), " "], how, " "];
   return [
     model.nodes.length > 1 && stepList(answer, draw),
-    el("label", title, menu),
+    el("label", title, choice),
     table,
     el("p.remark", "The terms add up to the lead. Each point of it multiplies the odds by 2.7."),
   ];

@@ -1,7 +1,7 @@
 // Where reasons are: outlines and labels on a picture, and crops of it.
 
 import { model } from "./data.js";
-import { el } from "./dom.js";
+import { el, sum } from "./dom.js";
 
 const COLOURS = 4;
 const NESTING = 0.006; // As a share of the picture's side.
@@ -13,33 +13,28 @@ export const colourOf = (rank) => ({ "data-colour": rank % COLOURS, "data-rank":
 /** Lies over a picture that is fitted into the same frame. Each mark is `{ boxes, rank }`. */
 export function outlines([width, height], marks) {
   // Two reasons may share a box, so each is drawn a little outside the one before.
-  const rectangles = (box, rank) => {
-    const grown = box.map(
-      (at, side) =>
-        at + (side < 2 ? -1 : 1) * (rank % COLOURS) * NESTING * Math.sqrt(width * height),
-    );
-    return [el("rect.halo", frame(grown)), el("rect", frame(grown))];
-  };
-  const group = ({ boxes, rank, isWeak }) =>
-    el(
-      isWeak ? "g.weak" : "g",
-      colourOf(rank),
-      boxes.map((box) => rectangles(box, rank)),
-    );
+  function rectangles(box, rank) {
+    const margin = (rank % COLOURS) * NESTING * Math.sqrt(width * height);
+    const grown = frame(box.map((at, side) => (side < 2 ? at - margin : at + margin)));
+    return [el("rect.halo", grown), el("rect", grown)];
+  }
+  function group({ boxes, rank, isWeak }) {
+    const drawn = boxes.map((box) => rectangles(box, rank));
+    return el(isWeak ? "g.weak" : "g", colourOf(rank), drawn);
+  }
   const canvas = { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true };
   return el("svg.outlines", canvas, marks.map(group).reverse());
 }
 
-const shared = (a, b) =>
+const overlap = (a, b) =>
   Math.max(Math.min(a.x + a.width, b.x + b.width) - Math.max(a.x, b.x), 0) *
   Math.max(Math.min(a.y + a.height, b.y + b.height) - Math.max(a.y, b.y), 0);
 
 /** Put each label against its first box, where it hides no other label and least of any box. */
 function placeLabels(stage, [fullWidth], marks) {
   const room = { x: 0, y: 0, width: stage.clientWidth, height: stage.clientHeight };
-  const boxes = marks.map(({ boxes: [box] }) =>
-    frame(box.map((v) => (v * room.width) / fullWidth)),
-  );
+  const scale = room.width / fullWidth;
+  const boxes = marks.map(({ boxes: [box] }) => frame(box.map((at) => at * scale)));
   const placed = [];
   stage.querySelectorAll(".tag").forEach((tag, index) => {
     const [box, width, height] = [boxes[index], tag.offsetWidth, tag.offsetHeight + LABEL_GAP];
@@ -50,9 +45,9 @@ function placeLabels(stage, [fullWidth], marks) {
       }),
     );
     const cost = (spot) =>
-      placed.reduce((total, other) => total + 50 * shared(spot, other), 0) +
-      boxes.reduce((total, one) => total + (shared(spot, one) * 5000) / shared(one, one), 0) +
-      (width * height - shared(spot, room)) / 2;
+      50 * sum(placed.map((other) => overlap(spot, other))) +
+      5000 * sum(boxes.map((one) => overlap(spot, one) / overlap(one, one))) +
+      (width * height - overlap(spot, room)) / 2;
     const spot = spots.reduce((least, one) => (cost(one) < cost(least) ? one : least));
     placed.push(spot);
     tag.style.translate = `${spot.x}px ${spot.y}px`;
@@ -62,13 +57,10 @@ function placeLabels(stage, [fullWidth], marks) {
 /** A picture, as large as fits. Each mark is `{ boxes, rank, label }`, in a picture of `size`. */
 export function photo(src, alt, size, marks = []) {
   const placed = marks.filter(({ boxes }) => boxes?.length > 0);
-  const tag = ({ rank, label }) =>
-    el(
-      "span.tag",
-      { ...colourOf(rank), "aria-hidden": true },
-      el("b", `${rank + 1}`),
-      el("span", label),
-    );
+  function tag({ rank, label }) {
+    const words = [el("b", `${rank + 1}`), el("span", label)];
+    return el("span.tag", { ...colourOf(rank), "aria-hidden": true }, words);
+  }
   const img = el("img", { src, alt, onload: () => shape(img.naturalWidth, img.naturalHeight) });
   const stage = el("div.stage", img, size && outlines(size, placed), placed.map(tag));
   const figure = el("figure.photo", stage);

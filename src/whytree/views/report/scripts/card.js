@@ -2,11 +2,11 @@
 
 import { confusionMatrix } from "./confusion.js";
 import { classNames, data, host, images, model } from "./data.js";
-import { between, byId, DOT, el, fill, range } from "./dom.js";
+import { byId, DOT, el, evenly, fill, joined } from "./dom.js";
 import { reasonsFor } from "./explaining.js";
 import { hasPlaces } from "./gallery.js";
 import { classify } from "./model.js";
-import { aside, tiles } from "./parts.js";
+import { aside, tiles } from "./tiles.js";
 
 const EXAMPLES = 4;
 
@@ -14,23 +14,18 @@ const EXAMPLES = 4;
 function examples() {
   const typical = [...new Set(data.typical.flatMap((own) => own.slice(0, 1)))];
   const placed = typical.filter(hasPlaces);
-  const pool = placed.length >= EXAMPLES ? placed : typical;
-  const count = Math.min(EXAMPLES, pool.length);
-  const spread = range(count).map((at) => pool[Math.floor(((at + 0.5) * pool.length) / count)]);
+  const shown = evenly(placed.length >= EXAMPLES ? placed : typical, EXAMPLES);
   function caption(image) {
     const answer = classify(host.details(image).scores);
-    const reasons = answer.answers.flatMap((c) => reasonsFor(answer, c).slice(0, model.mainReasons));
-    const words = between(
-      reasons.map(({ concept }) => model.concepts[concept]),
-      DOT,
+    const reasons = answer.answers.flatMap((c) =>
+      reasonsFor(answer, c).slice(0, model.mainReasons),
     );
-    const why = words.length > 0 ? words : "no sign is seen";
-    return [
-      el("b", classNames(answer.answers)),
-      aside(images[image].explained ? why : "not explained"),
-    ];
+    const words = joined(reasons, DOT, ({ concept }) => model.concepts[concept]);
+    const seen = words.length > 0 ? words : "no sign is seen";
+    const why = images[image].explained ? seen : "not explained";
+    return [el("b", classNames(answer.answers)), aside(why)];
   }
-  return tiles("examples", spread, EXAMPLES, caption);
+  return tiles("examples", shown, EXAMPLES, { caption });
 }
 
 /** Fill the card's slots. Its folded tables are opened for printing. */

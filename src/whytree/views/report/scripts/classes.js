@@ -12,23 +12,19 @@ import {
   paths,
   seenRate,
 } from "./data.js";
-import { between, counted, descending, el, highest, range, shareText, thousands } from "./dom.js";
+import { counted, descending, el, joined, range, shareText, thousands } from "./dom.js";
+import { classLink, compareAddress, conceptLink, groupLink } from "./links.js";
+import { examplesOf, thumbnails, tiles } from "./tiles.js";
 import {
   actions,
   bar,
-  classLink,
-  compareAddress,
-  conceptLink,
-  examplesOf,
-  glimpses,
-  groupLink,
+  countedAmong,
   heading,
-  heldHere,
+  menu,
   paged,
+  sampleNote,
   section,
-  tiles,
-  whichCount,
-} from "./parts.js";
+} from "./widgets.js";
 
 const SIGNS_AT_FIRST = 6;
 const PICTURES_PER_SIGN = 3;
@@ -65,7 +61,7 @@ function signItem(concept, label, others, controls) {
 }
 
 const signList = (key, signs, draw) => paged(key, el("ul.signs"), signs, draw, SIGNS_AT_FIRST);
-const typicalPictures = (label) => el("div.crops.typical", glimpses(data.typical[label]));
+const typicalPictures = (label) => el("div.crops.typical", thumbnails(data.typical[label]));
 
 function signsSection(label) {
   if (model.concepts.length === 0) return null;
@@ -94,7 +90,7 @@ function record(label) {
   const { labelled, right, answered } = figures.perClass;
   if (labelled[label] === 0)
     return `The model gave this answer for ${counted(answered[label], "image")}.`;
-  return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}${whichCount()}.`;
+  return `The model recognised ${thousands(right[label])} of its ${counted(labelled[label], "image")}${countedAmong()}.`;
 }
 
 const timesTaken = (label, answer) =>
@@ -112,22 +108,19 @@ export function classView(label) {
   const own = allImages.filter((image) => classesOf(image).includes(label));
   const intruders = mistakes.filter((i) => images[i].answers.includes(label) && !own.includes(i));
   // Among several labels, only this one's first sign is outlined.
-  const options = { concept: model.multilabel ? model.signs[label][0] : undefined };
-  const shown = (key, list) => tiles(key, list, 10, undefined, options);
+  const concept = model.multilabel ? model.signs[label][0] : undefined;
+  const shown = (key, list) => tiles(key, list, 10, { concept });
   const wrongFirst = descending(own, (image) => images[image].wrong);
   const groups = paths[label].slice(1).map(({ node }) => groupLink(node));
   const other = lookAlike(label);
-  const compare = el(
-    "a.button",
-    { href: compareAddress(label, other) },
-    `Compare with ${model.classes[other]}`,
-  );
+  const href = compareAddress(label, other);
+  const compare = el("a.button", { href }, `Compare with ${model.classes[other]}`);
   return [
     el(
       "header.class-title",
       el(
         "div",
-        el("p.caption", groups.length > 0 ? between(groups, " › ") : "Class"),
+        el("p.caption", groups.length > 0 ? joined(groups, " › ") : "Class"),
         heading(model.classes[label], record(label)),
         actions(compare, host.classActions(model.classes[label])),
       ),
@@ -140,21 +133,17 @@ export function classView(label) {
 }
 
 /** How much more often a concept is seen in one class, or whether it is a sign of that alone. */
-function edge(concept, label, other) {
+function rateGap(concept, label, other) {
   if (model.seenPercent) return seenRate(concept, [label]) - seenRate(concept, [other]);
   return model.signs[label].includes(concept) - model.signs[other].includes(concept);
 }
 
 function side(pair, at) {
   const [label, other] = [pair[at], pair[1 - at]];
-  const choose = ({ target }) =>
-    (location.hash = compareAddress(...pair.with(at, target.selectedIndex)));
-  const name = at === 0 ? "First class" : "Second class";
-  const options = model.classes.map((one) => el("option", one));
-  const menu = el("select", { "aria-label": name, "data-key": name, onchange: choose }, options);
-  menu.selectedIndex = label;
-  const telling = model.signs[label].filter((concept) => edge(concept, label, other) >= TELLING);
-  const signs = descending(telling, (concept) => edge(concept, label, other));
+  const choose = (chosen) => (location.hash = compareAddress(...pair.with(at, chosen)));
+  const choice = menu(at === 0 ? "First class" : "Second class", model.classes, label, choose);
+  const telling = model.signs[label].filter((concept) => rateGap(concept, label, other) >= TELLING);
+  const signs = descending(telling, (concept) => rateGap(concept, label, other));
   const none =
     label === model.normal
       ? "It has no sign of its own."
@@ -165,7 +154,7 @@ function side(pair, at) {
   const times = timesTaken(label, other);
   return el(
     "div.side",
-    el("div", menu, typicalPictures(label)),
+    el("div", choice, typicalPictures(label)),
     section(
       ["Points to ", classLink(label)],
       signs.length === 0 && none,
@@ -174,23 +163,18 @@ function side(pair, at) {
     times > 0 &&
       section(
         `Taken for ${model.classes[other]}`,
-        `${thousands(times)} of its ${counted(figures.perClass.labelled[label], "image")}.${heldHere(taken.length, times)}`,
-        tiles(`taken ${at}`, taken, 6, undefined, { controls: host.tileActions }),
+        `${thousands(times)} of its ${counted(figures.perClass.labelled[label], "image")}.${sampleNote(taken.length, times)}`,
+        tiles(`taken ${at}`, taken, 6, { controls: host.tileActions }),
       ),
   );
 }
 
 export function compareView(pair) {
-  const isShared = (concept) =>
-    highest([edge(concept, ...pair), edge(concept, ...pair.toReversed())]) < TELLING;
+  const isShared = (concept) => Math.abs(rateGap(concept, ...pair)) < TELLING;
   const isCommon = (concept) => (seenRate(concept, pair) ?? 1) >= TELLING;
-  const shared = [...new Set(pair.flatMap((label) => model.signs[label]))]
-    .filter(isShared)
-    .filter(isCommon);
-  const names = between(
-    shared.map((concept) => conceptLink(concept)),
-    ", ",
-  );
+  const signs = [...new Set(pair.flatMap((label) => model.signs[label]))];
+  const shared = signs.filter(isShared).filter(isCommon);
+  const names = joined(shared, ", ", conceptLink);
   return [
     heading(
       pair.map((label) => model.classes[label]).join(" or ") + "?",

@@ -3,17 +3,10 @@
 import { trainingCrops } from "./boxes.js";
 import { checkedLine } from "./classes.js";
 import { data, host, model, seenRate } from "./data.js";
-import { between, chance, counted, descending, DOT, el, range, signed, sum } from "./dom.js";
-import {
-  actions,
-  classCaption,
-  classLink,
-  conceptLink,
-  heading,
-  paged,
-  section,
-  tiles,
-} from "./parts.js";
+import { chance, counted, descending, DOT, el, joined, range, signed, sum } from "./dom.js";
+import { classLink, conceptLink } from "./links.js";
+import { classCaption, tiles } from "./tiles.js";
+import { actions, heading, paged, section } from "./widgets.js";
 
 const USES_SHOWN = 4;
 const EXTREMES_IN_BRIEF = 5;
@@ -31,16 +24,9 @@ const classesWith = (concept) =>
 function inWords(concept) {
   const classes = descending(classesWith(concept), (label) => seenRate(concept, [label]));
   const more = classes.length > USES_SHOWN && DOT + counted(classes.length - USES_SHOWN, "other");
-  const uses = [
-    " A sign of ",
-    between(classes.slice(0, USES_SHOWN).map(classLink), DOT),
-    more,
-    ".",
-  ];
-  return [
-    `${BASES[model.bases[concept]]}; ${model.evidence[concept]}.`,
-    classes.length > 0 && uses,
-  ];
+  const links = joined(classes.slice(0, USES_SHOWN), DOT, classLink);
+  const uses = classes.length > 0 && [" A sign of ", links, more, "."];
+  return [`${BASES[model.bases[concept]]}; ${model.evidence[concept]}.`, uses];
 }
 
 function extremes(concept, end, count) {
@@ -48,7 +34,7 @@ function extremes(concept, end, count) {
   const score = (value) =>
     model.bases[concept] === "phrase" ? signed(value) : [chance(value), " sure"];
   const caption = (image) => [el("span", el("b", score(scores.get(image)))), classCaption(image)];
-  return tiles(end, [...scores.keys()], scores.size, caption, { concept });
+  return tiles(end, [...scores.keys()], scores.size, { caption, concept });
 }
 
 const controls = (concept) => [
@@ -67,19 +53,14 @@ export const conceptList = (concepts, pageSize) =>
 
 export function conceptsView() {
   if (model.concepts.length === 0) return heading("Signs", "This model has none.");
-  const use = model.concepts.map((_, c) =>
-    sum(classesWith(c).map((label) => seenRate(c, [label]) ?? 1)),
-  );
+  const use = (c) => sum(classesWith(c).map((label) => seenRate(c, [label]) ?? 1));
   return [
     heading(
       "Signs",
       "Does each mean what it says? Beside it are the images where the model sees it most " +
         "clearly. Strike out any that they do not bear out. The most used come first.",
     ),
-    conceptList(
-      descending(range(use.length), (concept) => use[concept]),
-      15,
-    ),
+    conceptList(descending(range(model.concepts.length), use), 15),
   ];
 }
 

@@ -2,7 +2,8 @@
 
 import { allNodes, figures, model } from "./data.js";
 import { counted, el, fill, sum, thousands } from "./dom.js";
-import { chooser, chosen, compareAddress, skippable, whichCount } from "./parts.js";
+import { compareAddress } from "./links.js";
+import { chooser, chosen, countedAmong, skippable } from "./widgets.js";
 
 const MATRIX_CLASSES = 14;
 const MOST_CLASSES_IN_ONE_MATRIX = 200;
@@ -71,6 +72,6 @@ export function confusionMatrix() {
   return [
     scopes.length > 1 && el("div.filters", chooser("Classes", titles, draw)),
     skippable("Skip the table", frame),
-    whichCount() && el("p.remark", `It counts labelled images${whichCount()}.`),
+    countedAmong() && el("p.remark", `It counts labelled images${countedAmong()}.`),
   ];
 }

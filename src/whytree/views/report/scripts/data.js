@@ -1,4 +1,4 @@
-// The data on show, and what the page that shows it provides. `data.py` writes the data.
+// The data on show, and what the page that shows it provides. `views/report/` writes the data.
 
 import { descending, range, sum } from "./dom.js";
 
@@ -9,9 +9,9 @@ import { descending, range, sum } from "./dom.js";
 export const host = {
   /** The address of a picture, `large` or for a tile. Null if there are no pictures. */
   picture: null, // (image, large) => address
-  /** What `data.image_data` gives for an image, or a promise of it. */
+  /** What `photo_details` gives for an image, or a promise of it. */
   details: null, // (image) => details
-  reasonActions: () => null, // ({ concept, image, box }); `image` is null for an upload
+  reasonActions: () => null, // (concept, subject); the subject's `image` is null for an upload
   answerActions: () => null, // (subject)
   pictureTools: () => null, // (stage, subject); `stage` is exactly the picture's rectangle
   tileActions: () => null, // (image), among the mistakes
@@ -50,7 +50,7 @@ export let paths;
 /** Numbers of images and nodes. The mistakes come most confident first. */
 export let allImages, allNodes, mistakes;
 
-/** Take the JSON text of `data.views_data`, in place of any earlier data. */
+/** Take the JSON text of a model and its images, in place of any earlier data. */
 export async function load(json) {
   data = await unpacked(json);
   ({ model, figures, images } = data);

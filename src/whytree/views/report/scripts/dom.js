@@ -50,12 +50,18 @@ export const byId = (id) => document.getElementById(id);
 export const range = (length) => Array.from({ length }, (_, index) => index);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const highest = (values) => values.reduce((top, value) => Math.max(top, value), -Infinity);
-export const between = (items, separator) =>
-  items.map((item, index) => [index > 0 && separator, item]);
+export const joined = (items, separator, draw = (item) => item) =>
+  items.map((item, index) => [index > 0 && separator, draw(item)]);
 
 export function descending(items, measure) {
   const measured = items.map((item) => [measure(item), item]);
   return measured.sort(([a], [b]) => b - a).map(([, item]) => item);
+}
+
+/** At most so many of the items, from all along the list. */
+export function evenly(items, most) {
+  const count = Math.min(items.length, most);
+  return range(count).map((at) => items[Math.floor(((at + 0.5) * items.length) / count)]);
 }
 
 /** The dot between phrases never starts a line. */
@@ -75,4 +81,4 @@ export const shareText = (share) =>
   share === 0 || share === 1 ? percent(share) : chanceText(share);
 export const chance = (value) => el("data.chance", { value }, chanceText(value));
 export const signed = (value) =>
-  el("data.signed", { value }, `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`);
+  el("data", { value }, `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`);

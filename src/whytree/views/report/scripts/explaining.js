@@ -2,7 +2,7 @@
 
 import { model, paths } from "./data.js";
 import { descending, highest, range, sum } from "./dom.js";
-import { best, parting, softmax, weightsOf } from "./model.js";
+import { best, forkOf, softmax, weightsOf } from "./model.js";
 
 const isPhrase = (concept) => model.bases[concept] === "phrase";
 
@@ -94,8 +94,8 @@ export function stepsTo(answer, label) {
 }
 
 /** One class against another. The `lead` is the `reasons`, `look`, `start` and `later` added up. */
-export function contest(answer, label, other) {
-  const depth = paths[label].indexOf(parting(label, other));
+export function leadOver(answer, label, other) {
+  const depth = paths[label].indexOf(forkOf(label, other));
   // A routed step is normalised within its node, so only the parting itself adds up.
   const end = model.routed ? depth + 1 : undefined;
   const [ours, theirs] = [label, other].map((c) => paths[c].slice(depth, end));

@@ -19,7 +19,7 @@ export function controlAt(bookmark) {
 }
 
 /** Redraw, and give the focus to the new twin of the control that had it, or else to the title. */
-export function holdingStill(redraw) {
+export function keepingFocus(redraw) {
   const bookmark = bookmarkOf(document.activeElement);
   redraw();
   const twin = controlAt(bookmark);
@@ -27,3 +27,7 @@ export function holdingStill(redraw) {
     preventScroll: true,
   });
 }
+
+/** Whatever gets the focus scrolls clear of this bar at the bottom, as high as it is now. */
+export const keepFocusAbove = (bar) =>
+  document.documentElement.style.setProperty("--tray", `${bar.offsetHeight}px`);

@@ -3,7 +3,8 @@
 import { allImages, classesOf, data, figures, images, model } from "./data.js";
 import { counted, descending, el, fill, thousands } from "./dom.js";
 import { place } from "./memory.js";
-import { chooser, chosen, heading, heldHere, isRefuted, tiles } from "./parts.js";
+import { isRefuted, tiles } from "./tiles.js";
+import { chooser, chosen, heading, sampleNote } from "./widgets.js";
 
 export const hasPlaces = (image) =>
   Object.values(data.locations?.[image]?.boxes ?? {}).some((boxes) => boxes.length > 0);
@@ -57,7 +58,7 @@ export function galleryView(filter) {
       "Images",
       "Each with the model’s answer. Open one to see why. ",
       figures.trainedOn === figures.images && "The model was trained on all of them. ",
-      allImages.length < figures.images && sampled + heldHere(allImages.length, figures.images),
+      allImages.length < figures.images && sampled + sampleNote(allImages.length, figures.images),
     ),
     el(
       "div.filters",

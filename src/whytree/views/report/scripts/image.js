@@ -3,13 +3,15 @@
 import { arithmetic } from "./arithmetic.js";
 import { photo } from "./boxes.js";
 import { allImages, host, model } from "./data.js";
-import { between, chance, el, fill, thousands } from "./dom.js";
+import { chance, el, fill, joined, thousands } from "./dom.js";
 import { areSame, withoutReason } from "./explaining.js";
+import { classLink, compareAddress } from "./links.js";
 import { memory } from "./memory.js";
 import { classify } from "./model.js";
-import { actions, classLink, compareAddress, hasNone } from "./parts.js";
-import { decider, groundsOf, reasonsPanel } from "./reasons.js";
+import { decider, reasonsByClass, reasonsPanel } from "./reasons.js";
+import { hasNone } from "./tiles.js";
 import { whatIf } from "./whatif.js";
+import { actions, folded } from "./widgets.js";
 
 const DECIDERS = {
   reasons: "Decided by the reasons.",
@@ -29,14 +31,14 @@ function againstLabels({ answers }, { labels, image }) {
   if (hasNone(labels)) return el("p.wrong", "✕ It has no label");
   const both = !model.multilabel && image !== null && compareAddress(labels[0], answers[0]);
   const compare = both && [". ", el("a", { href: both }, "Compare the two")];
-  return el("p.wrong", "✕ Labelled ", between(labels.map(classLink), ", "), compare);
+  return el("p.wrong", "✕ Labelled ", joined(labels, ", ", classLink), compare);
 }
 
 /** A guess at something unfamiliar, or one with no reason at all, does not lead as an answer. */
 function verdict(answer, subject) {
   const { answers, probabilities } = answer;
   const named = (label) => el("span.given", classLink(label), " ", chance(probabilities[label]));
-  const given = between(answers.map(named), ", ");
+  const given = joined(answers, ", ", named);
   const isBare = answers[0] !== model.normal && areSame(withoutReason(answer), answers);
   const isGuess = subject.unfamiliar || (model.gated && isBare);
   const doubt = subject.unfamiliar ? "it is unlike the training images" : subject.handedOver;
@@ -44,8 +46,7 @@ function verdict(answer, subject) {
   return el(
     "header.verdict",
     el("h1", { tabindex: -1, "data-title": subject.name }, isGuess ? "Ask a person" : given),
-    isGuess &&
-      el("p.guess", "Its best guess is ", given, subject.unfamiliar && `, but ${doubt}`, "."),
+    isGuess && el("p", "Its best guess is ", given, subject.unfamiliar && `, but ${doubt}`, "."),
     againstLabels(answer, subject),
     el("p.decider", { "data-by": decided }, el("b", DECIDERS[decided]), " ", words),
     !isGuess && doubt && el("p.doubt", el("b", "Ask a person:"), ` ${doubt}.`),
@@ -67,9 +68,9 @@ function neighbours(image) {
   return el("nav", { "aria-label": "Other images" }, links);
 }
 
-function picturePanel(answer, grounds, subject) {
+function picturePanel(answer, byClass, subject) {
   const isWeak = decider(answer).decided !== "reasons";
-  const reasons = new Map(grounds.flatMap(({ main }) => main).map((one) => [one.rank, one]));
+  const reasons = new Map(byClass.flatMap(({ main }) => main).map((one) => [one.rank, one]));
   const marks = [...reasons.values()].map(({ concept, boxes, rank, mark }) => {
     const label = `${mark === false ? "✕ " : ""}${model.concepts[concept]}`;
     return { boxes, rank, label, isWeak: isWeak || mark === false };
@@ -87,15 +88,13 @@ function spotlight({ target, currentTarget, type }) {
   }
 }
 
-/** The explanation of any image, from what `data.image_data` gives and its picture's address. */
-export function explanationView(details, src, { image = null } = {}) {
+/** The explanation of any image, from what `photo_details` gives and its picture's address. */
+export function explanationView(details, src, image = null) {
   const subject = { ...details, picture: src, image };
   const answer = classify(subject.scores);
-  const grounds = groundsOf(answer, subject);
+  const byClass = reasonsByClass(answer, subject);
   const sums = el("div", arithmetic(answer, subject));
   const suppose = (supposed, assumed) => fill(sums, arithmetic(supposed, subject, assumed));
-  const remember = ({ target }) => (memory.arithmetic = target.open);
-  const fold = { open: memory.arithmetic ? "" : null, ontoggle: remember };
   const events = ["mouseover", "mouseout", "focusin", "focusout"];
   return el(
     "div.explanation",
@@ -104,14 +103,14 @@ export function explanationView(details, src, { image = null } = {}) {
     el(
       "div.answer",
       verdict(answer, subject),
-      src && picturePanel(answer, grounds, subject),
-      reasonsPanel(answer, grounds, subject),
+      src && picturePanel(answer, byClass, subject),
+      reasonsPanel(answer, byClass, subject),
     ),
     whatIf(answer, subject.scores, suppose),
-    el("details.arithmetic", fold, el("summary", "The arithmetic"), sums),
+    folded("arithmetic", "sums", "The arithmetic", sums),
   );
 }
 
 export async function imageView(image) {
-  return explanationView(await host.details(image), host.picture?.(image, true), { image });
+  return explanationView(await host.details(image), host.picture?.(image, true), image);
 }

@@ -8,7 +8,7 @@ import { isStruck, restoreStrikes, strikeButton } from "./strikes.js";
 
 await load(byId("data").textContent);
 
-/** What `data.image_data` gives for one image, taken from the page's tables. */
+/** What `photo_details` gives for one image, taken from the page's tables. */
 function detailsInPage(image) {
   const { low, step, levels } = data.scores;
   const scores = Array.from(low, (base, i) => base + step[i] * levels[image * low.length + i]);
@@ -19,7 +19,7 @@ Object.assign(host, {
   title: document.title,
   picture: data.pictures && ((image) => data.pictures[image]),
   details: detailsInPage,
-  reasonActions: ({ concept }) => strikeButton(concept, null),
+  reasonActions: (concept) => strikeButton(concept),
   conceptActions: strikeButton,
   isStruck,
 });

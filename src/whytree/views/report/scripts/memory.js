@@ -18,10 +18,10 @@ export function store(storage, key, value) {
   }
 }
 
-const MEMORY_KEY = `whytree views ${location.pathname}`;
+const MEMORY_KEY = `whytree memory ${location.pathname}`;
 
 /** `places` holds each address's state, and `browsing` what "previous" and "next" step through. */
-export const memory = stored("sessionStorage", MEMORY_KEY) ?? { places: {}, browsing: null };
+export const memory = stored("sessionStorage", MEMORY_KEY) ?? { places: {}, unfolded: {} };
 
 /** The state of the view on show. It holds plain JSON, and names concepts, as a refit keeps names. */
 export let place = {};

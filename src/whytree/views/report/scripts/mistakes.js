@@ -3,21 +3,12 @@
 import { confusionMatrix } from "./confusion.js";
 import { figures, host, images, mistakes, model } from "./data.js";
 import { counted, descending, el, fill, percent, thousands } from "./dom.js";
-import { parting } from "./model.js";
-import {
-  chooser,
-  chosen,
-  classLink,
-  compareAddress,
-  groupLink,
-  heading,
-  heldHere,
-  paged,
-  section,
-  tiles,
-} from "./parts.js";
+import { classLink, compareAddress, groupLink } from "./links.js";
+import { forkOf } from "./model.js";
+import { tiles } from "./tiles.js";
+import { chooser, chosen, heading, paged, sampleNote, section } from "./widgets.js";
 
-const mistakeTiles = (key, list) => tiles(key, list, 10, undefined, { controls: host.tileActions });
+const mistakeTiles = (key, list) => tiles(key, list, 10, { controls: host.tileActions });
 
 function suspectLabels(shown) {
   const sure = shown.filter((image) => images[image].confidence >= figures.sure);
@@ -42,7 +33,7 @@ function faultsOf(image) {
 function faultTitle([label, answer]) {
   if (label === null) return el("h3", classLink(answer), " wrongly given");
   if (answer === null) return el("h3", classLink(label), " missed");
-  const { node } = parting(label, answer);
+  const { node } = forkOf(label, answer);
   return [
     el("h3", classLink(label), " taken for ", classLink(answer)),
     node > 0 && el("p.remark", "Both are within ", groupLink(node), "."),
@@ -54,22 +45,10 @@ function byFault(shown) {
   const all = shown.flatMap((image) => faultsOf(image).map((fault) => ({ image, fault })));
   const groups = [...Map.groupBy(all, ({ fault }) => `${fault}`)];
   const item = ([key, own]) => {
-    const header = el(
-      "header",
-      faultTitle(own[0].fault),
-      el("small", counted(own.length, "image")),
-    );
-    return el(
-      "article.entry",
-      header,
-      el(
-        "div",
-        mistakeTiles(
-          key,
-          own.map(({ image }) => image),
-        ),
-      ),
-    );
+    const size = el("small", counted(own.length, "image"));
+    const list = own.map(({ image }) => image);
+    const header = el("header", faultTitle(own[0].fault), size);
+    return el("article.entry", header, el("div", mistakeTiles(key, list)));
   };
   const commonest = descending(groups, ([, own]) => own.length);
   const matrixRemark = "Select a cell to see the two side by side.";
@@ -98,7 +77,7 @@ export function mistakesView() {
     heading(
       "Mistakes",
       `The answer differs from the label for ${thousands(figures.mistakes)} of ${labelled}.`,
-      heldHere(mistakes.length, figures.mistakes),
+      sampleNote(mistakes.length, figures.mistakes),
       figures.trainedOn > 0 &&
         ` The model was trained on ${thousands(figures.trainedOn)} of the images, so expect more on new ones.`,
     ),

@@ -24,7 +24,7 @@ export function pathTo(node) {
 }
 
 /** The step of `label`'s path at which the path to `other` leaves it. */
-export function parting(label, other) {
+export function forkOf(label, other) {
   return paths[label].find((step, depth) => step.branch !== paths[other][depth].branch);
 }
 
@@ -37,7 +37,7 @@ function logSoftmax(scores) {
 export const softmax = (scores) => logSoftmax(scores).map(Math.exp);
 export const best = (scores) => scores.indexOf(highest(scores));
 
-/** From an image's row of `packing.score_table`. `assumed` maps a concept to true or false. */
+/** From an image's row of `score_table`. `assumed` maps a concept to true or false. */
 function scoredNodes(row, assumed) {
   let start = 0;
   const take = (count) => row.slice(start, (start += count));

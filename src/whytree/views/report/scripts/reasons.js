@@ -2,9 +2,11 @@
 
 import { colourOf, crop } from "./boxes.js";
 import { classNames, data, host, model, paths } from "./data.js";
-import { between, chance, DOT, el } from "./dom.js";
+import { chance, DOT, el, joined } from "./dom.js";
 import { areSame, reasonsAlong, reasonsFor, rivalsOf, withoutReason } from "./explaining.js";
-import { actions, classLink, conceptLink, examplesOf, glimpses } from "./parts.js";
+import { classLink, conceptLink } from "./links.js";
+import { examplesOf, thumbnails } from "./tiles.js";
+import { actions } from "./widgets.js";
 
 const EXAMPLES = 3;
 const MISSING_SHOWN = 6;
@@ -25,23 +27,19 @@ export function decider(answer) {
   }
   if (isNormal) return { decided: "neither", words: "A sign of something else is faintly seen." };
   const hasLook = model.nodes.some(({ hasUnexplained }) => hasUnexplained);
-  return {
-    decided: hasLook ? "look" : "neither",
-    words: `No reason for ${classNames(bare)} is seen.`,
-  };
+  const words = `No reason for ${classNames(bare)} is seen.`;
+  return { decided: hasLook ? "look" : "neither", words };
 }
 
 /** Each answer's `main` and `lesser` reasons. For the normal class, those of its rivals. */
-export function groundsOf(answer, subject) {
+export function reasonsByClass(answer, subject) {
   const isNormal = answer.answers[0] === model.normal;
   const ranks = new Map();
   const located = (reason) => {
-    if (!ranks.has(reason.concept)) ranks.set(reason.concept, ranks.size);
-    const [boxes, mark] = [
-      subject.locations?.boxes[reason.concept],
-      subject.marks?.[reason.concept],
-    ];
-    return { ...reason, rank: ranks.get(reason.concept), boxes: subject.picture && boxes, mark };
+    const { concept } = reason;
+    if (!ranks.has(concept)) ranks.set(concept, ranks.size);
+    const boxes = subject.picture && subject.locations?.boxes[concept];
+    return { ...reason, rank: ranks.get(concept), boxes, mark: subject.marks[concept] };
   };
   return (isNormal ? rivalsOf(answer) : answer.answers)
     .map((label) => [label, reasonsFor(answer, label)])
@@ -73,15 +71,14 @@ function reasonItem({ concept, rank, boxes, seen, mark }, subject) {
     model.evidence[concept].replace(/^seen/, "as"),
   ];
   const own = box ? [crop(subject.picture, subject.locations.size, box)] : [];
-  const about = { concept: model.concepts[concept], image: subject.image, box };
   return el(
     `li.reason${box ? ".placed" : ""}${mark === false ? ".refuted" : ""}`,
     colourOf(rank),
     el("h3", el("span.chip", `${rank + 1}`), conceptLink(concept)),
-    actions(host.reasonActions(about)),
+    actions(host.reasonActions(model.concepts[concept], subject)),
     mark === false && el("p.wrong", "✕ The marks say that this is not there."),
     mark === true && el("p", "✓ The marks confirm it."),
-    el("p.remark", between(facts.filter(Boolean), DOT)),
+    el("p.remark", joined(facts.filter(Boolean), DOT)),
     el("div.evidence", strip("Here", own), exampleStrip(concept, { except: subject.image })),
   );
 }
@@ -89,11 +86,11 @@ function reasonItem({ concept, rank, boxes, seen, mark }, subject) {
 function lesserLine(lesser, { marks }) {
   const name = ({ concept }) => [
     conceptLink(concept),
-    marks?.[concept] === false && el("span.wrong", " (✕ not there)"),
+    marks[concept] === false && el("span.wrong", " (✕ not there)"),
   ];
-  const names = between(lesser.slice(0, MISSING_SHOWN).map(name), DOT);
+  const names = joined(lesser.slice(0, MISSING_SHOWN), DOT, name);
   const more = lesser.length > MISSING_SHOWN && ` and ${lesser.length - MISSING_SHOWN} more`;
-  return lesser.length > 0 && el("p.remark.lesser", "Lesser reasons: ", names, more);
+  return lesser.length > 0 && el("p.remark", "Lesser reasons: ", names, more);
 }
 
 /** The overall look has no name, so all that can be shown of it is what else looks so. */
@@ -103,7 +100,7 @@ function lookItem(label, { image }) {
     "li.reason.look",
     el("h3", el("span", "It looks like ", classLink(label), " as a whole")),
     el("p.remark", "The model cannot point to why."),
-    el("div.evidence", strip("Typical pictures", glimpses(alike.slice(0, EXAMPLES)))),
+    el("div.evidence", strip("Typical pictures", thumbnails(alike.slice(0, EXAMPLES)))),
   );
 }
 
@@ -127,13 +124,14 @@ function missingItems(answer, subject) {
 }
 
 /** What decided comes first. */
-export function reasonsPanel(answer, grounds, subject) {
+export function reasonsPanel(answer, byClass, subject) {
   const list = (title, items, more) =>
     items.length > 0 && el("div", el("h2.caption", title), el("ul", items), more);
   const [{ decided }, isNormal] = [decider(answer), answer.answers[0] === model.normal];
   const bare = withoutReason(answer);
   const byLook = answer.answers.filter((c) => bare.includes(c) || !answer.alone.includes(c));
   const item = (reason) => reasonItem(reason, subject);
+  const look = (label) => lookItem(label, subject);
   const title = (label) => {
     if (isNormal) return ["Seen, and speaks for ", classLink(label)];
     if (byLook.includes(label)) return ["Seen, but not enough for ", classLink(label)];
@@ -141,12 +139,8 @@ export function reasonsPanel(answer, grounds, subject) {
   };
   return el(
     "div.reasons",
-    decided === "look" &&
-      list(
-        "What decided",
-        byLook.map((label) => lookItem(label, subject)),
-      ),
-    grounds.map(({ label, main, lesser }) =>
+    decided === "look" && list("What decided", byLook.map(look)),
+    byClass.map(({ label, main, lesser }) =>
       list(title(label), main.map(item), lesserLine(lesser, subject)),
     ),
     isNormal && list("Looked for, and not seen", missingItems(answer, subject)),

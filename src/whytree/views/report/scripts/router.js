@@ -7,11 +7,12 @@ import { byId, displayable, el, fill } from "./dom.js";
 import { bookmarkOf, controlAt } from "./focus.js";
 import { galleryView } from "./gallery.js";
 import { imageView } from "./image.js";
+import { slug } from "./links.js";
 import { enterPlace, memory, place, saveMemory } from "./memory.js";
 import { mistakesView } from "./mistakes.js";
-import { heading, slug } from "./parts.js";
 import { searchView } from "./search.js";
 import { groupView, treeView } from "./tree.js";
+import { heading } from "./widgets.js";
 
 /** A route's `find` turns the address's further pieces into what `draw` takes, or into undefined. */
 const byName = (names) => (text) => {
@@ -52,7 +53,7 @@ function notFound() {
   return heading("Nothing at this address", "There is no view called ", address, ". ", start);
 }
 
-export function decoded(text) {
+function decoded(text) {
   try {
     return decodeURIComponent(text);
   } catch {

@@ -3,11 +3,13 @@
 import { conceptList } from "./concepts.js";
 import { allImages, figures, groupNames, images, model } from "./data.js";
 import { counted, descending, el, highest, range, thousands } from "./dom.js";
-import { groupLink, heading, paged, section, tiles } from "./parts.js";
+import { groupLink } from "./links.js";
+import { tiles } from "./tiles.js";
 import { groupRow, leafItem } from "./tree.js";
+import { heading, paged, section } from "./widgets.js";
 
 /** Text without its differences of case, accents and word joints. */
-const folded = (text) =>
+const plain = (text) =>
   text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[_-]/g, " ").toLowerCase();
 
 /** The whole name beats its start, which beats a word's start, which beats the rest of a word. */
@@ -21,22 +23,16 @@ function merit(name, query) {
 
 /** The numbers of the names that match, the best first, and the `best` one's merit. */
 function matching(names, query) {
-  const merits = names.map((name) => merit(folded(name), folded(query).trim()));
+  const merits = names.map((name) => merit(plain(name), plain(query).trim()));
   const found = range(names.length).filter((index) => merits[index] > 0);
-  return Object.assign(
-    descending(found, (index) => merits[index]),
-    { best: highest(merits) },
-  );
+  const ranked = descending(found, (index) => merits[index]);
+  return Object.assign(ranked, { best: highest(merits) });
 }
 
 export function searchView(query) {
   if (!query.trim()) return heading("Search", "Type the name of a class, group, sign or file.");
-  const [classes, groups, concepts, files] = [
-    model.classes,
-    groupNames(),
-    model.concepts,
-    images.map(({ name }) => name),
-  ].map((names) => matching(names, query));
+  const lists = [model.classes, groupNames(), model.concepts, images.map(({ name }) => name)];
+  const [classes, groups, concepts, files] = lists.map((names) => matching(names, query));
   const found =
     `Found ${counted(classes.length, "class", "classes")}, ${counted(groups.length, "group")}, ` +
     `${counted(concepts.length, "sign")} and ${counted(files.length, "file")}.`;

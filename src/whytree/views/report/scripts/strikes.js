@@ -2,8 +2,9 @@
 
 import { data, model } from "./data.js";
 import { button, byId, counted, displayable, el, fill, NOT_DISPLAYABLE } from "./dom.js";
-import { holdingStill } from "./focus.js";
+import { keepFocusAbove, keepingFocus } from "./focus.js";
 import { store, stored } from "./memory.js";
+import { actions } from "./widgets.js";
 
 /** Each is `{ concept, group }`, by name. The group is a class, or null for everywhere. */
 let strikes = [];
@@ -52,7 +53,7 @@ export function strikeButton(concept, group = null) {
 }
 
 /** One word for a POSIX shell, whatever it holds. `printf` spells out what cannot be shown. */
-function quoted(word) {
+function shellWord(word) {
   const line = word.replaceAll("\n", " "); // `edit` takes any white space for any other.
   if (!/["$`\\!]/.test(line) && displayable(line) === line) return `"${line}"`;
   const inOctal = (character) =>
@@ -65,13 +66,13 @@ function quoted(word) {
 
 function fileWord(name) {
   const path = name.startsWith("-") ? `./${name}` : name;
-  return /^[\w./-]+$/.test(path) ? path : quoted(path);
+  return /^[\w./-]+$/.test(path) ? path : shellWord(path);
 }
 
 function editCommand() {
   const edited = data.modelFile.replace(/(\.[^.]*)?$/, "-edited$1");
   const drops = strikes.map(
-    ({ concept, group }) => `--drop ${quoted(group === null ? concept : `${concept}@${group}`)}`,
+    ({ concept, group }) => `--drop ${shellWord(group === null ? concept : `${concept}@${group}`)}`,
   );
   const files = `${fileWord(data.modelFile)} -o ${fileWord(edited)}`;
   return `whytree edit ${files} ${drops.join(" ")} --data DATA`;
@@ -89,19 +90,13 @@ async function copyCommand(event) {
 }
 
 function trayContent() {
-  const change =
-    (...to) =>
-    () =>
-      holdingStill(() => setStrikes(...to));
+  const change = (key, label, ...to) =>
+    button(key, label, () => keepingFocus(() => setStrikes(...to)));
   const status = (...words) => el("p", { role: "status" }, words);
   if (strikes.length === 0)
     return [
       status(counted(cleared.length, "strike"), " cleared."),
-      el(
-        "div.actions",
-        button("clear", "Undo", change(cleared)),
-        button("end", "Close", change([])),
-      ),
+      actions(change("clear", "Undo", cleared), change("end", "Close", [])),
     ];
   return [
     status(
@@ -110,11 +105,7 @@ function trayContent() {
       !strikesAreStored && " Copy it now: this browser will forget it on a reload.",
     ),
     el("pre", { id: "command", tabindex: 0 }, editCommand()),
-    el(
-      "div.actions",
-      button("copy", "Copy", copyCommand),
-      button("clear", "Clear", change([], strikes)),
-    ),
+    actions(button("copy", "Copy", copyCommand), change("clear", "Clear", [], strikes)),
   ];
 }
 
@@ -126,5 +117,5 @@ function showStrikes() {
   }
   const tray = fill(byId("strikes"), el("div.column", trayContent()));
   tray.hidden = strikes.length + cleared.length === 0;
-  document.documentElement.style.setProperty("--tray", `${tray.offsetHeight}px`);
+  keepFocusAbove(tray);
 }

@@ -2,19 +2,12 @@
 
 import { trainingCrops } from "./boxes.js";
 import { allNodes, classesAt, figures, host, model, seenRate } from "./data.js";
-import { between, button, counted, el, fill, shareText, sum } from "./dom.js";
+import { button, counted, el, fill, joined, shareText, sum } from "./dom.js";
+import { classLink, conceptLink, groupLink } from "./links.js";
 import { place } from "./memory.js";
 import { pathTo } from "./model.js";
-import {
-  actions,
-  classLink,
-  conceptLink,
-  groupLink,
-  heading,
-  meter,
-  portrait,
-  whichCount,
-} from "./parts.js";
+import { portrait } from "./tiles.js";
+import { actions, countedAmong, heading, meter } from "./widgets.js";
 
 const ROWS_AT_FIRST = 40;
 const SIGNS_PER_ROW = 3;
@@ -85,7 +78,7 @@ function treePanel(top = 0) {
     button("open-all", "Open all", opening(allNodes)),
     button("close-all", "Close all", opening([top])),
   ];
-  const measure = figures?.labelled > 0 ? `Recognised${whichCount()}` : "Images given it";
+  const measure = figures?.labelled > 0 ? `Recognised${countedAmong()}` : "Images given it";
   const head = el("div.tree-head", actions(controls), figures && el("span.caption", measure));
   return el("div.tree-panel", head, tree);
 }
@@ -105,7 +98,7 @@ export function groupView(node) {
   const above = pathTo(node).map((step) => groupLink(step.node));
   return [
     el("p.caption", "Group"),
-    heading(model.nodes[node].name, node > 0 ? ["Within ", between(above, " › ")] : "All classes."),
+    heading(model.nodes[node].name, node > 0 ? ["Within ", joined(above, " › ")] : "All classes."),
     treePanel(node),
   ];
 }

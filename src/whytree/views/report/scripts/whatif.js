@@ -1,10 +1,10 @@
 // What-if: switches for the signs that could change this answer. They end with the view.
 
 import { classNames, model } from "./data.js";
-import { between, chance, chanceText, descending, el, fill, highest } from "./dom.js";
+import { chance, chanceText, descending, el, fill, highest, joined } from "./dom.js";
 import { areSame, isExplained, reasonsFor, rivalsOf } from "./explaining.js";
 import { classify } from "./model.js";
-import { section } from "./parts.js";
+import { section } from "./widgets.js";
 
 const SWITCHES = 6;
 const TRIED = { reasons: 8, rivals: 4, signs: 4 };
@@ -30,21 +30,17 @@ function trials(answer) {
 }
 
 function effect(before, after) {
-  const moves = before.answers.map((c) =>
-    Math.abs(before.probabilities[c] - after.probabilities[c]),
-  );
-  const changes = [
-    !areSame(before.answers, after.answers),
-    isExplained(before) !== isExplained(after),
-  ];
-  return 2 * changes[0] + MATTERS * changes[1] + highest(moves);
+  const moved = (label) => Math.abs(before.probabilities[label] - after.probabilities[label]);
+  const changesAnswer = !areSame(before.answers, after.answers);
+  const changesDecider = isExplained(before) !== isExplained(after);
+  return 2 * changesAnswer + MATTERS * changesDecider + highest(before.answers.map(moved));
 }
 
 function outcomeOf(before, after) {
   const named = (label) => [el("b", model.classes[label]), " ", chance(after.probabilities[label])];
   const verb = areSame(before.answers, after.answers) ? "would still be " : "would change to ";
-  const grounds = isExplained(after) ? ", decided by the reasons." : ", and not explained.";
-  return ["The answer ", verb, between(after.answers.map(named), ", "), grounds];
+  const decided = isExplained(after) ? ", decided by the reasons." : ", and not explained.";
+  return ["The answer ", verb, joined(after.answers, ", ", named), decided];
 }
 
 /** `onchange(answer, assumed)` is told what comes of the switches that are on. */
@@ -66,19 +62,12 @@ export function whatIf(before, scores, onchange) {
     onchange(after, assumed);
   }
   const item = ({ words, changes, after: { answers, probabilities } }) => {
-    const box = el("input", {
-      type: "checkbox",
-      autocomplete: "off",
-      onchange: () => toggle(changes),
-    });
-    const hint = `${classNames(answers)} ${answers.length === 1 ? chanceText(probabilities[answers[0]]) : ""}`;
-    return el("label", box, el("span", words), el("small", `→ ${hint}`));
+    const box = el("input", { type: "checkbox", autocomplete: "off" });
+    box.addEventListener("change", () => toggle(changes));
+    const likely = answers.length === 1 && chanceText(probabilities[answers[0]]);
+    return el("label", box, el("span", words), el("small", `→ ${classNames(answers)} `, likely));
   };
   const switches = el("div.switches", offered.slice(0, SWITCHES).map(item));
-  return section(
-    "What if…",
-    "These would make a difference. Tick several to try them together.",
-    switches,
-    outcome,
-  );
+  const remark = "These would make a difference. Tick several to try them together.";
+  return section("What if…", remark, switches, outcome);
 }

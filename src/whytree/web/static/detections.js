@@ -1,8 +1,8 @@
 // Where a sign is found, as small pictures that can be answered, and how it is doing.
 
+import { acting } from "./actions.js";
 import { app, isStruck, pictureAddress, stamp } from "./app.js";
 import { post } from "./client.js";
-import { acting } from "./history.js";
 import { button, counted, el, thousands } from "./views/dom.js";
 import { quoted } from "./words.js";
 
@@ -18,7 +18,7 @@ const STATES = {
 let asked = { stamp: null, replies: new Map() };
 
 /** Pictures with a concept's place and your answer. The server is asked once between changes. */
-export function sightings(request) {
+export function detections(request) {
   const key = JSON.stringify(request);
   if (asked.stamp !== stamp()) asked = { stamp: stamp(), replies: new Map() };
   const { replies } = asked;
@@ -27,28 +27,21 @@ export function sightings(request) {
   return replies.get(key);
 }
 
-export const cropAddress = ({ picture, box }) =>
-  pictureAddress(
-    picture,
-    box ? { places: box.map((share) => Number(share.toFixed(4))).join(" ") } : {},
-  );
+export function cropAddress({ picture, box = [] }) {
+  const places = box.map((share) => Number(share.toFixed(4))).join(" ");
+  return pictureAddress(picture, places ? { places } : {});
+}
 
-export const typical = (concept) => sightings({ concept, count: CROPS, order: "spread" });
+export const typical = (concept) => detections({ concept, count: CROPS, order: "spread" });
 
-/** One sighting, cut about its place. `onopen` is for the picture, and the `controls` go under it. */
-export function crop(sighting, onopen, ...controls) {
-  const [{ picture, concept, answer }, src] = [sighting, cropAddress(sighting)];
-  const open = button(
-    `open ${concept} ${picture}`,
-    el("img", { loading: "lazy", src, alt: "" }),
-    onopen,
-    {
-      class: "choice",
-      "aria-label": `Open picture ${picture + 1}, for ${concept}`,
-    },
-  );
+/** One detection, cut about its place. `onopen` is for the picture, and the `controls` go under it. */
+export function detectionTile(detection, onopen, ...controls) {
+  const [{ picture, concept, answer }, src] = [detection, cropAddress(detection)];
+  const about = { class: "choice", "aria-label": `Open picture ${picture + 1}, for ${concept}` };
+  const image = el("img", { loading: "lazy", src, alt: "" });
+  const open = button(`open ${concept} ${picture}`, image, onopen, about);
   const under = controls.length > 0 && el("div.answers", controls);
-  return el("li.sighting", { "data-taken": answer, "data-picture": picture }, open, under);
+  return el("li.detection", { "data-taken": answer, "data-picture": picture }, open, under);
 }
 
 /** Pressed again, it takes the answer back. */
@@ -61,7 +54,7 @@ export function answerToggle({ picture, concept, answer: was }, answer, label, p
 }
 
 /** How a sign is doing, or why the model does without it. */
-export function standing({ concept, used, basis, label, seen, state, why, answers, pointed }) {
+export function signStatus({ concept, used, basis, label, seen, state, why, answers, pointed }) {
   if (isStruck(concept)) return "You struck it out.";
   const taught =
     pointed.length > 0 ? `You pointed at it in ${counted(pointed.length, "picture")}. ` : "";

@@ -4,12 +4,12 @@ import { app } from "./app.js";
 import { questionButton, rewordButton, strikeButton } from "./corrections.js";
 import { gridView } from "./grid.js";
 import { moveOn } from "./navigation.js";
-import * as round from "./round.js";
+import { CHECK, currentGrid, prefetchGrid, roundSteps, skipConcept, usualPlan } from "./round.js";
 import { button, el } from "./views/dom.js";
-import { heading } from "./views/parts.js";
+import { actions, heading } from "./views/widgets.js";
 
 function stepsLine({ check }) {
-  const { step, total } = round.steps();
+  const { step, total } = roundSteps();
   const segments = Array.from({ length: total }, (_, index) =>
     el("span", { "data-state": index < step ? "done" : index === step ? "now" : "due" }),
   );
@@ -19,44 +19,25 @@ function stepsLine({ check }) {
 
 function gridScreen(grid) {
   const { concept } = grid.questions[0];
-  const { title, inHand, list, noToTheRest } = gridView(
-    grid,
-    () => round.currentGrid() === grid && moveOn(),
-  );
+  const onDone = () => currentGrid() === grid && moveOn();
+  const { title, mainPicture, list, noToTheRest } = gridView(grid, onDone);
   const isDone = grid.questions.every(({ answer }) => answer);
   function skip() {
-    if (!grid.check && !isDone) round.skip(concept);
+    if (!grid.check && !isDone) skipConcept(concept);
     moveOn();
   }
   const guide = grid.check
     ? "Each picture has its own question, drawn at random. Your answers measure how often the model’s reasons are true."
     : "Go by what is visible. If it is in one place, click on it: that teaches more than a yes.";
-  const hints = { "← →": "move", Space: "zoom" };
-  return [
-    stepsLine(grid),
-    el("header", title),
-    el(
-      "div.bench",
-      inHand,
-      el(
-        "div.beside",
-        list,
-        el(
-          "div.actions",
-          !isDone &&
-            !grid.check &&
-            button("rest", ["No to the rest ", el("kbd", "R")], noToTheRest),
-          button("skip", isDone ? "Next" : "Skip these", skip),
-          !grid.check && [rewordButton(concept), strikeButton(concept, skip)],
-        ),
-        el("p.remark", guide),
-        el(
-          "p.keys",
-          Object.entries(hints).map(([key, does]) => el("span", el("kbd", key), " ", does)),
-        ),
-      ),
-    ),
-  ];
+  const hint = (key, does) => el("span", el("kbd", key), " ", does);
+  const controls = actions(
+    !isDone && !grid.check && button("rest", ["No to the rest ", el("kbd", "R")], noToTheRest),
+    button("skip", isDone ? "Next" : "Skip these", skip),
+    !grid.check && [rewordButton(concept), strikeButton(concept, skip)],
+  );
+  const keys = el("p.keys", hint("← →", "move"), hint("Space", "zoom"));
+  const beside = el("div.beside", list, controls, el("p.remark", guide), keys);
+  return [stepsLine(grid), el("header", title), el("div.workspace", mainPicture, beside)];
 }
 
 function startScreen() {
@@ -68,15 +49,15 @@ function startScreen() {
     heading("Questions", lead),
     el(
       "div.actions.onward",
-      app.setting.learns && start("Start a round", round.usualPlan, "primary"),
-      start("Only check its reasons", () => [round.CHECK], app.setting.learns ? null : "primary"),
+      app.setting.learns && start("Start a round", usualPlan, "primary"),
+      start("Only check its reasons", () => [CHECK], app.setting.learns ? null : "primary"),
       questionButton(),
     ),
   ];
 }
 
-export function lessonView() {
-  const grid = round.currentGrid();
-  if (grid) round.prepareNext();
-  return el("div.lesson", grid ? gridScreen(grid) : startScreen());
+export function questionsView() {
+  const grid = currentGrid();
+  if (grid) prefetchGrid();
+  return el("div.questions", grid ? gridScreen(grid) : startScreen());
 }

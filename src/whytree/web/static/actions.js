@@ -1,8 +1,10 @@
 // Sending actions to the server's history, one after another.
 
-import { app, poll, say, setTrouble } from "./app.js";
+import { app, poll } from "./app.js";
 import { post } from "./client.js";
 import { rewordingsFollowed } from "./round.js";
+import { say, setTrouble } from "./status.js";
+import { byId } from "./views/dom.js";
 
 const RETRY_MS = 1000;
 /** A stopped server, one that is starting, and a full disk may all be put right. */
@@ -54,7 +56,7 @@ export function isCommand(event) {
 }
 
 /** `onUndo` gets the reply, with the marks as they now stand. */
-export function startHistory(onUndo, onRefusal) {
+export function startActions(onUndo, onRefusal) {
   refused = onRefusal;
   const undoLast = async () => {
     if (!app.state.last) return say("There is nothing to undo.");
@@ -62,7 +64,7 @@ export function startHistory(onUndo, onRefusal) {
     await onUndo(await send(() => ({ undo })));
   };
   const undo = () => inTurn(undoLast).catch(onRefusal);
-  document.getElementById("undo").addEventListener("click", undo);
+  byId("undo").addEventListener("click", undo);
   addEventListener("keydown", (event) => {
     const key = event.key?.toLowerCase();
     const isShortcut =

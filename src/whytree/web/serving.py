@@ -1,5 +1,0 @@
-"""Until its last caller has moved."""
-
-from whytree.web.serve import serving_app
-
-__all__ = ["serving_app"]
