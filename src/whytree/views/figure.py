@@ -1,6 +1,5 @@
 """Explanations as a figure for a paper: the photo, then a card for each step."""
 
-import base64
 import io
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -23,7 +22,7 @@ from whytree.model.explanation import MAIN_REASONS, Explanation, Reason, Step
 from whytree.names import displayable
 from whytree.views import wording
 from whytree.views.fonts import any_script, letters_that_fit
-from whytree.views.report.pictures import Galleries, cropped
+from whytree.views.report.pictures import Galleries, cropped, data_address
 
 MOST_IMAGES = 12
 _PHOTO_PIXELS, _CROP_PIXELS, _MOST_PIXELS = 1800, 128, 30_000
@@ -34,11 +33,7 @@ _PHOTO, _CARD, _GAP, LINE, _PAD, CROP = 3.0, 2.7, 0.2, 0.2, 0.11, 0.6
 _BARS, _NUMBER, _WRAPPED = 0.6, 0.36, 0.14
 _INK, FAINT, _FOR, _AGAINST = "#1b1f24", "#5c6570", "#0072b2", "#b34700"
 _MARKS = "#ffb000", "#56c8ff", "#ff8fd0", "#7de08a"
-_NO_DATES: dict[str, dict[str, None]] = {
-    ".png": {},
-    ".svg": {"Date": None},
-    ".pdf": {"CreationDate": None},
-}
+_NO_DATES: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "pdf.fonttype": 42,
@@ -75,7 +70,7 @@ def places_html(explanation: Explanation, photo: Image.Image, galleries: Galleri
     stream = io.BytesIO()
     with drawing(Path("the picture.png"), stream) as axes:
         _Row(axes, explanation, photo, galleries, MAIN_REASONS).draw(0)
-    address = f"data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    address = data_address(stream.getvalue(), "image/png")
     return f'<img src="{address}" alt="Where the main reasons are" style="max-height: 32em">'
 
 
@@ -141,9 +136,8 @@ class _Row:
         y += _PAD
         # A strip gets the area of any other photo, and so the width of all the cards.
         aspect = self.photo.width / self.photo.height if self.photo else 0
-        width = min(
-            _PHOTO * aspect**0.5, _CARDS_ACROSS * (_CARD + _GAP) - _GAP, 2 * _PHOTO * aspect
-        )
+        widest = _CARDS_ACROSS * (_CARD + _GAP) - _GAP
+        width = min(_PHOTO * aspect**0.5, 2 * _PHOTO * aspect, widest)
         end = y + (aspect and width / aspect)
         left, lower = (0, end + _GAP) if width > 1.5 * _PHOTO else (width and width + _GAP, y)
         upper = lower
@@ -166,12 +160,9 @@ class _Row:
             look: dict[str, Any] = {"edgecolor": _MARKS[rank % len(_MARKS)], "path_effects": halo}
             for start, end in boxes:
                 self.axes.add_patch(Rectangle(start, *(end - start), fill=False, **look))
-            # Each number has its own corner, outside it, where it hides no small defect.
-            across, down = rank % 2, rank // 2 % 2
-            for box in boxes[:1]:
-                self._number(
-                    rank, *(box[[across, down], [0, 1]] + 0.1 * np.array([across, down]) - 0.05)
-                )
+            # Each number has its own corner of the first box, outside it, to hide no small defect.
+            corner = np.array([rank % 2, rank // 2 % 2])
+            self._number(rank, *(boxes[0, corner, [0, 1]] + 0.1 * corner - 0.05))
 
     def _card(self, step: Step, left: float, upper: float) -> float:
         x, right, y = left + _PAD, left + _CARD - _PAD, upper + 1.2 * LINE
@@ -183,15 +174,14 @@ class _Row:
             y = self._write(other, x, y + 0.03, 48, color=FAINT, size=7)
         others = [abs(term.amount) for one in self.explanation.steps() for term in _unnamed(one)]
         largest = max([wording.largest_contribution(self.explanation), *others])
-        for text, amount, standing in wording.terms(step, self.top, largest) + _unnamed(step):
+        for text, amount, evidence in wording.terms(step, self.top, largest) + _unnamed(step):
             y += 0.4 * LINE
-            colour = _FOR if standing else FAINT if amount > 0 else _AGAINST
+            colour = _FOR if evidence else FAINT if amount > 0 else _AGAINST
             corner, length = (right - _NUMBER - _BARS, y + _WRAPPED), _BARS * abs(amount) / largest
-            self.axes.add_patch(
-                Rectangle(corner, length, -0.09, color=colour, fill=amount > 0, lw=0.5)
-            )
+            bar = Rectangle(corner, length, -0.09, color=colour, fill=amount > 0, lw=0.5)
+            self.axes.add_patch(bar)
             self.axes.text(right, y + _WRAPPED, f"{amount:+.1f}".replace("-", "−"), ha="right")
-            y = self._reason(text, standing, x, y)
+            y = self._reason(text, evidence, x, y)
         notes = [wording.decider(step), wording.lacks_of_runner_up(step, self.top, largest)]
         for note in filter(None, notes + wording.cautions(step, self.top)):
             y = self._write(note, x, y + 0.3 * LINE, 48, size=7, style="italic")
@@ -200,7 +190,7 @@ class _Row:
         self.axes.add_patch(frame)
         return y
 
-    def _reason(self, text: str, standing: str, x: float, y: float) -> float:
+    def _reason(self, text: str, evidence: str, x: float, y: float) -> float:
         """A main reason gets its number and its crops where it is first listed."""
         main = (r for r in self.explanation.main_reasons() if r not in self.numbered)
         reason = next((r for r in main if r.concept == text and self.photo), None)
@@ -209,12 +199,11 @@ class _Row:
         if reason and reason.boxes and self.photo:
             self._number(len(self.numbered), x + 0.06, y + 0.1)
             self.numbered.append(reason)
-            crops.insert(
-                0, cropped(self.photo, reason.boxes[0], self.explanation.size or self.photo.size)
-            )
+            size = self.explanation.size or self.photo.size
+            crops.insert(0, cropped(self.photo, reason.boxes[0], size))
             caption, indent = "here" + ", and " * bool(caption) + caption, 0.19
         y = self._write(shortened(text, 70), x + indent, y, 22)
-        y = self._write(standing, x, y, 52, color=FAINT, size=6.5)
+        y = self._write(evidence, x, y, 52, color=FAINT, size=6.5)
         if reason and crops:
             y = draw_crops(self.axes, crops, x, y + 0.05)
             y = self._write(caption, x, y - 0.05, 52, color=FAINT, size=6.5)

@@ -17,7 +17,7 @@ class Term(NamedTuple):
 
     text: str
     amount: float
-    standing: str = ""
+    evidence: str = ""
     """What stands behind it. Only a reason has this."""
 
 
@@ -44,9 +44,7 @@ def answer(explanation: Explanation) -> str:
     if explanation.stopped and not explanation.path:
         return "unsure from the first step"
     if explanation.paths:
-        return ", ".join(
-            f"{step.branch} ({chance(step.probability)})" for step in explanation.steps()
-        )
+        return ", ".join(f"{one.branch} ({chance(one.probability)})" for one in explanation.steps())
     kind_of = "some kind of " if explanation.stopped else ""
     return f"{kind_of}{explanation.label} ({chance(explanation.probability)})"
 
@@ -92,11 +90,8 @@ def doubts(explanation: Explanation) -> list[str]:
     """Why a person should look at this image, if one should."""
     found = [UNFAMILIAR] * explanation.unfamiliar
     if explanation.labels is not None:
-        unsettled = [
-            name
-            for name in explanation.set or ()
-            if name not in (explanation.label, *explanation.labels)
-        ]
+        given = (explanation.label, *explanation.labels)
+        unsettled = [name for name in explanation.set or () if name not in given]
         maybe = f": it may also show {listed(unsettled, 6)}" if unsettled else ""
         return found + [f"Ask a person{maybe}."] * bool(explanation.review)
     if explanation.set is not None and len(explanation.set) != 1:
@@ -121,12 +116,13 @@ def largest_contribution(explanation: Explanation) -> float:
 def terms(step: Step, top: int, largest: float) -> list[Term]:
     """The `top` reasons for the branch, then the other terms that are too large to leave out."""
     cited = [reason for reason in step.reasons if reason.cited][:top]
-    least = _least_to_mention(step, top, largest)
+    # A term that outweighs a reason shown is shown too, unless both are tiny.
+    least = min([*(reason.contribution for reason in cited), _WORTH_A_MENTION * largest])
+    least = max(least, _WORTH_A_MENTION**2 * largest)
     others = [r for r in step.reasons if not r.cited and abs(r.contribution) >= least]
     others = sorted(others, key=lambda reason: -abs(reason.contribution))[:top]
-    return [Term(reason.concept, reason.contribution, standing(reason)) for reason in cited] + [
-        Term(_worded(reason), reason.contribution) for reason in others
-    ]
+    reasons = [Term(reason.concept, reason.contribution, _evidence(reason)) for reason in cited]
+    return reasons + [Term(_worded(reason), reason.contribution) for reason in others]
 
 
 def lacks_of_runner_up(step: Step, top: int, largest: float) -> str | None:
@@ -138,7 +134,7 @@ def lacks_of_runner_up(step: Step, top: int, largest: float) -> str | None:
     return f"absent, which counts against {step.runner_up}: {listing}" if lacks else None
 
 
-def standing(reason: Reason) -> str:
+def _evidence(reason: Reason) -> str:
     """Such as "top left; seen, right on 18 of 20 checks" or "resembles, unchecked"."""
     verb = "resembles" if reason.seen is None else "seen"
     grounds = reason.evidence if reason.evidence.startswith(verb) else f"{verb}, {reason.evidence}"
@@ -151,12 +147,6 @@ def difference(entry: Difference) -> str:
         return f"{entry.concept} {entry.difference:+.2f}"
     absent = f"lack of {entry.concept}" if entry.seen is None else f"{entry.concept} (not seen)"
     return f"{absent} {entry.difference:+.2f}"
-
-
-def _least_to_mention(step: Step, top: int, largest: float) -> float:
-    """A term that outweighs a reason shown is shown too."""
-    cited = [reason.contribution for reason in step.reasons if reason.cited][:top]
-    return max(min([*cited, _WORTH_A_MENTION * largest]), _WORTH_A_MENTION**2 * largest)
 
 
 def _worded(reason: Reason) -> str:

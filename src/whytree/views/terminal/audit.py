@@ -6,9 +6,8 @@ from typing import Any
 
 from rich.text import Text
 
-from whytree.views.terminal.figures import span
-from whytree.views.terminal.lines import line, percent, table
-from whytree.views.terminal.marks import beside_truth
+from whytree.views.terminal.lines import line, percent, section, span
+from whytree.views.terminal.marks import truth_lines
 
 _CONTROLS = {
     "accuracy": "This model",
@@ -35,7 +34,7 @@ def audit_lines(result: Mapping[str, Any]) -> list[Text]:
         for key, title in _CONTROLS.items()
         if result[key] is not None
     ]
-    rows = [_truth_row(result), *beside_truth(result)] + [
+    rows = [
         [title, percent(result[key]), meaning]
         for key, (title, meaning) in _CONCEPT_FIGURES.items()
         if result.get(key) is not None
@@ -45,28 +44,11 @@ def audit_lines(result: Mapping[str, Any]) -> list[Text]:
     # Passing the decoy test alone earns no green.
     colour = "green" if result["truth_grade"] == "confirmed" else ""
     style = f"bold {'red' if result['grade'] == 'noise' else colour}"
+    verdict = textwrap.wrap(result["verdict"], 96, break_on_hyphens=False)
     return [
-        *(
-            line((text, style))
-            for text in textwrap.wrap(result["verdict"], 96, break_on_hyphens=False)
-        ),
+        *(line((text, style)) for text in verdict),
         line(),
-        line(("The concepts", "bold")),
-        *table(rows),
-        line((f"Accuracy on {result['images']:,} images, with 95% intervals", "bold")),
-        *table(accuracies),
+        *truth_lines("Held-out truth" if result["truth_rows"] == "held_out" else "Truth", result),
+        *section("The concepts", rows),
+        *section(f"Accuracy on {result['images']:,} images, with 95% intervals", accuracies),
     ]
-
-
-def _truth_row(result: Mapping[str, Any]) -> list[str]:
-    if result["truth"] is None:
-        return ["Truth", "unchecked", ""]
-    count, share = f"{result['truth_reasons']:,} main reasons", result["truth_coverage"]
-    if result["truth_rows"] == "held_out":
-        return ["Truth", f"{result['truth']:.2f}", f"on {count} of images that the fit held out"]
-    what = "rate" if result["truth_rows"] == "classes" else "mark"
-    title = "Truth, by class rates" if what == "rate" else "Truth"
-    basis = f"{count} ({share:.0%}) have a {what}"
-    if result["truth_by_chance"] is not None:
-        basis += f"; the {what}s average {result['truth_by_chance']:.2f}"
-    return [title, f"{result['truth']:.2f}", basis]

@@ -6,6 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from whytree.views.terminal.lines import line, percent, table
+from whytree.views.wording import counted
 
 
 def discovery_lines(result: Mapping[str, Any]) -> list[Text]:
@@ -14,8 +15,7 @@ def discovery_lines(result: Mapping[str, Any]) -> list[Text]:
         return [line("No candidate helps at any step, so the model is unchanged.")]
     lines = [text for node in result["nodes"] if node["added"] for text in _step_lines(node)]
     before, after = result["nec"]
-    count = len(result["added"])
-    added = f"Added {count} concept{'s' * (count > 1)}"
+    added = f"Added {counted(len(result['added']), 'concept')}"
     return [*lines, line(f"{added}; NEC went from {before:.1f} to {after:.1f}."), *_outcome(result)]
 
 

@@ -13,16 +13,13 @@ _DONE = {"drop": "Dropped", "erase": "Erased", "add": "Added"}
 
 
 def edit_lines(
-    edits: Sequence[Edit],
-    before: HeldOutFigures | None,
-    after: HeldOutFigures | None,
+    edits: Sequence[Edit], before: HeldOutFigures | None, after: HeldOutFigures | None
 ) -> list[Text]:
     lines = []
     for edit in edits:
         if edit.action == "rename":
-            lines.append(
-                line(f"Renamed {edit.node or edit.class_ or edit.concept} to {edit.name}.")
-            )
+            old = edit.node or edit.class_ or edit.concept
+            lines.append(line(f"Renamed {old} to {edit.name}."))
         else:
             lines.append(line(f"{_DONE[edit.action]} {edit.concept!r} {_place(edit)}."))
         if edit.with_:

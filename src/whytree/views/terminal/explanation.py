@@ -15,14 +15,10 @@ _BAR_CELLS = 12
 
 def explanation_lines(explanation: Explanation, top: int = 3) -> list[Text]:
     """The answer, then each step with its `top` reasons and what else makes up its score."""
-    lines = [
-        line(f"{explanation.id}: ", (wording.answer(explanation), "bold cyan")),
-        *(line((text, "italic")) for text in wording.assumptions(explanation)),
-        *(
-            _caution("", text)
-            for text in wording.unexplained(explanation) + wording.doubts(explanation)
-        ),
-    ]
+    cautions = wording.unexplained(explanation) + wording.doubts(explanation)
+    lines = [line(f"{explanation.id}: ", (wording.answer(explanation), "bold cyan"))]
+    lines += (line((text, "italic")) for text in wording.assumptions(explanation))
+    lines += (_caution("", text) for text in cautions)
     largest = wording.largest_contribution(explanation)
     for path in explanation.paths or [explanation.path]:
         for depth, step in enumerate(path):
@@ -37,26 +33,20 @@ def explanation_lines(explanation: Explanation, top: int = 3) -> list[Text]:
 def _step_lines(
     step: Step, indent: str, is_last: bool, has_rival: bool, top: int, largest: float
 ) -> Iterator[Text]:
-    yield line(
-        (f"{indent}└─ ", "dim"),
-        (step.branch, "bold"),
-        f" ({wording.chance(step.probability)})",
-        (
-            f", not {step.runner_up} ({wording.chance(step.runner_up_probability)})" * has_rival,
-            "dim",
-        ),
-    )
+    rival = f", not {step.runner_up} ({wording.chance(step.runner_up_probability)})" * has_rival
+    branch = (step.branch, "bold"), f" ({wording.chance(step.probability)})"
+    yield line((f"{indent}└─ ", "dim"), *branch, (rival, "dim"))
     margin = indent + ("      " if is_last else "   │  ")
     shown = wording.terms(step, top, largest)
     width = max((cell_len(term.text) for term in shown), default=0)
-    for text, amount, standing in shown:
+    for text, amount, evidence in shown:
         cells = max(round(_BAR_CELLS * abs(amount) / largest), 1)
-        bar = padded("█" * cells, _BAR_CELLS) if standing else "░" * cells
+        bar = padded("█" * cells, _BAR_CELLS) if evidence else "░" * cells
         yield line(
             (margin, "dim"),
             f"{padded(text, width)} {amount:+6.2f} ",
-            (bar, "green" if standing else "red" if amount < 0 else "dim"),
-            (f" {standing}" if standing else "", "dim"),
+            (bar, "green" if evidence else "red" if amount < 0 else "dim"),
+            (f" {evidence}" if evidence else "", "dim"),
         )
     if decider := wording.decider(step):
         yield line((margin, "dim"), (decider, "yellow" if step.decided_by == "look" else "dim"))
@@ -76,9 +66,8 @@ def _caution(margin: str, text: str) -> Text:
 
 
 def _contrast_lines(label: str, versus: Contrast, top: int) -> Iterator[Text]:
-    yield line(
-        (f"Why {label} and not {versus.label} ({wording.chance(versus.probability)})?", "bold")
-    )
+    other = f"{versus.label} ({wording.chance(versus.probability)})"
+    yield line((f"Why {label} and not {other}?", "bold"))
     yield line(f"  The paths part at {versus.node}: {versus.branch} or {versus.other_branch}.")
     # A concept that is not seen adds a little to the class that wants it, but is no reason for it.
     counted = [entry for entry in versus.reasons if entry.present or entry.seen is None]
@@ -87,10 +76,8 @@ def _contrast_lines(label: str, versus: Contrast, top: int) -> Iterator[Text]:
     for side, entries in ((label, ours), (versus.label, theirs)):
         if entries:
             yield line(f"  For {side}: {', '.join(map(wording.difference, entries))}")
-    if versus.unseen:
-        yield line(
-            f"  Not seen, but would speak for {versus.label}: {listed(versus.unseen[:top], top)}"
-        )
+    if unseen := versus.unseen[:top]:
+        yield line(f"  Not seen, but would speak for {versus.label}: {listed(unseen, top)}")
     rest = versus.margin - sum(entry.difference for entry in ours + theirs)
     look = f"overall look {versus.unexplained:+z.2f}, " * bool(versus.unexplained)
     rest -= versus.unexplained

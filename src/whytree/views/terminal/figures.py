@@ -1,6 +1,6 @@
 """Measured figures: held-out accuracy, and an evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.text import Text
@@ -8,10 +8,9 @@ from rich.text import Text
 from whytree.model.card import HeldOutFigures
 from whytree.model.model import Model
 from whytree.names import listed
-from whytree.views.terminal.lines import line, percent, table
-from whytree.views.terminal.marks import truth_lines
+from whytree.views.terminal.lines import MOST_ROWS, line, percent, section, span, table
+from whytree.views.terminal.marks import marks_lines
 
-_MOST_ROWS = 20
 _MOST_IN_MATRIX = 12
 _UNEQUAL = 0.02
 _HANDED_OVER = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -24,28 +23,26 @@ _SCHEMES = {
 }
 
 
-def held_out_lines(model: Model) -> list[Text]:
+def held_out_lines(model: Model) -> Iterator[Text]:
     """What `fit` measured before the final fit."""
     held, data = model.card.held_out, model.card.data
     if not held:
         why = ", as no class has a second image" if data.images == len(model.classes) else ""
-        return [line(f"Held-out accuracy: not measured{why}.")]
+        yield line(f"Held-out accuracy: not measured{why}.")
+        return
     probe = "" if held.probe is None else f" (a linear probe: {percent(held.probe)})"
-    where = held_out_images(held)
     both = _two_figures(held.accuracy, held.right_and_explained)
-    lines = [line("Held-out accuracy: ", *both, f" on {where}{probe}")]
+    yield line("Held-out accuracy: ", *both, f" on {held_out_images(held)}{probe}")
+    balanced = percent(held.balanced_accuracy)
     if model.is_multilabel:
-        lines.append(
-            line(f"That needs every label right. {_EACH_LABEL}: {percent(held.balanced_accuracy)}")
-        )
+        yield line(f"That needs every label right. {_EACH_LABEL}: {balanced}")
     elif abs(held.balanced_accuracy - held.accuracy) > _UNEQUAL:
-        lines.append(line(f"With every class counting alike: {percent(held.balanced_accuracy)}"))
+        yield line(f"With every class counting alike: {balanced}")
     if data.copies or data.named_groups:
         groups = f"The {data.images:,} images form {data.groups:,} groups"
-        lines.append(line(f"{groups}, and no group was both fitted on and held out."))
-    if untested := held.untested:
-        lines.append(line(f"Untested, for lack of images to hold out: {listed(untested, 6)}."))
-    return lines
+        yield line(f"{groups}, and no group was both fitted on and held out.")
+    if held.untested:
+        yield line(f"Untested, for lack of images to hold out: {listed(held.untested, 6)}.")
 
 
 def held_out_images(held: HeldOutFigures) -> str:
@@ -58,9 +55,8 @@ def accuracy_line(title: str, result: Mapping[str, Any]) -> Text:
     where = f" on {result['images']:,} images (95% interval {span(result['interval'])})"
     if result["trained_on"] > result["left_out"]:
         title += " on its own training images"
-    return line(
-        f"{title}: ", *_two_figures(result["accuracy"], result["right_and_explained"]), where
-    )
+    both = _two_figures(result["accuracy"], result["right_and_explained"])
+    return line(f"{title}: ", *both, where)
 
 
 def _two_figures(accuracy: float, explained: float | None) -> list[tuple[str, str]]:
@@ -85,43 +81,32 @@ def evaluation_lines(result: Mapping[str, Any]) -> list[Text]:
         accuracy_line("Accuracy", result),
         *_overlap_lines(result),
         *table(_overall_rows(result)),
-        *_coverage_lines(result),
-        *_handover_lines(result["handover"]),
+        *(_coverage_lines(result) if "coverage" in result else ()),
+        *section("If a person takes the most doubtful images", _handover_rows(result["handover"])),
         *_ranked("By label" if labels else "By class", by_class),
-        *([] if labels else _ranked("By step", by_step)),
+        *_ranked("By step", by_step),
         *_confusion_lines(result["confusion"], list(result["per_class"])),
-        *truth_lines(result),
+        *(marks_lines(result) if "truth" in result else ()),
     ]
 
 
-def span(interval: Sequence[float]) -> str:
-    return f"{interval[0]:.1%} to {interval[1]:.1%}"
-
-
-def _overlap_lines(result: Mapping[str, Any]) -> list[Text]:
+def _overlap_lines(result: Mapping[str, Any]) -> Iterator[Text]:
     """A warning says this too, but the figures are often saved without the warnings."""
     trained_on, same_group, left_out = (result[k] for k in ("trained_on", "same_group", "left_out"))
-    lines = []
     if left_out:
-        what = (
-            "on them, on near copies or on their groups" if same_group else "on them or on copies"
-        )
-        lines.append(f"  Left out {left_out:,} more, as the model was fitted {what}.")
-    if trained_on + same_group > left_out:
-        what = (
-            "them, or on near copies" if trained_on > left_out else "other images of their groups"
-        )
-        lines.append(f"  Too good: the model was fitted on {what}.")
-    return [line((text, "yellow")) for text in lines]
+        what = "them, on near copies or on their groups" if same_group else "them or on copies"
+        yield line((f"  Left out {left_out:,} more, as the model was fitted on {what}.", "yellow"))
+    if trained_on > left_out:
+        yield line(("  Too good: the model was fitted on them, or on near copies.", "yellow"))
+    elif trained_on + same_group > left_out:
+        yield line(("  Too good: the model was fitted on other images of their groups.", "yellow"))
 
 
 def _overall_rows(result: Mapping[str, Any]) -> list[list[str]]:
+    balanced = _EACH_LABEL if "per_label" in result else "Mean over classes"
     rows = [
         ["Explained by seen reasons", percent(result["explained"])],
-        [
-            _EACH_LABEL if "per_label" in result else "Mean over classes",
-            percent(result["balanced_accuracy"]),
-        ],
+        [balanced, percent(result["balanced_accuracy"])],
         ["Calibration error", percent(result["calibration_error"])],
         ["Unfamiliar images", percent(result["unfamiliar"])],
         ["Concepts", str(result["concepts"])],
@@ -142,10 +127,7 @@ def _overall_rows(result: Mapping[str, Any]) -> list[list[str]]:
     return rows
 
 
-def _coverage_lines(result: Mapping[str, Any]) -> list[Text]:
-    if "coverage" not in result:
-        return []
-
+def _coverage_lines(result: Mapping[str, Any]) -> Iterator[Text]:
     def with_interval(key: str) -> list[str]:
         bounds = result[f"{key}_interval"]
         return [percent(result[key]), f"95% interval {span(bounds)}" if bounds else ""]
@@ -156,52 +138,39 @@ def _coverage_lines(result: Mapping[str, Any]) -> list[Text]:
         ["Handed over for review", percent(result["reviewed"]), ""],
         ["Accuracy on the rest", *with_interval("accuracy_unreviewed")],
     ]
-    lines = [
-        line((f"With sets at a coverage of {result['coverage_asked']:g}", "bold")),
-        *table(rows),
-    ]
+    yield from section(f"With sets at a coverage of {result['coverage_asked']:g}", rows)
     if few := result["shared_bar"]:
-        lines.append(line(f"  Too few held-out images for a bar of their own: {listed(few, 6)}."))
+        yield line(f"  Too few held-out images for a bar of their own: {listed(few, 6)}.")
     if result["coverage_interval"][1] < result["coverage_asked"]:
-        short = (
-            "  Less than was asked: these differ from the training images, or few were held out."
-        )
-        lines.append(line((short, "yellow")))
-    return lines
+        cause = "these differ from the training images, or few were held out"
+        yield line((f"  Less than was asked: {cause}.", "yellow"))
 
 
-def _handover_lines(curve: Sequence[Mapping[str, float]]) -> list[Text]:
+def _handover_rows(curve: Sequence[Mapping[str, float]]) -> list[list[str]]:
     nearest = (min(curve, key=lambda p: abs(p["reviewed"] - share)) for share in _HANDED_OVER)
     points = {point["reviewed"]: point["accuracy_unreviewed"] for point in nearest}
-    rows = [
+    return [
         ["Handed over", *(percent(share, 0) for share in points)],
         ["Accuracy on the rest", *map(percent, points.values())],
     ]
-    return [line(("If a person takes the most doubtful images", "bold")), *table(rows)]
 
 
 def _ranked(title: str, columns: Mapping[str, Mapping[str, float | None]]) -> list[Text]:
     """The weakest in the first column first, then those that had no image."""
     shares = next(iter(columns.values()))
     tested = sorted((share, name) for name, share in shares.items() if share is not None)
-    rows = [[n, *(percent(own[n]) for own in columns.values())] for _, n in tested[:_MOST_ROWS]]
+    rows = [[n, *(percent(own[n]) for own in columns.values())] for _, n in tested[:MOST_ROWS]]
     untested = [name for name, share in shares.items() if share is None]
-    rows += [[name, *["untested"] * len(columns)] for name in untested[:_MOST_ROWS]]
+    rows += [[name, *["untested"] * len(columns)] for name in untested[:MOST_ROWS]]
     header = [["", *columns]] if len(columns) > 1 else []
-    heading = line((f"{title}, weakest first", "bold"))
-    return [heading, *table(header + rows), *_more(len(shares) - len(rows))]
+    return section(f"{title}, weakest first", header + rows, len(shares) - len(rows))
 
 
 def _confusion_lines(
     confusion: Mapping[str, Mapping[str, int]], classes: Sequence[str]
 ) -> list[Text]:
     """The matrix, or the commonest mistakes where it would not fit a terminal."""
-    mistakes = [
-        (count, true, answer)
-        for true, answers in confusion.items()
-        for answer, count in answers.items()
-        if answer != true
-    ]
+    mistakes = [(true, taken) for true in confusion for taken in confusion[true] if taken != true]
     if not mistakes:
         return []
     if len(classes) <= _MOST_IN_MATRIX:
@@ -211,17 +180,10 @@ def _confusion_lines(
             for number, true in enumerate(classes, 1)
             if true in confusion
         ]
-        heading = "Confusion: a row for each true class, a column for each answer"
-        return [line((heading, "bold")), *table(rows)]
-    mistakes.sort(key=lambda mistake: -mistake[0])
-    rows = [
-        [true, answer, f"{count:,} of {sum(confusion[true].values()):,}"]
-        for count, true, answer in mistakes[:_MOST_ROWS]
+        return section("Confusion: a row for each true class, a column for each answer", rows)
+    mistakes.sort(key=lambda pair: -confusion[pair[0]][pair[1]])
+    rows = [["true class", "taken for", "images"]] + [
+        [true, taken, f"{confusion[true][taken]:,} of {sum(confusion[true].values()):,}"]
+        for true, taken in mistakes[:MOST_ROWS]
     ]
-    heading = "Confusion, the commonest mistakes first"
-    rest = _more(len(mistakes) - len(rows))
-    return [line((heading, "bold")), *table([["true class", "taken for", "images"], *rows]), *rest]
-
-
-def _more(count: int) -> list[Text]:
-    return [line((f"  … and {count:,} more: --json has them all", "dim"))] if count else []
+    return section("Confusion, the commonest mistakes first", rows, len(mistakes) - MOST_ROWS)

@@ -13,17 +13,11 @@ from whytree.names import displayable
 
 Part: TypeAlias = str | tuple[str, str]
 
+MOST_ROWS = 20
 _PRE = '<pre style="line-height: 1.3; overflow-x: auto">{code}</pre>'
-_GREY, _RED, _GREEN, _AMBER, _BLUE = (
-    (128,) * 3,
-    (213, 94, 0),
-    (0, 158, 115),
-    (190, 130, 0),
-    (40, 130, 200),
-)
-_NOTEBOOK_COLOURS = TerminalTheme(
-    _GREY, _GREY, [_GREY, _RED, _GREEN, _AMBER, _BLUE, _BLUE, _BLUE, _GREY]
-)
+_GREY, _RED, _GREEN = (128, 128, 128), (213, 94, 0), (0, 158, 115)
+_AMBER, _BLUE = (190, 130, 0), (40, 130, 200)
+_NOTEBOOK_COLOURS = TerminalTheme(_GREY, _GREY, [_GREY, _RED, _GREEN, _AMBER, *[_BLUE] * 3, _GREY])
 
 
 def line(*parts: Part) -> Text:
@@ -43,8 +37,18 @@ def table(rows: Sequence[Sequence[str]]) -> list[Text]:
     return [line("  " + "  ".join(map(padded, row, widths)).rstrip()) for row in rows]
 
 
+def section(title: str, rows: Sequence[Sequence[str]], left_out: int = 0) -> list[Text]:
+    """A table under its title, or nothing if there are no rows."""
+    more = [line((f"  … and {left_out:,} more: --json has them all", "dim"))] * (left_out > 0)
+    return [line((title, "bold")), *table(rows), *more] if rows else []
+
+
 def percent(share: float | None, decimals: int = 1) -> str:
     return "not measured" if share is None else f"{share:.{decimals}%}"
+
+
+def span(interval: Sequence[float]) -> str:
+    return f"{interval[0]:.1%} to {interval[1]:.1%}"
 
 
 def plain(lines: Iterable[Text]) -> str:

@@ -9,6 +9,7 @@ from whytree.model.summary import branch_weights, seen_rates
 from whytree.views.terminal.figures import held_out_lines
 from whytree.views.terminal.lines import line
 from whytree.views.terminal.marks import teaching_lines
+from whytree.views.wording import counted
 
 _MOST_BRANCHES_IN_BRIEF = 40
 
@@ -20,22 +21,14 @@ def model_lines(model: Model, top: int = 3, *, brief: bool = False) -> list[Text
     if cut:
         del branches[_MOST_BRANCHES_IN_BRIEF:]
         branches.append(line(("… cut short: `whytree show` prints the whole tree", "dim")))
-    root = line((model.tree.names[0], "bold"))
-    return [
-        _headline(model),
-        root,
-        *branches,
-        line(),
-        *held_out_lines(model),
-        *teaching_lines(model),
-    ]
+    tree = [line((model.tree.names[0], "bold")), *branches]
+    return [_headline(model), *tree, line(), *held_out_lines(model), *teaching_lines(model)]
 
 
 def _headline(model: Model) -> Text:
-    steps = f"{len(model.nodes)} decision{'s' * (len(model.nodes) > 1)}"
     concepts = f"{len(model.concepts)} concepts ({model.nec:.1f} a class)"
     look = ", and the overall look" * bool(model.is_gated and len(model.bank.unnamed))
-    shape = f"{len(model.classes)} classes, {steps}"
+    shape = f"{len(model.classes)} classes, {counted(len(model.nodes), 'decision')}"
     if model.is_multilabel:
         shape = f"{len(model.labels)} labels, each a yes or a no"
     return line(f"{model.method} model: {shape}, {concepts}{look}")
@@ -61,9 +54,8 @@ def _concepts(model: Model, node: int, branch: int, top: int) -> list[tuple[str,
         return [("what is left when no sign is seen", "dim")]
     weights = branch_weights(model, node, branch)
     main, rates = list(weights), seen_rates(model, node, branch)
-    if (
-        rates is None
-    ):  # The heaviest answer may be hardly ever seen, so answers go by what they add.
+    if rates is None:
+        # The heaviest answer may be hardly ever seen, so answers go by what they add.
         usual = dict(zip(model.nodes[node].concepts, model.nodes[node].usual, strict=True))
         is_answer = {name: model.bank.block_of[name].basis == "answer" for name in weights}
         main.sort(key=lambda c: -weights[c] * (usual[c] if is_answer[c] else 1))
