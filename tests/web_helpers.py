@@ -19,7 +19,9 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import uvicorn
 from PIL import Image, ImageDraw
+from safetensors.numpy import load_file
 
+import whytree
 from whytree.cli.main import main
 
 SIDES = {"disc": 60, "square": 4, "triangle": 3}
@@ -89,6 +91,13 @@ def marks_in(path):
         rows = list(csv.DictReader(stream))
     cells = {(row["image"], column): text for row in rows for column, text in row.items() if text}
     return {at: text for at, text in cells.items() if at[1] not in ("image", "sha256")}
+
+
+def stored(model_file):
+    """What `show --json` prints, with the `groups`' names and the `marks`' counts of yes and no."""
+    model, values = whytree.load(model_file).to_dict(), load_file(model_file).get("marks.values")
+    counts = [int(np.sum(values == answer)) for answer in (1, 0)]
+    return model | {"groups": [node["name"] for node in model["nodes"]], "marks": counts}
 
 
 def until(condition, seconds=120):

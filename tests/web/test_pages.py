@@ -14,11 +14,10 @@ from web_helpers import (
     label_of,
     marks_in,
     spot_of,
+    stored,
     table_of,
     teaching,
 )
-
-from whytree.model.file import load_model
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
 SCREENS = ("signs", "questions", "progress", "mistakes", "images", "tree", "photo", "save")
@@ -95,7 +94,7 @@ def test_it_opens_on_the_parts_to_name_strike_and_correct(tiles, tmp_path, visit
         dent.get_by_role("button", name="Strike out").click()
         expect(dent).to_contain_text("You struck it out")
         client.settled()
-        assert "dent part 1" not in load_model(model_file).concepts
+        assert "dent part 1" not in stored(model_file)["concepts"]
         dent.get_by_role("button", name="Put back").click()
         expect(dent).to_contain_text("Found in 14 of 14")
 
@@ -148,7 +147,7 @@ def test_pointing_by_mouse_and_by_keyboard_teaches_a_sign(tiles, tmp_path, visit
         page.get_by_role("link", name="Progress").click()
         expect(page.locator(".next-step")).to_contain_text("Point at “a stain” in 1 more picture")
         expect(page.locator(".rounds tr")).to_have_count(3)
-    assert load_model(model_file).bank.block_of["a stain"].basis == "taught"
+    assert stored(model_file)["concepts"]["a stain"]["basis"] == "taught"
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
@@ -221,8 +220,8 @@ def test_a_round_by_keyboard_alone(shapes, model_file, visit):
         expect(page.locator("#learning")).to_have_text("Model up to date")
         figures = client.get("figures")
         shown = [int(text[:-1]) for text in page.locator(".measures strong").all_inner_texts()]
-        held = load_model(model_file).card.held_out
-        shares = held.accuracy, held.right_and_explained, figures["truth"]
+        held = stored(model_file)["card"]["held_out"]
+        shares = held["accuracy"], held["right_and_explained"], figures["truth"]
         assert shown == pytest.approx([100 * share for share in shares], abs=0.5)
         # The last grid's refit may have dropped a reason or two since they were drawn.
         assert len(checks) - 3 <= figures["truth_reasons"] <= len(checks)
@@ -338,14 +337,14 @@ def test_corrections_new_photos_and_an_audited_report(shapes, model_file, visit,
         expect(opened.value.locator("#audit")).to_contain_text("Random phrases")
         with page.expect_download() as download:
             page.get_by_role("link", name="Download a copy").first.click()
-        assert "my shapes" in load_model(download.value.path()).tree.names
+        assert "my shapes" in stored(download.value.path())["groups"]
 
 
 def test_a_routed_model_is_checked_and_not_taught(shapes, tmp_path, visit):
     concepts, model_file = [str(shapes.parent / "concepts.txt")], tmp_path / "m.whytree"
     settings = {"method": "cfm", "concepts": concepts, "holdout": {"enabled": False}}
     with teaching(shapes, model_file, **settings) as client:
-        model, page = load_model(model_file), visit(client)
+        model, page = stored(model_file), visit(client)
         expect(page.locator(".notice")).to_contain_text("cfm, does not learn from answers")
         press(page, "Check ten reasons")
         answer_grid(page, lies=2)
@@ -353,4 +352,4 @@ def test_a_routed_model_is_checked_and_not_taught(shapes, tmp_path, visit):
         share = answers.count("yes (check)") / len(answers)
         truth = page.locator(".measures [data-measure=truth]")
         expect(truth).to_contain_text(f"{share:.0%}of {len(answers)} reasons")
-    assert load_model(model_file).fingerprint == model.fingerprint
+    assert stored(model_file)["model"] == model["model"]

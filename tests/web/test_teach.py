@@ -10,11 +10,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
-from web_helpers import CONCEPTS, command, label_of, marks_in, table_of, teaching
-
-from whytree.model.file import load_model
+from web_helpers import CONCEPTS, command, label_of, marks_in, stored, table_of, teaching
 
 RED = "red colour"
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -30,12 +27,7 @@ def true_marks(concept, pictures=range(24), about=None):
 
 def settled_model(client):
     assert client.settled()["troubles"] == {}
-    return load_model(client.model_file)
-
-
-def taught(model):
-    """How many marks of yes and of no a model holds."""
-    return [int((model.marks.values == value).sum()) for value in (1, 0)]
+    return stored(client.model_file)
 
 
 def save_as_a_spreadsheet(path, text, edit=lambda rows: None):
@@ -51,28 +43,28 @@ def test_fit_from_gives_the_same_model(shapes, model_file, cli, tmp_path):
         client.act(question=["a pointed top", "a smooth top"], hurry=False)
         client.act(marks=true_marks("a pointed top", about="three <b>corners</b>"), hurry=False)
         client.act(reword=[RED, '  crimson,  "bright" '], hurry=False)
-        client.act(rename=[load_model(model_file).tree.names[0], "all shapes"], hurry=False)
+        client.act(rename=[stored(model_file)["groups"][0], "all shapes"], hurry=False)
         client.act(strike="a round outline")
         model = settled_model(client)
         unused = {one["concept"]: one for one in client.get("figures")["signs"]}["a smooth top"]
-    assert model.bank.block_of['crimson, "bright"'].basis == "taught"
-    assert not {RED, "a round outline"} & set(model.concepts)
-    assert model.tree.names[0] == "all shapes"
+    assert model["concepts"]['crimson, "bright"']["basis"] == "taught"
+    assert not {RED, "a round outline"} & set(model["concepts"])
+    assert model["groups"][0] == "all shapes"
     assert (unused["used"], unused["answers"]) == (False, 0)
     history = (tmp_path / "m-history.jsonl").read_text()
     assert not any(name in history for name in (".png", shapes.name + "/", tmp_path.name))
 
     cli("fit", shapes, "--from", model_file, "-o", tmp_path / "again.whytree")
-    again = load_model(tmp_path / "again.whytree")
-    assert again.fingerprint == model.fingerprint
-    assert (again.tree.names, again.card) == (model.tree.names, model.card)
+    again = stored(tmp_path / "again.whytree")
+    assert again["model"] == model["model"]
+    assert (again["groups"], again["card"]) == (model["groups"], model["card"])
 
 
 def test_undo_takes_the_last_action_of_any_kind_even_after_a_restart(shapes, model_file):
-    first = load_model(model_file)
+    first = stored(model_file)
     actions = [
         {"marks": true_marks(RED)},
-        {"rename": [first.tree.names[0], "shapes"]},
+        {"rename": [first["groups"][0], "shapes"]},
         {"reword": [RED, "crimson"]},
         {"marks": [{"picture": 0, "concept": "crimson", "answer": "?"}]},
         {"strike": "crimson"},
@@ -86,16 +78,16 @@ def test_undo_takes_the_last_action_of_any_kind_even_after_a_restart(shapes, mod
         assert "already an answer" in client.act(400, question=["big", "x"])["detail"]
         assert "reworded as “crimson”" in client.act(409, marks=true_marks(RED))["detail"]
         assert "elsewhere" in client.act(409, undo=done[0]["id"])["detail"]
-    assert load_model(model_file).fingerprint != first.fingerprint
+    assert stored(model_file)["model"] != first["model"]
 
     with teaching(shapes, model_file) as client:
         for last in reversed(done):
             assert client.get("state")["last"] == last
             assert client.act(undo=last["id"], hurry=False)["words"] == f"Undone: {last['words']}"
         assert client.get("state")["changes"] == []
-    last = load_model(model_file)
+    last = stored(model_file)
     assert marks_in(table_of(model_file)) == {}
-    assert (last.fingerprint, last.tree.names) == (first.fingerprint, first.tree.names)
+    assert (last["model"], last["groups"]) == (first["model"], first["groups"])
 
 
 def test_rewording_an_unmarked_concept_leaves_its_scores(shapes, model_file, cli, tmp_path):
@@ -108,12 +100,12 @@ def test_rewording_an_unmarked_concept_leaves_its_scores(shapes, model_file, cli
     )
     for concepts, basis in (((), "phrase"), ([str(tmp_path / "c.yaml")], "answer")):
         with teaching(shapes, model_file, **({"concepts": concepts} if concepts else {})) as client:
-            model, before = load_model(model_file), scores()
-            old, other = model.concepts[:2]
-            assert model.bank.block_of[old].basis == basis
+            model, before = stored(model_file), scores()
+            old, other = [*model["concepts"]][:2]
+            assert model["concepts"][old]["basis"] == basis
             client.act(reword=[old, f"{basis} one"], hurry=False)
             client.act(reword=[other, other.upper()])
-            assert settled_model(client).card.held_out is not None
+            assert settled_model(client)["card"]["held_out"] is not None
             after = scores()
             assert after[f"{basis} one"] == pytest.approx(before[old], abs=1e-5)
             assert after[other.upper()] == pytest.approx(before[other], abs=1e-5)
@@ -137,7 +129,7 @@ def test_a_spreadsheet_and_the_app_keep_each_others_answers(shapes, model_file):
         client.act(marks=true_marks("crimson", [20, 21], RED), hurry=False)
         for _ in range(2):
             save_as_a_spreadsheet(table, opened, by_hand)
-            assert taught(settled_model(client)) == [6, 2]
+            assert settled_model(client)["marks"] == [6, 2]
             assert len(kept := marks_in(table)) == 9
         assert {concept for _, concept in kept} == {"crimson", "four corners"}
 
@@ -153,13 +145,13 @@ def test_a_spreadsheet_and_the_app_keep_each_others_answers(shapes, model_file):
         client.act(marks=true_marks("crimson", [0], RED), hurry=False)
         assert table.read_text() == slipped
         table.write_text(slipped.replace("yse", "yes"))
-    assert taught(load_model(model_file)) == [6, 3]
+    assert stored(model_file)["marks"] == [6, 3]
 
     whole = marks_in(table)
     save_as_a_spreadsheet(table, opened, by_hand)
     with teaching(shapes, model_file) as client:
         assert marks_in(table) == whole
-        assert taught(settled_model(client)) == [6, 3]
+        assert settled_model(client)["marks"] == [6, 3]
 
 
 def test_a_rewording_never_takes_the_place_of_another_column(shapes, model_file):
@@ -171,13 +163,22 @@ def test_a_rewording_never_takes_the_place_of_another_column(shapes, model_file)
         assert table.read_bytes() == kept
 
 
+def test_the_words_of_an_undone_rewording_can_be_used_again(shapes, model_file):
+    with teaching(shapes, model_file) as client:
+        last = client.act(reword=[RED, "crimson"], hurry=False)["state"]["last"]
+        client.act(undo=last["id"], hurry=False)
+        client.act(marks=true_marks("crimson", [0, 12], RED), hurry=False)
+    with teaching(shapes, model_file):
+        assert [concept for _, concept in marks_in(table_of(model_file))] == ["crimson"] * 2
+
+
 def test_marks_that_a_fit_added_meanwhile_stay(shapes, model_file, cli, tmp_path):
     with teaching(shapes, model_file) as client:
         client.act(marks=true_marks(RED, [0, 12]), hurry=False)
     (tmp_path / "more.csv").write_text(f"image,{RED},shiny\ntrain/red square/0.png,yes,no\n")
     cli("fit", shapes, "--from", model_file, "--marks", tmp_path / "more.csv", "-o", model_file)
     with teaching(shapes, model_file) as client:
-        assert taught(settled_model(client)) == [2, 2]
+        assert settled_model(client)["marks"] == [2, 2]
     assert len(marks_in(table_of(model_file))) == 4
 
 
@@ -185,17 +186,19 @@ def test_an_app_that_format_2_left_carries_on(shapes, tmp_path):
     """It has answers, two questions, a rewording, a strike and a name, and has been moved."""
     shutil.copytree(FORMATS / "2" / "app", tmp_path, dirs_exist_ok=True)
     model_file = tmp_path / "m.whytree"
-    old = load_model(model_file)
+    old, answers = stored(model_file), [*marks_in(table_of(model_file)).values()]
     with teaching(shapes, model_file) as client:
         assert len(client.get("state")["changes"]) == 5
         client.act(withdraw="Added the question “big or small”", hurry=False)
         client.act(marks=true_marks("crimson", [23], RED))
         model = settled_model(client)
         assert "Added the question “pointed or smooth”" in client.get("state")["changes"]
-    assert np.subtract(taught(model), taught(old)).tolist() == [1, 0]
-    assert (model.card.edits, model.tree.names[0]) == (old.card.edits, "all shapes")
-    assert model.bank.block_of["crimson"].basis == "taught"
-    assert model.card.data.candidates == old.card.data.candidates - 2 - 1  # And "red colour".
+    assert model["marks"] == [answers.count("yes") + 1, answers.count("no")]
+    assert (model["card"]["edits"], model["groups"][0]) == (old["card"]["edits"], "all shapes")
+    assert model["concepts"]["crimson"]["basis"] == "taught"
+    assert (
+        model["card"]["data"]["candidates"] == old["card"]["data"]["candidates"] - 2 - 1
+    )  # And "red colour".
 
 
 def test_a_history_of_format_3_can_be_undone(shapes, tmp_path):
@@ -251,7 +254,7 @@ def test_one_no_takes_a_reason_off_that_picture_and_not_off_all(shapes, model_fi
         concept = client.get("details/0")["seen"][0]
         others = {one["picture"] for one in client.post("detections", concept=concept, count=24)}
         client.act(marks=[{"picture": 0, "concept": concept, "answer": "no"}])
-        assert concept in settled_model(client).concepts
+        assert concept in settled_model(client)["concepts"]
         details = client.get("details/0")
         assert concept not in {*details["seen"]} - {*details["denied"]}
         still = {one["picture"] for one in client.post("detections", concept=concept, count=24)}
@@ -262,7 +265,7 @@ def test_a_corrected_label_is_learned_and_kept_and_no_file_moves(tiles, cli, tmp
     (data, settings), model_file = tiles, tmp_path / "m.whytree"
 
     def counts(model):
-        return [*model.card.data.per_class.values()]
+        return [*model["card"]["data"]["per_class"].values()]
 
     files = sorted(data.rglob("*"))
     with teaching(data, model_file, **settings) as client:
@@ -273,7 +276,7 @@ def test_a_corrected_label_is_learned_and_kept_and_no_file_moves(tiles, cli, tmp
             ("label: rust", "yes")
         ]
         cli("fit", data, "--from", model_file, "-o", tmp_path / "again.whytree")
-        assert load_model(tmp_path / "again.whytree").fingerprint == model.fingerprint
+        assert stored(tmp_path / "again.whytree")["model"] == model["model"]
         client.act(undo=last["id"])
         assert counts(settled_model(client)) == [13, 15, 14]
     assert sorted(data.rglob("*")) == files
@@ -308,7 +311,7 @@ def test_a_model_that_is_deleted_takes_its_history_with_it(shapes, model_file, f
     shutil.copy(first_model, model_file)
     with teaching(shapes, model_file, nec=1) as client:
         assert (client.get("state")["last"], marks_in(table_of(model_file))) == (None, {})
-        assert settled_model(client).nec <= 1
+        assert settled_model(client)["nec"] <= 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
@@ -334,7 +337,7 @@ def test_two_tabs_a_full_disk_and_a_kill_lose_nothing(shapes, model_file, tmp_pa
             list(tabs.map(lambda one: client.act(marks=[one], hurry=False), marks))
         client.act(marks=marks[:1])
         client.settled()
-        assert taught(load_model(model_file)) == [8, 8]
+        assert stored(model_file)["marks"] == [8, 8]
 
         limit_files_to(history.stat().st_size + 20)  # It cuts the next line short.
         assert "Free some space" in client.act(507, marks=blank)["detail"]
@@ -352,9 +355,9 @@ def test_two_tabs_a_full_disk_and_a_kill_lose_nothing(shapes, model_file, tmp_pa
         client.act(marks=true_marks("crimson", [23], RED), hurry=False)
         client.process.send_signal(signal.SIGTERM)
         assert client.process.wait(60) == 0
-    model = load_model(model_file)
-    assert (model.marks.concepts, taught(model)) == (("crimson",), [9, 7])
-    assert RED not in model.concepts
+    model = stored(model_file)
+    assert ([*model["card"]["teaching"]["concepts"]], model["marks"]) == (["crimson"], [9, 7])
+    assert RED not in model["concepts"]
 
 
 def test_other_photos_are_refused_and_change_no_file(shapes, model_file, refused, tmp_path):
