@@ -31,12 +31,12 @@ def covered_tokens(images: ImageSet, encoder: Encoder) -> dict[str, TokenGrids]:
         if size:
             picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         with quietly():
-            grids = encoder.encode([with_random_covers(picture, seed)], [name]).named[name]
+            grids = encoder.encode([_with_random_covers(picture, seed)], [name]).named[name]
         covered[images.keys[row]] = grids.held(len(images))
     return covered
 
 
-def with_random_covers(picture: Image.Image, seed: int) -> Image.Image:
+def _with_random_covers(picture: Image.Image, seed: int) -> Image.Image:
     """The boxes are grey, or of the picture's mean colour."""
     random, covered = np.random.default_rng(seed), picture.copy()
     colours = COVER, tuple(map(round, ImageStat.Stat(covered).mean))

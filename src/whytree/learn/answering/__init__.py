@@ -1,1 +1,0 @@
-"""Answering questions about pictures with the encoder alone, with no marks."""

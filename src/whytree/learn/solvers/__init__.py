@@ -1,1 +1,0 @@
-"""L-BFGS, and the dense linear layers that it fits."""
