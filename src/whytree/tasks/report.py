@@ -16,7 +16,7 @@ from whytree.errors import WhytreeError, note, warn
 from whytree.files import PathLike, check_writable, write_atomically
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable
-from whytree.measure.leaks import overlap
+from whytree.measure.leaks import Overlap, overlap
 from whytree.model.decoding import Decoding
 from whytree.model.explaining import explain
 from whytree.model.explanation import Locations
@@ -24,7 +24,7 @@ from whytree.model.kinds.parts import Parts
 from whytree.model.model import Model
 from whytree.names import listed, match_names
 from whytree.progress import progress
-from whytree.tasks.evaluate import evaluation, truth_figures
+from whytree.tasks.evaluate import Evaluation, evaluation, truth_figures
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.crops import galleries
 from whytree.tasks.steps.where import features_to_locate, locate
@@ -62,25 +62,16 @@ def report(
     whole, images = images, fitted.to_measure(images)
     seen, labelled = overlap(model, images, whole), images.relabelled(model.classes)
     truth = {} if marks is None else truth_figures(model, labelled, marks)
-    matches = zip(
-        present := images.classes_present, match_names(present, model.classes), strict=True
-    )
-    if unknown := [name for name, label in matches if label < 0]:
-        warn(f"{images.origin}: the model has no class {listed(unknown, 6)}; shown without it.")
     cache = fitted.settings.encoder.cache
     shown_crops = galleries(model, training or whole, cache=cache) if crops else {}
     if shown_crops:
         note("The page holds crops of training pictures. --no-crops leaves them out.")
 
     path = Path(fitted.path or "model.whytree")
-    known, measured = labelled.labels >= 0, None
-    if known.any():
-        measured = evaluation(
-            model, labelled.take(known), seen.take(known), Decoding(coverage=level)
-        )
+    unknown = Counter(filter(None, images.take(labelled.labels < 0).label_names))
     card = model_card(model, level, truth, audited) | {
-        "measured": measured,
-        "unknown": Counter(filter(None, images.take(~known).label_names)).most_common(),
+        "measured": _measured(model, images, seen, level),
+        "unknown": unknown.most_common(),
         "skipped": len(images.skipped),
         "saved": fitted.path and path.exists() and date.fromtimestamp(path.stat().st_mtime),
     }
@@ -97,6 +88,19 @@ def report(
     locations = _locations(fitted, images, [*thumbnails], limit) if images.sources else {}
     data |= sample_data(model, images, answers, thumbnails, locations)
     write_atomically(output, render_report(model, data, card))
+
+
+def _measured(
+    model: Model, images: ImageSet, seen: Overlap, level: float | None
+) -> Evaluation | None:
+    """As `evaluate` measures it, but that images without one of the model's labels are no fault."""
+    present, labelled = images.classes_present, images.relabelled(model.classes)
+    matches = zip(present, match_names(present, model.classes), strict=True)
+    if unknown := [name for name, label in matches if label < 0]:
+        warn(f"{images.origin}: the model has no class {listed(unknown, 6)}; shown without it.")
+    if not (known := labelled.labels >= 0).any():
+        return None
+    return evaluation(model, labelled.take(known), seen.take(known), Decoding(coverage=level))
 
 
 def _locations(

@@ -115,10 +115,8 @@ def serving_app(fitted: FittedModel, access: Access, queue: int, galleries: Gall
         """What `whytree explain --json` prints, with an entry for each file in order."""
 
         def entries(files: ImageSet) -> list[dict[str, Any]]:
-            return [
-                one.to_dict()
-                for one in explaining.explain(own, [files], versus=versus, where=where)
-            ]
+            found = explaining.explain(own, [files], versus=versus, where=where)
+            return [one.to_dict() for one in found]
 
         return JSONResponse(await uploads.answer(request, entries))
 

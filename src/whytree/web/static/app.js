@@ -21,16 +21,15 @@ export const pictureAddress = (picture, query = {}) =>
 let viewsVersion = null;
 let loadingViews = null;
 
-/** Give the report's views the current model. Resolves to whether they had an older one. */
+/** Give the report's views the current model. */
 export async function loadViews(force = false) {
-  if (!force && viewsVersion === app.state.version) return false;
+  if (!force && viewsVersion === app.state.version) return;
   loadingViews ??= (async () => {
     const version = app.state.version;
     await load(await getText("api/views"));
     viewsVersion = version;
   })().finally(() => (loadingViews = null));
   await loadingViews;
-  return true;
 }
 
 const listeners = [];

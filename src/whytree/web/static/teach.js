@@ -27,7 +27,7 @@ import { showStatusBar, workInWords } from "./status.js";
 import { host, model } from "./views/data.js";
 import { button, byId, el, fill } from "./views/dom.js";
 import { slug } from "./views/links.js";
-import { refresh, routes, startRouter } from "./views/router.js";
+import { currentRoute, refresh, routes, startRouter } from "./views/router.js";
 import { heading } from "./views/widgets.js";
 
 function waitingView({ work, failure }) {
@@ -65,18 +65,6 @@ async function current(ask) {
   }
 }
 
-/** The report's views get their data only when one is opened, so the first screen need not wait. */
-function loadingFirst({ draw, find, tab }) {
-  async function drawn(pieces) {
-    await loadViews();
-    const found = find ? find(...pieces) : null;
-    if (found !== undefined) return draw(found);
-    location.replace(`#${tab}`); // A correction or a refit has taken away what was on show.
-    return null;
-  }
-  return { draw: drawn, find: find && ((...pieces) => pieces), ...(tab && { tab }), isView: true };
-}
-
 let shownVersion = null;
 
 function followChanges() {
@@ -86,8 +74,7 @@ function followChanges() {
     if (isAsking()) refresh().then(() => redrawGrid());
   }
   redrawLive();
-  const isView = routes.get(location.hash.slice(1).split("/")[0])?.isView;
-  if (isView && shownVersion !== app.state.version) refresh();
+  if (currentRoute()?.load && shownVersion !== app.state.version) refresh();
   shownVersion = app.state.version;
 }
 
@@ -104,7 +91,7 @@ Object.assign(host, {
   pictureTools: (stage, subject) =>
     pictureTools(stage, app.setting.learns && subject.image !== null && pointAt(subject.image)),
   reasonActions: denialButton,
-  answerActions: answerActions,
+  answerActions,
   tileActions: labelControl,
   groupActions: renameButton,
   conceptActions: (concept) => [rewordButton(concept), strikeButton(concept)],
@@ -114,14 +101,12 @@ Object.assign(host, {
 });
 offerPhotos(current);
 routes.delete("concepts");
-for (const [name, route] of routes) routes.set(name, loadingFirst(route));
-const screens = {
-  signs: signsView,
-  questions: questionsView,
-  progress: progressView,
-  save: saveView,
-};
-for (const [name, draw] of Object.entries(screens)) routes.set(name, { draw });
+// The report's views get their data only when one is opened, so the first screen need not wait.
+for (const route of routes.values()) route.load = loadViews;
+routes.set("signs", { draw: signsView });
+routes.set("questions", { draw: questionsView });
+routes.set("progress", { draw: progressView });
+routes.set("save", { draw: saveView });
 routes.set("concept", { draw: signView, tab: "signs", find: (name) => name || undefined });
 
 restoreRound();

@@ -27,7 +27,10 @@ function findPair(...names) {
   return one >= 0 && other >= 0 ? [one, other] : undefined;
 }
 
-/** Each has `draw`, which may be async, and may name the `tab` that it belongs under. */
+/**
+ * Each has `draw`, which may be async. It may name the `tab` that it belongs under, and `load` its
+ * data first if that can change.
+ */
 export const routes = new Map(
   Object.entries({
     tree: { draw: treeView },
@@ -61,12 +64,20 @@ function decoded(text) {
   }
 }
 
-function requestedRoute() {
-  const [name, ...rest] = (location.hash.slice(1) || home).split("/");
-  const route = routes.get(name);
-  const argument = route?.find?.(...rest.map(decoded));
-  const exists = route && (route.find ? argument !== undefined : rest.join("") === "");
-  return exists ? { tab: name, ...route, name, argument } : { draw: notFound };
+/** The route's name, and the further pieces of the address. */
+const addressPieces = () => (location.hash.slice(1) || home).split("/").map(decoded);
+
+export const currentRoute = () => routes.get(addressPieces()[0]);
+
+async function drawRoute() {
+  const [[name, ...rest], route] = [addressPieces(), currentRoute()];
+  await route?.load?.();
+  const argument = route?.find?.(...rest);
+  if (route && (route.find ? argument !== undefined : rest.join("") === ""))
+    return route.draw(argument);
+  if (!route?.load) return notFound();
+  location.replace(`#${route.tab ?? name}`); // The new data lacks what was on show.
+  return null;
 }
 
 function leavePlace() {
@@ -74,33 +85,31 @@ function leavePlace() {
   place.focus = bookmarkOf(document.activeElement);
 }
 
-function labelView(route) {
+function labelView() {
+  const [name, argument = ""] = addressPieces();
   for (const link of document.querySelectorAll(".masthead nav a")) {
-    link.ariaCurrent = link.hash === `#${route.tab}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#${currentRoute()?.tab ?? name}` ? "page" : null;
   }
   const title = byId("view").querySelector("h1");
-  const name = title?.dataset.title ?? title?.textContent;
-  document.title = displayable(name ? `${name} · ${host.title}` : host.title);
-  const [box, query] = [byId("search"), route.name === "search" ? route.argument : ""];
+  const words = title?.dataset.title ?? title?.textContent;
+  document.title = displayable(words ? `${words} · ${host.title}` : host.title);
+  const [box, query] = [byId("search"), name === "search" ? argument : ""];
   if (box && box.value !== query) box.value = query;
 }
 
 /** Draw the address's view. One that the reader returns to gets its scroll and focus back. */
 async function showRoute() {
-  const [route, visit, returning] = [requestedRoute(), ++visits, history.state?.visited];
+  const [visit, returning] = [++visits, history.state?.visited];
   if (!returning) history.replaceState({ visited: true }, "");
   const [focused, used] = [document.activeElement, bookmarkOf(document.activeElement)];
   enterPlace(location.hash || `#${home}`);
-  let content;
-  try {
-    content = await route.draw(route.argument);
-  } catch (error) {
+  const content = await drawRoute().catch((error) => {
     console.error(error);
-    content = heading("This view could not be drawn", error.message);
-  }
+    return heading("This view could not be drawn", error.message);
+  });
   if (visit !== visits) return;
   fill(byId("view"), content);
-  labelView(route);
+  labelView();
   scrollTo(0, returning ? (place.scroll ?? 0) : 0);
   const remembered = returning && controlAt(place.focus);
   const twin = used && !used.key.startsWith("#") && controlAt(used);
@@ -116,7 +125,7 @@ export function refresh() {
 
 /** A search is one step of the history, however many keys it took. */
 function followSearchBox({ target }) {
-  const isRefining = requestedRoute().name === "search";
+  const isRefining = addressPieces()[0] === "search";
   if (isRefining) delete memory.places[location.hash];
   history[isRefining ? "replaceState" : "pushState"](null, "", `#search/${slug(target.value)}`);
   refresh();
