@@ -141,6 +141,7 @@ def test_slow_uploads_are_bounded_in_time_and_in_all(light_model, monkeypatch):
             skipped.append(4)
             dripping.send(b".")
         assert dripping.getresponse().status == 408
+        dripping.close()
 
 
 def test_overload_gets_503_and_passes(server, photos):
