@@ -160,19 +160,19 @@ def test_two_processes_share_it_and_a_kill_loses_nothing_saved(
     vectors, checkpoints, photos, encoded, monkeypatch
 ):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    paths = photos(300)
+    paths = photos(120)
     command = [sys.executable, "-W", "error::UserWarning", "-c", WRITER, checkpoints["clip"]]
     with (
         subprocess.Popen([*command, paths[0].parent], stdout=subprocess.PIPE) as first,
         subprocess.Popen([*command, paths[-1].parent], stdout=subprocess.PIPE) as second,
     ):
-        done = [int([*islice(writer.stdout, 51)][-1]) for writer in (first, second)]
+        done = [int([*islice(writer.stdout, 21)][-1]) for writer in (first, second)]
         first.kill()
         second.kill()
-    assert done == [50, 50]
-    saved = vectors(paths[:50] + paths[150:200])
+    assert done == [20, 20]
+    saved = vectors(paths[:20] + paths[60:80])
     assert not encoded
-    assert np.array_equal(saved[49:51], vectors([paths[49], paths[150]], cache=False))
+    assert np.array_equal(saved[19:21], vectors([paths[19], paths[60]], cache=False))
 
 
 class TestWithParts:

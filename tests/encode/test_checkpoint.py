@@ -151,19 +151,15 @@ def test_a_checkpoint_s_own_code_is_not_run(vectors, folder, scenes):
     assert (vectors(scenes, folder) == vectors(scenes)).all()
 
 
-class TestAModelsEncoder:
-    def test_another_is_refused(self, fit, refused, scenes):
-        line = refused("predict", fit("clip"), *scenes, "--backbone", DEFAULT)
-        assert "fitted with the encoder" in line
-        assert f"not {DEFAULT}" in line
+def test_a_model_s_encoder_may_move_but_not_change(fit, cli, refused, folder, scenes):
+    command = "predict", fit("clip"), *scenes, "--json"
+    assert cli(*command, "--backbone", folder, "--no-cache").json == cli(*command).json
+    tiny_encoders.tiny_clip(folder, seed=1)
+    assert "the encoder has changed" in refused(*command, "--backbone", folder)
+    assert f"clip, not {DEFAULT}" in refused(*command, "--backbone", DEFAULT)
 
-    def test_its_folder_may_move_but_not_change(self, fit, cli, refused, folder, scenes):
-        command = "predict", fit("clip"), *scenes, "--json"
-        assert cli(*command, "--backbone", folder, "--no-cache").json == cli(*command).json
-        tiny_encoders.tiny_clip(folder, seed=1)
-        assert "the encoder has changed" in refused(*command, "--backbone", folder)
 
-    def test_a_model_of_plain_vectors_has_none(self, scenes):
-        classifier = whytree.ConceptFlowClassifier(method="probe").fit(np.eye(4, 64), [*"abab"])
-        with pytest.raises(WhytreeError, match="has no encoder"):
-            classifier.predict(scenes)
+def test_a_model_of_plain_vectors_has_no_encoder(scenes):
+    classifier = whytree.ConceptFlowClassifier(method="probe").fit(np.eye(4, 64), [*"abab"])
+    with pytest.raises(WhytreeError, match="has no encoder"):
+        classifier.predict(scenes)

@@ -31,10 +31,11 @@ def test_merging_is_refused_where_it_would_do_nothing(vectors, scenes, family, p
 
 @pytest.fixture
 def builds(monkeypatch):
-    """It counts calibrations, and skips their slow part. Nothing reports home on import."""
+    """It counts calibrations, and skips their slow parts. Nothing reports home on import."""
     monkeypatch.setenv("NNCF_CI", "1")
     monkeypatch.setenv("OPENVINO_TELEMETRY_OPTOUT", "1")
     sys.modules.setdefault("openvino_telemetry", None)
+    monkeypatch.setattr("PIL.ImageDraw.ImageDraw.regular_polygon", lambda *_, **__: None)
     made = []
     monkeypatch.setattr("nncf.quantize", lambda model, *_, **__: made.append(model) or model)
     return made

@@ -206,13 +206,3 @@ class Encoder:
             found = find_checkpoint(full_name(backbone), revision) if backbone else self.checkpoint
             self._runners.setdefault(key, Runner(found, runtime, uses_cache=self.settings.cache))
         return self._runners[key]
-
-    # Going: for callers that have yet to change.
-
-    def token_name(self, layer: int, *, size: int, backbone: str | None = None) -> str:
-        return str(USUAL_TOKENS if backbone else Tokens(None, None, layer, size))
-
-    def preprocess(self, source: ImageSource, name: str = EMBEDDING) -> Any:
-        (one,) = self.passes([name])
-        read = one.read(source)
-        return [*one._tiles(read)][1] if isinstance(one, PatchTokens) else read

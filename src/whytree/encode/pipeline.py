@@ -32,7 +32,7 @@ class Job(NamedTuple):
     """A picture, and the numbers of the passes that the cache lacks of it."""
 
     source: ImageSource
-    passes: tuple[int, ...]
+    passes: Sequence[int]
 
 
 Outcome: TypeAlias = Encoded | UnreadableImageError
@@ -60,27 +60,15 @@ def stream_features(
     caches = {name: one.cache(name) for one in passes for name in one.names}
     for some in batched(sources, window):
         identities = list(read_each(partial(fingerprint, preparation=passes[0].preparation), some))
-        keys = {
-            row: one.cache_key for row, one in enumerate(identities) if isinstance(one, Fingerprint)
-        }
-        known = {name: cache.get(keys.values()) for name, cache in caches.items()}
-        jobs = {
-            row: Job(some[row], lacking)
-            for row, key in keys.items()
-            if (lacking := _lacking(passes, known, key))
-        }
-        computed = zip(map(keys.__getitem__, jobs), compute(passes, [*jobs.values()]), strict=True)
-        are_small = all(isinstance(one, WholePicture) for one in passes)
-        fresh = _saved(computed, caches, _SAVED_TOGETHER * usable_cores() if are_small else 1)
-        for row, identity in enumerate(identities):
+        pairs = zip(identities, some, strict=True)
+        keyed = [(one.cache_key, source) for one, source in pairs if isinstance(one, Fingerprint)]
+        results = _through_cache(keyed, passes, caches, compute)
+        for identity in identities:
             if isinstance(identity, UnreadableImageError):
                 yield identity
-            elif isinstance(new := next(fresh) if row in jobs else {}, UnreadableImageError):
-                yield new
             else:
-                key = identity.cache_key
-                old = {name: found[key] for name, found in known.items() if key in found}
-                yield Encoded(identity, new | old)
+                result = next(results)
+                yield Encoded(identity, result) if isinstance(result, dict) else result
 
 
 def gathered(passes: Sequence[Pass], encoded: Sequence[Encoded]) -> Features:
@@ -93,12 +81,25 @@ def gathered(passes: Sequence[Pass], encoded: Sequence[Encoded]) -> Features:
     return Features(named.pop(EMBEDDING, np.empty((len(encoded), 0), np.float32)), named)
 
 
-def _lacking(passes: Sequence[Pass], known: Mapping[str, Outputs], key: str) -> tuple[int, ...]:
-    return tuple(
-        number
-        for number, one in enumerate(passes)
-        if any(key not in known[name] for name in one.names)
-    )
+def _through_cache(
+    keyed: Sequence[tuple[str, ImageSource]],
+    passes: Sequence[Pass],
+    caches: Mapping[str, VectorCache],
+    compute: Compute,
+) -> Computed:
+    known = {name: cache.get(key for key, _ in keyed) for name, cache in caches.items()}
+    found = [{name: own[key] for name, own in known.items() if key in own} for key, _ in keyed]
+    keys, jobs = [], []
+    for (key, source), old in zip(keyed, found, strict=True):
+        if lacking := [at for at, one in enumerate(passes) if not old.keys() >= {*one.names}]:
+            keys.append(key)
+            jobs.append(Job(source, lacking))
+    are_small = all(isinstance(one, WholePicture) for one in passes)
+    together = _SAVED_TOGETHER * usable_cores() if are_small else 1
+    fresh = _saved(zip(keys, compute(passes, jobs), strict=True), caches, together)
+    for old in found:
+        new = {} if len(old) == len(caches) else next(fresh)
+        yield new | old if isinstance(new, dict) else new
 
 
 def _saved(
