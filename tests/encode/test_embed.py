@@ -1,6 +1,9 @@
+import gc
 import hashlib
 import sys
+import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -166,3 +169,27 @@ def test_openvino_s_first_run_is_alone(x86, vectors, photos, monkeypatch):
     monkeypatch.setattr(request, "infer", slow_at_first)
     vectors(paths[0].parents[1], runtime="auto")
     assert events[:2] == ["start", "end"]
+
+
+def test_an_abandoned_run_is_cleared_away_without_waiting(vectors, photos, encoded, monkeypatch):
+    """The garbage collector may clear it in a thread that is starting, where a wait never ends."""
+    session = sys.modules["onnxruntime"].InferenceSession
+    started, released, gave_up, run = threading.Event(), threading.Event(), [], session.run
+
+    def stuck_after_the_first_save(*arguments):
+        if len(encoded) == 16:
+            started.set()
+            gave_up.append(not released.wait(20))
+        return run(*arguments)
+
+    def stop(stage, done, total):
+        assert started.wait(20)
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(session, "run", stuck_after_the_first_save)
+    with suppress(KeyboardInterrupt), whytree.on_progress(stop):
+        vectors(photos(20)[0].parents[1])
+    gc.collect()
+    released.set()
+    assert not any(gave_up)

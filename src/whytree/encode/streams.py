@@ -34,7 +34,8 @@ def threaded_map(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)  # Ctrl-C should not wait for the queue.
+        # The garbage collector may get here in a thread that is starting, where a wait deadlocks.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def with_progress(description: str, items: Iterable[Item], total: int | None) -> Iterator[Item]:
