@@ -1,5 +1,0 @@
-"""Going: for callers that have yet to change."""
-
-from whytree.encode.checkpoints.tokenizer import canonical
-
-__all__ = ["canonical"]
