@@ -11,6 +11,7 @@ import csv
 import tempfile
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,9 @@ def refit_in_probes(images, settings, model, cells, kinds):
     data, seconds = training_set(images, settings, table=as_table(cells, kinds)), []
     for clicks in cells[:-1], cells:
         start = time.process_time()
-        data = data.again(settings, model, as_table(clicks, kinds)).with_part_tokens()
+        # The model holds the last click already, so it lends all but its marks.
+        data = data.again(settings, None, as_table(clicks, kinds))
+        data = replace(data, previous=model).with_part_tokens()
         fit_on(data)
         seconds.append(time.process_time() - start)
     start = time.process_time()
