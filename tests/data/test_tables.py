@@ -128,6 +128,11 @@ def test_a_code_page_that_leaves_a_doubt_is_refused(labels_in, name, encoding):
         labels_in(f"path,label\nimg/b.jpg,{name}".encode(encoding))
 
 
+def test_a_last_row_of_totals_is_no_image(labels_in):
+    table = "image,cat,dog\nimg/a 1.jpg,1,0\nimg/b.jpg,1,0\nimg/é.png,0,1\n"
+    assert labels_in(table + "Total,2,1") == labels_in(table)
+
+
 def test_split_column(labels_in):
     content = "path,label,split\nimg/a 1.jpg,1.0,Training\nimg/b.jpg,1,valid\nimg/é.png,1,train"
     assert labels_in(content) == [("img/é.png", "1"), ("img/a 1.jpg", "1.0")]

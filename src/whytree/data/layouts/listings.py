@@ -28,6 +28,7 @@ LISTING_SUFFIXES = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt", ".xml")
 CVAT_CLASSES = "synsets.txt"
 
 _MOST_KEYS = 1_000
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _PATH_THEN_LABEL = re.compile(r"(.+?\.\w{3,4}) +(.+)")
 
 
@@ -93,6 +94,8 @@ def read_listing(path: Path, split: str = "") -> Listing | None:
     table = replace(table, rows=[row for row in table.body() if any(row.cells)])
     if not table.rows or (paths := _path_column(table)) is None:
         return None
+    if _TOTAL.fullmatch(table.rows[-1].get(paths)) and suffix_of(table.rows[0].get(paths)):
+        table = replace(table, rows=table.rows[:-1])
     for row in table.rows:
         if not row.get(paths):
             raise table.error(row, "the image's path is missing. Fill it in, or remove the row.")
