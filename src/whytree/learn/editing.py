@@ -41,7 +41,7 @@ def without_concept(model: Model, concept: str, places: Bools | None = None) -> 
     return model.with_nodes(edited)
 
 
-def handed_down(model: Model, concept: str, label: int) -> Model:
+def pushed_down(model: Model, concept: str, label: int) -> Model:
     """The same scores, with the weight on a class's upper steps moved to the steps below them.
 
     The class can then lose the concept, and the others of its group keep it. This holds for a gated
@@ -84,7 +84,7 @@ def with_concept(
     return replace(model, bank=bank, nodes=nodes)
 
 
-def standing_out(model: Model, scores: Floats, labels: Ints) -> Floats:
+def branch_leads(model: Model, scores: Floats, labels: Ints) -> Floats:
     """For each branch: how far a concept's scores there lie above those of the node's others.
 
     In deviations within a class, so that a step between like classes counts as much as any.
@@ -95,7 +95,7 @@ def standing_out(model: Model, scores: Floats, labels: Ints) -> Floats:
     return np.concatenate([(own - (own.sum() - own) / (len(own) - 1)) / noise for own in by_node])
 
 
-def kindred(
+def related_phrases(
     vector: Floats, phrases: Floats, concepts: dict[str, Floats]
 ) -> tuple[list[Floats], list[str]]:
     """A phrase's vector with its nearest of `phrases`, and the concepts that those mostly span.
@@ -124,7 +124,7 @@ def blind_to(model: Model, directions: Sequence[Floats], common: Floats | float 
     return replace(model, bank=replace(bank, erased_concepts=np.array(own, dtype=np.float32)))
 
 
-def named_part(model: Model) -> Model:
+def without_unnamed(model: Model) -> Model:
     """The model without its unnamed directions."""
     nodes = tuple(node.keeping(np.arange(len(node.concepts))) for node in model.nodes)
     return replace(model, bank=replace(model.bank, unnamed=model.bank.unnamed[:0]), nodes=nodes)
@@ -137,7 +137,3 @@ def without_unused(model: Model) -> Model:
         if node.scaler != "per_image":
             nodes[index] = node.keeping(np.flatnonzero(node.weights.any(axis=1)))
     return model.with_nodes(nodes)
-
-
-def weights_in_use(model: Model) -> list[Bools]:
-    return [node.weights != 0 for node in model.nodes]

@@ -1,7 +1,6 @@
 """What a method provides. No other code switches on a method's name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import ClassVar
@@ -11,7 +10,6 @@ import numpy as np
 from whytree.arrays import Bools, Floats, Ints, without_directions
 from whytree.concepts.candidates import Candidates
 from whytree.errors import missing_extra, warn
-from whytree.learn.editing import weights_in_use
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
 from whytree.model.bank import Bank
@@ -48,11 +46,11 @@ class Recipe(ABC):
     @abstractmethod
     def fit(self, task: Task, settings: Settings) -> Model: ...
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
         """New weights for the model's own concepts, under the objective of `fit`.
 
-        `free` has an (inputs, branches) mask for each node, of the weights that may be non-zero.
-        This default suits a method without concepts, which has only its tree to keep.
+        A weight of zero stays so. This default suits a method without concepts, which has only its
+        tree to keep.
         """
         vectors = without_directions(task.vectors, model.bank.erased)
         fitted = self.fit(replace(task, vectors=vectors, taxonomy=model.tree), settings)
@@ -77,7 +75,7 @@ class Recipe(ABC):
 
     def refit_for_control(self, model: Model, task: Task, settings: Settings) -> Model:
         """With weights of either sign, since a blind phrase points the wrong way half the time."""
-        return self.refit(model, weights_in_use(model), task, settings)
+        return self.refit(model, task, settings)
 
     def reads(self, key: str, settings: Settings) -> bool:
         """Whether a setting, by its dotted key, has any effect on this method."""

@@ -62,18 +62,6 @@ class Task:
     is_whole: bool = True
     """False once images are left out, on which what an earlier model learned may not be tested."""
 
-    # BEGIN OLD NAMES
-    bank: Callable[[], Candidates] | None = None
-
-    def __post_init__(self) -> None:
-        if self.bank is not None and not isinstance(self.bank, partial):
-            object.__setattr__(self, "further_candidates", self.bank())
-        further = self.further_candidates
-        bank = None if further is None else partial(lambda given: given, further)
-        object.__setattr__(self, "bank", bank)
-
-    # END OLD NAMES
-
     @property
     def targets(self) -> Targets:
         return self.labels if self.label_sets is None else self.label_sets

@@ -62,7 +62,7 @@ def from_format_2(document: Document, folder: Path) -> None:
     bank["blocks"] = bank.pop("parts")
     for block in bank["blocks"]:
         if block["kind"] == "taught":
-            block["kind"] = "leaning"
+            block["kind"] = "taught_format2"
     if near := (document.get("familiarity") or {}).get("neighbours"):
         near |= {"outliers": near["strangers"], "outlier_bar": near["stranger_bar"]}
     if record := document.get("provenance"):

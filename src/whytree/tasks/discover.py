@@ -14,7 +14,7 @@ from whytree.concepts.cleaning import clean
 from whytree.data.image_set import ImageSet
 from whytree.errors import WhytreeError, warn
 from whytree.learn.discovery import find_additions
-from whytree.learn.editing import named_part
+from whytree.learn.editing import without_unnamed
 from whytree.learn.task import Task
 from whytree.measure.accuracy import per_node_accuracy
 from whytree.model.edits import Edit
@@ -84,7 +84,7 @@ def discover(fitted: FittedModel, images: ImageSet, asked: Settings) -> tuple[Mo
         # Unnamed directions were fitted to these images, and would hide the gaps.
         if len(start.bank.unnamed) and not start.is_gated:
             refit = Replay([], start.bank, part, None, settings)
-            start = refit(named_part(start), part, always_refit=True)
+            start = refit(without_unnamed(start), part, always_refit=True)
         searching = replace(part, candidates=words.without(start.concepts))
         edits, known = [], vectors | start.bank.phrases
         for _, node, row, takes in find_additions(start.reasons_only, searching, known, settings):

@@ -15,7 +15,6 @@ from whytree.concepts.groups import thing_captions
 from whytree.data.features import Features
 from whytree.data.question import Question
 from whytree.learn.answers import answers_of, on_subject, unanswered_note
-from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import run_recipe
 from whytree.learn.sampling import stratified_sample
 from whytree.learn.tree.recipe import TreeRecipe
@@ -202,7 +201,7 @@ def test_a_refit_makes_the_same_copies_as_the_fit(task, images, marked):
         has_fur = [["fur" in toy.TRAITS[toy.CLASSES[label]]] for label in small.labels]
         small = replace(small, marks=Marks(("fur",), np.array(has_fur, dtype=np.float32)))
     model = run_recipe(small, Settings())
-    again = TreeRecipe().refit(model, weights_in_use(model), small, Settings())
+    again = TreeRecipe().refit(model, small, Settings())
     assert model.bank.block_of["fur"].basis == ("taught" if marked else "answer")
     expected = model.probabilities(images.features)
     np.testing.assert_array_equal(expected.argmax(axis=1), images.labels)

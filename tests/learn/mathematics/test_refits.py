@@ -9,7 +9,6 @@ import toy
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
-from whytree.learn.editing import weights_in_use
 from whytree.learn.recipes import recipe_for, run_recipe
 from whytree.learn.task import Task
 from whytree.learn.tree import problem
@@ -34,7 +33,7 @@ def test_a_refit_that_changes_nothing_leaves_the_answers(method):
     if method == "independent":
         task = replace(task, marks=Marks(tuple(toy.TRUE_PHRASES), TRUTH[task.labels]))
     model = run_recipe(task, settings)
-    again = recipe_for(settings).refit(model, weights_in_use(model), task, settings)
+    again = recipe_for(settings).refit(model, task, settings)
     assert (again.predict(HARD.vectors) == model.predict(HARD.vectors)).mean() >= 0.99
 
 
@@ -84,7 +83,7 @@ def test_class_names_are_not_encoded_with_enough_images_or_when_turned_off(per_c
 def test_a_refit_that_changes_nothing_keeps_the_answers_of_few_images(per_class):
     task, settings = named(world(per_class=per_class), world(noise=0).centroids), Settings()
     model, test = run_recipe(task, settings), world(seed=1).vectors
-    again = recipe_for(settings).refit(model, weights_in_use(model), task, settings)
+    again = recipe_for(settings).refit(model, task, settings)
     assert np.array_equal(again.predict(test), model.predict(test))
     assert again.probabilities(test) == pytest.approx(model.probabilities(test), abs=0.03)
 

@@ -1,12 +1,10 @@
 """The default method: a summed tree whose branches weigh a few concepts that describe them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from whytree.arrays import Bools, Floats
-from whytree.learn.editing import weights_in_use
 from whytree.learn.parts.fit import fit_parts
 from whytree.learn.recipes import CANDIDATE_SETTINGS, TREE_SHAPE_SETTINGS, Recipe
 from whytree.learn.task import Task
@@ -20,7 +18,7 @@ from whytree.learn.tree.selection import select
 from whytree.learn.tree.shape import mean_depth
 from whytree.learn.tree.table import CandidateTable
 from whytree.model.kinds.base import Concepts
-from whytree.model.kinds.leaning import Leaning
+from whytree.model.kinds.taught_format2 import Format2Taught
 from whytree.model.model import Model
 from whytree.names import folded
 from whytree.settings import Settings
@@ -63,12 +61,12 @@ class TreeRecipe(Recipe):
             table.note_what_is_left_out(model)
         return _completed(model.with_card(unfound=unfound), scores, problem)
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
-        return _refitted(model, free, Problem(task, settings, model.tree))
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
+        return _refitted(model, Problem(task, settings, model.tree))
 
     def refit_for_control(self, model: Model, task: Task, settings: Settings) -> Model:
         problem = Problem(replace(task, marks=None), settings, model.tree)
-        return _refitted(model, weights_in_use(model), problem, signed=True)
+        return _refitted(model, problem, signed=True)
 
     def reads(self, key: str, settings: Settings) -> bool:
         if key.startswith(("selection.", "allocation.")):
@@ -109,18 +107,16 @@ def _selected(problem: Problem, table: CandidateTable) -> tuple[Model, Floats]:
     return _solved(model, pool, objective, start)
 
 
-def _refitted(
-    model: Model, free: Sequence[Bools], problem: Problem, *, signed: bool = False
-) -> Model:
+def _refitted(model: Model, problem: Problem, *, signed: bool = False) -> Model:
     """From zero, under the stored penalties. An ungated model's were on another scale."""
     detectors = [block for block in model.bank.blocks if block.basis != "phrase"]
     pool = Pool(model.bank, problem.balanced, [problem.scores(block) for block in detectors])
     row_of = {name: row for row, name in enumerate(pool.names)}
     l1 = np.repeat(_base_l1(problem), len(row_of), axis=1)
     pairs: list[tuple[int, int]] = []
-    for node, span, own in zip(model.nodes, model.tree.spans, free, strict=True):
+    for node, span in zip(model.nodes, model.tree.spans, strict=True):
         rows = [row_of[name] for name in node.concepts]
-        pairs += [(span.start + b, rows[row]) for row, b in np.argwhere(own[: len(rows)])]
+        pairs += [(span.start + b, rows[row]) for row, b in np.argwhere(node.concept_weights)]
         if model.is_gated:
             l1[span, rows] = node.penalties[: len(rows)].T
     without_signs = model.tree.branches_over(model.normal)
@@ -165,7 +161,7 @@ def _solved(
 def _completed(model: Model, scores: Floats, problem: Problem) -> Model:
     """With the record of its teaching, and the overall look."""
     # A refit leaves format 2's taught concepts as they were, so their record still holds.
-    if not any(isinstance(block, Leaning) for block in model.bank.blocks):
+    if not any(isinstance(block, Format2Taught) for block in model.bank.blocks):
         model = model.with_card(teaching=teaching_record(model, problem.task, problem.taught))
     return with_look(model, scores, problem) if problem.settings.tree.overall_look else model
 

@@ -75,10 +75,10 @@ def fit_head(
     return layer._replace(weights=weights, bias=layer.bias - centre @ weights)
 
 
-def refit_head(model: Model, free: Bools, scores: Floats, task: Task, settings: Settings) -> Model:
+def refit_head(model: Model, scores: Floats, task: Task, settings: Settings) -> Model:
     """A flat model with its layer fitted again, under the penalty that `fit_head` came to."""
     (node,), settings = model.nodes, settings.model_copy(update={"nec": None})
-    strength = float(node.penalties.max(initial=0))
+    strength, free = float(node.penalties.max(initial=0)), node.weights != 0
     if strength or not free.all():
         layer = fit_head(scores, task, settings, strength or settings.pcbm.strength, free)
     else:
@@ -114,6 +114,6 @@ def flat_model(task: Task, bank: Bank, node: Node, converged: bool | None = None
 class FlatRecipe(Recipe):
     """A method whose model is one logistic layer over scores."""
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
         (scores,) = model.node_scores(task.features)
-        return refit_head(model, free[0], scores, task, settings)
+        return refit_head(model, scores, task, settings)

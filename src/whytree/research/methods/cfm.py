@@ -1,11 +1,10 @@
 """The Concept Flow Model as published: a Ward tree, lasso-ranked concepts, routed training."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Bools, Ints
+from whytree.arrays import Ints
 from whytree.concepts.candidates import Candidates
 from whytree.learn.editing import without_unused
 from whytree.learn.hierarchy import build_tree
@@ -46,12 +45,12 @@ class ConceptFlow(Recipe):
         ]
         bank = Bank.of_phrases(used.texts, used.vectors)
         untrained = Model.build(task.classes, tree, bank, nodes, "routed")
-        return without_unused(_trained(untrained, [n.weights > 0 for n in nodes], task, settings))
+        return without_unused(_trained(untrained, task, settings))
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
         if not model.concepts:
-            return super().refit(model, free, task, settings)
-        return _trained(model, free, task, settings.model_copy(update={"nec": None}))
+            return super().refit(model, task, settings)
+        return _trained(model, task, settings.model_copy(update={"nec": None}))
 
     def drawn_control(
         self, model: Model, random: Candidates, task: Task, settings: Settings
@@ -60,12 +59,12 @@ class ConceptFlow(Recipe):
         return self.fit(replace(task, candidates=random), blindly)
 
 
-def _trained(model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+def _trained(model: Model, task: Task, settings: Settings) -> Model:
     # A concept that several nodes chose is one feature, so that NEC counts it once.
     tree, scores = model.tree, model.bank.scores(task.features)
     mask = np.zeros((scores.shape[1], len(tree.membership)), dtype=bool)
-    for columns, span, own in zip(model.columns, tree.spans, free, strict=True):
-        mask[columns, span] = own
+    for columns, span, node in zip(model.columns, tree.spans, model.nodes, strict=True):
+        mask[columns, span] = node.weights != 0
     trained = train(scores, task.labels, tree, settings, mask=mask)
     nodes = []
     for index, (columns, span) in enumerate(zip(model.columns, tree.spans, strict=True)):

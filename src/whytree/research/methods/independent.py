@@ -58,7 +58,7 @@ class Independent(Recipe):
         )
         return flat_model(task, bank, node, head.converged and found.converged)
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
         """The class layer learns from the true concepts, or without them from the detected ones."""
         (scores,) = model.node_scores(task.features)
         if task.marks is not None:
@@ -66,7 +66,7 @@ class Independent(Recipe):
             if min(columns, default=-1) >= 0:
                 task, _, present, absent = _marked_images(task)
                 scores = _filled_in(task, present, absent)[0][:, columns]
-        return refit_head(model, free[0], scores, task, settings)
+        return refit_head(model, scores, task, settings)
 
 
 def _marked_images(task: Task) -> tuple[Task, Sequence[str], Bools, Bools]:

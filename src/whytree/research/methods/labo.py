@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from whytree.arrays import Bools, Floats, Ints
-from whytree.learn.editing import weights_in_use
+from whytree.arrays import Floats, Ints
 from whytree.learn.recipes import CANDIDATE_SETTINGS
 from whytree.learn.task import Task
 from whytree.model.bank import Bank
@@ -42,20 +41,20 @@ class Labo(FlatRecipe):
         start = (owners[:, None] == np.arange(task.n_classes)).astype(np.float32)
         return flat_model(task, bank, _trained(bank, bank.names, start, task, settings))
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
         (node,) = model.nodes
         if node.bias.any() and (node.spread != 1).any():  # the sparse layer of the NEC protocol
-            return super().refit(model, free, task, settings)
+            return super().refit(model, task, settings)
         # Training starts on the class that picks a concept; an added one, where it weighs most.
         rows, owners = _select(task, settings)
         owner_of = dict(zip(task.candidates.take(rows).texts, owners, strict=True))
         heaviest = zip(node.concepts, node.weights.argmax(axis=1), strict=True)
         owners = np.array([owner_of.get(name, label) for name, label in heaviest])
-        start = np.where(free[0], owners[:, None] == np.arange(task.n_classes), -np.inf)
+        start = np.where(node.weights != 0, owners[:, None] == np.arange(task.n_classes), -np.inf)
         return model.with_nodes([_trained(model.bank, node.concepts, start, task, settings)])
 
     def refit_for_control(self, model: Model, task: Task, settings: Settings) -> Model:
-        return super().refit(model, weights_in_use(model), task, settings)
+        return super().refit(model, task, settings)
 
 
 def _select(task: Task, settings: Settings) -> tuple[Ints, Ints]:

@@ -1,12 +1,11 @@
 """The hybrid post-hoc concept bottleneck model (Yuksekgonul et al., 2023)."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from whytree.arrays import Bools, without_directions
-from whytree.learn.editing import named_part
+from whytree.arrays import without_directions
+from whytree.learn.editing import without_unnamed
 from whytree.learn.logistic import fit_linear
 from whytree.learn.losses import cross_entropy
 from whytree.learn.task import Task
@@ -23,8 +22,8 @@ class HybridPcbm(Pcbm):
     def fit(self, task: Task, settings: Settings) -> Model:
         return _with_residual(super().fit(task, settings), task, settings)
 
-    def refit(self, model: Model, free: Sequence[Bools], task: Task, settings: Settings) -> Model:
-        named = super().refit(named_part(model), [free[0][: len(model.concepts)]], task, settings)
+    def refit(self, model: Model, task: Task, settings: Settings) -> Model:
+        named = super().refit(without_unnamed(model), task, settings)
         # `discover` puts words in the place of the residual, and then there is none to refit.
         return _with_residual(named, task, settings) if model.nodes[0].unnamed else named
 

@@ -42,7 +42,8 @@ class ResCbm(FlatRecipe):
     def fit(self, task: Task, settings: Settings) -> Model:
         n_residuals, rounds, base_size = _sizes(task, settings)
         base = choose_bank(task.candidates, task.centroids, base_size)
-        words = (task.bank() if task.bank and rounds else task.candidates).without(base.texts)
+        further = task.further_candidates
+        words = (task.candidates if further is None or not rounds else further).without(base.texts)
         if len(words) < rounds:
             warn(
                 f"Res-CBM has {len(words)} word(s) to discover from, so {rounds - len(words)} "
@@ -74,7 +75,7 @@ def _sizes(task: Task, settings: Settings) -> tuple[int, int, int]:
     options, available = settings.res_cbm, len(task.candidates)
     total = settings.budget or 220 + 2 * task.n_classes
     usual = min(max(round(0.15 * task.n_classes), 10), 30)
-    room = total if task.bank else min(total, available)
+    room = min(total, available) if task.further_candidates is None else total
     n_residuals = options.residuals or max(options.rounds or 1, min(usual, room // 4))
     rounds = n_residuals if options.rounds is None else options.rounds
     if rounds > n_residuals:
@@ -83,7 +84,9 @@ def _sizes(task: Task, settings: Settings) -> tuple[int, int, int]:
             "vectors. Lower it, or raise res_cbm.residuals."
         )
     # Without a bank of its own, discovery needs some of the candidates left to choose from.
-    spare = 0 if task.bank else min(2 * rounds, max(available - _SMALLEST_BASE, 0))
+    spare = min(2 * rounds, max(available - _SMALLEST_BASE, 0))
+    if task.further_candidates is not None:
+        spare = 0
     base_size = min(total - rounds, available - spare)
     if base_size < _SMALLEST_BASE:
         raise WhytreeError(

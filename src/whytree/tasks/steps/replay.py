@@ -96,8 +96,7 @@ class Replay:
                 edited = self._applied(edit, edited, candidates_from or task)
             if edited is model and not always_refit:
                 return model
-            free = editing.weights_in_use(edited)
-            refitted = recipe_for(self._settings).refit(edited, free, task, self._settings)
+            refitted = recipe_for(self._settings).refit(edited, task, self._settings)
         return editing.without_unused(refitted)
 
     def vector(self, concept: str) -> Floats:
@@ -108,7 +107,7 @@ class Replay:
         if self._neighbours is None:
             return [self._vectors[concept]], []
         ours = {name: self._vectors[name] for name in model.concepts if name in self._vectors}
-        return editing.kindred(self._vectors[concept], self._neighbours, ours)
+        return editing.related_phrases(self._vectors[concept], self._neighbours, ours)
 
     def _applied(self, edit: Edit, model: Model, task: Task) -> Model:
         if edit.action == "drop":
@@ -126,7 +125,7 @@ class Replay:
         places = _places(model, edit, whole_path=False)
         places[model.tree.branches_over(model.normal)] = False
         if edit.for_ is None and places.any():
-            leads = editing.standing_out(model, scores, task.labels)
+            leads = editing.branch_leads(model, scores, task.labels)
             places &= leads >= _STANDS_OUT * leads[places].max()
         dense = recipe_for(self._settings).dense_nodes(model)
         for index, span in enumerate(model.tree.spans):
@@ -154,7 +153,7 @@ def dropped(model: Model, edit: Edit) -> Model:
     if edit.reworded or edit.concept not in model.concepts:
         return model
     for label in _labels(model, [edit.class_]) if edit.class_ and model.is_gated else ():
-        model = editing.handed_down(model, edit.concept, label)
+        model = editing.pushed_down(model, edit.concept, label)
     left = editing.without_concept(model, edit.concept, _places(model, edit, whole_path=True))
     (block,) = model.bank.keeping([edit.concept]).blocks
     if edit.concept in left.concepts or not isinstance(block, Parts):

@@ -13,7 +13,7 @@ from whytree.model.kinds.taught import Taught
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Leaning(Taught):
+class Format2Taught(Taught):
     """Their logits gain `softmax(x @ class_weights + class_bias) @ class_offsets`.
 
     `x` is the image's patches, averaged by a softmax of `attention`, and then its embedding.
@@ -76,4 +76,4 @@ class Leaning(Taught):
         return f"{super().evidence(name)}; it leans on the class"
 
 
-KIND = Leaning
+KIND = Format2Taught
