@@ -30,7 +30,7 @@ from whytree.settings.parsing import updated
 from whytree.tasks.discover import discover
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.holdout import quietly_fitted
-from whytree.tasks.steps.problem import build_task
+from whytree.tasks.steps.learning_task import build_task
 from whytree.tasks.steps.replay import Replay
 from whytree.tasks.steps.training_set import training_set
 

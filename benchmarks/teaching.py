@@ -30,12 +30,12 @@ from whytree.marks.matching import match
 from whytree.marks.table import read_marks
 from whytree.measure.accuracy import auc
 from whytree.measure.controls import probe_settings
-from whytree.measure.truth import Sightings, truth_against
+from whytree.measure.truth import Citations, truth_against
 from whytree.model.model import Model
 from whytree.settings import Settings
 from whytree.tasks.ask import next_questions
 from whytree.tasks.steps.holdout import quietly_fitted
-from whytree.tasks.steps.problem import build_task
+from whytree.tasks.steps.learning_task import build_task
 from whytree.tasks.steps.training_set import training_set
 
 SEEDS = (0, 1, 2)
@@ -82,7 +82,7 @@ class Bench:
         marks, labels = self.truth.of_concepts(model.concepts), self.test.labels
         pairs = zip(model.concept_scores(self.test.features).T, marks.values.T, strict=True)
         aucs = [one for pair in pairs if (one := auc(*pair, within=labels)) is not None]
-        found = truth_against(Sightings.of([(model, self.test.features)], labels), self.truth)
+        found = truth_against(Citations.of([(model, self.test.features)], labels), self.truth)
         figures = (
             *(self.accuracy(model), found["truth"], found["truth_of_class_table"]),
             found["truth_reasons"] / len(labels),
@@ -95,7 +95,7 @@ class Bench:
         """The share of grey pictures in which any concept that names a colour is seen."""
         if self.grey is None:
             return None
-        said = Sightings.of([(model, self.grey)], np.zeros(len(self.grey), dtype=int))
+        said = Citations.of([(model, self.grey)], np.zeros(len(self.grey), dtype=int))
         is_colour = np.array([bool(colours_in(name)) for name in said.concepts], dtype=bool)
         return float(said.seen[:, is_colour].any(axis=1).mean())
 

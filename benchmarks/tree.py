@@ -23,7 +23,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from whytree.learn.hierarchy import build_tree
 from whytree.marks.matching import match
 from whytree.marks.table import read_marks
-from whytree.measure.controls import decoy_reasons, decoy_share
+from whytree.measure.controls import decoy_share, share_of_main_reasons
 from whytree.measure.decoys import Decoys
 from whytree.measure.efficiency import unexplained_share
 from whytree.measure.truth import truth_of
@@ -83,7 +83,7 @@ def decoys(benches: Iterator[Bench]) -> None:
                 mix, changed = Decoys.of(task, drawn, seed, encode), {"tree.describe": describe}
                 model = quietly_fitted(mix.mixed(seed), updated(settings, changed | PURE))
                 fake, images = set(mix.fake.candidates.texts), bench.test.features
-                found.append([decoy_share(model, fake), decoy_reasons(model, fake, images)])
+                found.append([decoy_share(model, fake), share_of_main_reasons(model, fake, images)])
             row(bench.name, describe, *(f"{100 * mean:.1f}" for mean in np.mean(found, axis=0)))
 
 

@@ -28,7 +28,7 @@ from whytree.data.image_set import ImageSet
 from whytree.encode.encoder import Encoder
 from whytree.measure.copies import look_alikes
 from whytree.measure.folds import group_folds
-from whytree.measure.leaks import examined, overlap
+from whytree.measure.leaks import find_copies, overlap
 from whytree.measure.thumbnails import read_pictures
 from whytree.model.familiarity import Familiarity
 from whytree.settings import HoldoutSettings
@@ -106,8 +106,8 @@ def copies(folders: list[Path], scratch: Path) -> None:
         images = ImageSet.of_pictures(paths).labelled([path.parent.name for path in origins])
         images = replace(images, encoded=Features(vectors))
         source = np.repeat([train.index(path) for path in originals], len(VIEWS))
-        groups = examined(images.take(slice(n + n_views)))[0]
-        model = SimpleNamespace(provenance=examined(images.take(slice(n)))[2])
+        groups = find_copies(images.take(slice(n + n_views)))[0]
+        model = SimpleNamespace(provenance=find_copies(images.take(slice(n)))[2])
         known = overlap(model, images.take(slice(n, None))).trained_on
         row(
             folder.name,

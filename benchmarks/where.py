@@ -45,7 +45,7 @@ def is_seen_when_covered_elsewhere(fitted: FittedModel, photo: Image.Image, reas
     x, y = across * photo.width // CELLS, down * photo.height // CELLS
     moved = covered(ImageChops.offset(photo, -x, -y), reason.boxes, photo.size)
     features = fitted.encode(ImageSet.of_pictures([ImageChops.offset(moved, x, y)])).features
-    node, row = fitted.model.places[reason.concept][0]
+    node, row = fitted.model.positions[reason.concept][0]
     return bool(fitted.model.presence(fitted.model.node_scores(features))[node][0, row])
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from whytree.estimator import ConceptFlowClassifier, load
     from whytree.functions import embed, write_candidates
     from whytree.progress import on_progress
-    from whytree.views.displayed import Explanation
+    from whytree.views.notebook import Explanation
 
 __all__ = [
     "ConceptFlowClassifier",

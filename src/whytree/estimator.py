@@ -43,7 +43,7 @@ from whytree.tasks import predict as predicting
 from whytree.tasks import report as reporting
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import EditRequests
-from whytree.views.displayed import Explanation
+from whytree.views.notebook import Explanation
 from whytree.views.terminal.lines import as_html, plain
 from whytree.views.terminal.tree import model_lines
 

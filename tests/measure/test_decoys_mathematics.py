@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import toy
+from toy_mathematics import toy_task
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
 from whytree.concepts.captions import all_captions
 from whytree.data.question import Question
 from whytree.learn.recipes import run_recipe
-from whytree.measure.controls import decoy_reasons
+from whytree.measure.controls import share_of_main_reasons
 from whytree.measure.decoys import Decoys
 from whytree.settings import Settings
 
@@ -31,7 +32,7 @@ def test_an_answers_decoy_answers_a_twin_of_its_question():
         captions=dict(zip(captions, encode(captions), strict=True)),
     )
     names = tuple(f"gibberish {number}" for number in range(len(real)))
-    task = replace(toy.task(noise=0.1), candidates=real)
+    task = replace(toy_task(noise=0.1), candidates=real)
     decoys = Decoys.of(task, Candidates(names, encode(names)), 0, encode)
 
     control = run_recipe(decoys.fake, Settings(nec=3))
@@ -39,4 +40,6 @@ def test_an_answers_decoy_answers_a_twin_of_its_question():
     assert set(control.concepts) <= set(names)
     sizes = [[len(q.answers) for q in t.candidates.questions] for t in (task, decoys.fake)]
     assert sizes[0] == sizes[1]
-    assert decoy_reasons(run_recipe(decoys.mixed(0), Settings()), names, task.features) < 0.1
+    assert (
+        share_of_main_reasons(run_recipe(decoys.mixed(0), Settings()), names, task.features) < 0.1
+    )

@@ -14,7 +14,7 @@ from whytree.measure import controls
 from whytree.measure.accuracy import auc
 from whytree.measure.calibration import best_temperature, calibration_error
 from whytree.measure.efficiency import cue, cue_words
-from whytree.measure.truth import Sightings, truth_against
+from whytree.measure.truth import Citations, truth_against
 from whytree.model.coverage import HeldOutPredictions, class_bars
 from whytree.model.familiarity import Familiarity
 from whytree.model.file import load_model
@@ -55,8 +55,8 @@ def test_the_decoy_share_is_of_class_and_concept_pairs(pets):
 
 def test_decoys_count_by_what_they_contribute_to_the_main_reasons(pets):
     images = Features(by_hand.IMAGE)  # A cat, by 2 for fur and 1 for whiskers.
-    assert controls.decoy_reasons(pets, {"whiskers"}, images) == pytest.approx(1 / 3)
-    assert controls.decoy_reasons(pets, {"wheels"}, images) == 0
+    assert controls.share_of_main_reasons(pets, {"whiskers"}, images) == pytest.approx(1 / 3)
+    assert controls.share_of_main_reasons(pets, {"wheels"}, images) == 0
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def saying(concepts, cited, seen=None):
     """Of images of one class."""
     cited = np.array(cited, dtype=bool)
     seen = cited if seen is None else np.array(seen, dtype=bool)
-    return Sightings(tuple(concepts), cited, seen, cited | True, np.ones((len(cited), 1), bool))
+    return Citations(tuple(concepts), cited, seen, cited | True, np.ones((len(cited), 1), bool))
 
 
 def test_only_marked_main_reasons_count():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import toy
 from sklearn.linear_model import LogisticRegression
+from toy_mathematics import toy_task
 
 from whytree import WhytreeError
 from whytree.arrays import unit_rows
@@ -48,7 +49,7 @@ def test_a_sources_ranking_counts_for_more_than_the_images():
 
 
 def test_label_free_keeps_the_concepts_that_other_features_can_imitate():
-    task, test = toy.task(60), toy.images(per_class=10, seed=2)
+    task, test = toy_task(60), toy.images(per_class=10, seed=2)
     seen = toy.phrases(toy.TRUE_PHRASES).vectors
     mixing = seen.T @ np.random.default_rng(0).normal(size=(len(seen), 24))
     task = replace(task, vectors=unit_rows(task.vectors @ mixing), concept_space=task.vectors)
@@ -61,6 +62,6 @@ def test_label_free_keeps_the_concepts_that_other_features_can_imitate():
 
 
 def test_a_few_shot_batch_is_as_large_as_the_class_count():
-    task, random = toy.task(4), np.random.default_rng(0)
+    task, random = toy_task(4), np.random.default_rng(0)
     assert [len(rows) for _, rows in batches(task, Settings(shots=4), random, 1)] == [8] * 4
     assert [len(rows) for _, rows in batches(task, Settings(), random, 1, least=2)] == [32] * 2

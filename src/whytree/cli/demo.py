@@ -32,7 +32,7 @@ def demo(
     from whytree.files import check_writable
     from whytree.tasks.evaluate import evaluate
     from whytree.tasks.report import report
-    from whytree.views.terminal.figures import evaluation_lines
+    from whytree.views.terminal.evaluation import evaluation_lines
     from whytree.views.terminal.lines import line, print_lines
 
     model_file, report_file = output / "model.whytree", output / "report.html"

@@ -15,7 +15,7 @@ def evaluate(
 ) -> None:
     """Measure accuracy on labelled images: overall, by class and by step."""
     from whytree.tasks import evaluate as task
-    from whytree.views.terminal.figures import evaluation_lines
+    from whytree.views.terminal.evaluation import evaluation_lines
     from whytree.views.terminal.lines import print_lines
 
     fitted = options.opened(model_file, settings)

@@ -71,7 +71,7 @@ def fit_and_print(
     from whytree.tasks import fit as task
     from whytree.tasks.evaluate import evaluate
     from whytree.tasks.save import check_replaceable, save, work_in
-    from whytree.views.terminal.figures import accuracy_line
+    from whytree.views.terminal.evaluation import accuracy_line
     from whytree.views.terminal.lines import line, print_lines
     from whytree.views.terminal.tree import model_lines
 

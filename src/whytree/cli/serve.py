@@ -42,6 +42,6 @@ def serve(
     # After each image's small products, BLAS threads would spin on the cores of the encoder.
     # `one_thread_each` would not do, as it also limits an encoder that runs on torch.
     with threadpool_limits(1, user_api="blas"), listen(host, port) as listener:
-        server = Server(serving_app(fitted, access, queue, shown))
-        print(f"Serving at {access.address(listener.getsockname()[1])}", flush=True)
-        server.run([listener])
+        address = access.address(listener.getsockname()[1])
+        app = serving_app(fitted, access, queue, shown)
+        Server(app, lambda: print(f"Serving at {address}", flush=True)).run([listener])

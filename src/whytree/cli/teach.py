@@ -48,11 +48,14 @@ def teach(
     listener, last_token = listen_as_before(output, host, port)
     with listener, locked(output, 0, TAUGHT_NOW):
         access = Access.on(host, last_token if token is None else token, allow_host or ())
-        server = Server(teaching_app(session, access))
         address = access.address(listener.getsockname()[1])
-        print(f"Teaching at {address}\nAnswers are saved as you go. Ctrl-C stops.", flush=True)
-        if not no_browser:  # On a thread, as some browsers return only when they are closed.
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+        def announce() -> None:
+            print(f"Teaching at {address}\nAnswers are saved as you go. Ctrl-C stops.", flush=True)
+            if not no_browser:  # On a thread, as some browsers return only when they are closed.
+                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+        server = Server(teaching_app(session, access), announce)
         stop_soon = threading.Timer(_SECONDS_FOR_THE_PAGE_TO_SHOW_A_FAILURE, server.stop)
         with session.running(on_failure=stop_soon.start):
             server.run([listener])

@@ -34,7 +34,7 @@ from whytree.encode.runtimes.runner import Runner
 from whytree.encode.streams import threaded_map, usable_cores, with_progress
 from whytree.errors import WhytreeError, note
 from whytree.model.card import EncoderRecord
-from whytree.model.places import LOCAL
+from whytree.model.redaction import LOCAL
 from whytree.model.subject import COLOURS
 from whytree.settings.encoder import EncoderSettings
 

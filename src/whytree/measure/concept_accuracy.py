@@ -26,7 +26,7 @@ def concept_aucs(model: Model, images: Features, marked: Marked) -> dict[str, fl
         scores = dict(zip(model.concepts, model.concept_scores(images).T, strict=True))
     else:
         scaled = model.node_scores(images)
-        scores = {name: scaled[node][:, row] for name, ((node, row), *_) in model.places.items()}
+        scores = {name: scaled[node][:, row] for name, ((node, row), *_) in model.positions.items()}
     return {name: auc(scores[name], marks) for name, marks in marked.items()}
 
 

@@ -52,7 +52,7 @@ def decoy_test(draws: Sequence[Decoys], images: Features, settings: Settings) ->
         what += f" ({number} of {len(draws)})" * (len(draws) > 1)
         if model := _control(what, partial(run_recipe, decoys.mixed(settings.seed), settings)):
             found.setdefault("decoy_share", []).append(decoy_share(model, names))
-            if (share := decoy_reasons(model, names, images)) is not None:
+            if (share := share_of_main_reasons(model, names, images)) is not None:
                 found.setdefault("decoy_reasons", []).append(share)
     return {key: fmean(shares) for key, shares in found.items()}
 
@@ -63,7 +63,7 @@ def decoy_share(model: Model, decoys: Collection[str]) -> float:
     return sum(concept in decoys for concept in chosen) / max(len(chosen), 1)
 
 
-def decoy_reasons(model: Model, decoys: Collection[str], images: Features) -> float | None:
+def share_of_main_reasons(model: Model, decoys: Collection[str], images: Features) -> float | None:
     """The decoys' share of what the main reasons contribute. None if the model cites nothing.
 
     Unlike `decoy_share`, it does not count the small weights with which a short list is padded

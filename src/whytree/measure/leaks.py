@@ -56,7 +56,7 @@ class Overlap:
         return images.take(self.fair)
 
 
-def examined(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
+def find_copies(images: ImageSet) -> tuple[Ints, dict[str, int], Provenance]:
     """Each training image's group, counts for the card, and the record. It says what it found."""
     thumbnails, signatures = read_pictures(images.sources) if images.sources else (None, None)
     kinds = strata(images.targets)

@@ -50,7 +50,7 @@ class Truth(TypedDict, total=False):
 
 
 @dataclass(frozen=True, eq=False)
-class Sightings:
+class Citations:
     """What was said of some images. Each array but the last is (images, concepts)."""
 
     concepts: tuple[str, ...]
@@ -100,7 +100,7 @@ def truth_of(model: Model, images: ImageSet, marks: Marks, how: Decoding = AS_FI
     if taught.any():
         note(f"Truth leaves out the {taught.sum():,} mark(s) that taught this model.")
     marks = (fair_sample(marks) if (marks.checked & ~taught).any() else marks).only(~taught)
-    return truth_against(Sightings.of([(model, images.features)], images.targets, how), marks)
+    return truth_against(Citations.of([(model, images.features)], images.targets, how), marks)
 
 
 def taught_by(model: Model, images: ImageSet, concepts: Sequence[str]) -> Bools:
@@ -125,7 +125,7 @@ def fair_sample(marks: Marks) -> Marks:
     return marks.only(given if is_whole else marks.checked)
 
 
-def truth_against(said: Sightings, given: Marks) -> Truth:
+def truth_against(said: Citations, given: Marks) -> Truth:
     """`given` has a row for each image."""
     marks, table = given.of_concepts(said.concepts), said.class_table
     values, counted = marks.values.astype(np.float64), said.cited & marks.known

@@ -20,7 +20,7 @@ from whytree.limits import MAX_CLASSES, MAX_CONCEPTS, MAX_MODEL_BYTES, MAX_MODEL
 from whytree.model import migration
 from whytree.model.model import Model
 from whytree.model.packing import concepts_from, packed, put, validated
-from whytree.model.places import hide_places, remember_places, restore_places
+from whytree.model.redaction import redact, remember_redacted, restore_redacted
 from whytree.model.tree import Tree
 
 FORMAT = 3
@@ -48,9 +48,9 @@ def save_model(model: Model, path: PathLike) -> None:
         raise WhytreeError(
             f"{path}: not written, as the fit diverged. Lower the learning rate and fit again."
         )
-    places = hide_places(header)
+    hidden = redact(header)
     header["checksum"] = checksum(header, tensors)
-    remember_places(header["checksum"], places)
+    remember_redacted(header["checksum"], hidden)
     metadata = {_HEADER_KEY: json.dumps(header, allow_nan=False)}
     write_atomically(path, safetensors.numpy.save(tensors, metadata))
 
@@ -127,7 +127,7 @@ def _assembled(header: dict[str, Any], tensors: dict[str, NDArray[Any]], folder:
     # Damage to the format's own number must not switch the check off.
     if header["format"] > 1 or "checksum" in header:
         _require(header.get("checksum") == checksum(header, tensors), "its checksum is wrong")
-        restore_places(header)
+        restore_redacted(header)
     else:
         _require(all(tensor.dtype == np.float32 for tensor in tensors.values()), "not float32")
     _require(_are_finite(tensors), "it holds NaN or infinity")

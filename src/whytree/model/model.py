@@ -170,8 +170,8 @@ class Model:
             found.append(scores[:, :named] > SEEN_ABOVE * self.bank.is_probability[columns[:named]])
         # An ungated model keeps the score of an answer that loses to a rival.
         for concept, rivals in () if self.is_gated else self.bank.rivals_of.items():
-            for (index, row), rival in product(self.places.get(concept, ()), rivals):
-                for other, its_row in self.places.get(rival, [])[:1]:
+            for (index, row), rival in product(self.positions.get(concept, ()), rivals):
+                for other, its_row in self.positions.get(rival, [])[:1]:
                     beats = np.greater if rival > concept else np.greater_equal
                     ours, theirs = node_scores[index][:, row], node_scores[other][:, its_row]
                     found[index][:, row] &= beats(ours, theirs)
@@ -259,13 +259,13 @@ class Model:
         return tuple(name for name in self.concepts if self.bank.block_of[name].basis == "part")
 
     @cached_property
-    def places(self) -> dict[str, list[tuple[int, int]]]:
+    def positions(self) -> dict[str, list[tuple[int, int]]]:
         """For each concept, the nodes that read it, each with its row there."""
-        places: dict[str, list[tuple[int, int]]] = {concept: [] for concept in self.concepts}
+        found: dict[str, list[tuple[int, int]]] = {concept: [] for concept in self.concepts}
         for index, node in enumerate(self.nodes):
             for row, concept in enumerate(node.concepts):
-                places[concept].append((index, row))
-        return places
+                found[concept].append((index, row))
+        return found
 
     @cached_property
     def columns(self) -> tuple[Ints, ...]:

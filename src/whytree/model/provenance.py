@@ -68,7 +68,7 @@ class Provenance:
         groups: Sequence[str | None] = (),
         outlines: Floats | None = None,
     ) -> Self:
-        """`measure.leaks.examined` makes the outlines, and adds the signatures."""
+        """`measure.leaks.find_copies` makes the outlines, and adds the signatures."""
         signs = np.random.default_rng(0).choice([-1, 1], (vectors.shape[1], _SKETCH_WIDTH))
         centre, projection = vectors.mean(axis=0), signs.astype(np.int8)
         projected = _projected(vectors, centre, projection)

@@ -23,7 +23,7 @@ from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import read_marks
 from whytree.marks.writing import Mark, check_recordable, editing
-from whytree.measure.truth import Sightings, taught_by
+from whytree.measure.truth import Citations, taught_by
 from whytree.model.edits import struck
 from whytree.model.kinds.parts import class_of_part
 from whytree.model.model import Model
@@ -31,7 +31,7 @@ from whytree.model.tree import Tree
 from whytree.names import folded
 from whytree.settings.tree import TreeSettings
 from whytree.tasks.fitted import FittedModel
-from whytree.tasks.steps.problem import task_as_fitted
+from whytree.tasks.steps.learning_task import task_as_fitted
 from whytree.tasks.steps.training_set import refitting_set
 
 _MOST_NEW_CONCEPTS = 400
@@ -148,7 +148,7 @@ def reasons_to_check(
     until as large a share of those is answered. That is what truth is compared with.
     No image is asked about a concept that it taught, and images that taught any come last.
     """
-    said = Sightings.of([(model, images.features)], images.targets)
+    said = Citations.of([(model, images.features)], images.targets)
     marks, taught = marks.of_concepts(said.concepts), taught_by(model, images, said.concepts)
     can_be_asked = ~taught & np.array([not class_of_part(name) for name in said.concepts], bool)
     is_answered, random = marks.answered & ~marks.by_class, np.random.default_rng(seed)
@@ -209,7 +209,7 @@ def _answer_with_llm(
 def _cited(task: Task, model: Model) -> dict[str, Floats]:
     """For each main reason, the share of each class's images that cite it."""
     rows = evenly_by_class(task.labels, np.arange(task.n_classes), _IMAGES_TO_EXPLAIN)
-    said = Sightings.of([(model, task.features.take(rows))], task.targets[rows])
+    said = Citations.of([(model, task.features.take(rows))], task.targets[rows])
     pairs = zip(said.concepts, said.shares.T, strict=True)
     return {name: shares for name, shares in pairs if shares.any()}
 

@@ -33,7 +33,7 @@ from whytree.settings.parsing import updated
 from whytree.tasks.explain import explain
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.holdout import quietly_fitted
-from whytree.tasks.steps.problem import build_task, cleaned, gather_for, phrase_encoder
+from whytree.tasks.steps.learning_task import build_task, cleaned, gather_for, phrase_encoder
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set
 
 _SPARE_DECOYS = 1.02  # cleaning removes a few
@@ -138,7 +138,7 @@ def audit(
         "chance": 0.5 if model.is_multilabel else 1 / len(np.unique(test.labels)),
         "nec": model.nec,
         "unexplained": float(unexplained_share(model, test.features).mean()),
-        "part_reasons": controls.decoy_reasons(model, model.parts, test.features),
+        "part_reasons": controls.share_of_main_reasons(model, model.parts, test.features),
         **_covering(fitted, test, settings.seed)._asdict(),
     }
     if anec:

@@ -16,7 +16,7 @@ from whytree.errors import WhytreeError
 from whytree.files import PathLike, check_writable, write_editable
 from whytree.learn.answers import on_subject
 from whytree.settings import Settings
-from whytree.tasks.steps.problem import gather_for, task_without_candidates
+from whytree.tasks.steps.learning_task import gather_for, task_without_candidates
 from whytree.tasks.steps.training_set import training_set
 
 

@@ -23,9 +23,9 @@ from whytree.settings import Settings
 from whytree.tasks.edit import with_edits
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import place_of
-from whytree.tasks.steps.finishing import finished
+from whytree.tasks.steps.final_model import finished
 from whytree.tasks.steps.holdout import Trials
-from whytree.tasks.steps.problem import gather_for, task_as_fitted
+from whytree.tasks.steps.learning_task import gather_for, task_as_fitted
 from whytree.tasks.steps.refit import Change, measured_change
 from whytree.tasks.steps.replay import Replay
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set

@@ -19,8 +19,8 @@ from whytree.names import listed
 from whytree.tasks.config import settings_of
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.edit_requests import EditRequests, resolved
-from whytree.tasks.steps.finishing import finished, unmeasured
-from whytree.tasks.steps.problem import task_as_fitted
+from whytree.tasks.steps.final_model import finished, unmeasured
+from whytree.tasks.steps.learning_task import task_as_fitted
 from whytree.tasks.steps.refit import Change, measured_change
 from whytree.tasks.steps.replay import Replay, dropped, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, refitting_set

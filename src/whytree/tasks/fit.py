@@ -24,10 +24,10 @@ from whytree.tasks.config import settings_of
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.changes import changes
 from whytree.tasks.steps.crops import with_crops
-from whytree.tasks.steps.finishing import finished
+from whytree.tasks.steps.final_model import finished
 from whytree.tasks.steps.given_tree import previous_tree
 from whytree.tasks.steps.holdout import cross_validated
-from whytree.tasks.steps.problem import build_task, naming_encoder, task_as_fitted
+from whytree.tasks.steps.learning_task import build_task, naming_encoder, task_as_fitted
 from whytree.tasks.steps.replay import Replay, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, training_set
 

@@ -14,7 +14,7 @@ from whytree.model.decoding import Decoding
 from whytree.model.edits import class_aliases
 from whytree.model.file import load_model
 from whytree.model.model import Model
-from whytree.model.places import public_name
+from whytree.model.redaction import public_name
 from whytree.settings import Settings
 from whytree.settings.parsing import updated
 from whytree.tasks.config import settings_of

@@ -13,9 +13,9 @@ from whytree.model.explaining import explain
 from whytree.model.kinds.parts import COVER, Box
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.where import features_to_locate, locate
+from whytree.views.pictures import thumbnail
 from whytree.views.report.answers import answers_for
 from whytree.views.report.model_data import locations_data, score_table
-from whytree.views.report.pictures import thumbnail
 
 _UPLOAD_SIDE = 1200
 

@@ -22,7 +22,7 @@ from whytree.model.explanation import MAIN_REASONS, Explanation, Reason, Step
 from whytree.names import displayable
 from whytree.views import wording
 from whytree.views.fonts import any_script, letters_that_fit
-from whytree.views.report.pictures import Galleries, cropped, data_address
+from whytree.views.pictures import Galleries, cropped, data_address
 
 MOST_IMAGES = 12
 _PHOTO_PIXELS, _CROP_PIXELS, _MOST_PIXELS = 1800, 128, 30_000

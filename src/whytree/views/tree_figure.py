@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from whytree.model.model import Model
 from whytree.model.summary import branch_weights
 from whytree.views.figure import CROP, FAINT, LINE, draw_crops, drawing, shortened
-from whytree.views.report.pictures import Galleries
+from whytree.views.pictures import Galleries
 
 _INDENT, _COLUMNS, _CROPS = 0.25, 3, 5
 _COLUMN = _CROPS * CROP + 0.3

@@ -16,8 +16,8 @@ from whytree.tasks import explain as explaining
 from whytree.tasks import predict as predicting
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.photo import photo_details
+from whytree.views.pictures import Galleries
 from whytree.views.report.model_data import model_data
-from whytree.views.report.pictures import Galleries
 from whytree.web.access import Access
 from whytree.web.site import Places, new_site
 from whytree.web.uploads import OPENAPI_BODY, Uploads

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
@@ -55,7 +56,8 @@ def listen_as_before(model: Path, host: str, port: int) -> tuple[socket.socket, 
 class Server(uvicorn.Server):
     """On SIGTERM or Ctrl-C it answers the requests that it has taken, and `run` returns."""
 
-    def __init__(self, app: FastAPI) -> None:
+    def __init__(self, app: FastAPI, on_start: Callable[[], None]) -> None:
+        """`on_start` is called once a signal would stop it cleanly."""
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -67,8 +69,13 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
         )
         super().__init__(config)
+        self._on_start = on_start
         # A malformed upload is its sender's to hear of, and the reply says so.
         logging.getLogger("python_multipart").setLevel(logging.ERROR)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_start()
 
     def stop(self) -> None:
         self.should_exit = True

@@ -23,10 +23,10 @@ from whytree.tasks.teach import Session
 from whytree.tasks.teaching import actions, questions, signs
 from whytree.tasks.teaching.history import Action, History
 from whytree.tasks.teaching.snapshot import Snapshot
+from whytree.views.pictures import close_up, jpeg
 from whytree.views.report.answers import answers_for, figures
 from whytree.views.report.examples import images_data
 from whytree.views.report.model_data import model_data
-from whytree.views.report.pictures import close_up, jpeg
 from whytree.web.access import Access
 from whytree.web.site import Place, Places, new_site
 from whytree.web.uploads import Uploads

@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import toy
+from toy_mathematics import toy_task
 
 import whytree
 from whytree.arrays import unit_rows
@@ -67,7 +68,7 @@ def cited(scores):
 
 @pytest.fixture(scope="module")
 def task():
-    return replace(toy.task(noise=0.02), candidates=candidates())
+    return replace(toy_task(noise=0.02), candidates=candidates())
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +204,6 @@ def test_a_refit_makes_the_same_copies_as_the_fit(task, images, marked):
     model = run_recipe(small, Settings())
     again = TreeRecipe().refit(model, small, Settings())
     assert model.bank.block_of["fur"].basis == ("taught" if marked else "answer")
-    expected = model.probabilities(images.features)
+    expected = model.probabilities(images.vectors)
     np.testing.assert_array_equal(expected.argmax(axis=1), images.labels)
-    np.testing.assert_allclose(again.probabilities(images.features), expected, atol=0.01)
+    np.testing.assert_allclose(again.probabilities(images.vectors), expected, atol=0.01)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import toy
+from toy_mathematics import toy_task
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
@@ -24,13 +25,13 @@ CAT = TREE.spans[1].start
 
 
 def eligible(candidates, **settings):
-    task, model = replace(toy.task(), candidates=candidates), SimpleNamespace(tree=TREE)
+    task, model = replace(toy_task(), candidates=candidates), SimpleNamespace(tree=TREE)
     return recipe_for(Settings()).may_add(model, task, Settings(tree=settings))
 
 
 def shortlisted(length):
     settings = Settings(tree={"shortlist": length})
-    return CandidateTable(Problem(toy.task(), settings, TREE), []).pool
+    return CandidateTable(Problem(toy_task(), settings, TREE), []).pool
 
 
 def described(candidates, branch, **settings):
@@ -39,14 +40,14 @@ def described(candidates, branch, **settings):
 
 
 def test_a_branch_is_described_by_what_its_classes_share():
-    candidates = toy.task().candidates
+    candidates = toy_task().candidates
     assert described(candidates, 0) & set(toy.TRUE_PHRASES) == {"fur", "four legs"}
     assert described(candidates, CAT) & set(toy.TRUE_PHRASES) == set(toy.TRAITS["cat"])
     assert described(candidates, CAT, shortlist=3) == set(toy.TRAITS["cat"])
 
 
 def test_spelling_and_class_lists_do_not_decide_what_describes():
-    candidates = toy.task().candidates
+    candidates = toy_task().candidates
     disguised = Candidates(
         tuple(text[::-1] + " zq" * (row % 3) for row, text in enumerate(candidates.texts)),
         candidates.vectors,
@@ -72,13 +73,13 @@ def test_only_shortlisted_phrases_are_kept_in_memory(monkeypatch):
 
 def test_a_tied_phrase_is_shortlisted_among_those_that_its_class_may_use():
     ties = {text: frozenset({1}) for text in toy.PHRASES}
-    tied = replace(toy.task().candidates, classes=ties | {"fur": frozenset({0, 1, 2})})
+    tied = replace(toy_task().candidates, classes=ties | {"fur": frozenset({0, 1, 2})})
     assert described(tied, CAT, shortlist=1) == {"fur"}
     assert described(tied, 0) == {"fur"}
 
 
 def test_a_phrase_is_present_where_its_trait_is_and_seldom_elsewhere():
-    model, task = run_recipe(toy.task(), Settings()), toy.task(seed=2, noise=0.1)
+    model, task = run_recipe(toy_task(), Settings()), toy_task(seed=2, noise=0.1)
     for node, scores in zip(model.nodes, model.node_scores(task.vectors), strict=True):
         for concept in set(node.concepts) & set(toy.TRUE_PHRASES):
             has_it = np.array([concept in toy.TRAITS[name] for name in toy.CLASSES])[task.labels]

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-import toy
 from scipy.cluster.hierarchy import fcluster, ward
+from toy_mathematics import toy_task
 
 from whytree.learn.hierarchy import build_tree, class_linkage
 from whytree.learn.recipes import run_recipe
@@ -55,7 +55,7 @@ def test_the_papers_quantiles_leave_four_nodes(classes, quantile):
 
 
 def test_the_roots_branches_are_scipys_two_clusters():
-    task = toy.task()
+    task = toy_task()
     sides = fcluster(class_linkage(task, Settings()), 2, "maxclust")
     expected = {tuple(np.flatnonzero(sides == side)) for side in (1, 2)}
     assert {branch.classes for branch in build_tree(task, Settings()).branches[0]} == expected
@@ -72,7 +72,7 @@ def test_lda_prunes_what_has_too_few_images_to_be_measured():
 
 
 def test_the_probes_tree_clusters_the_probes_directions():
-    task, settings = toy.task(), updated(Settings(), {"hierarchy.source": "probe"})
+    task, settings = toy_task(), updated(Settings(), {"hierarchy.source": "probe"})
     expected = ward(run_recipe(task, Settings(method="probe")).bank.unnamed)
     np.testing.assert_allclose(class_linkage(task, settings), expected, rtol=1e-5)
 

@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 import pytest
 import toy
+from toy_mathematics import toy_task
 
 from whytree.arrays import unit_rows
 from whytree.concepts.candidates import Candidates
@@ -23,7 +24,7 @@ HARD = toy.images(per_class=25, seed=2, noise=0.45)
 
 def unequal_task():
     """Three classes have few images, which is where two objectives differ most."""
-    task = toy.task(per_class=40, noise=0.4)
+    task = toy_task(per_class=40, noise=0.4)
     return task.take((task.labels % 3 > 0) | (np.arange(len(task.labels)) % 40 < 5))
 
 
@@ -73,7 +74,7 @@ def test_class_names_help_with_one_image_each_and_meaningless_ones_do_no_harm():
 def test_class_names_are_not_encoded_with_enough_images_or_when_turned_off(per_class, class_names):
     encoded = []
     task = replace(
-        toy.task(per_class), class_vectors=lambda: encoded.append(1), reads_class_names=True
+        toy_task(per_class), class_vectors=lambda: encoded.append(1), reads_class_names=True
     )
     run_recipe(task, Settings(tree={"class_names": class_names}))
     assert not encoded
@@ -96,7 +97,7 @@ def test_choosing_on_a_sample_loses_little(monkeypatch):
 
 
 def test_only_a_small_class_is_filled_out():
-    task = toy.task(noise=0.02)
+    task = toy_task(noise=0.02)
     small = task.take((task.labels > 0) | (np.arange(len(task.labels)) < 3))
     found = Problem(small, Settings())
     filled, sources = found.balanced, found.sources

@@ -13,7 +13,7 @@ from whytree.encode.checkpoints.checkpoint import MODEL_TYPES, Checkpoint
 from whytree.encode.checkpoints.preprocessing import Preprocessing
 from whytree.encode.checkpoints.weights import SAFETENSORS, weight_files
 from whytree.errors import WhytreeError
-from whytree.model.places import LOCAL
+from whytree.model.redaction import LOCAL
 
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 DEFAULT_REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"

@@ -25,7 +25,7 @@ from whytree.model.tree import Tree
 _GAINS, _AT_CLASS_COUNTS = (2.5, 4), (10, 50)
 """Multiplies the probe beside the reasons, by the number of classes: the least that keeps its
 accuracy. A concept is seen or missed all at once, and the more classes there are, the likelier it
-is that one of them gains by a false sighting."""
+is that one of them gains by a false detection."""
 _CHOICE_OF_GAINS, _FOLDS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8), 3
 """The gains among which folds choose, where the reasons see patches that the probe does not."""
 _SLACK = 0.02

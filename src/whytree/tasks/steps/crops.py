@@ -18,7 +18,7 @@ from whytree.files import cache_folder
 from whytree.model.kinds.parts import Exemplar, Parts
 from whytree.model.model import Model
 from whytree.settings import Settings
-from whytree.views.report.pictures import Galleries, cropped
+from whytree.views.pictures import Galleries, cropped
 
 _SIDE = 128
 _DECODED_SIDE = 1024

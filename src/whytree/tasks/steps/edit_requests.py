@@ -53,7 +53,7 @@ def place_of(model: Model, node: int) -> dict[str, Any]:
 def _drop(model: Model, request: str) -> Edit:
     name, place = _split_place(request, model)
     concept = model.concepts[find_name(name, model.concepts, "concept")]
-    nodes = [model.tree.names[index] for index, _ in model.places[concept]]
+    nodes = [model.tree.names[index] for index, _ in model.positions[concept]]
     if "class_" in place:
         users = [c for label, c in enumerate(model.classes) if concept in model.concepts_of(label)]
         if place["class_"] not in users:

@@ -10,7 +10,7 @@ from whytree.model.edits import Edit
 from whytree.model.model import Model
 from whytree.settings.parsing import updated
 from whytree.tasks.steps.holdout import Trials, cross_validated
-from whytree.tasks.steps.problem import has_same_candidates
+from whytree.tasks.steps.learning_task import has_same_candidates
 from whytree.tasks.steps.replay import Replay
 from whytree.tasks.steps.training_set import TrainingSet
 

@@ -22,7 +22,7 @@ from whytree.marks.marks import Marks
 from whytree.marks.matching import match
 from whytree.marks.table import MarksTable, read_marks
 from whytree.measure.blank_frames import blank_vectors, likely_backbone
-from whytree.measure.leaks import examined, unseen_validation
+from whytree.measure.leaks import find_copies, unseen_validation
 from whytree.model.familiarity import Familiarity
 from whytree.model.model import Model
 from whytree.model.provenance import Provenance
@@ -126,7 +126,7 @@ def training_set(
     images = marks.correcting(images) if marks else images
     images = images.of_classes(classes_to_fit(images, classes))
     with one_thread_each():
-        groups, counts, provenance = examined(images)
+        groups, counts, provenance = find_copies(images)
     validation = unseen_validation(images.in_split("val"), groups)
     outliers = _outliers(images, encoder, settings, previous)
 

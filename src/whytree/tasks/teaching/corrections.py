@@ -16,7 +16,7 @@ from whytree.model.model import Model
 from whytree.model.renaming import with_concept_reworded
 from whytree.model.sources import TYPED, Source
 from whytree.tasks.edit import with_edits
-from whytree.tasks.steps.finishing import unmeasured
+from whytree.tasks.steps.final_model import unmeasured
 from whytree.tasks.steps.replay import dropped, with_nodes_renamed
 from whytree.tasks.teaching.history import Action, Correction
 from whytree.views.wording import edit_in_words

@@ -29,7 +29,7 @@ from whytree.tasks.config import settings_of
 from whytree.tasks.fit import fit_on
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.steps.classes import new_class_names
-from whytree.tasks.steps.problem import task_as_fitted
+from whytree.tasks.steps.learning_task import task_as_fitted
 from whytree.tasks.steps.training_set import TrainingSet, training_set
 from whytree.tasks.teaching.corrections import typed_questions, with_typed_questions
 

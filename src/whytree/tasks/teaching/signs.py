@@ -25,13 +25,13 @@ def all_signs(now: Snapshot) -> list[dict[str, Any]]:
     marked = compress(marks.concepts, marks.answered.sum(axis=0))
     every = (*marked, *typed_concepts(model), *struck(model.card.edits), *model.concepts)
     marks, signs = marks.of_concepts({folded(name): name for name in every}.values()), []
-    states = {folded(one.concept): one for one in teaching.states(model.places)}
+    states = {folded(one.concept): one for one in teaching.states(model.positions)}
     weighed = [model.concepts_of(label) for label in range(len(model.classes))]
     for column, name in enumerate(marks.concepts):
         state = states.get(folded(name))
         sign = {
             "concept": name,
-            "used": name in model.places,
+            "used": name in model.positions,
             "unnamed": bool(class_of_part(name)),
             "answers": int(marks.answered[:, column].sum()),
             "pointed": np.unique(marks.places[marks.places[:, 1] == column, 0]).tolist(),

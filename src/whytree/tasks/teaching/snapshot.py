@@ -69,7 +69,7 @@ class Snapshot:
         present = self.model.presence(scores)
         return {
             concept: scores[node][:, row] * present[node][:, row]
-            for concept, ((node, row), *_) in self.model.places.items()
+            for concept, ((node, row), *_) in self.model.positions.items()
         }
 
     @cached_property

@@ -10,7 +10,7 @@ from whytree.encode.networks.onnx_file import serialised
 from whytree.errors import note
 from whytree.model.decoding import Decoding
 from whytree.model.model import Model
-from whytree.model.places import public_name
+from whytree.model.redaction import public_name
 from whytree.views.onnx.answers import add_answers, add_unfamiliar
 from whytree.views.onnx.features import encoding_graph, given_features
 

@@ -34,8 +34,8 @@ def add_answers(graph: Graph, model: Model, how: Decoding) -> None:
     is_same = add("Equal", ours.stopped_at, alone.stopped_at) & ~differs
 
     named = [model.bank.column_of[concept] for concept in model.concepts]
-    places = np.full((n_concepts, max(map(len, scores.places.values()), default=1)), -1)
-    for row, own in zip(places, scores.places.values(), strict=True):
+    places = np.full((n_concepts, max(map(len, scores.positions.values()), default=1)), -1)
+    for row, own in zip(places, scores.positions.values(), strict=True):
         row[: len(own)] = own
     terms, seen = (scores.inputs * weights).take(places, axis=1), present.take(places[:, 0], axis=1)
     graph.output("probabilities", ours.probabilities, len(model.classes))

@@ -33,9 +33,9 @@ class Scores:
         starts = np.cumsum([0, *map(len, model.columns)])
         self.spans = list(map(range, starts[:-1], starts[1:]))
         self.width = int(starts[-1]) + 1
-        self.places = {
+        self.positions = {
             concept: [self.spans[node][row] for node, row in own]
-            for concept, own in model.places.items()
+            for concept, own in model.positions.items()
         }
 
     def of_classes(self, model: Model, how: Decoding | None = None) -> Tensor:
@@ -62,14 +62,14 @@ class Scores:
     def presence(self) -> Tensor:
         """As `Model.presence`, for each input."""
         bank, bars = self.model.bank, np.full(self.width, np.inf)
-        for concept, own in self.places.items():
+        for concept, own in self.positions.items():
             bars[own] = SEEN_ABOVE * bank.is_probability[bank.column_of[concept]]
         present = self.inputs > bars
         contests = [
-            (place, self.places[rival][0], rival > concept)
+            (place, self.positions[rival][0], rival > concept)
             for concept, rivals in bank.rivals_of.items()
-            for place, rival in product(self.places.get(concept, ()), sorted(rivals))
-            if rival in self.places
+            for place, rival in product(self.positions.get(concept, ()), sorted(rivals))
+            if rival in self.positions
         ]
         if self.model.is_gated or not contests:
             return present

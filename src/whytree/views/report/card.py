@@ -9,7 +9,7 @@ from whytree.measure.handover import handover_curve
 from whytree.measure.verdict import TRUTH_TITLES, Grade, TruthGrade
 from whytree.model.coverage import sharing_a_bar
 from whytree.model.model import Model
-from whytree.model.places import hide_places, public_name
+from whytree.model.redaction import public_name, redact
 from whytree.model.summary import as_taxonomy
 from whytree.model.teaching import BESIDE_TRUTH, Teaching
 from whytree.views.wording import counted, edit_in_words
@@ -75,7 +75,7 @@ def model_card(
 def _records(model: Model) -> dict[str, dict[str, str]]:
     """Titled groups of rows. What the model's file does not record is empty."""
     card, data, changed = model.card, model.card.data, model.card.changed_settings()
-    hide_places(changed)
+    redact(changed)
     counts = data.per_class.values()
     ends = sorted({min(counts), max(counts)}) if counts else []
     edits = {str(number): edit_in_words(edit) for number, edit in enumerate(card.edits, 1)}

@@ -14,7 +14,7 @@ from whytree.data.features import Features
 from whytree.model.explanation import CLOSE_CALL, MAIN_REASONS, Locations
 from whytree.model.kinds.base import SEEN_ABOVE
 from whytree.model.model import Assumptions, Model
-from whytree.views.report.pictures import Galleries, data_address
+from whytree.views.pictures import Galleries, data_address
 
 _MOST_CROPS = 1000  # About 4 MB.
 _MOST_BOXES, _MOST_SIGNS = 12, 24

@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from whytree import __version__
 from whytree.model.model import Model
 from whytree.names import displayable
+from whytree.views.pictures import data_address
 from whytree.views.report import assets
-from whytree.views.report.pictures import data_address
 from whytree.views.terminal.lines import percent
 
 

@@ -14,10 +14,10 @@ from whytree.errors import note
 from whytree.model.explanation import Locations
 from whytree.model.model import Model
 from whytree.progress import progress
+from whytree.views.pictures import thumbnail
 from whytree.views.report import examples
 from whytree.views.report.answers import Answer
 from whytree.views.report.model_data import locations_data, packed, score_table
-from whytree.views.report.pictures import thumbnail
 
 _MOST_BYTES = 14_000_000
 _MOST_IMAGES = 10_000

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from whytree.model.card import HeldOutFigures
 from whytree.model.edits import Edit
-from whytree.views.terminal.figures import held_out_images
+from whytree.views.terminal.evaluation import held_out_images
 from whytree.views.terminal.lines import line, percent
 
 _DONE = {"drop": "Dropped", "erase": "Erased", "add": "Added"}

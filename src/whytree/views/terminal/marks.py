@@ -44,7 +44,7 @@ def teaching_lines(model: Model) -> Iterator[Text]:
         return
     if found.truth is not None:
         yield from truth_lines("Held-out truth", vars(found))
-    states = found.states(model.places)
+    states = found.states(model.positions)
     used = sum(one.used for one in states)
     yield line(f"Taught {len(found.concepts):,} concept(s), and the model weighs {used:,}.")
     by_state = sorted(states, key=lambda one: (one.state != "sound", one.label))

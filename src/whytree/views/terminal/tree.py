@@ -6,7 +6,7 @@ from rich.text import Text
 
 from whytree.model.model import Model
 from whytree.model.summary import branch_weights, seen_rates
-from whytree.views.terminal.figures import held_out_lines
+from whytree.views.terminal.evaluation import held_out_lines
 from whytree.views.terminal.lines import line
 from whytree.views.terminal.marks import teaching_lines
 from whytree.views.wording import counted

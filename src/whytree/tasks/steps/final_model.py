@@ -11,7 +11,7 @@ from whytree.errors import note
 from whytree.learn.sampling import evenly
 from whytree.learn.task import Task
 from whytree.learn.threads import one_thread_each
-from whytree.measure.truth import Sightings, fair_sample, truth_against
+from whytree.measure.truth import Citations, fair_sample, truth_against
 from whytree.model.card import DataCounts, recorded
 from whytree.model.levels import with_levels
 from whytree.model.model import Model
@@ -81,6 +81,6 @@ def _with_truth(
         own = np.append(evenly(held[is_marked], most), evenly(held[~is_marked], most))[:most]
         turns.append((fold, task.features.take(own)))
         rows += own.tolist()
-    said = Sightings.of(turns, task.targets[rows])
+    said = Citations.of(turns, task.targets[rows])
     measured: Mapping[str, Any] = truth_against(said, fair.take(np.array(rows)))
     return replace(found, **{f.name: measured[f.name] for f in fields(found) if f.name in measured})

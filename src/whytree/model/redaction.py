@@ -25,9 +25,9 @@ def public_name(network: str) -> str:
     return LOCAL if re.match(_ROOT, network) or os.path.exists(network) else network
 
 
-def hide_places(header: dict[str, Any]) -> dict[str, str]:
+def redact(header: dict[str, Any]) -> dict[str, str]:
     """Take them out of a model's header, and return them by dotted key."""
-    places = {}
+    hidden = {}
     for key, holder, at in _texts(header):
         text, setting = holder[at], key.removeprefix("card.settings.")
         if setting in SERVER_SETTINGS:
@@ -37,17 +37,17 @@ def hide_places(header: dict[str, Any]) -> dict[str, str]:
         else:
             holder[at] = _FOLDER_IN_FEATURE.sub(LOCAL, text)
         if holder[at] != text:
-            places[key] = text
-    return places
+            hidden[key] = text
+    return hidden
 
 
-def remember_places(checksum: str, places: dict[str, str]) -> None:
-    if places:
+def remember_redacted(checksum: str, hidden: dict[str, str]) -> None:
+    if hidden:
         with suppress(WhytreeError):  # They are then asked for, as on another machine.
-            write_atomically(_file(checksum), json.dumps(places))
+            write_atomically(_file(checksum), json.dumps(hidden))
 
 
-def restore_places(header: dict[str, Any]) -> None:
+def restore_redacted(header: dict[str, Any]) -> None:
     """Put back what this machine remembers of a model whose checksum is right."""
     with suppress(OSError, ValueError):
         for key, text in json.loads(_file(header["checksum"]).read_bytes()).items():
