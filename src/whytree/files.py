@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-import filelock
 import platformdirs
 
 from whytree.errors import WhytreeError
@@ -134,6 +133,8 @@ def locked(path: PathLike, seconds: float, holder: str) -> Iterator[None]:
 
     `holder` says who else may have it, and the way out.
     """
+    import filelock  # Most commands lock nothing, and would only start later.
+
     target = Path(os.path.realpath(path))
     lock = filelock.FileLock(_lock_file(target))
     try:

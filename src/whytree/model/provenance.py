@@ -118,7 +118,9 @@ class Provenance:
 
 def locked_groups(digests: NDArray[np.uint64], centre: Floats) -> tuple[NDArray[np.uint64], str]:
     """`groups` and `key_check`, from plain digests, which anyone could match by guessing names."""
-    keyed, key_check = _keyed(digests, centre) if len(digests) else (digests, "")
+    if not len(digests):
+        return digests, ""
+    keyed, key_check = _keyed(digests, centre)
     return np.unique(keyed), key_check
 
 
