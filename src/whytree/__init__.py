@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from whytree.errors import WhytreeError, WhytreeWarning
+from whytree.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from whytree.estimator import ConceptFlowClassifier, load
@@ -25,7 +26,6 @@ __all__ = [
     "on_progress",
     "write_candidates",
 ]
-__version__ = "0.3.0"
 
 _MODULE_OF = {"embed": "functions", "write_candidates": "functions", "on_progress": "progress"}
 

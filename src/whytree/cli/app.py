@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from whytree import __version__
 from whytree.cli import COMMANDS, RESEARCH_COMMANDS
+from whytree.version import __version__
 
 app = typer.Typer(
     help="Turn labelled images into a classifier that says why.",

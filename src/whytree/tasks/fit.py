@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from whytree import __version__
 from whytree.concepts.naming import name_nodes
 from whytree.data.image_set import ImageSet
 from whytree.data.reading import read_images
@@ -30,6 +29,7 @@ from whytree.tasks.steps.holdout import cross_validated
 from whytree.tasks.steps.learning_task import build_task, naming_encoder, task_as_fitted
 from whytree.tasks.steps.replay import Replay, with_nodes_renamed
 from whytree.tasks.steps.training_set import TrainingSet, training_set
+from whytree.version import __version__
 
 _FAR_BELOW_PROBE, _FEW_EXPLAINED = 0.1, 0.5
 _TEACH = "Teach it with yes or no answers: run `whytree teach`, or give --marks."

@@ -9,13 +9,13 @@ from fastapi.responses import JSONResponse
 from PIL import Image
 from pydantic import BaseModel, Field, create_model
 
-from whytree import __version__
 from whytree.data.image_set import ImageSet
 from whytree.model.explanation import Explanation
 from whytree.tasks import explain as explaining
 from whytree.tasks import predict as predicting
 from whytree.tasks.fitted import FittedModel
 from whytree.tasks.photo import photo_details
+from whytree.version import __version__
 from whytree.views.pictures import Galleries
 from whytree.views.report.model_data import model_data
 from whytree.web.access import Access

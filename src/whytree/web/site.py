@@ -12,10 +12,10 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from whytree import __version__
 from whytree.errors import WhytreeError
 from whytree.names import displayable
 from whytree.tasks.teaching.history import StaleError
+from whytree.version import __version__
 from whytree.views.report import assets
 from whytree.web.access import STATIC, Access
 from whytree.web.guard import Guard

@@ -1,13 +1,17 @@
-"""One picture as a layout has it, before it becomes a row of an `ImageSet`."""
+"""What a layout gives: its pictures, before they become rows of an `ImageSet`, and attributes."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from whytree.arrays import Floats
 from whytree.data.image_set import Label
 from whytree.data.images import ImageSource
 from whytree.names import composed, listed, printable
+
+Attributes: TypeAlias = tuple[list[str], list[str], Floats]
+"""Classes, phrases, and the share of each class's images that show each phrase."""
 
 
 class Example(NamedTuple):

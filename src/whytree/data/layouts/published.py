@@ -5,13 +5,9 @@ Nothing imports that package. Like a method, its reader is looked up by name, an
 
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
-from whytree.arrays import Floats
-from whytree.data.layouts.example import Example
-
-Attributes: TypeAlias = tuple[list[str], list[str], Floats]
-"""Classes, phrases, and the share of each class's images that show each phrase."""
+from whytree.data.layouts.example import Attributes, Example
 
 
 class PublishedLayouts(Protocol):

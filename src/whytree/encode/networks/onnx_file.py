@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree import __version__
 from whytree.encode.networks.graph import TYPE_CODES, Form, Graph
+from whytree.version import __version__
 
 Weights: TypeAlias = Literal["inside", "inputs", "external"]
 """Weights that are not inside are for the caller to fill in."""

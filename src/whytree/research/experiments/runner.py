@@ -11,7 +11,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from whytree import __version__
 from whytree.concepts.gather import file_digest
 from whytree.concepts.saved import SavedAnswers
 from whytree.data.tables import csv_line
@@ -27,6 +26,7 @@ from whytree.research.experiments.results import KEYS, METRICS, Row
 from whytree.research.experiments.tables import paths_table, summary_table
 from whytree.settings import FILE_SETTINGS, NOT_FILES
 from whytree.settings.encoder import EncoderSettings
+from whytree.version import __version__
 
 _SUFFIXES = ("", ".npz", ".json", ".csv", ".txt", ".yaml")
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from whytree.data.layouts.example import Example, example_at
-from whytree.data.layouts.published import Attributes
+from whytree.data.layouts.example import Attributes, Example, example_at
 from whytree.research.layouts.lists import fields
 
 _SPLITS = {"1": "train", "0": "test"}

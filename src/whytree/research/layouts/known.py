@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from whytree.data.documents import read_document
-from whytree.data.layouts.example import Example, example_at
-from whytree.data.layouts.published import Attributes
+from whytree.data.layouts.example import Attributes, Example, example_at
 from whytree.data.layouts.walking import candidate_roots, image_names, subfolders
 from whytree.data.splits import SPLITS
 from whytree.errors import WhytreeError, note, warn

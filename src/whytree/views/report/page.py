@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from whytree import __version__
 from whytree.model.model import Model
 from whytree.names import displayable
+from whytree.version import __version__
 from whytree.views.pictures import data_address
 from whytree.views.report import assets
 from whytree.views.terminal.lines import percent
