@@ -187,7 +187,7 @@ def in_thread(*arguments):
     with ThreadPoolExecutor(1) as thread:
         with patch.object(uvicorn.Server, "run", noting), redirect_stdout(printed):
             ending = thread.submit(main, [*map(str, arguments), "--port", "0"])
-            until(lambda: servers or ending.done())
+            until(lambda: "http:" in printed.getvalue() or ending.done())
         assert servers, ending.exception()
         try:
             yield Client(re.search(r"http://\S+", printed.getvalue())[0])

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import pickle
+import stat
 import zipfile
 
 import numpy as np
@@ -12,6 +13,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pictures import encoded, plant, put, scene
 from readers import EXACT, distance, fit, labels_of, model, refusal_or_name, rows_of
+
+from whytree import WhytreeWarning
 
 NAMES = st.lists(st.text("ab é-", min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
 
@@ -70,6 +73,16 @@ def test_an_archives_names_are_read(tmp_path, monkeypatch):
 def test_an_archives_names_are_not_garbled(refused, tmp_path, name, encoding):
     path = zip_of(tmp_path, name, encoding)
     assert "code page" in refused("fit", path, "-o", tmp_path / "m")
+
+
+def test_a_link_in_an_archive_is_not_followed(tmp_path, monkeypatch):
+    monkeypatch.setenv("WHYTREE_CACHE", str(tmp_path / "cache"))
+    with zipfile.ZipFile(path := zip_of(tmp_path, "cat", "utf-8"), "a") as archive:
+        link = zipfile.ZipInfo("cat/link.png")
+        link.external_attr = (stat.S_IFLNK | 0o777) << 16
+        archive.writestr(link, "../x/1.png")
+    with pytest.warns(WhytreeWarning, match="links in an archive are not followed"):
+        assert len(rows_of(path)) == 2
 
 
 FILES = st.tuples(st.sampled_from(["cat", "dog"]), st.sampled_from(["1.jpg", "2.jpg", "b c.png"]))

@@ -103,7 +103,10 @@ def test_a_worker_gives_every_feature_of_images_in_memory(encoder, scenes, monke
     jobs = [Job(Image.open(scenes[0]), (0, 1)), Job(grey, (1,))]
     expected = list(compute_here(encoder.passes(names), jobs))
     worker = cluster.EncodingWorker(pickle.loads(pickle.dumps(cluster._pinned(encoder))), names, 1)
-    found = [pickle.loads(row["result"]) for row in worker({"jobs": pickle.dumps(jobs)})]
+    found = [
+        cluster.load(row["outputs"])
+        for row in worker({"jobs": cluster._packed(jobs, encoder.preparation)})
+    ]
     assert [len(one) for one in found] == [4, 1]
     np.testing.assert_equal(found, expected)
 

@@ -7,8 +7,10 @@ import by_hand
 import numpy as np
 import pytest
 import safetensors.numpy
+import toy
 from hypothesis import given
 from hypothesis import strategies as st
+from tiny_encoders import by_the_manual
 
 import whytree
 from whytree import WhytreeError
@@ -79,6 +81,27 @@ def test_configs_of_every_format_still_fit(version, cli, tmp_path):
     folder = shutil.copytree(FORMATS / str(version), tmp_path / "old")
     cli("fit", folder / "images.npz", "--config", folder / "config.yaml", "-o", tmp_path / "m")
     assert whytree.load(tmp_path / "m").to_dict()["nec"] <= 3
+
+
+def test_a_config_that_says_concept_labels_gives_its_marks(cli, tmp_path):
+    folder = shutil.copytree(FORMATS / "2", tmp_path / "old")
+    config = folder / "config.yaml"
+    config.write_text(config.read_text().replace("marks:", "concept_labels:"))
+    cli("fit", folder / "images.npz", "--config", config, "-o", tmp_path / "m")
+    assert by_hand.read(tmp_path / "m")[0]["marks"]["concepts"]
+
+
+def test_a_format_2_model_taught_on_patches_is_exported_and_edited(cli, tmp_path):
+    old, photo = FORMATS / "2" / "patches.whytree", toy.SAMPLE / "test" / "cat" / "04.jpg"
+    (row,) = cli("predict", old, photo, "--scores", "--json").json
+    cli("export", old, "-o", tmp_path / "m.onnx")
+    exported = by_the_manual(tmp_path / "m.onnx", photo)["concept_scores"]
+    assert exported == pytest.approx([*row["scores"].values()], abs=0.02)
+
+    cli("edit", old, "--drop", "whiskers", "-o", tmp_path / "m")
+    del row["scores"]["whiskers"]
+    (edited,) = cli("predict", tmp_path / "m", photo, "--scores", "--json").json
+    assert edited["scores"] == pytest.approx(row["scores"], abs=1e-5)
 
 
 @pytest.mark.parametrize("version", ["2", "3"])

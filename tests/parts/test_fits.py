@@ -1,6 +1,7 @@
 """Parts in a fit, an edit, an audit and an export."""
 
 import json
+import re
 import shutil
 from itertools import chain
 
@@ -11,7 +12,7 @@ import toy
 from PIL import Image, ImageDraw
 from safetensors import safe_open
 from shown import Shown
-from tiny_encoders import tiny_clip
+from tiny_encoders import tiny_clip, tiny_dinov2
 from web_helpers import serving, teaching
 
 import whytree
@@ -340,3 +341,22 @@ def test_a_fit_goes_on_without_the_second_encoder(cli, tagged, tmp_path, monkeyp
     monkeypatch.setattr(huggingface_hub, "model_info", offline)
     assert "goes on without parts" in cli("fit", tagged, "-o", tmp_path / "m.whytree").err
     assert not parts_of(tmp_path / "m.whytree")
+
+
+def test_a_speck_that_is_clicked_is_looked_for_at_a_larger_scale(cli, tmp_path):
+    rows = ["image,speck"]
+    for number in range(32):
+        random, name = np.random.default_rng(number), ("good", "speck")[number % 2]
+        mottle = Image.fromarray(random.integers(60, 200, (9, 12), dtype=np.uint8))
+        picture = mottle.resize((512, 384), Image.Resampling.BICUBIC).convert("RGB")
+        x, y = random.integers(20, 360, 2).tolist()
+        if name == "speck":
+            picture.paste("white", (x - 1, y - 1, x + 1, y + 1))
+            rows += [f"speck/{number}.png,yes @ {x} {y}"] * (number < 10)
+        (tmp_path / name).mkdir(exist_ok=True)
+        picture.save(tmp_path / name / f"{number}.png")
+    (marks := tmp_path / "marks.csv").write_text("\n".join(rows))
+    flags = "--backbone", tiny_dinov2(tmp_path / ".encoder"), "--normal", "good", "--marks", marks
+    said = cli("fit", tmp_path, *flags, "--set", "holdout.enabled=false", "-o", tmp_path / "m").err
+    assert "Trying a scale of" in said
+    assert float(re.search(r"at a scale of ([\d.]+), going by held-out", said)[1]) > 224 / 443 + 0.1

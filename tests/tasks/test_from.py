@@ -1,6 +1,7 @@
 """`fit --from`: a model's settings, edits and names outlive a new fit."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -83,3 +84,24 @@ def test_a_format_1_models_edits_replay(cli, tmp_path):
     assert gone
     assert not gone & set(new.concepts)
     assert new.node_names == old.node_names
+
+
+def test_a_renamed_class_is_known_by_its_images_though_it_gained_some(cli, toy_model, tmp_path):
+    images, more = toy.images(), toy.images(per_class=10, seed=5)
+    more = more.take(more.labels == toy.CLASSES.index("horse"))
+    classes = ["pony" if name == "horse" else name for name in toy.CLASSES]
+    vectors, labels = np.vstack([images.vectors, more.vectors]), [*images.labels, *more.labels]
+    data = toy.written(tmp_path / "more.npz", toy.image_set(vectors, labels, classes))
+    assert "horse to pony" in cli("fit", data, "--from", toy_model, "-o", tmp_path / "m").out
+
+
+def test_a_corrected_label_follows_its_class_to_a_new_name(cli, toy_files, tmp_path):
+    images, marks, model = toy.images(), tmp_path / "marks.csv", tmp_path / "m"
+    marks.write_text(f"image,label: dog\n{images.ids[0]},yes\n")
+    flags = "--concepts", toy_files / "concepts.npz", "--marks", marks
+    cli("fit", toy_files / "train.npz", *flags, "-o", model)
+    classes = tuple("hound" if name == "dog" else name for name in toy.CLASSES)
+    renamed = toy.written(tmp_path / "renamed.npz", replace(images, classes=classes))
+    cli("fit", renamed, "--from", model, "-o", model)
+    counts = Shown(model).card["data"]["per_class"]
+    assert (counts["hound"], counts["cat"], "dog" in counts) == (31, 29, False)

@@ -6,13 +6,16 @@ whichever machines did the work before.
 
 import logging
 import os
-import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+from safetensors.numpy import load, save
+
 from whytree.data.features import EMBEDDING
-from whytree.data.images import ImageSource, UnreadableImageError
+from whytree.data.images import ImageSource, UnreadableImageError, prepare_image
+from whytree.data.preparation import Preparation
 from whytree.encode.encoder import Encoder
 from whytree.encode.features.base import Computed, Pass
 from whytree.encode.pipeline import Job, Outcome, compute_here, stream_features
@@ -71,26 +74,31 @@ def _pinned(encoder: Encoder) -> Encoder:
 
 
 class EncodingWorker:
-    """Turns a row of jobs into a row for each. They are pickled, like all else that Ray sends."""
+    """Turns a row of jobs into a row for each. Rows hold safetensors, and no pickle."""
 
     def __init__(self, encoder: Encoder, names: Sequence[str], cores: int) -> None:
         os.environ["OMP_NUM_THREADS"] = str(cores)  # Ray would let an inherited value stand.
         self._encoder, self._names = encoder, names
 
-    def __call__(self, row: dict[str, bytes]) -> list[dict[str, bytes]]:
-        jobs = pickle.loads(row["jobs"])
+    def __call__(self, row: dict[str, bytes]) -> list[dict[str, Any]]:
+        jobs = _unpacked(row["jobs"])
         try:
             results: list[Any] = list(compute_here(self._encoder.passes(self._names), jobs))
         except WhytreeError as error:
             results = [error] * len(jobs)
-        return [{"result": pickle.dumps(one)} for one in results]
+        return [
+            {"outputs": save(one), "error": ""}
+            if isinstance(one, dict)
+            else {"outputs": b"", "error": str(one)}
+            for one in results
+        ]
 
 
 def _compute(
     ray: Any, workers: int, options: Mapping[str, Any], passes: Sequence[Pass], jobs: Sequence[Job]
 ) -> Computed:
-    tasks = batched(map(_absolute, jobs), _IMAGES_PER_TASK)
-    rows = [{"jobs": pickle.dumps(task)} for task in tasks]
+    tasks = batched(jobs, _IMAGES_PER_TASK)
+    rows = [{"jobs": _packed(task, passes[0].preparation)} for task in tasks]
     workers = min(workers, len(rows))
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # We show the progress and errors.
     dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
@@ -101,8 +109,7 @@ def _compute(
     dataset = dataset.flat_map(EncodingWorker, compute=pool, **options)
     try:
         for job, row in zip(jobs, dataset.iter_rows(), strict=True):
-            result = pickle.loads(row["result"])
-            yield _confirmed(passes, job, result) if isinstance(result, WhytreeError) else result
+            yield _confirmed(passes, job, row["error"]) if row["error"] else load(row["outputs"])
     except ray.exceptions.RayError as error:
         cause = str(error).strip().rpartition("\n")[2][:200]
         raise WhytreeError(
@@ -111,13 +118,27 @@ def _compute(
         ) from error
 
 
-def _absolute(job: Job) -> Job:
-    if isinstance(job.source, str | os.PathLike):
-        return job._replace(source=os.path.abspath(job.source))
-    return job
+def _packed(jobs: Sequence[Job], preparation: Preparation) -> bytes:
+    """Each picture is its pixels, or else the bytes of its absolute path in one dimension."""
+    arrays = {}
+    for at, (source, passes) in enumerate(jobs):
+        if isinstance(source, str | os.PathLike):
+            content = np.frombuffer(os.fsencode(os.path.abspath(source)), np.uint8)
+        else:
+            content = np.asarray(prepare_image(source, preparation))
+        arrays |= {f"source {at}": content, f"passes {at}": np.array(passes)}
+    return save(arrays)
 
 
-def _confirmed(passes: Sequence[Pass], job: Job, failure: WhytreeError) -> UnreadableImageError:
+def _unpacked(data: bytes) -> list[Job]:
+    arrays, jobs = load(data), []
+    for at in range(len(arrays) // 2):
+        source, passes = arrays[f"source {at}"], arrays[f"passes {at}"].tolist()
+        jobs.append(Job(os.fsdecode(source.tobytes()) if source.ndim == 1 else source, passes))
+    return jobs
+
+
+def _confirmed(passes: Sequence[Pass], job: Job, failure: str) -> UnreadableImageError:
     """Skip an image only if it is unreadable here too. Otherwise the worker is at fault."""
     try:
         for number in job.passes:
