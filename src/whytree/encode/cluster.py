@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from whytree.data.features import EMBEDDING
@@ -120,7 +121,7 @@ def _compute(
 
 def _packed(jobs: Sequence[Job], preparation: Preparation) -> bytes:
     """Each picture is its pixels, or else the bytes of its absolute path in one dimension."""
-    arrays = {}
+    arrays: dict[str, NDArray[Any]] = {}
     for at, (source, passes) in enumerate(jobs):
         if isinstance(source, str | os.PathLike):
             content = np.frombuffer(os.fsencode(os.path.abspath(source)), np.uint8)
