@@ -38,11 +38,16 @@ def test_unicode_encodings(tmp_path, encoding, mark, line_end):
     assert labels_in(put(tmp_path / "a.txt", content)) == ["café crème", "猫"]
 
 
+@pytest.mark.parametrize("text", ["é", "nök 1", "café\nGröße\nun “été”", "5 €"])
+def test_a_windows_file_is_read_where_its_code_page_makes_no_difference(tmp_path, text):
+    labels = text.split("\n")
+    assert labels_in(put(tmp_path / "a.txt", table_of(*labels).encode("cp1252"))) == labels
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"\x1f\x8b\x08\0", "not plain text"),
-        ("café".encode("cp1252"), "code page.*CSV UTF-8"),
+        (b"\x1f\x8b\x08\0", "save it as CSV"),
         (b"{\\rtf1 fur}", "not plain text"),
         (b"%PDF-1.7", "not plain text"),
         ("kočka".encode("cp1250"), "code page"),
