@@ -4,7 +4,16 @@ import io
 import tracemalloc
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
+
+# Edits after which a picture is still a copy of its original.
+VIEWS = {
+    "smaller": lambda image: image.resize((image.width // 2, image.height // 2)),
+    "cropped": lambda image: ImageOps.crop(image, min(image.size) // 25),
+    "flipped": ImageOps.mirror,
+    "turned": lambda image: image.rotate(4, Image.Resampling.BILINEAR),
+    "brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.15),
+}
 
 
 def scene(seed=0, size=(48, 32)):

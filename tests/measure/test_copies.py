@@ -7,20 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pictures import scene
+from pictures import VIEWS, scene
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from tiny_encoders import tiny_clip
 
 import whytree
 
 ON_TORCH = ("--set", "encoder.runtime=torch")
-VIEWS = {
-    "smaller": lambda image: image.resize((image.width // 2, image.height // 2)),
-    "cropped": lambda image: ImageOps.crop(image, min(image.size) // 25),
-    "flipped": ImageOps.mirror,
-    "turned": lambda image: image.rotate(4, Image.Resampling.BILINEAR),
-    "brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.15),
-}
 
 
 @pytest.fixture(scope="module")

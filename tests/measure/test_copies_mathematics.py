@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageEnhance, ImageOps
+from pictures import VIEWS
+from PIL import Image
 
 from whytree.arrays import unit_rows
 from whytree.measure.copies import look_alikes
@@ -14,14 +15,6 @@ from whytree.measure.folds import group_folds
 from whytree.measure.thumbnails import read_pictures
 from whytree.model.nearest import nearest
 from whytree.settings import HoldoutSettings
-
-VIEWS = {
-    "smaller": lambda image: image.resize((image.width // 2, image.height // 2)),
-    "cropped": lambda image: ImageOps.crop(image, min(image.size) // 25),
-    "flipped": ImageOps.mirror,
-    "turned": lambda image: image.rotate(4, Image.Resampling.BILINEAR),
-    "brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.15),
-}
 
 
 def unrelated(count, width=64, seed=0):

@@ -49,12 +49,12 @@ def previous_tree(previous: Model, data: TrainingSet) -> Tree | None:
 def _regrown(previous: Model, images: ImageSet) -> Tree | None:
     """The previous tree with its names, and each new class beside the old one most like it."""
     classes = images.classes
-    centroids = class_means(images.vectors, images.labels, len(classes))
     labels = np.array(match_names(previous.classes, classes))
     old = np.flatnonzero(labels >= 0)
     if 2 * len(old) <= len(classes):
         return None
     members = {int(label): [int(labels[label])] for label in old}
+    centroids = class_means(images.vectors, images.labels, len(classes))
     directions = unit_rows(centroids - centroids.mean(axis=0))
     for new in np.setdiff1d(np.arange(len(classes)), labels):
         members[old[(directions[labels[old]] @ directions[new]).argmax()]].append(int(new))

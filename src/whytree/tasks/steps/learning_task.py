@@ -96,11 +96,8 @@ def task_as_fitted(data: TrainingSet) -> Task:
 def has_same_candidates(model: Model, task: Task) -> bool:
     """Whether the task has the lists that the model was fitted from."""
     then, now = ({one.sha256 for one in own} for own in (model.sources, task.candidates.origins))
-    return then == now and bool(now or not task.candidates.without(_marked(task)))
-
-
-def _marked(task: Task) -> Sequence[str]:
-    return task.marks.concepts if task.marks else ()
+    marked = task.marks.concepts if task.marks else ()
+    return then == now and bool(now or not task.candidates.without(marked))
 
 
 def task_without_candidates(data: TrainingSet) -> Task:
